@@ -1,0 +1,1 @@
+"""Agents, populations, preferences and strategies."""

@@ -1,0 +1,26 @@
+"""Mechanisms and all their numerics. A `Game` is a mechanism plus the reports allowed."""
+
+from .board import Board, Reply, SolverError
+from .game import Game, Within
+from .linear import LinearMap
+from .lp import LpRegression, Ridge
+from .mechanism import Guarantee, Mechanism
+from .models import LinearModel, Lottery
+from .setting import Loss, Setting
+
+__all__ = [
+    "Board",
+    "Game",
+    "Guarantee",
+    "LinearMap",
+    "LinearModel",
+    "Loss",
+    "Lottery",
+    "LpRegression",
+    "Mechanism",
+    "Reply",
+    "Ridge",
+    "Setting",
+    "SolverError",
+    "Within",
+]

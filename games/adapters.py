@@ -1,0 +1,115 @@
+"""Users' own rules as mechanisms: objects with `fit`, scikit-learn regressors and functions."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array, features, training_data
+from .board import Board
+from .mechanism import Mechanism
+from .models import Model
+from .setting import Setting
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPredictions:
+    """A model that knows only the rows it was fitted on. One number stands for every row."""
+
+    values: Array
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """The predictions for the fitted rows."""
+        if not self.values.ndim:
+            return np.full(len(features(x)), self.values)
+        if x is not None and len(features(x)) != len(self.values):
+            raise ValueError(
+                f"the mechanism made {len(self.values)} predictions for {len(features(x))} rows"
+            )
+        return self.values.copy()
+
+
+class BlackBox(Mechanism):
+    """A rule known only by calling it. Best responses come from a search."""
+
+    def __init__(self, rule: Any) -> None:
+        self.rule = rule
+        self._call = getattr(rule, "fit", rule)
+        self._takes_owner = "owner" in inspect.signature(self._call).parameters
+        for name in ("q", "bounded", "choices"):
+            setattr(self, name, getattr(rule, name, getattr(self, name)))
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> Model:
+        """Call the rule. It may return a model, a lottery, or its predictions."""
+        design, reports = training_data(x, y)
+        owners = np.arange(len(reports)) if owner is None else owner
+        fitted: Model = self._call(
+            design, reports, **{"owner": owners} if self._takes_owner else {}
+        )
+        if fitted is None:
+            raise ValueError(f"{self!r} returned None: return a model or the predictions")
+        return fitted if hasattr(fitted, "predict") else FixedPredictions(np.array(fitted, float))
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        """A refitting board, once the rule has given the same answer twice."""
+        board = Board(self, setting, reports)
+        setting.remember((self, "repeats"), lambda: self._check_repeatable(board))
+        return board
+
+    def _check_repeatable(self, board: Board) -> None:
+        first = board.predictions()
+        board.reset(board.reports)
+        if np.abs(first - board.predictions()).max() > board.tol * board.setting.scale:
+            raise ValueError(
+                f"{self!r} gave two different fits for the same reports: seed it, or return a Lottery"
+            )
+
+    def least_risk(self, setting: Setting, q: float) -> float | None:
+        """The rule's own `least_risk`, if it has one."""
+        least = getattr(self.rule, "least_risk", None)
+        return None if least is None else float(least(setting, q))
+
+    def __repr__(self) -> str:
+        plain = type(self.rule).__repr__ is object.__repr__
+        name = f"{type(self.rule).__name__}()" if plain else " ".join(repr(self.rule).split())
+        return getattr(self.rule, "__name__", name)
+
+
+class _Estimator:
+    """Fits a fresh, seeded copy of a scikit-learn estimator each time."""
+
+    def __init__(self, estimator: Any) -> None:
+        from sklearn.base import clone
+
+        self._name = repr(estimator)
+        unseeded = [
+            key
+            for key, value in estimator.get_params().items()
+            if key.endswith("random_state") and value is None
+        ]
+        self._template = clone(estimator).set_params(**dict.fromkeys(unseeded, 0))
+
+    def fit(self, x: Array, y: Array) -> Any:
+        from sklearn.base import clone
+
+        return clone(self._template).fit(x, y)
+
+    def __repr__(self) -> str:
+        return self._name
+
+
+def as_mechanism(rule: Any) -> Mechanism:
+    """Wrap `rule`, unless it is a `Mechanism` already."""
+    if isinstance(rule, Mechanism):
+        return rule
+    if isinstance(rule, type):
+        raise ValueError(f"mechanism must be an instance: write {rule.__name__}(), with brackets")
+    if hasattr(rule, "get_params"):
+        return BlackBox(_Estimator(rule))
+    if hasattr(rule, "fit") or callable(rule):
+        return BlackBox(rule)
+    raise ValueError(f"mechanism must have fit(x, y, owner) or be a function of (x, y): {rule!r}")

@@ -1,0 +1,1 @@
+"""Strategyproof mechanisms with advice (Balkanski and Zhu), and what to compare them with."""

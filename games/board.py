@@ -1,0 +1,163 @@
+"""A mechanism in play: the current reports, and what follows from changing some of them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .arrays import ALL, Array, Indices, Mask, Rows, Values
+from .models import Lottery
+from .setting import Loss, Setting
+
+if TYPE_CHECKING:
+    from .mechanism import Mechanism
+
+#: Predictions with their probabilities: a single pair unless the mechanism is a lottery.
+Prospect: TypeAlias = Sequence[tuple[float, Values]]
+
+NATIVE_TOL = 1e-8
+SOLVER_TOL = 1e-6
+
+
+class SolverError(RuntimeError):
+    """A fit or an equilibrium could not be computed to the accuracy that it needs."""
+
+
+class Reply(NamedTuple):
+    """An exact best response.
+
+    `unique` says that no other predictions are as good for the agent. It then moves whenever they
+    differ from the present ones, even if its gain is lost in rounding.
+    """
+
+    report: Values
+    unique: bool = False
+
+
+class Stretch(NamedTuple):
+    """What a compiled kernel played: the first turn not taken, and each move's turn and report."""
+
+    stop: int
+    turns: Indices
+    reports: Array
+
+
+def expected(prospect: Prospect) -> Values:
+    """The mean predictions of a prospect."""
+    if len(prospect) == 1:
+        return prospect[0][1]
+    return sum(chance * predictions for chance, predictions in prospect)
+
+
+def report_gap(pull: Values, report: Values, lo: Values, hi: Values) -> Values:
+    """|r − clip(r + pull, lo, hi)|, where pull = direction · (peak − prediction).
+
+    It is zero exactly when a one-row agent is at its peak or pressed against a bound (Hossain and
+    Shah, Lemma 5). Written so that Numba can compile it for scalars.
+    """
+    return np.abs(np.minimum(np.maximum(pull, lo - report), hi - report))
+
+
+class Board:
+    """The general board, which refits after every change. Subclasses add what they can do exactly.
+
+    A new board, like one just `reset`, owes nothing to earlier play: certificates rely on that.
+    """
+
+    #: The default `tol`, as a share of the labels' range.
+    tol = SOLVER_TOL
+    #: If each prediction is continuous and monotone in its own row's report: +1, −1, or 0 for a
+    #: row with no influence. A board that sets this implements `aim`.
+    direction: Array | None = None
+    #: Whether `aim` may find that a row with a direction cannot move its prediction after all.
+    sticky = False
+    #: Whether `best_response` accepts the rows of several agents that pool their costs.
+    pools = False
+    #: Whether `sweep` is implemented. Only for games in which one-at-a-time play cannot cycle.
+    compiled = False
+
+    def __init__(self, mechanism: "Mechanism", setting: Setting, reports: Array) -> None:
+        self.mechanism = mechanism
+        self.setting = setting
+        self.reset(reports)
+
+    def reset(self, reports: Array) -> None:
+        """Start afresh from a copy of `reports`."""
+        self.reports = np.array(reports, dtype=float)
+        self._fitted: Prospect | None = None
+
+    def move(self, rows: Rows, report: Values) -> None:
+        """Change the reports on `rows`. Must be cheap: put off any refit until it is asked for."""
+        self.reports[rows] = report
+        self._fitted = None
+
+    def refit(self, reports: Array) -> Prospect:
+        """The predictions on every row under `reports`."""
+        x = self.setting.x
+        fitted = self.mechanism.fit(x=x, y=reports.copy(), owner=self.setting.owner)
+        lottery = fitted if isinstance(fitted, Lottery) else None
+        models = lottery.models if lottery else (fitted,)
+        chances = lottery.probabilities if lottery else (1.0,)
+        return [
+            (float(chance), self._checked(model.predict(x)))
+            for chance, model in zip(chances, models, strict=True)
+            if chance
+        ]
+
+    def _checked(self, predictions: Array) -> Array:
+        checked = np.array(predictions, dtype=float).reshape(-1)
+        if len(checked) != len(self.reports):
+            raise ValueError(
+                f"{self.mechanism!r} made {len(checked)} predictions for {len(self.reports)} rows"
+            )
+        if not np.isfinite(checked).all():
+            raise SolverError(f"{self.mechanism!r} made a prediction that is NaN or infinite")
+        return checked
+
+    def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
+        """The predictions on `rows`: now, or if they alone changed to `report`."""
+        if report is None:
+            if self._fitted is None:
+                self._fitted = self.refit(self.reports)
+            fitted = self._fitted
+        else:
+            reports = self.reports.copy()
+            reports[rows] = report
+            fitted = self.refit(reports)
+        return [(chance, predictions[rows]) for chance, predictions in fitted]
+
+    def predictions(self, rows: Rows = ALL) -> Values:
+        """The expected predictions on `rows` now. Callers do not write to them."""
+        return expected(self.prospect(rows))
+
+    def aim(self, row: int) -> float | None:
+        """The report in bounds that takes `row`'s prediction closest to its peak.
+
+        None if the row cannot move its prediction that way at all.
+        """
+        raise NotImplementedError
+
+    def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
+        """A report that minimises `loss` on one agent's `rows`, or None if no exact rule applies.
+
+        It may be the optimum over more reports than the game allows: the caller uses it only if it
+        is allowed. The caller also keeps an indifferent agent where it is.
+        """
+        return None
+
+    def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
+        """Play turns `first` to `last` − 1 in compiled code; turn k is row order[k % len(order)]'s.
+
+        A row whose `report_gap` exceeds `tol` moves to `aim(row)`. Play stops at the end of the
+        first pass through `order` in which this call moved nobody. It may stop earlier, after at
+        least one turn, and should after a fraction of a second.
+        """
+        raise NotImplementedError
+
+    def visible(self, rows: Rows, report: Values) -> Values:
+        """The part of a report on `rows` that can affect any fit."""
+        return report
+
+    def potential(self, strategic: Mask) -> float | None:
+        """What every lone move of a `strategic` row towards its peak lowers, if there is one."""
+        return None

@@ -1,0 +1,144 @@
+"""A game: a mechanism, and the reports that agents may make to it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .adapters import as_mechanism
+from .arrays import Array, Indices, finite, frozen
+from .mechanism import Mechanism
+from .setting import Setting
+
+Bounds: TypeAlias = Sequence[ArrayLike] | Callable[[Array], Sequence[ArrayLike]]
+TRUTH = "truth"
+
+
+@dataclass(frozen=True)
+class Within:
+    """Bounds that keep each report within `share` · |label| + `amount` of its true label."""
+
+    share: float = 0.0
+    amount: float = 0.0
+
+    def __post_init__(self) -> None:
+        if finite([self.share, self.amount], "the size of a lie").min() < 0:
+            raise ValueError(f"the size of a lie cannot be negative: {self}")
+
+    def __call__(self, y: Array) -> tuple[Array, Array]:
+        room = self.share * np.abs(y) + self.amount
+        return y - room, y + room
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Game:
+    """A mechanism with the reports allowed.
+
+    `mechanism` is a `Mechanism`, any object with `fit(x, y, owner)`, a scikit-learn regressor, or
+    a function of (x, y). `bounds` is (lo, hi), each a number or one per row, or a function of the
+    true labels that returns them. `choices` makes reports finite: one list for all rows or a list
+    per row, in which "truth" stands for the row's own label.
+    """
+
+    mechanism: Mechanism
+    bounds: Bounds | None
+    choices: Array | None  # NaN stands for the truth
+
+    def __init__(
+        self, mechanism: Any, bounds: Bounds | None = None, choices: Sequence[Any] | None = None
+    ) -> None:
+        object.__setattr__(self, "mechanism", as_mechanism(mechanism))
+        fixed = bounds is not None and not callable(bounds)
+        object.__setattr__(self, "bounds", _checked_bounds(bounds) if fixed else bounds)
+        object.__setattr__(self, "choices", None if choices is None else _checked_choices(choices))
+
+    def setting(
+        self, x: Array, y: Array, owner: Indices, peaks: Array, default_preferences: bool = True
+    ) -> Setting:
+        """Apply the game's rules to a population's rows."""
+        choices = self._choices(y)
+        if self.bounds is not None:
+            lo, hi = _checked_bounds(self.bounds(y)) if callable(self.bounds) else self.bounds
+        elif choices is not None:
+            lo, hi = choices.min(axis=1), choices.max(axis=1)
+        else:
+            lo, hi = (y.min(), y.max()) if self.mechanism.bounded else (-np.inf, np.inf)
+        lo, hi = _per_row(lo, len(y)), _per_row(hi, len(y))
+        if self.bounds is not None and (outside := (y < lo) | (y > hi)).any():
+            row = outside.argmax()
+            raise ValueError(
+                f"bounds [{lo[row]:g}, {hi[row]:g}] exclude the true label {y[row]:g} of row {row};"
+                f" the labels run from {y.min():g} to {y.max():g}"
+            )
+        if choices is not None:
+            inside = (lo[:, None] <= choices) & (choices <= hi[:, None])
+            choices = frozen(np.where(inside, choices, y[:, None]))
+        return Setting(x, y, owner, lo, hi, choices, peaks, default_preferences)
+
+    def _choices(self, y: Array) -> Array | None:
+        classes = self.mechanism.choices
+        if classes is not None and (odd := ~np.isin(y, classes)).any():
+            raise ValueError(
+                f"{self.mechanism!r} needs every label to be {' or '.join(f'{c:g}' for c in classes)}"
+                f" (binary), but row {odd.argmax()} has {y[odd.argmax()]:g}"
+            )
+        if self.choices is None:
+            return None if classes is None else np.tile(np.array(classes, float), (len(y), 1))
+        if self.choices.ndim == 2 and len(self.choices) != len(y):
+            raise ValueError(f"choices has {len(self.choices)} lists but there are {len(y)} rows")
+        choices = np.where(np.isnan(self.choices), y[:, None], self.choices)
+        if (missing := (choices != y[:, None]).all(axis=1)).any():
+            row = missing.argmax()
+            raise ValueError(f'choices exclude the true label {y[row]:g} of row {row}; add "truth"')
+        if classes is not None and not np.isin(choices, classes).all():
+            raise ValueError(f"choices must be among {classes} for {self.mechanism!r}")
+        return choices
+
+    def on_rows(self, rows: Indices) -> "Game":
+        """The same game for a selection of the rows, keeping each row's own bounds and choices."""
+        game = Game(self.mechanism, self.bounds)
+        if self.bounds is not None and not callable(self.bounds):
+            ends = [np.asarray(end) for end in self.bounds]
+            game = Game(self.mechanism, [end[rows] if end.ndim else end for end in ends])
+        per_row = self.choices is not None and self.choices.ndim == 2
+        object.__setattr__(game, "choices", self.choices[rows] if per_row else self.choices)  # type: ignore[index]
+        return game
+
+
+def _checked_bounds(bounds: Any) -> tuple[Array, Array]:
+    try:
+        low, high = bounds
+    except (TypeError, ValueError):
+        raise ValueError("bounds must be a pair (lo, hi), each a number or one per row") from None
+    lo, hi = finite(low, "bounds").copy(), finite(high, "bounds").copy()
+    if max(lo.ndim, hi.ndim) > 1 or (lo.ndim == hi.ndim == 1 and len(lo) != len(hi)):
+        raise ValueError(f"bounds must be numbers or one per row, not {lo.shape} and {hi.shape}")
+    if (reversed_ := lo > hi).any():
+        where = f" in row {reversed_.argmax()}" if reversed_.ndim else ""
+        raise ValueError(f"bounds are reversed{where}: give (lo, hi) with lo ≤ hi")
+    return frozen(lo), frozen(hi)
+
+
+def _per_row(end: ArrayLike, rows: int) -> Array:
+    array = np.asarray(end, dtype=float)
+    if array.ndim and len(array) != rows:
+        raise ValueError(f"bounds have {len(array)} entries but there are {rows} rows")
+    return frozen(np.full(rows, array))
+
+
+def _checked_choices(choices: Sequence[Any]) -> Array:
+    def options(listed: Sequence[Any]) -> list[float]:
+        if not len(listed):
+            raise ValueError("choices must offer at least one report")
+        return [
+            np.nan if isinstance(c, str) and c == TRUTH else float(finite(c, "choices"))
+            for c in listed
+        ]
+
+    if not len(choices) or np.isscalar(choices[0]):
+        return frozen(np.array(options(choices)))
+    lists = [options(listed) for listed in choices]
+    longest = max(map(len, lists))
+    return frozen(np.array([row + row[-1:] * (longest - len(row)) for row in lists]))

@@ -1,0 +1,76 @@
+"""The mechanism seam: `fit` alone makes a rule playable, and the rest makes it exact or fast."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .arrays import Array, Mask
+from .board import Board
+from .models import Model
+from .setting import Setting
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """A proved property, its conditions in words, and whether a population meets them.
+
+    `bound`, if set, caps the ratio under truthful reports at the mechanism's own q.
+    """
+
+    name: str
+    conditions: str
+    applies: bool
+    bound: float | None = None
+
+
+STRATEGYPROOF = "strategyproof"
+
+
+class Mechanism:
+    """A rule that turns reports into a model."""
+
+    #: The exponent of the risk that the mechanism is scored by, and of its agents' default loss.
+    q: float = 2.0
+    #: Whether reports are by default bounded by the labels' range, rather than not at all.
+    bounded: bool = True
+    #: The only labels and reports that it accepts, such as 0 and 1 for classes.
+    choices: tuple[float, ...] | None = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        # A parent's shortcuts and theorems are about the parent's fit. Kept under another fit, they
+        # would certify equilibria of the wrong game.
+        super().__init_subclass__(**keywords)
+        if "fit" in vars(cls):
+            for name in ("board", "equilibrium", "guarantees"):
+                if name not in vars(cls):
+                    setattr(cls, name, vars(Mechanism)[name])
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> Model:
+        """Fit reports `y` on features `x`. `owner` names each row's agent: by default one each."""
+        raise NotImplementedError
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        """A fresh board for play from `reports`. Raises ValueError if it cannot take the data."""
+        return Board(self, setting, reports)
+
+    def least_risk(self, setting: Setting, q: float) -> float | None:
+        """The least mean |y − z|^q on the true labels among the models that it can return."""
+        return None
+
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
+        """Equilibrium reports found without play, or None if there is no direct method.
+
+        It is asked only when each `strategic` row is an agent of its own, with continuous reports
+        and no cost of lying. The other rows report the truth. The caller certifies the answer.
+        """
+        return None
+
+    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
+        """What is proved of this mechanism, and which of it holds for `setting`."""
+        return ()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"

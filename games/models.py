@@ -1,0 +1,68 @@
+"""What a mechanism returns: a model, or a lottery over models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array, features, frozen
+
+
+class Model(Protocol):
+    """A fitted rule."""
+
+    def predict(self, x: Array, /) -> Array:
+        """One prediction for each row of `x`."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """z = x·`weights` + `intercept`. With no weights it is a constant, whatever x holds."""
+
+    weights: Array
+    intercept: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "weights", frozen(np.array(self.weights, dtype=float)))
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """One prediction for each row of `x`. None stands for one row with no features."""
+        design = features(x)
+        if not len(self.weights):
+            return np.full(len(design), self.intercept)
+        if design.shape[1] != len(self.weights):
+            raise ValueError(
+                f"x has {design.shape[1]} features but the model has {len(self.weights)}"
+            )
+        return design @ self.weights + self.intercept
+
+
+@dataclass(frozen=True, eq=False)
+class Lottery:
+    """Models with their probabilities. It is scored by expectation, and drawn only on request."""
+
+    models: Sequence[Model]
+    probabilities: Sequence[float | Fraction]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "models", tuple(self.models))
+        object.__setattr__(self, "probabilities", tuple(self.probabilities))
+        if len(self.models) != len(self.probabilities):
+            raise ValueError("a lottery needs one probability for each model")
+        chances = np.array(self.probabilities, dtype=float)
+        if not ((chances >= 0).all() and abs(chances.sum() - 1) <= 1e-9):
+            raise ValueError(f"probabilities must be at least 0 and sum to 1, not {chances}")
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """The expected prediction for each row of `x`."""
+        design = features(x)
+        pairs = zip(self.probabilities, self.models, strict=True)
+        return np.asarray(sum(float(p) * np.asarray(model.predict(design)) for p, model in pairs))
+
+    def draw(self, seed: int | np.random.Generator) -> Model:
+        """One model, chosen with the lottery's probabilities."""
+        chances = np.array(self.probabilities, dtype=float)
+        return self.models[int(np.random.default_rng(seed).choice(len(chances), p=chances))]

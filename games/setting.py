@@ -1,0 +1,85 @@
+"""What a mechanism is told about one game on one population, as plain data."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from .arrays import Array, Indices, Rows, Values
+
+T = TypeVar("T")
+
+
+class Loss(NamedTuple):
+    """An agent's cost: the mean over its rows of
+
+        (`over` if z > t else `under`) · |z − t|^`power`  +  `lie_cost` · |r − y|^`lie_power`
+
+    for prediction z, peak t, report r and label y. Both powers are 1 or 2.
+    """
+
+    power: int = 2
+    over: float = 1.0
+    under: float = 1.0
+    lie_cost: float = 0.0
+    lie_power: int = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """The fixed facts of a game. Arrays have one entry per row and are read-only.
+
+    `owner` numbers the agents from 0 in order of first appearance. `lo` and `hi` are infinite
+    where reports are unbounded. `choices`, if reports are finite, is rows × options, with
+    repeats. `default_preferences` says that every agent minimises the mechanism's own risk on its
+    true labels, and lies for free.
+    """
+
+    x: Array
+    y: Array
+    owner: Indices
+    lo: Array
+    hi: Array
+    choices: Array | None
+    peaks: Array
+    default_preferences: bool = True
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def sizes(self) -> Indices:
+        """How many rows each agent holds."""
+        return np.bincount(self.owner)
+
+    @cached_property
+    def scale(self) -> float:
+        """The unit of tolerances: the labels' range, else the bounds', else the labels' size."""
+        if spread := float(self.y.max() - self.y.min()):
+            return spread
+        width = float(self.hi.max() - self.lo.min())
+        return width if 0 < width < np.inf else abs(float(self.y[0])) or 1.0
+
+    def allows(self, rows: Rows, report: Values) -> bool:
+        """Whether `report` may be made on `rows`. NaN never may."""
+        inside = (self.lo[rows] <= report) & (report <= self.hi[rows])
+        if self.choices is not None:
+            inside = inside & (self.choices[rows].T == report).any(axis=0)
+        return bool(inside if isinstance(rows, int) else inside.all())
+
+    def nearest_allowed(self, rows: Rows, report: Values) -> Values:
+        """The allowed report that is closest to `report` on each of `rows`."""
+        if self.choices is None:
+            return np.minimum(np.maximum(report, self.lo[rows]), self.hi[rows])
+        options = self.choices[rows].T
+        closest = np.abs(options - report).argmin(axis=0)
+        return np.take_along_axis(options, closest[None], axis=0)[0]
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Share among boards work that does not depend on the reports, such as a basis."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return cast(T, self._memo[key])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_memo": {}}

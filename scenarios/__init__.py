@@ -1,0 +1,1 @@
+"""Population generators, tables, scenario files, sweeps, studies and audits."""
