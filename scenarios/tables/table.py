@@ -1,0 +1,82 @@
+"""A table that has been read: its population, and an account of what was left out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ...agents import Population
+from ...games.arrays import Indices
+from .cells import listed
+
+V = TypeVar("V")
+
+
+class ByColumn(Mapping[str, V]):
+    """A read-only mapping that, unlike `MappingProxyType`, can be sent to another process."""
+
+    def __init__(self, values: Mapping[str, V]) -> None:
+        self._values = dict(values)
+
+    def __getitem__(self, name: str) -> V:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """What `read_table` returns. Column names are spelt as in the table."""
+
+    people: Population = field(repr=False)
+    label: str
+    #: The columns of `people.x`. An indicator is named `column=category`.
+    features: tuple[str, ...]
+    agent: str | None
+    item: str | None
+    #: Each kept row's number in a spreadsheet, or its position in a DataFrame.
+    rows: Indices = field(repr=False)
+    #: How many rows were left out for blanks, and how many blanks each column has.
+    left_out: int
+    left_out_by_column: Mapping[str, int]
+    #: Why each column that is neither label nor feature was not used as a feature.
+    unused: Mapping[str, str]
+    #: A SHA-256 hash of the labels, features, agents and items, however they were written.
+    fingerprint: str = field(repr=False)
+    _remarks: tuple[str, ...] = field(default=(), repr=False)
+
+    def notes(self) -> list[str]:
+        """A few plain sentences on what was used and what was left out."""
+        roles = {"label": self.label, "agent": self.agent, "item": self.item}
+        named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
+        notes = [f"Read {_rows(len(self.rows))}, with {named}."]
+        if self.features:
+            notes.append(f"Features ({len(self.features)}): {listed(self.features, 30)}.")
+        elif not self.item:
+            notes.append("There are no features.")
+        reasons: dict[str, list[str]] = {}
+        for name, why in self.unused.items():
+            if name not in roles.values():
+                reasons.setdefault(why, []).append(name)
+        if reasons:
+            groups = "; ".join(f"{listed(names)} ({why})" for why, names in reasons.items())
+            notes.append(f"Columns not used: {groups}.")
+        if self.left_out:
+            counts = self.left_out_by_column
+            causes = ", ".join(
+                f"{name!r} is blank" + (f" in {count:,}" if len(counts) > 1 else "")
+                for name, count in counts.items()
+            )
+            verb = "was" if self.left_out == 1 else "were"
+            notes.append(f"{_rows(self.left_out)} {verb} left out because {causes}.")
+        return [*notes, *self._remarks]
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"

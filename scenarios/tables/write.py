@@ -1,0 +1,55 @@
+"""`write_table`: CSV in which no text is run as a formula."""
+
+import os
+import re
+import uuid
+from numbers import Number
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@－＝＋＠]")
+
+
+def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
+    """Write `frame` as CSV in UTF-8, replacing `path` in one step or not at all.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers are written
+    with every digit. The index is written if it has a name.
+    """
+    import pandas as pd
+
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns = {
+        j: column if column.dtype.kind in "biufM" else column.astype(object).map(_inert)
+        for j, (_, column) in enumerate(frame.reset_index(drop=True).items())
+    }
+    header = [str(_inert(name)) for name in frame.columns]
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not target.is_file():
+            raise ValueError(f"cannot write {path}: it is a folder or a device. Name a file.")
+        try:
+            with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)  # a private file stays private
+                # With both characters in the line end, a cell that holds either one is quoted.
+                pd.DataFrame(columns).to_csv(
+                    file, header=header, index=False, lineterminator="\r\n"
+                )
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise ValueError(f"cannot write {path}: {error.strerror or error}.") from None
+
+
+def _inert(value: Any) -> Any:
+    return f"'{value}" if not isinstance(value, Number) and _FORMULA.match(str(value)) else value
