@@ -65,7 +65,7 @@ class BlackBox(Mechanism):
         board.reset(board.reports)
         if np.abs(first - board.predictions()).max() > board.tol * board.setting.scale:
             raise ValueError(
-                f"{self!r} gave two different fits for the same reports: seed it, or return a Lottery"
+                f"{self!r} gave two fits for the same reports: seed it, or return a Lottery"
             )
 
     def least_risk(self, setting: Setting, q: float) -> float | None:
@@ -74,7 +74,7 @@ class BlackBox(Mechanism):
         return None if least is None else float(least(setting, q))
 
     def __repr__(self) -> str:
-        plain = type(self.rule).__repr__ is object.__repr__
+        plain = " object at 0x" in repr(self.rule)
         name = f"{type(self.rule).__name__}()" if plain else " ".join(repr(self.rule).split())
         return getattr(self.rule, "__name__", name)
 

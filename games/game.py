@@ -1,5 +1,6 @@
 """A game: a mechanism, and the reports that agents may make to it."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -80,8 +81,9 @@ class Game:
     def _choices(self, y: Array) -> Array | None:
         classes = self.mechanism.choices
         if classes is not None and (odd := ~np.isin(y, classes)).any():
+            listed = " or ".join(f"{value:g}" for value in classes)
             raise ValueError(
-                f"{self.mechanism!r} needs every label to be {' or '.join(f'{c:g}' for c in classes)}"
+                f"{self.mechanism!r} needs every label to be {listed}"
                 f" (binary), but row {odd.argmax()} has {y[odd.argmax()]:g}"
             )
         if self.choices is None:
@@ -98,12 +100,18 @@ class Game:
 
     def on_rows(self, rows: Indices) -> "Game":
         """The same game for a selection of the rows, keeping each row's own bounds and choices."""
-        game = Game(self.mechanism, self.bounds)
+        game = copy.copy(self)
         if self.bounds is not None and not callable(self.bounds):
-            ends = [np.asarray(end) for end in self.bounds]
-            game = Game(self.mechanism, [end[rows] if end.ndim else end for end in ends])
-        per_row = self.choices is not None and self.choices.ndim == 2
-        object.__setattr__(game, "choices", self.choices[rows] if per_row else self.choices)  # type: ignore[index]
+            ends = map(np.asarray, self.bounds)
+            vars(game)["bounds"] = tuple(end[rows] if end.ndim else end for end in ends)
+        if self.choices is not None and self.choices.ndim == 2:
+            vars(game)["choices"] = self.choices[rows]
+        return game
+
+    def under(self, mechanism: Any) -> "Game":
+        """The same bounds and choices under another mechanism."""
+        game = copy.copy(self)
+        vars(game)["mechanism"] = as_mechanism(mechanism)
         return game
 
 

@@ -1,1 +1,59 @@
-"""The simulator."""
+"""The event loop, schedulers, events, certificates, and the search for manipulations."""
+
+from .certificate import Certificate, Witness, certify
+from .cycles import Cycle
+from .direct import Solution, equilibrium
+from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
+from .outcome import Outcome, evaluate
+from .run import Phase, Run
+from .schedulers import (
+    Delayed,
+    GivenOrder,
+    LargestGapFirst,
+    PoissonClocks,
+    RandomOrder,
+    RandomSubsets,
+    Round,
+    RoundRobin,
+    Scheduler,
+    Simultaneous,
+    Turns,
+)
+from .simulator import Change, Move, RoundEnd, Simulator
+from .stopping import Status
+
+__all__ = [
+    "Certificate",
+    "Change",
+    "ChangeAdvice",
+    "ChangeGame",
+    "Cycle",
+    "Delayed",
+    "GivenOrder",
+    "Join",
+    "LargestGapFirst",
+    "Leave",
+    "Move",
+    "Outcome",
+    "Phase",
+    "PoissonClocks",
+    "RandomOrder",
+    "RandomSubsets",
+    "Round",
+    "RoundEnd",
+    "RoundRobin",
+    "Run",
+    "Scheduler",
+    "ShiftLabels",
+    "Simulator",
+    "Simultaneous",
+    "Solution",
+    "Stage",
+    "Status",
+    "Switch",
+    "Turns",
+    "Witness",
+    "certify",
+    "equilibrium",
+    "evaluate",
+]

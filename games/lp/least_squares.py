@@ -65,7 +65,7 @@ class LeastSquaresBoard(LinearBoard):
         return Stretch(stop, turns[:count], reports[:count])
 
     def potential(self, strategic: Mask) -> float:
-        """Σ_strategic (r − t)² − min L, where min L = ‖r‖² − ‖Qᵀr‖² under least squares and ridge."""
+        """Σ_strategic (r − t)² − min L, where min L = ‖r‖² − ‖Qᵀr‖², with ridge too."""
         lies = (self.reports - self.setting.peaks)[strategic]
         centred = self.reports - self._origin
         return float(lies @ lies - (centred @ centred - self._c @ self._c))

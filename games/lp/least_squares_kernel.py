@@ -29,7 +29,7 @@ def predict(q: Array, c: Array, origin: float, row: int) -> float:
 def move(
     q: Array, c: Array, reports: Array, origin: float, age: Indices, row: int, report: float
 ) -> None:
-    """Change one report and update c = Qᵀr, afresh every so often so that rounding cannot pile up."""
+    """Change one report and update c = Qᵀr, afresh now and then lest rounding pile up."""
     step = report - reports[row]
     reports[row] = report
     for j in range(len(c)):

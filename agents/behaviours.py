@@ -1,0 +1,180 @@
+"""Strategies of agents who are not tireless, fully informed, lone best responders."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .checks import require_number
+from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class Damped(Strategy):
+    """Goes the share `step` of the way to its best response."""
+
+    step: float = 0.5
+    deterministic = True
+
+    def __post_init__(self) -> None:
+        require_number(self.step, "step", 0, 1, open_=True)
+
+    def __call__(self, view: View) -> Any:
+        return view.allowed(view.report + self.step * (view.best_response() - view.report))
+
+
+@dataclass(frozen=True)
+class Noisy(Strategy):
+    """Adds normal noise, of standard deviation `sd` in the labels' units, to `base`'s report."""
+
+    sd: float
+    base: AnyStrategy = field(default=BestResponse())
+
+    def __post_init__(self) -> None:
+        require_number(self.sd, "sd", 0)
+
+    @property
+    def strategic(self) -> bool:  # type: ignore[override]
+        return bool(declared(self.base, "strategic"))
+
+    def __call__(self, view: View) -> Any:
+        noise = view.rng.normal(0.0, self.sd, np.shape(view.report))
+        return view.allowed(self.base(view) + noise)
+
+
+@dataclass(frozen=True)
+class TruthBiased(Strategy):
+    """Best-responds, but tells the truth whenever that is as good."""
+
+    deterministic = True
+
+    def __call__(self, view: View) -> Any:
+        best = view.best_response()
+        return view.label if view.cost(view.label) <= view.cost(best) * (1 + 1e-12) else best
+
+
+@dataclass(frozen=True)
+class Cautious(Strategy):
+    """Stays put while every prediction is within `radius` of its peak, in the labels' units."""
+
+    radius: float
+    deterministic = True
+
+    def __post_init__(self) -> None:
+        require_number(self.radius, "radius", 0)
+
+    def __call__(self, view: View) -> Any:
+        content = np.all(abs(view.prediction - view.peak) < self.radius)
+        return view.report if content else view.best_response()
+
+
+@dataclass(frozen=True)
+class Exaggerate(Strategy):
+    """Always reports `centre` + `factor` · (label − `centre`) + `shift`, as far as is allowed.
+
+    Like `Honest` it is a fixed habit, so certificates do not count it.
+    """
+
+    factor: float = 1.0
+    shift: float = 0.0
+    centre: float = 0.0
+    strategic = False
+    deterministic = True
+
+    def __post_init__(self) -> None:
+        for name in ("factor", "shift", "centre"):
+            require_number(getattr(self, name), name)
+
+    def __call__(self, view: View) -> Any:
+        return view.allowed(self.centre + self.factor * (view.label - self.centre) + self.shift)
+
+
+@dataclass(frozen=True)
+class Learner(Strategy):
+    """An ε-greedy bandit that sees only its own cost.
+
+    Its options are the truth and `levels` even steps from there to each bound (to one label range
+    away, where there is no bound). It tries each once. After that it picks one at random with
+    probability `explore`, and otherwise the one whose running mean cost, in which the latest
+    observation has weight `rate`, is least.
+    """
+
+    levels: int = 4
+    explore: float = 0.1
+    rate: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.levels, int) or self.levels < 1:
+            raise ValueError(f"levels must be a whole number, at least 1, not {self.levels!r}")
+        require_number(self.explore, "explore", 0, 1)
+        require_number(self.rate, "rate", 0, 1, open_=True)
+
+    def __call__(self, view: View) -> Any:
+        costs = view.memory.setdefault("costs", {})
+        if (last := view.memory.get("level")) is not None:
+            seen = view.cost()
+            costs[last] = self.rate * seen + (1 - self.rate) * costs.get(last, seen)
+        levels = range(-self.levels, self.levels + 1)
+        untried = [level for level in levels if level not in costs]
+        if untried or view.rng.random() < self.explore:
+            options = untried or levels
+            level = options[view.rng.integers(len(options))]
+        else:
+            level = min(costs, key=lambda option: (costs[option], abs(option)))
+        view.memory["level"] = level
+        room = abs(view.bounds[level > 0] - view.label)
+        room = np.where(np.isfinite(room), room, view.scale)
+        return view.allowed(view.label + room * level / self.levels)
+
+
+@dataclass(frozen=True, repr=False)
+class Imitator(Strategy):
+    """Plays `start` until it meets a better-off neighbour, and then that neighbour's strategy.
+
+    Each turn it compares its cost with that of one random neighbour in `graph`, whose nodes are
+    the agents' names. The strategy in use is `memory["strategy"]`.
+    """
+
+    graph: "nx.Graph[Any]"
+    start: AnyStrategy = field(default=Honest())
+
+    def __call__(self, view: View) -> Any:
+        if view.name not in self.graph:
+            raise ValueError(f"agent {view.name!r} imitates, but is not a node of the graph")
+        peers = [near for name in self.graph[view.name] if (near := view.peer(name))]
+        using = _in_use(view)
+        if peers and (peer := peers[view.rng.integers(len(peers))]).cost() < view.cost():
+            using = _in_use(peer)
+        view.memory["strategy"] = using
+        return using(view)
+
+    def __repr__(self) -> str:
+        return f"Imitator(start={strategy_name(self.start)})"
+
+
+def _in_use(view: View) -> AnyStrategy:
+    strategy = view.strategy
+    if isinstance(strategy, Imitator):
+        strategy = view.memory.get("strategy", strategy.start)
+    return strategy
+
+
+@dataclass(frozen=True)
+class Coalition(Strategy):
+    """Agents who hold equal `Coalition`s are one player, which moves on its first member's turn.
+
+    It lowers the mean cost over its members' rows, without making any member worse off unless
+    `transfers` can make up for that. A certificate tests the coalition in place of its members.
+    """
+
+    name: str = "coalition"
+    transfers: bool = False
+    deterministic = True
+    joint = True
+    plain = "best"
+
+    def __call__(self, view: View) -> Any:
+        return view.best_response()

@@ -1,0 +1,245 @@
+"""Agents, stored as columns so that a million of them cost a few arrays."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .checks import column, require_number
+from .columns import Indices, Shared, number_names
+from .preferences import Preference
+from .strategy import AnyStrategy, BestResponse, strategy_name
+
+_BEST_RESPONSE = BestResponse()
+
+
+@dataclass(frozen=True, eq=False)
+class Agent:
+    """One data source: its true labels, its features (a row for each label), and how it acts."""
+
+    y: ArrayLike
+    x: ArrayLike | None = None
+    strategy: AnyStrategy = _BEST_RESPONSE
+    preference: Preference | None = None
+    name: Hashable = None
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Population:
+    """Rows of data and the agents that hold them.
+
+    `x` is rows × features, or None. `owner` names each row's agent, by default one row each.
+    `strategy` and `preference` are one for all, or one per agent in order of first appearance; a
+    preference of None is the mechanism's own loss. `item` names the shared item that each row
+    labels, in place of `x`.
+
+    The attribute `owner` numbers the agents from 0, and `names` holds their names in that order.
+    With items, the one column of `x` is the position in the sorted `items`.
+    """
+
+    y: NDArray[np.float64]
+    x: NDArray[np.float64]
+    owner: Indices
+    names: NDArray[Any]
+    items: NDArray[Any] | None
+    strategies: Shared[AnyStrategy]
+    preferences: Shared[Preference | None]
+
+    def __init__(
+        self,
+        y: ArrayLike,
+        x: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        strategy: AnyStrategy | Sequence[AnyStrategy] = _BEST_RESPONSE,
+        preference: Preference | Sequence[Preference | None] | None = None,
+        *,
+        item: ArrayLike | None = None,
+    ) -> None:
+        labels = column(y, "y")
+        if labels.ndim != 1:
+            raise ValueError(f"y must hold one label for each row, not shape {labels.shape}")
+        if not (rows := len(labels)):
+            raise ValueError("y is empty: a population needs at least one agent")
+        items = None
+        if item is not None:
+            if x is not None:
+                raise ValueError("give x or item, not both")
+            numbers, items = number_names(item, "item", rows, sort=True)
+            x = numbers
+        design = column(np.empty((rows, 0)) if x is None else x, "x")
+        if design.ndim not in (1, 2):
+            raise ValueError(f"x must be rows × features, not of shape {design.shape}")
+        if len(design) != rows:
+            raise ValueError(f"x has {len(design)} rows but y has {rows}")
+        codes, names = number_names(owner, "owner", rows)
+        vars(self).update(
+            y=labels,
+            x=design[:, None] if design.ndim == 1 else design,
+            owner=codes,
+            names=names,
+            items=items,
+            strategies=_strategies(strategy, len(names)),
+            preferences=_preferences(preference, len(names)),
+        )
+
+    @classmethod
+    def of(cls, agents: Iterable[Agent]) -> "Population":
+        """A population of `agents`. One with no name is called by its position."""
+        listed = list(agents)
+        if not listed:
+            raise ValueError("a population needs at least one agent")
+        names = [k if agent.name is None else agent.name for k, agent in enumerate(listed)]
+        labels = [np.atleast_1d(agent.y) for agent in listed]
+        if len(set(names)) < len(names) or not all(map(len, labels)):
+            raise ValueError("each agent needs a name of its own and at least one label")
+        pairs = list(zip(listed, labels, strict=True))
+        designs = [np.reshape([] if a.x is None else a.x, (len(y), -1)) for a, y in pairs]
+        if len({design.shape[1] for design in designs}) > 1:
+            raise ValueError("x must have the same number of features for every agent")
+        return cls(
+            np.concatenate(labels),
+            np.concatenate(designs),
+            [name for name, y in zip(names, labels, strict=True) for _ in y],  # type: ignore[arg-type]
+            [agent.strategy for agent in listed],
+            [agent.preference for agent in listed],
+        )
+
+    def mix(self, shares: Mapping[Any, float], seed: int = 0) -> "Population":
+        """Deal out strategies at random, in exact counts: shares are rounded by largest remainder.
+
+        With two strategies and one seed, a larger share contains every agent of a smaller one.
+        """
+        for strategy, share in shares.items():
+            require_number(share, f"the share of {strategy_name(strategy)}", 0, 1)
+        if abs((total := sum(shares.values())) - 1) > 1e-9:
+            raise ValueError(f"shares must sum to 1, not {total:g}")
+        quotas = np.array(list(shares.values()), dtype=float) * len(self)
+        counts = quotas.astype(np.intp)
+        by_remainder = np.argsort((counts - quotas).round(9), kind="stable")
+        counts[by_remainder[: len(self) - counts.sum()]] += 1
+        codes = np.empty(len(self), dtype=np.intp)
+        dealt = np.random.default_rng(seed).permutation(len(self))
+        codes[dealt] = np.repeat(np.arange(len(counts)), counts)
+        kinds = _strategies(list(shares), len(shares)).kinds
+        return self._with(strategies=Shared(kinds, codes).select(slice(None)))
+
+    def replace(self, **changes: Any) -> "Population":
+        """A copy with another `y`, `strategy` or `preference`, each given as to the constructor."""
+        new: dict[str, Any] = {}
+        for key, value in changes.items():
+            if key == "y":
+                new["y"] = Population(value, np.empty((len(self.y), 0))).y
+            elif key == "strategy":
+                new["strategies"] = _strategies(value, len(self))
+            elif key == "preference":
+                new["preferences"] = _preferences(value, len(self))
+            else:
+                raise ValueError(f"replace takes y, strategy or preference, not {key}")
+        return self._with(**new)
+
+    def take(self, rows: ArrayLike) -> "Population":
+        """The population of some rows (positions or a mask). Agents keep their names and ways."""
+        chosen = np.arange(len(self.y))[np.asarray(rows)]
+        part = Population(self.y[chosen], self.x[chosen], self.owner[chosen])
+        return part._with(
+            names=self.names[part.names],
+            items=self.items,
+            strategies=self.strategies.select(part.names),
+            preferences=self.preferences.select(part.names),
+        )
+
+    def joined(self, other: "Population") -> "Population":
+        """This population followed by `other`, whose agents are numbered on if it has no owners."""
+        if other.x.shape[1] != self.x.shape[1]:
+            raise ValueError(f"newcomers have {other.x.shape[1]} features, not {self.x.shape[1]}")
+        if not np.array_equal(self.items, other.items):  # type: ignore[arg-type]
+            raise ValueError("newcomers must label the same items")
+        names = other.names.tolist()
+        if other.names is other.owner:  # the default numbering
+            numbers = [name for name in self.positions if isinstance(name, int)]
+            names = (other.names + max(numbers, default=-1) + 1).tolist()
+        if taken := [name for name in names if name in self.positions]:
+            raise ValueError(f"a newcomer is called {taken[0]!r}, as is an agent already there")
+        return Population(
+            np.append(self.y, other.y),
+            np.vstack([self.x, other.x]),
+            self.names[self.owner].tolist() + [names[k] for k in other.owner],
+            [*self.strategies, *other.strategies],
+            [*self.preferences, *other.preferences],
+        )._with(items=self.items)
+
+    def _with(self, **changes: Any) -> "Population":
+        copy = object.__new__(Population)
+        vars(copy).update({f.name: getattr(self, f.name) for f in fields(self)} | changes)
+        return copy
+
+    @cached_property
+    def sizes(self) -> Indices:
+        """How many rows each agent holds."""
+        return np.bincount(self.owner)
+
+    @cached_property
+    def _grouped(self) -> tuple[Indices, Indices]:
+        order = np.argsort(self.owner, kind="stable")
+        order.flags.writeable = False
+        return order, np.append(0, np.cumsum(self.sizes))
+
+    def rows(self, agent: int) -> Indices:
+        """The rows of the agent at position `agent`."""
+        order, starts = self._grouped
+        return order[starts[agent] : starts[agent + 1]]
+
+    @cached_property
+    def first_rows(self) -> Indices:
+        """Each agent's first row."""
+        if len(self) == len(self.y):
+            return self.owner
+        order, starts = self._grouped
+        return order[starts[:-1]]
+
+    @cached_property
+    def positions(self) -> Mapping[Hashable, int]:
+        """Each agent's position, by name."""
+        return {name: k for k, name in enumerate(self.names.tolist())}
+
+    def position(self, name: Hashable) -> int:
+        """The position of the agent called `name`."""
+        if name not in self.positions:
+            raise ValueError(f"no agent is called {name!r}; the first is {self.names.item(0)!r}")
+        return self.positions[name]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, position: int) -> Agent:
+        agent = range(len(self))[position]
+        rows = self.rows(agent)
+        ways = self.strategies[agent], self.preferences[agent]
+        return Agent(self.y[rows], self.x[rows], *ways, self.names.item(agent))
+
+    def __iter__(self) -> Iterator[Agent]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Population({len(self):,} agents, {len(self.y):,} rows, {self.x.shape[1]} features)"
+
+
+def _strategies(given: Any, agents: int) -> Shared[AnyStrategy]:
+    shared: Shared[AnyStrategy] = Shared.of(given, agents, "strategy")
+    for strategy in shared.kinds:
+        if not callable(strategy):
+            raise ValueError(f"a strategy is called with a view, as Honest() is: not {strategy!r}")
+    return shared
+
+
+def _preferences(given: Any, agents: int) -> Shared[Preference | None]:
+    shared: Shared[Preference | None] = Shared.of(given, agents, "preference")
+    for preference in shared.kinds:
+        if preference is not None and not hasattr(preference, "cost"):
+            raise ValueError(
+                f"a preference has a cost method, as Squared() has: not {preference!r}"
+            )
+    return shared

@@ -1,0 +1,106 @@
+"""What agents want: a cost for their predictions, and perhaps for lying."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from .checks import require_number
+
+
+class Preference:
+    """Subclass this, or give any object the method `cost`.
+
+    Values are floats for an agent with one row, and arrays for an agent with several.
+    """
+
+    #: Set it if the cost ignores the report, and rises as the prediction leaves the peak either
+    #: way. Best responses of one-row agents are then exact; otherwise they come from a search.
+    single_peaked: bool = False
+
+    def peak(self, labels: Any) -> Any:
+        """The prediction that each row would like best."""
+        return labels
+
+    def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
+        """The agent's cost: one number, or one per row to be averaged."""
+        raise NotImplementedError
+
+    def terms(self) -> tuple[int, float, float, float, int] | None:
+        """A built-in cost as plain data: power, over, under, lie_cost and lie_power."""
+        return None
+
+
+@dataclass(frozen=True)
+class _PowerLoss(Preference):
+    _: KW_ONLY
+    shift: float = 0.0
+    factor: float = 1.0
+    lie_cost: float = 0.0
+    lie_power: int = 2
+
+    def __post_init__(self) -> None:
+        require_number(self.shift, "shift")
+        require_number(self.factor, "factor")
+        require_number(self.lie_cost, "lie_cost", 0)
+        power, over, under = self._shape()
+        require_number(over, "over", 0, open_=True)
+        require_number(under, "under", 0, open_=True)
+        if power not in (1, 2) or self.lie_power not in (1, 2):
+            raise ValueError(f"power and lie_power must be 1 or 2 in {self!r}")
+
+    def _shape(self) -> tuple[int, float, float]:
+        raise NotImplementedError
+
+    @property
+    def single_peaked(self) -> bool:  # type: ignore[override]
+        return self.terms() is not None and not self.lie_cost
+
+    def peak(self, labels: Any) -> Any:
+        """`factor` · label + `shift`."""
+        return self.factor * labels + self.shift
+
+    def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
+        """(over or under) · |prediction − peak|^power + lie_cost · |report − label|^lie_power."""
+        power, over, under = self._shape()
+        error = predictions - self.peak(labels)
+        cost = abs(error) ** power * (over if over == under else np.where(error > 0, over, under))
+        if self.lie_cost:
+            cost = cost + self.lie_cost * abs(reports - labels) ** self.lie_power
+        return cost
+
+    def terms(self) -> tuple[int, float, float, float, int] | None:
+        if type(self).cost is not _PowerLoss.cost:
+            return None
+        return (*self._shape(), self.lie_cost, self.lie_power)
+
+
+@dataclass(frozen=True)
+class Squared(_PowerLoss):
+    """Squared error about the peak `factor` · label + `shift`.
+
+    Lying adds `lie_cost` · |report − label|^`lie_power`.
+    """
+
+    def _shape(self) -> tuple[int, float, float]:
+        return 2, 1.0, 1.0
+
+
+@dataclass(frozen=True)
+class Absolute(_PowerLoss):
+    """Absolute error, which is 0-1 error for classes. The keywords are those of `Squared`."""
+
+    def _shape(self) -> tuple[int, float, float]:
+        return 1, 1.0, 1.0
+
+
+@dataclass(frozen=True)
+class Asymmetric(_PowerLoss):
+    """|error|^`power`, weighted by `over` above the peak and by `under` below it."""
+
+    over: float
+    under: float
+    power: int = 1
+
+    def _shape(self) -> tuple[int, float, float]:
+        return self.power, self.over, self.under

@@ -1,0 +1,135 @@
+"""The strategy seam: what an agent sees on its turn, and the two strategies of the papers."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+
+
+class View(Protocol):
+    """One agent's turn. Values are floats for an agent with one row, and arrays for several."""
+
+    @property
+    def name(self) -> Hashable:
+        """The agent's name: its entry in `owner`, or its row number."""
+
+    @property
+    def strategy(self) -> "AnyStrategy":
+        """The agent's strategy."""
+
+    @property
+    def x(self) -> Any:
+        """Its features."""
+
+    @property
+    def label(self) -> Any:
+        """Its true label."""
+
+    @property
+    def peak(self) -> Any:
+        """The prediction it would like best."""
+
+    @property
+    def bounds(self) -> tuple[Any, Any]:
+        """The least and the greatest report it may make."""
+
+    @property
+    def scale(self) -> float:
+        """The range of all true labels."""
+
+    @property
+    def report(self) -> Any:
+        """Its standing report."""
+
+    @property
+    def prediction(self) -> Any:
+        """Its (expected) prediction, as last seen."""
+
+    @property
+    def memory(self) -> dict[Any, Any]:
+        """Its own notes, kept from turn to turn."""
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The run's random generator."""
+
+    def what_if(self, report: Any) -> Any:
+        """Its prediction if it alone changed to `report`."""
+
+    def cost(self, report: Any = None) -> float:
+        """Its expected cost: now, or if it alone changed to `report`."""
+
+    def best_response(self) -> Any:
+        """Its best report: the standing one if that is as good, within the run's tolerance."""
+
+    def allowed(self, report: Any) -> Any:
+        """The allowed report that is nearest to `report`."""
+
+    def peer(self, name: Hashable) -> "View | None":
+        """Another agent's view, or None if it is not in the game."""
+
+
+class Strategy:
+    """A frozen value that many agents share. A plain function of the view is a strategy too."""
+
+    #: Whether its agents count in a certificate.
+    strategic: bool = True
+    #: Whether the report depends on the view and its memory alone. Needed for `cycle` and `rest`.
+    deterministic: bool = False
+    #: Whether all agents that hold this strategy are one player, whose view spans all their rows.
+    joint: bool = False
+    #: For a joint player: whether it minimises its pooled cost even if a member loses.
+    transfers: bool = False
+    #: Lets the loop play the turn itself, in compiled code where it can.
+    plain: Literal["truth", "best"] | None = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        # What a parent declares is true of the parent's rule, not of one that replaces it.
+        super().__init_subclass__(**keywords)
+        if "__call__" in vars(cls):
+            for name in ("strategic", "deterministic", "plain"):
+                if name not in vars(cls):
+                    setattr(cls, name, vars(Strategy)[name])
+
+    def __call__(self, view: View) -> Any:
+        """The agent's next report."""
+        raise NotImplementedError
+
+
+AnyStrategy: TypeAlias = Callable[[View], Any]
+
+
+def declared(strategy: AnyStrategy, name: str) -> Any:
+    """What a strategy says of itself, or the safe default."""
+    return getattr(strategy, name, vars(Strategy)[name])
+
+
+def strategy_name(strategy: AnyStrategy) -> str:
+    """The name of a strategy's group in tables and printouts."""
+    text = repr(strategy)
+    plain = type(strategy).__name__ if " at 0x" in text else text.removesuffix("()")
+    return getattr(strategy, "__name__", plain)
+
+
+@dataclass(frozen=True)
+class Honest(Strategy):
+    """Reports the true label."""
+
+    strategic = False
+    deterministic = True
+    plain = "truth"
+
+    def __call__(self, view: View) -> Any:
+        return view.label
+
+
+@dataclass(frozen=True)
+class BestResponse(Strategy):
+    """Makes the report that serves it best, given everyone else's."""
+
+    deterministic = True
+    plain = "best"
+
+    def __call__(self, view: View) -> Any:
+        return view.best_response()

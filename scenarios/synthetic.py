@@ -1,0 +1,29 @@
+"""The random regression populations of Hossain and Shah's experiments."""
+
+import numpy as np
+
+from ..agents import Population
+
+MAX_CELLS = 200_000_000
+
+
+def synthetic(n: int = 100, d: int = 5, seed: int = 0, noise: float = 0.25) -> Population:
+    """`n` one-row agents with `d` features, all best responders, with labels in [0, 1].
+
+    Features are N(0, 0.5²), the weights and the intercept are uniform on [−1, 1], and the noise
+    is normal with standard deviation `noise`. Labels are shifted up to 0 if any is negative, and
+    then divided by the largest if that exceeds 1.
+    """
+    for name, value, least in (("n", n, 1), ("d", d, 0), ("seed", seed, 0)):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    if not 0 <= noise < np.inf:
+        raise ValueError(f"noise must be a finite number, at least 0, not {noise!r}")
+    if n * (d + 1) > MAX_CELLS:
+        raise ValueError(f"n × (d + 1) may be at most {MAX_CELLS:,}, not {n * (d + 1):,}")
+    rng = np.random.default_rng(seed)
+    weights = rng.uniform(-1, 1, d + 1)
+    x = rng.normal(0, 0.5, (n, d))
+    y = x @ weights[1:] + weights[0] + rng.normal(0, noise, n)
+    y -= min(y.min(), 0.0)
+    return Population(y / max(y.max(), 1.0), x)

@@ -1,0 +1,55 @@
+"""Equilibria found without play."""
+
+from dataclasses import dataclass
+
+from ..agents import Population
+from ..games import Game, SolverError
+from ..games.arrays import ALL, Array, frozen
+from ..games.mechanism import STRATEGYPROOF
+from .certificate import certificate_of
+from .match import Match
+from .profile import Profile
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Solution(Profile):
+    """A certified equilibrium that was solved directly."""
+
+    def _headline(self) -> str:
+        searched = "" if self.certificate.exact else " (no improvement found by search)"
+        return f"equilibrium{searched}, solved directly"
+
+
+def equilibrium(game: Game, people: Population, tol: float | None = None) -> Solution:
+    """The equilibrium among the strategic agents, while the others tell the truth.
+
+    Raises ValueError if the game has no direct method, and SolverError if the answer fails its
+    certificate.
+    """
+    match = Match(game, people, tol)
+    reports = solve(match)
+    if isinstance(reports, str):
+        raise ValueError(f"no direct method: {reports}. Play it: Simulator(game, people).run()")
+    certificate = certificate_of(match, reports)
+    if not certificate.holds:
+        raise SolverError(f"the direct solution's certificate {certificate}")
+    return Solution(reports=reports, _match=match, _certificate=certificate)
+
+
+def solve(match: Match) -> Array | str:
+    """Equilibrium reports, not yet certified, or the reason why there is no direct method."""
+    mechanism, setting = match.game.mechanism, match.setting
+    if match.coalitions:
+        return "agents move in coalitions"
+    if not (match.strategic | match.plain("truth")).all():
+        return "some agents are neither honest nor strategic"
+    if not match.strategic.any():
+        return setting.y
+    if match.basic[match.strategic].all():
+        if (reports := mechanism.equilibrium(setting, match.strategic_rows)) is not None:
+            return frozen(setting.nearest_allowed(ALL, reports))
+        reason = f"{mechanism!r} has none"
+    else:
+        reason = "a strategic agent has several rows, finite reports or a cost beyond its peak"
+    safe = any(g.name == STRATEGYPROOF and g.applies for g in mechanism.guarantees(setting))
+    return setting.y if safe and setting.default_preferences else reason

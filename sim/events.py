@@ -1,0 +1,181 @@
+"""Changes to the game or the population during a run. Each starts a new phase.
+
+An event has `at`, the number of rounds after which it happens (None: once play has stopped), and
+is called with the `Stage`, returning the next one.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..agents import Population
+from ..agents.strategy import AnyStrategy, strategy_name
+from ..games import Game
+from ..games.arrays import Array, Mask, finite
+from .match import whole_number
+
+
+class Stage(NamedTuple):
+    """The game, the people and their reports. Reports are then moved to the nearest allowed."""
+
+    game: Game
+    people: Population
+    reports: Array
+
+
+AnyEvent: TypeAlias = Callable[[Stage], Stage]
+
+
+@dataclass(frozen=True, eq=False)
+class _Timed:
+    _: KW_ONLY
+    at: int | None = None
+
+
+def _chosen(people: Population, names: Sequence[Hashable] | None) -> Mask:
+    if names is None:
+        return np.ones(len(people), dtype=bool)
+    listed = [names] if isinstance(names, str | int) else names
+    return np.isin(np.arange(len(people)), [people.position(name) for name in listed])
+
+
+def _count(names: Sequence[Hashable] | None) -> str:
+    if names is None:
+        return "all agents"
+    listed = [names] if isinstance(names, str | int) else list(names)
+    return f"agent {listed[0]!r}" if len(listed) == 1 else f"{len(listed)} agents"
+
+
+@dataclass(frozen=True, eq=False)
+class Join(_Timed):
+    """`people` join, reporting the truth. If they were given no owners, they are numbered on.
+
+    Give `game` if the present one has bounds or choices for each row.
+    """
+
+    people: Population
+    game: Game | None = None
+
+    def __call__(self, stage: Stage) -> Stage:
+        people = stage.people.joined(self.people)
+        return Stage(self.game or stage.game, people, np.append(stage.reports, self.people.y))
+
+    def __str__(self) -> str:
+        return f"{len(self.people)} joined"
+
+
+@dataclass(frozen=True, eq=False)
+class Leave(_Timed):
+    """The agents called `agents` leave, with their rows."""
+
+    agents: Sequence[Hashable]
+
+    def __call__(self, stage: Stage) -> Stage:
+        rows = np.flatnonzero(~_chosen(stage.people, self.agents)[stage.people.owner])
+        if not len(rows):
+            raise ValueError("every agent would leave: a population needs at least one")
+        return Stage(stage.game.on_rows(rows), stage.people.take(rows), stage.reports[rows])
+
+    def __str__(self) -> str:
+        return f"{_count(self.agents)} left"
+
+
+@dataclass(frozen=True, eq=False)
+class Switch(_Timed):
+    """The agents called `agents`, by default all, take up `strategy` with an empty memory."""
+
+    strategy: AnyStrategy
+    agents: Sequence[Hashable] | None = None
+
+    def __call__(self, stage: Stage) -> Stage:
+        pairs = zip(_chosen(stage.people, self.agents), stage.people.strategies, strict=True)
+        strategies = [self.strategy if switches else old for switches, old in pairs]
+        return stage._replace(people=stage.people.replace(strategy=strategies))
+
+    def __str__(self) -> str:
+        return f"{_count(self.agents)} switched to {strategy_name(self.strategy)}"
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftLabels(_Timed):
+    """The true labels of `agents`, by default all, change `by` a number, or one for each row."""
+
+    by: ArrayLike
+    agents: Sequence[Hashable] | None = None
+
+    def __call__(self, stage: Stage) -> Stage:
+        rows = _chosen(stage.people, self.agents)[stage.people.owner]
+        by, labels = finite(self.by, "by"), stage.people.y.copy()
+        if by.shape not in ((), (rows.sum(),)):
+            raise ValueError(f"by has {by.size} entries but {rows.sum()} rows shift")
+        labels[rows] += by
+        return stage._replace(people=stage.people.replace(y=labels))
+
+    def __str__(self) -> str:
+        return f"the labels of {_count(self.agents)} shifted"
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeGame(_Timed):
+    """Play goes on under `game`: a whole `Game`, or a mechanism, with the same reports allowed."""
+
+    game: Any
+
+    def __call__(self, stage: Stage) -> Stage:
+        whole = isinstance(self.game, Game)
+        return stage._replace(game=self.game if whole else stage.game.under(self.game))
+
+    def __str__(self) -> str:
+        return f"the rule became {getattr(self.game, 'mechanism', self.game)!r}"
+
+
+@dataclass(frozen=True, eq=False)
+class ChangeAdvice(_Timed):
+    """The mechanism gets new `advice`."""
+
+    advice: Any
+
+    def __call__(self, stage: Stage) -> Stage:
+        mechanism: Any = stage.game.mechanism
+        if not hasattr(mechanism, "advice"):
+            raise ValueError(f"{mechanism!r} takes no advice")
+        return stage._replace(game=stage.game.under(replace(mechanism, advice=self.advice)))
+
+    def __str__(self) -> str:
+        return f"the advice became {self.advice}"
+
+
+class Agenda:
+    """Events to come, by time and then as listed. An untimed one follows the one listed before."""
+
+    def __init__(self, events: Iterable[AnyEvent]) -> None:
+        keyed: list[tuple[int, int, int | None, AnyEvent]] = []
+        time = 0
+        for event in events:
+            if not callable(event):
+                raise ValueError(f"an event is called with the stage, as Leave([0]) is: {event!r}")
+            if (at := getattr(event, "at", None)) is not None:
+                time = at = whole_number(at, "an event's `at`", 0)
+            keyed.append((time, len(keyed), at, event))
+        self._queue = [(at, event) for _, _, at, event in sorted(keyed)]
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    @property
+    def next_time(self) -> int | None:
+        """When the next timed event happens."""
+        return next((at for at, _ in self._queue if at is not None), None)
+
+    def due(self, clock: int, stopped: bool) -> list[AnyEvent]:
+        """The events that happen now. An untimed one is not left behind by a later timed one."""
+        timed = [k for k, (at, _) in enumerate(self._queue) if at is not None and at <= clock]
+        count = timed[-1] + 1 if timed else int(stopped and self._queue[0][0] is None)
+        return [event for _, event in self._queue[:count]]
+
+    def drop(self, count: int) -> None:
+        """Strike off the first `count` events."""
+        del self._queue[:count]

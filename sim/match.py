@@ -1,0 +1,224 @@
+"""A game and a population, joined: who the players are, and what outcomes cost them."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..agents import Absolute, Population, Preference, Squared
+from ..agents.strategy import declared
+from ..games import Board, Game, Loss
+from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, frozen
+from ..games.board import Prospect
+
+SEARCH_BUDGET = 200
+_SQUARED, _ABSOLUTE = Squared(), Absolute()
+
+
+class Match:
+    """Everything about a game on a population that does not change in play.
+
+    A player is an agent, or a coalition, which goes by the position of its first member.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        people: Population,
+        tol: float | None = None,
+        search_budget: int = SEARCH_BUDGET,
+    ) -> None:
+        if not isinstance(game, Game):
+            raise ValueError(f"game must be a Game: write Game({game!r})")
+        if not isinstance(people, Population):
+            raise ValueError(f"people must be a Population, not a {type(people).__name__}")
+        if tol is not None and not (isinstance(tol, Real) and 0 < tol < 1):
+            raise ValueError(f"tol is a share of the labels' range, between 0 and 1, not {tol!r}")
+        self.game, self.people, self.tol = game, people, tol
+        self.search_budget = whole_number(search_budget, "search_budget", 16)
+
+        default = _SQUARED if game.mechanism.q == 2 else _ABSOLUTE
+        self._preferences = [default if p is None else p for p in people.preferences.kinds]
+        self._losses = [_loss(preference) for preference in self._preferences]
+        usual = all(preference == default for preference in self._preferences)
+        peaks = people.y if usual else self._peaks()
+        self.setting = game.setting(people.x, people.y, people.owner, peaks, usual)
+        #: The rounding error of a prediction.
+        self.rounding = 16 * EPS * float(np.abs(people.y).max())
+
+        #: The members of each coalition.
+        self.coalitions: dict[int, Indices] = {}
+        #: Whether an agent counts in a certificate, on its own or as a coalition's first member.
+        self.strategic: Mask = people.strategies.each(lambda s: bool(declared(s, "strategic")))
+        #: Whether an agent leaves its turns to a coalition's first member.
+        self.follower: Mask = np.zeros(len(people), dtype=bool)
+        #: Whether a player is as in the basic game: one row, continuous reports, a single peak.
+        peaked = [getattr(p, "single_peaked", False) for p in self._preferences]
+        self.basic: Mask = np.array(peaked, dtype=bool)[people.preferences.codes]
+        if self.setting.choices is not None:
+            self.basic[:] = False
+        elif len(people) < len(people.y):
+            self.basic &= people.sizes == 1
+        for code, strategy in enumerate(people.strategies.kinds):
+            if declared(strategy, "joint"):
+                self._unite(np.flatnonzero(people.strategies.codes == code))
+        self._row_each = len(people) == len(people.y) and not self.coalitions
+
+    def _unite(self, members: Indices) -> None:
+        if len(members) > 1:
+            self.coalitions[int(members[0])] = members
+            self.follower[members[1:]] = True
+            self.strategic[members[1:]] = self.basic[members] = False
+
+    def _by_preference(self) -> Iterator[tuple[int, Indices]]:
+        """Each preference's code, with the rows of the agents who hold it."""
+        codes = self.people.preferences.codes[self.people.owner]
+        return enumerate(
+            np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        )
+
+    def _peaks(self) -> Array:
+        people = self.people
+        peaks = people.y.copy()
+        for code, rows in self._by_preference():
+            preference = self._preferences[code]
+            if self._losses[code] is not None and type(preference).peak is Squared.peak:
+                peaks[rows] = preference.peak(people.y[rows])
+            elif hasattr(preference, "peak"):
+                for agent in np.unique(people.owner[rows]).tolist():
+                    own = self.own_rows(agent)
+                    peaks[own] = preference.peak(people.y[own])
+        return frozen(finite(peaks, "a preference's peak"))
+
+    def board(self, reports: Array) -> Board:
+        """A fresh board."""
+        return self.game.mechanism.board(self.setting, reports)
+
+    def tolerance(self, board: Board) -> float:
+        """The largest gap that counts as none, in the labels' units."""
+        return max((self.tol or board.tol) * self.setting.scale, self.rounding)
+
+    def checked(self, reports: ArrayLike | None, name: str) -> Array:
+        """A user's report profile, by default the truth."""
+        if reports is None:
+            return self.people.y
+        profile = finite(reports, name)
+        if profile.shape != self.people.y.shape:
+            raise ValueError(
+                f"{name} must hold one report for each of the {len(self.people.y)} rows,"
+                f" not shape {profile.shape}"
+            )
+        if not self.setting.allows(ALL, profile):
+            row = int((self.setting.nearest_allowed(ALL, profile) != profile).argmax())
+            raise ValueError(f"{name} has {profile[row]} in row {row}, {self.rule(row)}")
+        return frozen(profile.copy())
+
+    def rule(self, row: int) -> str:
+        """Why a report on `row` was refused."""
+        if self.setting.choices is not None:
+            return f"which is not among its choices {np.unique(self.setting.choices[row]).tolist()}"
+        return f"outside its bounds [{self.setting.lo[row]:g}, {self.setting.hi[row]:g}]"
+
+    def own_rows(self, agent: int) -> int | Indices:
+        """An agent's rows: an int if it has only one."""
+        rows = self.people.rows(agent)
+        return int(rows[0]) if len(rows) == 1 else rows
+
+    def rows(self, player: int) -> int | Indices:
+        """A player's rows. A coalition's come member by member."""
+        if self._row_each:
+            return player
+        if player in self.coalitions:
+            return np.concatenate([self.people.rows(a) for a in self.coalitions[player].tolist()])
+        return self.own_rows(player)
+
+    def members(self, player: int) -> list[int]:
+        """The agents that make up a player."""
+        return self.coalitions[player].tolist() if player in self.coalitions else [player]
+
+    def loss(self, player: int) -> Loss | None:
+        """A player's cost as plain data, if it is a built-in one that all its members share."""
+        losses = {self._losses[self.people.preferences.codes[a]] for a in self.members(player)}
+        return losses.pop() if len(losses) == 1 else None
+
+    def lying_may_cost(self, player: int) -> bool:
+        """Whether the player's cost may depend on its report."""
+        codes = self.people.preferences.codes[self.members(player)]
+        return not all(getattr(self._preferences[c], "single_peaked", False) for c in codes)
+
+    def _own_cost(self, agent: int, prospect: Prospect, report: Values, labels: Values) -> float:
+        preference = self._preferences[self.people.preferences.codes[agent]]
+        total = 0.0
+        for chance, predictions in prospect:
+            cost = preference.cost(predictions, report, labels)
+            total += chance * float(cost if isinstance(cost, float) else np.mean(cost))
+        if not abs(total) < np.inf:
+            name = self.people.names.item(agent)
+            raise ValueError(f"preference {preference!r} gave agent {name!r} a cost of {total}")
+        return total
+
+    def member_costs(self, player: int, prospect: Prospect, report: Values) -> list[float]:
+        """Each member's expected cost, for a prospect and a report on the player's rows."""
+        if player not in self.coalitions:
+            return [self._own_cost(player, prospect, report, self.people.y[self.rows(player)])]
+        costs, start = [], 0
+        for agent in self.members(player):
+            size = int(self.people.sizes[agent])
+            part = start if size == 1 else slice(start, start + size)
+            own = [(chance, predictions[part]) for chance, predictions in prospect]
+            labels = self.people.y[self.own_rows(agent)]
+            costs.append(self._own_cost(agent, own, report[part], labels))
+            start += size
+        return costs
+
+    def pooled(self, player: int, costs: list[float]) -> float:
+        """A player's cost: its members' costs, weighted by their rows."""
+        if len(costs) == 1:
+            return costs[0]
+        return float(np.average(costs, weights=self.people.sizes[self.coalitions[player]]))
+
+    def cost(self, board: Board, player: int, report: Values | None = None) -> float:
+        """A player's expected cost: now, or if it alone changed to `report`."""
+        rows = self.rows(player)
+        made = board.reports[rows] if report is None else report
+        return self.pooled(player, self.member_costs(player, board.prospect(rows, report), made))
+
+    def costs(self, board: Board) -> Array:
+        """Every agent's expected cost."""
+        people, prospect, reports = self.people, board.prospect(), board.reports
+        by_row = np.zeros(len(reports))
+        for code, rows in self._by_preference():
+            preference = self._preferences[code]
+            if self._losses[code] is not None and type(preference).peak is Squared.peak:
+                for chance, z in prospect:
+                    by_row[rows] += chance * preference.cost(z[rows], reports[rows], people.y[rows])
+                continue
+            for agent in np.unique(people.owner[rows]).tolist():
+                own = self.own_rows(agent)
+                seen = [(chance, z[own]) for chance, z in prospect]
+                by_row[own] = self._own_cost(agent, seen, reports[own], people.y[own])
+        return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
+
+    @cached_property
+    def strategic_rows(self) -> Mask:
+        """The rows of strategic agents, coalitions' members included."""
+        return np.asarray((self.strategic | self.follower)[self.people.owner])
+
+    def plain(self, rule: str) -> Mask:
+        """Which agents follow a rule that the loop can play itself: "truth" or "best"."""
+        return self.people.strategies.each(lambda strategy: declared(strategy, "plain") == rule)
+
+
+def _loss(preference: Preference) -> Loss | None:
+    terms = preference.terms() if isinstance(preference, Preference) else None
+    return None if terms is None else Loss(*terms)
+
+
+def whole_number(value: Any, name: str, least: int) -> int:
+    """Refuse all but an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    return int(value)

@@ -1,0 +1,182 @@
+"""Who acts when. Time runs in rounds, and a scheduler says what happens in each."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..agents import Population
+from ..agents.checks import require_number
+from ..games.arrays import Array, finite
+from .match import whole_number
+
+#: A Poisson round may hold at most this many turns, on average.
+MAX_TURNS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Round:
+    """What a scheduler sees. `number` counts from 1, and `gaps()` is each agent's gap now."""
+
+    number: int
+    people: Population
+    gaps: Callable[[], Array]
+    _generator: Callable[[], np.random.Generator]
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The run's random generator for schedules."""
+        return self._generator()
+
+
+class Turns(NamedTuple):
+    """Agents, by position, who act one after another or, if `together`, unseen by each other."""
+
+    agents: ArrayLike
+    together: bool = False
+
+
+class Scheduler:
+    """Yields each round's turns. A plain function of the round is a scheduler too."""
+
+    #: The rounds after which it repeats itself, given the same reports. None if it is random or
+    #: you cannot say: play then never ends in `cycle`.
+    period: int | None = None
+    #: Whether every round is the very same turns, so that it need be asked only once.
+    fixed: bool = False
+    #: If set, agents see the others' reports as they stood this many rounds before this one began.
+    delay: int | None = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        # What a parent declares is true of the parent's turns, not of those that replace them.
+        super().__init_subclass__(**keywords)
+        if "__call__" in vars(cls):
+            for name in ("period", "fixed"):
+                if name not in vars(cls):
+                    setattr(cls, name, vars(Scheduler)[name])
+
+    def __call__(self, round: Round) -> Iterable[Turns | int]:
+        """The turns of one round. Each is played before the next is asked for."""
+        raise NotImplementedError
+
+
+AnyScheduler: TypeAlias = Callable[[Round], Iterable[Turns | int]]
+
+
+@dataclass(frozen=True)
+class RoundRobin(Scheduler):
+    """Every agent in turn, in order of first appearance."""
+
+    period = 1
+    fixed = True
+
+    def __call__(self, round: Round) -> Iterator[Turns]:
+        yield Turns(np.arange(len(round.people)))
+
+
+@dataclass(frozen=True)
+class Simultaneous(Scheduler):
+    """Every agent at once."""
+
+    period = 1
+    fixed = True
+
+    def __call__(self, round: Round) -> Iterator[Turns]:
+        yield Turns(np.arange(len(round.people)), together=True)
+
+
+@dataclass(frozen=True)
+class RandomOrder(Scheduler):
+    """Every agent in turn, in a new random order each round."""
+
+    def __call__(self, round: Round) -> Iterator[Turns]:
+        yield Turns(round.rng.permutation(len(round.people)))
+
+
+@dataclass(frozen=True)
+class GivenOrder(Scheduler):
+    """The agents called `names`, in that order. One may act twice, or never."""
+
+    names: Sequence[Hashable]
+    period = 1
+    fixed = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "names", tuple(self.names))
+        if not self.names:
+            raise ValueError("names is empty: a given order needs at least one agent")
+
+    def __call__(self, round: Round) -> Iterator[Turns]:
+        yield Turns([round.people.position(name) for name in self.names])
+
+
+@dataclass(frozen=True)
+class LargestGapFirst(Scheduler):
+    """Every agent once a round, and next always the one with the largest gap among those left."""
+
+    period = 1
+
+    def __call__(self, round: Round) -> Iterator[Turns]:
+        waiting = np.ones(len(round.people), dtype=bool)
+        while (gaps := round.gaps() * waiting).any():
+            waiting[agent := int(gaps.argmax())] = False
+            yield Turns([agent])
+        yield Turns(np.flatnonzero(waiting))
+
+
+@dataclass(frozen=True)
+class RandomSubsets(Scheduler):
+    """Each round, every agent wakes with probability `share`. They act at once, or in turn."""
+
+    share: float = 0.5
+    together: bool = True
+
+    def __post_init__(self) -> None:
+        require_number(self.share, "share", 0, 1, open_=True)
+
+    def __call__(self, round: Round) -> Iterator[Turns]:
+        awake = np.flatnonzero(round.rng.random(len(round.people)) < self.share)
+        yield Turns(round.rng.permutation(awake), self.together)
+
+
+@dataclass(frozen=True)
+class PoissonClocks(Scheduler):
+    """Each agent acts when its own clock rings, `rates` times a round: one rate, or one each."""
+
+    rates: float | Sequence[float] = 1.0
+
+    def __post_init__(self) -> None:
+        rates = finite(self.rates, "rates")
+        if rates.ndim > 1 or not (rates > 0).all():
+            raise ValueError("rates must be above 0: one number, or one per agent")
+        object.__setattr__(self, "rates", tuple(rates.tolist()) if rates.ndim else float(rates))
+
+    def __call__(self, round: Round) -> Iterator[Turns]:
+        agents, rates = len(round.people), np.asarray(self.rates)
+        if rates.ndim and len(rates) != agents:
+            raise ValueError(f"rates has {len(rates)} entries but there are {agents} agents")
+        if rates.mean() * agents > MAX_TURNS:
+            raise ValueError(f"rates may add up to at most {MAX_TURNS:,} turns a round")
+        # Given their number, the rings of a round fall at uniform times, so in a uniform order.
+        rings = np.repeat(np.arange(agents), round.rng.poisson(rates, agents))
+        yield Turns(round.rng.permutation(rings))
+
+
+@dataclass(frozen=True)
+class Delayed(Scheduler):
+    """`schedule`, with agents seeing the others' reports `rounds` rounds before this one began."""
+
+    rounds: int = 1
+    schedule: AnyScheduler = field(default=RoundRobin())
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            delay=whole_number(self.rounds, "rounds", 0),
+            period=getattr(self.schedule, "period", None),
+            fixed=getattr(self.schedule, "fixed", False),
+        )
+
+    def __call__(self, round: Round) -> Iterable[Turns | int]:
+        return self.schedule(round)

@@ -1,0 +1,91 @@
+"""The record of a phase's moves, in bounded memory."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..games.arrays import Array, Indices, Values
+
+#: How many changed reports a run keeps by default, at 32 bytes each.
+TRACE_LIMIT = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One entry for each report that a move changed, up to round `complete_until` at least."""
+
+    moves: Indices
+    rounds: Indices
+    rows: Indices
+    reports: Array
+    dropped: dict[int, int]  # moves that were not kept, by round
+    complete_until: float
+
+    def replay(self, start: Array, rounds: list[int]) -> Iterator[Array]:
+        """The reports at the end of each of `rounds`, which ascend, while the record lasts."""
+        reports, done = start.copy(), 0
+        for number in rounds:
+            if number > self.complete_until:
+                return
+            end = int(np.searchsorted(self.rounds, number, side="right"))
+            # Only a row's last change counts, and NumPy promises no order for repeated indices.
+            rows, last = np.unique(self.rows[done:end][::-1], return_index=True)
+            reports[rows] = self.reports[done:end][::-1][last]
+            done = end
+            yield reports.copy()
+
+
+class Recorder:
+    """Counts every move, and keeps the first `limit` changed reports."""
+
+    def __init__(self, limit: int) -> None:
+        self.count = 0
+        self.room = limit
+        self._until = np.inf
+        self._moves, self._rounds, self._rows = array("q"), array("q"), array("q")
+        self._reports = array("d")
+        self._dropped: Counter[int] = Counter()
+
+    def add(self, round: int, rows: int | Indices, report: Values) -> None:
+        """Record one move."""
+        if isinstance(rows, int) and self.room:
+            self.room -= 1
+            self._moves.append(self.count)
+            self._rounds.append(round)
+            self._rows.append(rows)
+            self._reports.append(report)
+        elif not isinstance(rows, int) and len(rows) <= self.room:
+            self._keep(np.full(len(rows), self.count), np.full(len(rows), round), rows, report)
+        else:
+            self._drop({round: 1})
+        self.count += 1
+
+    def extend(self, rounds: Indices, rows: Indices, reports: Array) -> None:
+        """Record a kernel's moves, of one row each."""
+        kept = min(len(rows), self.room)
+        numbers = np.arange(self.count, self.count + kept)
+        self._keep(numbers, rounds[:kept], rows[:kept], reports[:kept])
+        if kept < len(rows):
+            lost, counts = np.unique(rounds[kept:], return_counts=True)
+            self._drop(dict(zip(lost.tolist(), counts.tolist(), strict=True)))
+        self.count += len(rows)
+
+    def _keep(self, moves: Indices, rounds: Indices, rows: Indices, reports: Array) -> None:
+        self.room -= len(rows)
+        self._moves.frombytes(moves.tobytes())
+        self._rounds.frombytes(rounds.tobytes())
+        self._rows.frombytes(rows.tobytes())
+        self._reports.frombytes(reports.tobytes())
+
+    def _drop(self, per_round: dict[int, int]) -> None:
+        self.room = 0
+        self._until = min(self._until, min(per_round) - 1)
+        self._dropped.update(per_round)
+
+    def snapshot(self) -> Trace:
+        """The record so far, which later moves leave as it is."""
+        moves, rounds, rows = np.array(self._moves), np.array(self._rounds), np.array(self._rows)
+        return Trace(moves, rounds, rows, np.array(self._reports), dict(self._dropped), self._until)

@@ -1,0 +1,144 @@
+"""The simulator's side of `agents.View`. Nothing is computed until a strategy asks."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..agents.strategy import AnyStrategy, strategy_name
+from ..games import Board
+from ..games.arrays import Indices, Values
+from ..games.board import expected
+from .match import Match
+from .responses import respond
+
+
+class Minds:
+    """What strategies keep between turns and phases: each agent's memory, and the generator."""
+
+    def __init__(self, seed: int) -> None:
+        self.memory: dict[Hashable, dict[Any, Any]] = {}
+        #: Whether a strategy has drawn in this phase, whatever it declares.
+        self.drew = False
+        self._seed = seed
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """The strategies' generator, apart from the scheduler's so neither shifts the other."""
+        return np.random.default_rng([self._seed, 1])
+
+
+class Turn:
+    """One player's view. `agents.View` documents each member."""
+
+    __slots__ = ("_board", "_ignore", "_match", "_minds", "_player", "_rows")
+
+    def __init__(
+        self,
+        match: Match,
+        board: Board,
+        minds: Minds,
+        ignore: float,
+        player: int,
+        rows: int | Indices,
+    ) -> None:
+        self._match, self._board, self._minds = match, board, minds
+        self._ignore, self._player, self._rows = ignore, player, rows
+
+    @property
+    def name(self) -> Hashable:
+        name: Hashable = self._match.people.names.item(self._player)
+        return name
+
+    @property
+    def strategy(self) -> AnyStrategy:
+        return self._match.people.strategies[self._player]
+
+    @property
+    def x(self) -> Values:
+        return self._match.setting.x[self._rows]
+
+    @property
+    def label(self) -> Values:
+        return self._match.setting.y[self._rows]
+
+    @property
+    def peak(self) -> Values:
+        return self._match.setting.peaks[self._rows]
+
+    @property
+    def bounds(self) -> tuple[Values, Values]:
+        return self._match.setting.lo[self._rows], self._match.setting.hi[self._rows]
+
+    @property
+    def scale(self) -> float:
+        return self._match.setting.scale
+
+    @property
+    def report(self) -> Values:
+        return self._board.reports[self._rows]
+
+    @property
+    def prediction(self) -> Values:
+        return self._board.predictions(self._rows)
+
+    @property
+    def memory(self) -> dict[Any, Any]:
+        return self._minds.memory.setdefault(self.name, {})
+
+    @property
+    def rng(self) -> np.random.Generator:
+        self._minds.drew = True
+        return self._minds.rng
+
+    def what_if(self, report: Values) -> Values:
+        return expected(self._board.prospect(self._rows, self.shaped(report)))
+
+    def cost(self, report: Values = None) -> float:
+        asked = None if report is None else self.shaped(report)
+        return self._match.cost(self._board, self._player, asked)
+
+    def best_response(self) -> Values:
+        return respond(self._match, self._board, self._player, self._ignore).report
+
+    def allowed(self, report: Values) -> Values:
+        return self._match.setting.nearest_allowed(self._rows, self.shaped(report))
+
+    def peer(self, name: Hashable) -> "Turn | None":
+        match = self._match
+        if (other := match.people.positions.get(name)) is None:
+            return None
+        return Turn(match, self._board, self._minds, self._ignore, other, match.rows(other))
+
+    def shaped(self, report: Any) -> Values:
+        """`report` as finite numbers, one for each row. A single number serves every row."""
+        single = isinstance(self._rows, int)
+        if single and isinstance(report, float) and report - report == 0:
+            return report
+        try:
+            if report is None or isinstance(report, str):
+                raise TypeError
+            values = np.array(np.broadcast_to(report, np.size(self._rows)), dtype=float)
+        except (TypeError, ValueError):
+            raise self._refusal(f"{report!r}, not a number for each of its rows") from None
+        if not np.isfinite(values).all():
+            raise self._refusal("NaN" if np.isnan(values).any() else "an infinite report")
+        return values[0] if single else values
+
+    def checked(self, report: Any) -> Values:
+        """`report`, once it is known to be allowed."""
+        report, setting = self.shaped(report), self._match.setting
+        if setting.allows(self._rows, report):
+            return report
+        nearest = setting.nearest_allowed(self._rows, report)
+        off = np.atleast_1d(abs(nearest - report))
+        if off.max() <= self._match.rounding:
+            return nearest
+        row = np.atleast_1d(self._rows)[off.argmax()]
+        value = np.atleast_1d(report)[off.argmax()]
+        raise self._refusal(f"{value} in row {row}, {self._match.rule(row)}")
+
+    def _refusal(self, what: str) -> ValueError:
+        name = strategy_name(self.strategy)
+        return ValueError(f"strategy {name} of agent {self.name!r} gave {what}")
