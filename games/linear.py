@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from .adapters import FixedPredictions
 from .arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
-from .board import NATIVE_TOL, Board, Prospect
+from .board import NATIVE_TOL, Board, Prospect, Reply
+from .linear_responses import OwnProblem
 from .mechanism import Mechanism
-from .setting import Setting
+from .setting import Loss, Setting
 
 
 class LinearBoard(Board):
@@ -23,7 +24,7 @@ class LinearBoard(Board):
         raise NotImplementedError
 
     def own_block(self, rows: Indices) -> tuple[Array, Array]:
-        """Two factors whose product is H on `rows` × `rows`."""
+        """Two factors whose product is H on `rows` × `rows`. The first has orthonormal columns."""
         raise NotImplementedError
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
@@ -33,8 +34,39 @@ class LinearBoard(Board):
         step = report - self.reports[rows]
         if isinstance(rows, int):
             return [(1.0, predictions + self.own_slope(rows) * step)]
-        left, right = self.own_block(np.arange(len(self.reports))[rows] if rows is ALL else rows)  # type: ignore[arg-type]
+        left, right = self.own_block(self._listed(rows))
         return [(1.0, predictions + left @ (right @ step))]
+
+    def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
+        setting = self.setting
+        report = self.reports[rows]
+        problem = OwnProblem(
+            setting.peaks[rows] - self.predictions(rows),
+            report - setting.y[rows],
+            setting.lo[rows] - report,
+            setting.hi[rows] - report,
+            loss,
+        )
+        found: tuple[Values, bool] | None
+        if isinstance(rows, int):
+            found = problem.one_row(self.own_slope(rows))
+        else:
+            found = problem.several_rows(*self.own_block(self._listed(rows)), setting.scale)
+        if found is None:
+            return None
+        # Adding the step back may miss a bound, or the truth, by rounding.
+        step, unique = found
+        best = np.clip(report + step, setting.lo[rows], setting.hi[rows])
+        for end, exactly in (
+            (problem.lo, setting.lo),
+            (problem.hi, setting.hi),
+            (-problem.lie, setting.y),
+        ):
+            best = np.where(step == end, exactly[rows], best)
+        return Reply(best[()], unique)
+
+    def _listed(self, rows: slice | Indices) -> Indices:
+        return np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows
 
     def aim(self, row: int) -> float | None:
         """clip(r + (t − z)/Hᵢᵢ)."""

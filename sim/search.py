@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -111,21 +110,21 @@ class Search:
 
     def _descend(self, predictions: Array) -> None:
         """Several continuous rows: scan joint lies, follow the gradient, then go row by row."""
-        from scipy.optimize import minimize
+        from scipy.optimize import Bounds, minimize
 
         peaks, count = self._setting.peaks[self._rows], len(self._rows)
         push = np.where(peaks > predictions, self._hi, self._lo) - peaks
         self._scan(lambda level: np.full(count, level), self._levels(self._points), 1)
         self._scan(lambda share: peaks + share * push, np.linspace(0, 1, 9), 1)
         width, unit = self._hi - self._lo, abs(self._least) or 1.0
-        limits: Any = {"maxfun": self._left // 2, "ftol": 1e-15, "gtol": 1e-12}
-        minimize(
+        start = np.clip((self._best - self._lo) / np.where(width > 0, width, 1), 0, 1)
+        minimize(  # type: ignore[call-overload]
             lambda shares: self._try(self._lo + shares * width) / unit,
-            np.clip((self._best - self._lo) / np.where(width > 0, width, 1), 0, 1),
+            start,
             method="L-BFGS-B",
             jac="3-point",
-            bounds=[(0, 1)] * count,
-            options=limits,
+            bounds=Bounds(0, 1),
+            options={"maxfun": self._left // 2, "ftol": 1e-15, "gtol": 1e-12},
         )
         before = math.inf
         while self._least < before:

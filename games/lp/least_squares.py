@@ -50,8 +50,15 @@ class LeastSquaresBoard(LinearBoard):
         return float(self._leverage[row])
 
     def own_block(self, rows: Indices) -> tuple[Array, Array]:
-        block = self._q[rows]
-        return block, block.T
+        key = self._basis, rows.tobytes()
+        return self.setting.remember(key, lambda: _factors(self._q[rows]))
+
+    def visible(self, rows: Rows, report: Values) -> Values:
+        """The projection of `report` on the span of its rows' features, which has the same Qᵀr."""
+        if isinstance(rows, int):
+            return report
+        span = self.own_block(self._listed(rows))[0]
+        return span @ (report @ span)
 
     def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
         setting = self.setting
@@ -69,3 +76,10 @@ class LeastSquaresBoard(LinearBoard):
         lies = (self.reports - self.setting.peaks)[strategic]
         centred = self.reports - self._origin
         return float(lies @ lies - (centred @ centred - self._c @ self._c))
+
+
+def _factors(block: Array) -> tuple[Array, Array]:
+    """U and S²Uᵀ, for `block` = USVᵀ without the directions that are lost in rounding."""
+    span, values, _ = np.linalg.svd(block, full_matrices=False)
+    kept = values > 1e-7 * values.max(initial=0.0)
+    return span[:, kept], (span[:, kept] * values[kept] ** 2).T
