@@ -4,6 +4,8 @@ from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
 from .direct import Solution, equilibrium
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
+from .graph import ImprovementGraph, improvement_graph
+from .manipulation import Finding, Manipulation, find_manipulation
 from .outcome import Outcome, evaluate
 from .run import Phase, Run
 from .schedulers import (
@@ -29,10 +31,13 @@ __all__ = [
     "ChangeGame",
     "Cycle",
     "Delayed",
+    "Finding",
     "GivenOrder",
+    "ImprovementGraph",
     "Join",
     "LargestGapFirst",
     "Leave",
+    "Manipulation",
     "Move",
     "Outcome",
     "Phase",
@@ -56,4 +61,6 @@ __all__ = [
     "certify",
     "equilibrium",
     "evaluate",
+    "find_manipulation",
+    "improvement_graph",
 ]

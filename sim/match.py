@@ -186,6 +186,15 @@ class Match:
         made = board.reports[rows] if report is None else report
         return self.pooled(player, self.member_costs(player, board.prospect(rows, report), made))
 
+    def blur(self, board: Board, player: int) -> list[float]:
+        """How much of each member's cost may be rounding: a smaller gain is no gain."""
+        rows = self.rows(player)
+        prospect, report = board.prospect(rows), board.reports[rows]
+        peaks = self.setting.peaks[rows]
+        worse = [(p, z + np.copysign(self.rounding, z - peaks)) for p, z in prospect]
+        now, then = (self.member_costs(player, each, report) for each in (prospect, worse))
+        return [abs(b - a) + 16 * EPS * abs(a) for a, b in zip(now, then, strict=True)]
+
     def costs(self, board: Board) -> Array:
         """Every agent's expected cost."""
         people, prospect, reports = self.people, board.prospect(), board.reports

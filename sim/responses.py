@@ -6,7 +6,7 @@ import numpy as np
 
 from ..agents.strategy import declared
 from ..games import Board, Reply
-from ..games.arrays import EPS, Array, Values
+from ..games.arrays import Array, Values
 from ..games.board import Prospect, expected, report_gap
 from .match import Match
 from .search import Search
@@ -85,11 +85,10 @@ def _exact_reply(match: Match, board: Board, player: int) -> Reply | None:
 
 
 def _ceilings(match: Match, board: Board, player: int) -> list[float]:
-    """Each member's cost with every prediction worse by its rounding error."""
+    """The most that each member's cost may be without its being worse off than now."""
     rows = match.rows(player)
-    peaks = match.setting.peaks[rows]
-    worse = [(p, z + match.rounding * np.sign(z - peaks)) for p, z in board.prospect(rows)]
-    return match.member_costs(player, worse, board.reports[rows])
+    now = match.member_costs(player, board.prospect(rows), board.reports[rows])
+    return [cost + blur for cost, blur in zip(now, match.blur(board, player), strict=True)]
 
 
 def _harm(costs: list[float], ceilings: list[float]) -> float:
@@ -120,8 +119,7 @@ def _gap(match: Match, board: Board, player: int, reply: Reply) -> float:
     if not reply.unique:
         now = match.pooled(player, match.member_costs(player, before, current))
         gain = now - match.pooled(player, match.member_costs(player, after, reply.report))
-        blur = abs(match.pooled(player, _ceilings(match, board, player)) - now)
-        if gain <= blur + 16 * EPS * abs(now):
+        if gain <= 0 or gain <= 4 * match.pooled(player, match.blur(board, player)):
             return 0.0
     gap = _change(before, after)
     step = float(np.max(np.abs(reply.report - current)))

@@ -1,0 +1,74 @@
+"""Least-squares play: whole runs, a user's own strategy, and agents with several rows."""
+
+import statistics
+
+import numpy as np
+from scipy.optimize import lsq_linear
+from timing import peak_gigabytes, seconds, show
+
+from bestreply.agents import Population
+from bestreply.games import Game, LpRegression
+from bestreply.scenarios import synthetic
+from bestreply.sim import Simulator
+
+
+def whole_run(x, y):
+    run = Simulator(Game(LpRegression()), Population(y, x)).run()
+    assert run.status == "equilibrium"
+    assert run.certificate.holds
+
+
+def in_lstsq_times(n, d, seed):
+    people, repeats = synthetic(n, d, seed), 7 if n <= 1000 else 1
+    design = np.column_stack([np.ones(n), people.x])
+    unit = seconds(lambda: np.linalg.lstsq(design, people.y), 3 * repeats)
+    return seconds(lambda: whole_run(people.x, people.y), repeats) / unit
+
+
+def microseconds_a_turn(n):
+    """A strategy that reads its prediction and moves on every turn, and is never called settled."""
+
+    def restless(view):
+        return 0.25 if view.prediction < 2 and view.report != 0.25 else 0.75
+
+    people, rounds = synthetic(n, 5).replace(strategy=restless), max(1, 200_000 // n)
+    simulator = Simulator(Game(LpRegression(), (0, 1)), people)
+    return seconds(lambda: simulator.run(rounds), 3) / (n * rounds) * 1e6
+
+
+def speed_up_over_lsq_linear(agents=45, rows=143, rounds=3):
+    """The first rounds, in which every agent moves, against SciPy on the reduced problem."""
+    data = synthetic(agents * rows, 5)
+    people = Population(data.y, data.x, np.repeat(np.arange(agents), rows))
+    y = people.y
+
+    def ours():
+        return Simulator(Game(LpRegression()), people).run(rounds).reports
+
+    def scipys(method):
+        q = np.linalg.qr(np.column_stack([np.ones(len(y)), people.x]))[0]
+        reports = y.copy()
+        for own in np.tile(np.arange(len(y)).reshape(agents, rows), (rounds, 1)):
+            span, factor = np.linalg.qr(q[own])
+            others = q.T @ reports - q[own].T @ reports[own]
+            target = span.T @ y[own] - factor @ others
+            reports[own] = lsq_linear(factor @ q[own].T, target, (y.min(), y.max()), method).x
+
+    ours()
+    return min(seconds(lambda m=method: scipys(m), 3) for method in ("trf", "bvls")) / seconds(ours, 5)
+
+
+if __name__ == "__main__":
+    in_lstsq_times(100, 5, 0)
+    for n, d, instances, target in ((100, 5, 101, 40), (1000, 5, 101, 20), (10**6, 10, 5, 30)):
+        ratio = statistics.median(in_lstsq_times(n, d, seed) for seed in range(instances))
+        show(f"whole run, n = {n:,}, d = {d}", ratio, "lstsq times", at_most=target)
+    peak = peak_gigabytes(
+        "from bestreply.games import *; from bestreply.sim import *\n"
+        "from bestreply.scenarios import synthetic\n"
+        "assert Simulator(Game(LpRegression()), synthetic(10**6, 10)).run().certificate.holds"
+    )
+    show("peak memory, n = 1,000,000, d = 10", peak, "GB", at_most=1.5)
+    for n in (10, 1000, 200_000):
+        show(f"a user's strategy, n = {n:,}", microseconds_a_turn(n), "µs a turn", at_most=10)
+    show("45 agents × 143 rows, against lsq_linear", speed_up_over_lsq_linear(), "×", at_least=5)

@@ -1,0 +1,165 @@
+"""Small games with finite reports, solved by listing every profile."""
+
+import itertools
+import math
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from ..agents import Population
+from ..games import Game
+from ..games.arrays import Array
+from .match import Match
+from .outcome import outcome_of
+from .progress import Progress
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+#: The reports on every row.
+Node: TypeAlias = tuple[float, ...]
+
+MAX_PROFILES = 50_000
+#: The most pairs of profiles that differ in one agent's report, and so might be edges.
+MAX_DEVIATIONS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ImprovementGraph:
+    """A game's profiles, with an edge wherever one strategic agent gains by changing its report.
+
+    In `graph`, a node has the attributes `costs` (one per strategic agent), `risk` and `ratio`,
+    and an edge has `agent`, `gain`, and `best`, which says that it is a best response.
+    """
+
+    graph: "nx.DiGraph[Node]"
+    _options: dict[str, list[Node]] = field(repr=False)
+
+    @cached_property
+    def equilibria(self) -> list[Node]:
+        """All pure Nash equilibria."""
+        return [node for node in self.graph if not self.graph.out_degree(node)]
+
+    @cached_property
+    def sinks(self) -> list[set[Node]]:
+        """The sets of profiles that improving moves never leave. Those of one are equilibria."""
+        import networkx as nx
+
+        return list(nx.attracting_components(self.graph))
+
+    def cycles(self, limit: int = 100) -> list[list[Node]]:
+        """Cycles of improving moves: at most `limit`, since there may be exponentially many."""
+        import networkx as nx
+
+        return list(itertools.islice(nx.simple_cycles(self.graph), limit))
+
+    def _ratios(self) -> list[float]:
+        ratios = (self.graph.nodes[node]["ratio"] for node in self.equilibria)
+        return [ratio for ratio in ratios if ratio is not None]
+
+    @property
+    def price_of_anarchy(self) -> float | None:
+        """The worst equilibrium's ratio. None if there is no equilibrium, or no ratio."""
+        return max(self._ratios(), default=None)
+
+    @property
+    def price_of_stability(self) -> float | None:
+        """The best equilibrium's ratio."""
+        return min(self._ratios(), default=None)
+
+    def write_nfg(self, path: str | os.PathLike[str], title: str = "bestreply") -> None:
+        """Export to Gambit's strategic-form format, with the negated costs as payoffs."""
+        if not self._options:
+            raise ValueError("a game with no strategic agent has no strategic form")
+        shape = [len(options) for options in self._options.values()]
+        costs: Array = np.array([costs for _, costs in self.graph.nodes(data="costs")])
+        # Gambit lists profiles with the first player's strategy changing fastest.
+        payoffs = 0.0 - costs[np.arange(len(costs)).reshape(shape).ravel(order="F")]
+        strategies = [
+            "{ " + " ".join(_quoted(",".join(map(repr, report))) for report in options) + " }"
+            for options in self._options.values()
+        ]
+        lines = [
+            f"NFG 1 R {_quoted(title)} {{ {' '.join(map(_quoted, self._options))} }}",
+            f"{{ {' '.join(strategies)} }}",
+            "",
+            *(" ".join(np.format_float_positional(v, trim="-") for v in row) for row in payoffs),
+        ]
+        Path(path).write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return (
+            f"<ImprovementGraph: {len(self.graph):,} profiles, {len(self.equilibria):,} pure"
+            f" equilibria, {sum(len(sink) > 1 for sink in self.sinks):,} sinks that cycle>"
+        )
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
+    """List every profile of the strategic agents' reports, while the others tell the truth."""
+    import networkx as nx
+
+    match = Match(game, people)
+    players = np.flatnonzero(match.strategic).tolist()
+    options = _options(match, players)
+    board = match.board(people.y)
+    graph: nx.DiGraph[Node] = nx.DiGraph()
+    shape = [len(own) for own in options]
+    nodes: list[Node] = []
+    costs, floors = np.empty((2, math.prod(shape), len(players)))
+    with Progress("profiles", len(costs)) as progress:
+        for k, profile in enumerate(itertools.product(*options)):
+            reports = people.y.copy()
+            for player, report in zip(players, profile, strict=True):
+                reports[people.rows(player)] = report
+            board.reset(reports)
+            costs[k] = [match.cost(board, player) for player in players]
+            floors[k] = costs[k] - [4 * match.blur(board, player)[0] for player in players]
+            outcome = outcome_of(match, board)
+            nodes.append(tuple(reports.tolist()))
+            own_costs = tuple(costs[k].tolist())
+            graph.add_node(nodes[k], costs=own_costs, risk=outcome.risk, ratio=outcome.ratio)
+            progress.show(k)
+
+    numbers = np.arange(len(nodes)).reshape(shape)
+    names = people.names[players].tolist()
+    for axis, name in enumerate(names):
+        for line in np.moveaxis(numbers, axis, -1).reshape(-1, shape[axis]):
+            own, floor = costs[line, axis], floors[line, axis]
+            best = floor <= own.min()
+            for source, target in np.argwhere(own < floor[:, None]):
+                facts = {"gain": float(own[source] - own[target]), "best": bool(best[target])}
+                graph.add_edge(nodes[line[source]], nodes[line[target]], agent=name, **facts)
+    labels = [*map(str, names)] if len({*map(str, names)}) == len(names) else [*map(repr, names)]
+    return ImprovementGraph(nx.freeze(graph), dict(zip(labels, options, strict=True)))
+
+
+def _options(match: Match, players: list[int]) -> list[list[Node]]:
+    """Each player's possible reports, once the game is known to be small enough."""
+    choices: Array | None = match.setting.choices
+    if choices is None:
+        raise ValueError('reports must be finite: give Game(..., choices=[0, "truth", 1])')
+    if match.coalitions or not (match.strategic | match.plain("truth")).all():
+        raise ValueError("an improvement graph takes honest and lone strategic agents only")
+    counts = 1 + (np.diff(np.sort(choices), axis=1) > 0).sum(axis=1)
+    digits = np.bincount(match.people.owner, np.log10(counts))[players]
+    if digits.sum() > math.log10(MAX_PROFILES + 0.5):
+        raise ValueError(
+            f"the game has about 10^{digits.sum():.1f} profiles, and the limit is {MAX_PROFILES:,}:"
+            " use fewer strategic agents or choices, or play it with Simulator"
+        )
+    if 10 ** digits.sum() * (10**digits - 1).sum() / 2 > MAX_DEVIATIONS:
+        raise ValueError(
+            f"the profiles could have over {MAX_DEVIATIONS:,} edges: use fewer choices"
+        )
+    return [
+        list(itertools.product(*(np.unique(own).tolist() for own in choices[match.people.rows(p)])))
+        for p in players
+    ]

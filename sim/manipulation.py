@@ -1,0 +1,189 @@
+"""Looking for a profitable lie under any mechanism. It calls only `fit`, and trusts no theorem."""
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..agents import Coalition, Honest, Population
+from ..games import Board, Game
+from ..games.arrays import Array, frozen
+from ..games.board import SOLVER_TOL, Prospect
+from .match import Match, whole_number
+from .progress import Progress
+from .responses import respond
+
+MAX_FITS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Manipulation:
+    """`agents` gain by making the `reports` differ from the truth, while all others are honest."""
+
+    game: Game
+    people: Population
+    agents: tuple[Hashable, ...]
+    reports: Array
+
+    def replay(self) -> dict[Hashable, tuple[float, float]]:
+        """Each liar's cost under the truth and under the lie, from two new fits."""
+        match = Match(self.game, self.people)
+        before, after = (
+            match.costs(Board(self.game.mechanism, match.setting, reports))
+            for reports in (self.people.y, self.reports)
+        )
+        places = {name: self.people.position(name) for name in self.agents}
+        return {name: (float(before[k]), float(after[k])) for name, k in places.items()}
+
+    def __str__(self) -> str:
+        lines = [f"{self.game.mechanism!r} can be manipulated, on {self.people!r}:"]
+        for name, (before, after) in self.replay().items():
+            rows = self.people.rows(self.people.position(name))
+            labels, reports = (
+                np.array2string(v[rows], threshold=12) for v in (self.people.y, self.reports)
+            )
+            lines.append(
+                f"  agent {name!r} with labels {labels} reports {reports}:"
+                f" its cost goes from {before:.6g} to {after:.6g}"
+            )
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """A `witness`, or None, and how much was tried. It is true if there is a witness."""
+
+    witness: Manipulation | None
+    populations: int
+    groups: int
+    fits: int
+    out_of_budget: bool
+
+    def __bool__(self) -> bool:
+        return self.witness is not None
+
+    def __str__(self) -> str:
+        if self.witness:
+            return str(self.witness)
+        end = ", when the budget ran out" if self.out_of_budget else ""
+        return (
+            f"no manipulation found in {self.groups:,} agents or coalitions of {self.populations:,}"
+            f" populations ({self.fits:,} fits{end}). This is a search, not a proof."
+        )
+
+
+def find_manipulation(
+    game: Game,
+    people: Population | Iterable[Population] | None = None,
+    *,
+    coalition: int = 1,
+    features: int = 1,
+    max_rows: int = 3,
+    seed: int = 0,
+    max_fits: int = MAX_FITS,
+) -> Finding:
+    """Search for up to `coalition` agents whose joint lie helps one of them and hurts none.
+
+    `people` is one population or many. By default they are drawn from `seed`: 2 to 5 agents with
+    up to `max_rows` rows each, `features` features, and simple labels. A witness lies on as few
+    rows as it can, and a drawn one also loses the agents that it does not need.
+    """
+    hunt = _Hunt(game)
+    whole_number(max_fits, "max_fits", 1)
+    whole_number(coalition, "coalition", 1)
+    if people is None:
+        rng = np.random.default_rng(whole_number(seed, "seed", 0))
+        shape = whole_number(features, "features", 0), whole_number(max_rows, "max_rows", 1)
+        populations: Iterable[Population] = _small_populations(game, rng, *shape)
+    else:
+        populations = [people] if isinstance(people, Population) else people
+    tried = groups = 0
+    with Progress("fits", max_fits) as progress:
+        for population in populations:
+            tried += 1
+            for size in range(1, coalition + 1):
+                for group in itertools.combinations(population.names.tolist(), size):
+                    if hunt.fits >= max_fits:
+                        return Finding(None, tried, groups, hunt.fits, True)
+                    groups += 1
+                    progress.show(hunt.fits)
+                    if witness := hunt.attempt(population, group):
+                        small = hunt.shrink(witness) if people is None else witness
+                        return Finding(small, tried, groups, hunt.fits, False)
+    return Finding(None, tried, groups, hunt.fits, False)
+
+
+class _CountingBoard(Board):
+    count: Callable[[], None]
+
+    def refit(self, reports: Array) -> Prospect:
+        self.count()
+        return super().refit(reports)
+
+
+class _Hunt:
+    def __init__(self, game: Game) -> None:
+        self._game, self.fits = game, 0
+
+    def _count(self) -> None:
+        self.fits += 1
+
+    def attempt(self, people: Population, group: tuple[Hashable, ...]) -> Manipulation | None:
+        """Search for the group's best lie from the truth, and take back what it does not need."""
+        members = sorted(map(people.position, group))
+        ways = np.where(np.isin(np.arange(len(people)), members), Coalition(), Honest())  # type: ignore[call-overload]
+        match = Match(self._game, people.replace(strategy=ways))
+        board = _CountingBoard(self._game.mechanism, match.setting, people.y)
+        board.count = self._count
+        player = members[0]
+        rows = np.atleast_1d(match.rows(player))
+        response = respond(match, board, player, SOLVER_TOL * match.setting.scale)
+        lie = np.array(response.report, ndmin=1)
+        if np.array_equal(lie, people.y[rows]):
+            return None
+
+        def costs(report: Array) -> Array:
+            made = report if len(rows) > 1 else report[0]
+            return np.array(
+                match.member_costs(player, board.prospect(match.rows(player), made), made)
+            )
+
+        honest, lying = costs(people.y[rows]), costs(lie)
+        for k in np.flatnonzero(lie != people.y[rows])[:100]:
+            smaller = np.where(np.arange(len(rows)) == k, people.y[rows], lie)
+            gains = honest - costs(smaller)
+            if (gains >= 0).all() and gains.sum() >= (honest - lying).sum() / 2:
+                lie = smaller
+        reports = people.y.copy()
+        reports[rows] = lie
+        return Manipulation(self._game, people, group, frozen(reports))
+
+    def shrink(self, witness: Manipulation) -> Manipulation:
+        """Drop bystanders one by one, as long as the same agents still find a lie."""
+        for name in witness.people.names.tolist():
+            people = witness.people
+            if name not in witness.agents:
+                fewer = people.take(people.owner != people.position(name))
+                witness = self.attempt(fewer, witness.agents) or witness
+        return witness
+
+
+def _small_populations(
+    game: Game, rng: np.random.Generator, features: int, max_rows: int
+) -> Iterator[Population]:
+    """Labels come from a few levels, since ties are where rules tend to break."""
+    lo, hi = 0.0, 4.0
+    if game.bounds is not None and not callable(game.bounds):
+        if np.ndim(game.bounds[0]) or np.ndim(game.bounds[1]):
+            raise ValueError("the game has bounds for each row, so give its people too")
+        lo, hi = np.asarray(game.bounds, dtype=float)
+    listed = game.mechanism.choices or game.choices
+    fixed = None if listed is None or np.isnan(listed).any() else np.unique(listed)
+    for count in itertools.count():
+        agents = rng.integers(2, min(5, 2 + math.isqrt(count // 2)), endpoint=True)
+        owner = np.repeat(np.arange(agents), rng.integers(1, max_rows, agents, endpoint=True))
+        levels = np.linspace(lo, hi, rng.choice([2, 3, 5, 9])) if fixed is None else fixed
+        x = rng.choice([-2.0, -1.0, 1.0, 2.0, 3.0], (len(owner), features))
+        yield Population(rng.choice(levels, len(owner)), x, owner)
