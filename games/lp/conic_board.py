@@ -1,0 +1,108 @@
+"""ℓp-regression through CVXPY, for p > 1 and any convex regulariser."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Array, Indices, Mask, Rows, Values
+from ..board import Board, Prospect
+from ..models import LinearModel
+from ..setting import Setting
+from .conic import Linear
+from .conic_program import Program
+from .frame import potential, reports_outward
+from .regularizers import ridge_weight
+
+if TYPE_CHECKING:
+    from .regression import LpRegression
+
+_NOBODY = np.empty(0, dtype=np.intp)
+
+
+def _solve(
+    program: Program, linear: Linear, setting: Setting, reports: Array, rows: Indices
+) -> tuple[Array, Array]:
+    """The fit's coordinates, and the reports of the strategic `rows` in the data's own units."""
+    lo, hi = setting.lo[rows], setting.hi[rows]
+    peaks, low, high = map(linear.inward, (setting.peaks[rows], lo, hi))
+    c, best = program.solve(linear.inward(reports), rows, peaks, low, high)
+    return c, reports_outward(best, linear.origin, linear.unit, lo, hi)
+
+
+def _linear(rule: "LpRegression", setting: Setting) -> Linear:
+    return Linear(setting, rule.regularizer, rule.fit_intercept, rule.p)
+
+
+def _influence(rule: "LpRegression", setting: Setting) -> Mask:
+    return np.asarray(setting.x.any(axis=1) | rule.fit_intercept)
+
+
+def fit(rule: "LpRegression", setting: Setting) -> LinearModel:
+    """The fit to a setting's labels."""
+    linear = _linear(rule, setting)
+    program = Program(linear, rule.p, _NOBODY, once=True)
+    return linear.model(_solve(program, linear, setting, setting.y, _NOBODY)[0])
+
+
+def equilibrium(rule: "LpRegression", setting: Setting, strategic: Mask) -> Array:
+    """Equilibrium reports from one solve. Rows with no influence or no room tell the truth."""
+    rows = np.flatnonzero(strategic & _influence(rule, setting) & (setting.lo < setting.hi))
+    reports, linear = setting.y.copy(), _linear(rule, setting)
+    if len(rows):
+        program = Program(linear, rule.p, rows, once=True)
+        reports[rows] = _solve(program, linear, setting, reports, rows)[1]
+    return reports
+
+
+class ConicBoard(Board):
+    """Two programs, compiled once for the setting: the fit, and one row's best response."""
+
+    def __init__(self, rule: "LpRegression", setting: Setting, reports: Array) -> None:
+        self._p = rule.p
+        # The rule is kept with its model, so that its id cannot pass to another.
+        _, self._linear = setting.remember(
+            ("conic", id(rule)), lambda: (rule, _linear(rule, setting))
+        )
+        self.direction = _influence(rule, setting).astype(float)
+        self.sticky = not rule.fit_intercept and ridge_weight(rule.regularizer) is None
+        super().__init__(rule, setting, reports)
+
+    def _solve(self, reports: Array, rows: Indices = _NOBODY) -> tuple[Array, Array]:
+        linear = self._linear
+        program = self.setting.remember((linear, len(rows)), lambda: Program(linear, self._p, rows))
+        return _solve(program, linear, self.setting, reports, rows)
+
+    def reset(self, reports: Array) -> None:
+        super().reset(reports)
+        self._c: Array | None = None
+        self._aimed: tuple[int, float, Array] | None = None  # a row, a report and the fit after it
+
+    def move(self, rows: Rows, report: Values) -> None:
+        super().move(rows, report)
+        self._c = None
+        if self._aimed and isinstance(rows, int) and (rows, report) == self._aimed[:2]:
+            self._c = self._aimed[2]
+        self._aimed = None
+
+    def _fit(self) -> Array:
+        if self._c is None:
+            self._c = self._solve(self.reports)[0]
+        return self._c
+
+    def refit(self, reports: Array) -> Prospect:
+        c = self._fit() if reports is self.reports else self._solve(reports)[0]
+        return [(1.0, self._linear.predictions(c))]
+
+    def aim(self, row: int) -> float | None:
+        if not self.direction[row]:  # type: ignore[index]
+            return None
+        c, (report,) = self._solve(self.reports, np.array([row]))
+        if self.sticky and abs(self._linear.design[row] @ (c - self._fit())) <= 1e-9:
+            return None
+        self._aimed = row, float(report), c
+        return float(report)
+
+    def potential(self, strategic: Mask) -> float:
+        linear = self._linear
+        penalty = linear.penalty_at(self._fit()) * np.float64(linear.unit) ** self._p
+        return potential(self, strategic, self._p, penalty)

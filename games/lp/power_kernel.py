@@ -1,0 +1,89 @@
+"""The compiled turns of ℓp play for p ≠ 2. The plain loop calls the same `predict` and `aim`."""
+
+import numpy as np
+
+from ..arrays import Array, Indices
+from ..compiled import compiled, report_gap
+from .newton import fit, minimise, residuals
+from .stiff import dot
+
+
+@compiled
+def aim(
+    a: Array, scaled: Array, c: Array, p: float, row: int, leverage: float,
+    peak: float, lo: float, hi: float,
+) -> float:  # fmt: skip
+    """A row's best report, all in the frame's units, or NaN if a fit failed.
+
+    `c` goes from the fit of the reports `scaled` to the fit after the move. The answer is a bound
+    if the fit there still falls short of the peak. Otherwise it comes from the force f that holds
+    the prediction at the peak: r = t + ψ⁻¹(f). Whichever is likelier is tried first.
+    """
+    before, own = scaled[row], np.empty(len(c))
+    for j in range(len(c)):
+        own[j] = a[j, row]
+    pull = peak - dot(own, c)
+    report = hi if pull > 0 else lo
+    converged, found = True, False
+    if abs(pull) > leverage * abs(report - before):
+        scaled[row] = report
+        converged = fit(a, scaled, p, c)
+        found = (peak - dot(own, c)) * pull >= 0
+    if converged and not found:
+        scaled[row] = peak
+        e = residuals(a, scaled, c)
+        converged, force = minimise(a, e, c, len(scaled), p, row, np.empty((2, 0)), 1.0)
+        wanted = peak if np.isnan(force) else peak + np.sign(force) * abs(force) ** (1 / (p - 1))
+        report = min(max(wanted, lo), hi)
+        if converged and (report != wanted or np.isnan(force)):
+            scaled[row] = report
+            converged = fit(a, scaled, p, c)
+    scaled[row] = before
+    return report if converged else np.nan
+
+
+@compiled
+def respond(
+    a: Array, scaled: Array, c: Array, p: float, origin: float, unit: float,
+    row: int, leverage: float, peak: float, lo: float, hi: float,
+) -> float:  # fmt: skip
+    """`aim` in the data's own units, in which a bound comes back exactly."""
+    low, high = (lo - origin) / unit, (hi - origin) / unit
+    report = aim(a, scaled, c, p, row, leverage, (peak - origin) / unit, low, high)
+    if np.isnan(report):
+        return report
+    return (
+        lo if report == low else hi if report == high else min(max(report * unit + origin, lo), hi)
+    )
+
+
+@compiled
+def sweep(
+    a: Array, q: Array, scaled: Array, c: Array, p: float, origin: float, unit: float,
+    reports: Array, leverage: Array, peaks: Array, lo: Array, hi: Array,
+    order: Indices, first: int, last: int, tol: float, turns: Indices, moves: Array,
+) -> tuple[int, int]:  # fmt: skip
+    """`Board.sweep`. Returns the next turn, or −1 if a fit failed, and the number of moves."""
+    count = before_pass = 0
+    place = first % len(order)
+    for turn in range(first, last):
+        row = order[place]
+        pull = peaks[row] - (dot(q[row], c) * unit + origin)
+        if report_gap(pull, reports[row], lo[row], hi[row]) > tol and leverage[row] > 0:
+            report = respond(
+                a, scaled, c, p, origin, unit, row, leverage[row], peaks[row], lo[row], hi[row]
+            )
+            if np.isnan(report):
+                return -1, count
+            if report != reports[row]:
+                reports[row], scaled[row] = report, (report - origin) / unit
+                turns[count], moves[count] = turn, report
+                count += 1
+                if count == len(turns):
+                    return turn + 1, count
+        place += 1
+        if place == len(order):
+            if count == before_pass:
+                return turn + 1, count
+            place, before_pass = 0, count
+    return last, count

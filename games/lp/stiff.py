@@ -1,0 +1,134 @@
+"""Weighted least squares whose weights may differ by hundreds of orders of magnitude.
+
+At p = 20 a residual half the size has a millionth of the pull. The rounding error of the heavy
+rows then swamps any direction that only light rows decide, such as an indicator column's. `graded`
+turns the coordinates so that the heavy rows are exactly zero in those directions.
+
+A design `a` is coordinates × rows.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from ..arrays import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_DEPENDENT = 1e-10  # a row this close to the span of heavier rows, for its length, lies in it
+_BLOCK = 1024
+
+
+def vectorised(function: F) -> F:
+    """Like `compiled`, but free to reorder sums so that they use vector instructions."""
+    options = {"cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return cast(F, numba.njit(**options)(function))  # type: ignore[call-overload]
+
+
+@vectorised
+def dot(left: Array, right: Array) -> float:
+    """left · right, over the length of `left`."""
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
+
+
+@vectorised
+def add(target: Array, factor: float, values: Array) -> None:
+    """target += factor · values."""
+    for i in range(len(target)):
+        target[i] += factor * values[i]
+
+
+@vectorised
+def combine(a: Array, c: Array) -> Array:
+    """aᵀc: one value for each row."""
+    values = np.zeros(a.shape[1])
+    for j in range(len(c)):
+        add(values, c[j], a[j])
+    return values
+
+
+@vectorised
+def factor(a: Array, weights: Array, lower: Array) -> float:
+    """Write the Cholesky factor of a · diag(`weights`) · aᵀ to `lower`.
+
+    Returns the least pivot over the largest diagonal entry, or −1 if a pivot is not positive.
+    """
+    k, m = a.shape
+    lower.fill(0.0)
+    scaled = np.empty(min(m, _BLOCK))
+    for start in range(0, m, _BLOCK):
+        part = weights[start : start + _BLOCK]
+        for j in range(k):
+            column = a[j, start : start + _BLOCK]
+            for i in range(len(part)):
+                scaled[i] = part[i] * column[i]
+            for other in range(j + 1):
+                lower[j, other] += dot(a[other, start : start + _BLOCK], scaled)
+    least, largest = np.inf, 1e-300
+    for j in range(k):
+        largest = max(largest, lower[j, j])
+        for other in range(j):
+            lower[j, other] -= dot(lower[j, :other], lower[other])
+            lower[j, other] /= lower[other, other]
+        pivot = lower[j, j] - dot(lower[j, :j], lower[j])
+        if not pivot > 0:
+            return -1.0
+        least = min(least, pivot)
+        lower[j, j] = np.sqrt(pivot)
+    return least / largest
+
+
+@vectorised
+def solve(lower: Array, right: Array) -> Array:
+    """(L Lᵀ)⁻¹ `right`."""
+    x = right.copy()
+    for j in range(len(x)):
+        x[j] = (x[j] - dot(lower[j, :j], x)) / lower[j, j]
+    for j in range(len(x) - 1, -1, -1):
+        x[j] /= lower[j, j]
+        add(x[:j], -x[j], lower[j])
+    return x
+
+
+@vectorised
+def graded(a: Array, weights: Array) -> tuple[Array, Array]:
+    """An orthogonal V, and V·a, in which coordinate j involves no row heavier than its pivot.
+
+    This is Householder QR that pivots on the weighted rows, and zeroes what is left of a row once
+    it is only rounding error.
+    """
+    k, m = a.shape
+    turned, turn = a.copy(), np.zeros((k, k))
+    for j in range(k):
+        turn[j, j] = 1.0
+    length, rest = np.zeros(m), np.zeros(m)
+    for j in range(k):
+        rest.fill(0.0)
+        for other in range(j, k):
+            for i in range(m):
+                rest[i] += turned[other, i] * turned[other, i]
+        pivot, heaviest = 0, -1.0
+        for i in range(m):
+            length[i] = max(length[i], rest[i])
+            if rest[i] > _DEPENDENT**2 * length[i]:
+                if weights[i] * rest[i] > heaviest:
+                    pivot, heaviest = i, weights[i] * rest[i]
+            elif rest[i] > 0:
+                for other in range(j, k):
+                    turned[other, i] = 0.0
+        if heaviest < 0:
+            break
+        mirror = np.empty(k - j)
+        for other in range(j, k):
+            mirror[other - j] = turned[other, pivot] / np.sqrt(rest[pivot])
+        mirror[0] += 1.0 if mirror[0] > 0 else -1.0
+        for matrix in (turned, turn):
+            along = combine(matrix[j:], mirror)
+            for other in range(j, k):
+                add(matrix[other], -mirror[other - j] / abs(mirror[0]), along)
+    return turn, turned
