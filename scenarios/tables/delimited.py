@@ -1,29 +1,34 @@
 """CSV, TSV and other text with a separator."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from math import inf
 from pathlib import Path
 
-from .grid import Grid, collect
-from .header import HEAD, Header, find_header
+from .bulk import LARGE, read_bulk
+from .grid import Grid, Request, collect
+from .header import HEAD, find_header
 from .limits import check_limit, check_size
 
 
-def read_delimited(path: Path, asked: Sequence[str]) -> Grid:
+def read_delimited(path: Path, request: Request) -> Grid:
     """Read a text file with the separator under which its header is likeliest."""
     encoding, line_count = _survey(path)
     with path.open(encoding=encoding, newline="") as file:
         lines = [line[: 10**5] for line in islice(file, HEAD)]
         separators = ",;\t|" + " " * (path.suffix.lower() == ".txt")
-        headers = {separator: _header(lines, separator, asked) for separator in separators}
-        separator = max(headers, key=lambda separator: headers[separator][0])
-        header, width = headers[separator]
-        check_size(line_count + header.above - 1, width)
+        heads = {separator: _head(lines, separator) for separator in separators}
+        headers = {separator: find_header(head, request.names) for separator, head in heads.items()}
+        separator = max(headers, key=headers.__getitem__)
+        head, at = heads[separator], -headers[separator].above
+        check_size(line_count - at - 1, sum(map(bool, head[at])) if head else 0)
+        large = head and line_count >= LARGE and separator == "," and request.decimal != ","
+        if large and (grid := read_bulk(file, head, at, request)):
+            return grid
         file.seek(0)
-        columns, rows = collect(_records(file, separator), -header.above, text=True)
+        columns, rows = collect(_records(file, separator), at, text=True)
     return Grid(columns, rows, comma_separated=separator == ",")
 
 
@@ -46,13 +51,11 @@ def _survey(path: Path) -> tuple[str, int]:
     return match.encoding.replace("utf_8", "utf_8_sig"), lines
 
 
-def _header(lines: list[str], separator: str, asked: Sequence[str]) -> tuple[Header, int]:
-    """The likeliest header under `separator`, and how many names it has."""
+def _head(lines: list[str], separator: str) -> list[list[str]]:
     head: list[list[str]] = []
     with suppress(csv.Error):  # reported when the file is read, if the separator is the right one
         head.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    header = find_header(head, asked)
-    return header, sum(map(bool, head[-header.above])) if head else 0
+    return head
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

@@ -13,7 +13,7 @@ from .numeric import Fault, Numbers
 _NO_HEADER = re.compile(r"\(column \d+\)|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z](Id|ID)")
 _ROW_NUMBER = re.compile(
-    r"(.*[\W_])?(no|nr)\.?|#|n[°o]|s/?n|idx|level_0|rows?|row[\W_]?(names?|id|index|num|#)"
+    r"(.*[\W_])?(no|nr)\.?|#|n[°o]|s/?n|idx|level_0|row|row[\W_]?(names?|id|index|num|#)"
     r"|(row|line|record|serial|case|obs|observation|id)[\W_]?number|serial"
 )
 _COUNTER = re.compile(r"index|number|num|obs|observation|record|case|line|entry|seq")
@@ -42,7 +42,7 @@ def why_not_a_feature(numbers: Numbers, first: bool) -> str | None:
         counts = values.min() <= 1 and np.ptp(values) == len(values) - 1
         if counts or not _COUNTER.fullmatch(key) or (first and key == "index"):
             return "row number"
-    if whole and key.startswith(("row", "unnamed: 0")) and key not in ("row", "rows"):
+    if whole and key in ("rownames", "unnamed: 0"):
         return "row number"  # of tables that were stacked, so that the numbers repeat
     return "no header" if unnamed else "identifier" if identifier and whole else None
 

@@ -37,17 +37,13 @@ def count_data_rows(table: dict[str, Numbers], rows: Indices, label: str) -> int
     while start > max(end - _FOOT, 1) and named[start - 1]:
         start -= 1
     for i in range(start, end):
-        bodies = (slice(i), np.flatnonzero(~named[:i]))  # the second skips subtotals
-        if once[i]:
-            sums = (_is_sum(column[i], column[body]) for column in columns for body in bodies)
-            total = np.isnan(y[i]) or _is_mean(y[i], y[:i]) or any(sums)
-        else:
-            total = any(_is_sum(y[i], y[body], terms=2) for body in bodies)
-        if total:
+        bodies = (y[:i], y[:i][~named[:i]])  # the second skips subtotals
+        summary = np.isnan(y[i]) or any(_is_sum(y[i], b) or _is_mean(y[i], b) for b in bodies)
+        if summary if once[i] else any(_is_sum(y[i], b, terms=2) for b in bodies):
             end = i
             break
     if once[end - 1] and end > 2:
-        raise doubt(end - 1, "it is named like one, though it does not add up")
+        raise doubt(end - 1, f"it is named like one, though its {label!r} does not add up")
     if len(inner := _subtotals(y[:end], named[:end], once[:end])):
         raise doubt(inner[0], f"it is named like one, and its {label!r} adds up", "rename it")
     unnamed = sum(_is_sum(column[end - 1], column[: end - 1], terms=3) for column in columns)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,15 @@ from .header import distinct
 from .limits import check_size
 
 _BLOCK = 500  # rows turned into columns at a time: few enough to stay in the processor's cache
+
+
+class Request(NamedTuple):
+    """What the options say about a source, before it is read."""
+
+    names: list[str]  # every column asked for, label first: they tell the header from a title
+    as_text: list[str]  # those that hold names, even if they look like numbers
+    sheet: str | None
+    decimal: str | None
 
 
 @dataclass(frozen=True)

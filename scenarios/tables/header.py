@@ -37,7 +37,9 @@ def find_header(head: Sequence[Sequence[Cell]], asked: Sequence[str]) -> Header:
         labels = [other[j] for other in below if j is not None and j < len(other)]
         numeric = any(is_number(cell) or cell == UNCALCULATED for cell in labels)
         alike = sum(len(other) == len(head[i]) for other in below)
-        words = sum(bool(name) and (found > 0 or not is_number(name)) for name in names)
+        words = sum(
+            bool(name.strip(",; ")) and (found > 0 or not is_number(name)) for name in names
+        )
         best = max(best, Header(found, numeric, words * (1 + alike), -i))
     return best
 
@@ -65,13 +67,15 @@ def resolve(name: str, names: Sequence[str], option: str, kind: str = "column") 
     key = fold(tidy(name))
     folded = {other: fold(tidy(other)) for other in names}
     matches = [other for other in names if folded[other] == key]
-    if len(matches) == 1:
-        return matches[0]
     if f"{key} (2)" in folded.values():
         matches += [other for other in names if folded[other].startswith(f"{key} (")]
+    if len(matches) == 1:
+        return matches[0]
     if matches:
         raise ValueError(f"{option}: several {kind}s are named {name!r}. Choose {listed(matches)}.")
-    near = get_close_matches(key, folded.values(), 1) or [k for k in folded.values() if key in k]
+    near = get_close_matches(key, folded.values(), 1, 0.65) or [
+        k for k in folded.values() if key in k
+    ]
     hint = [f" Did you mean {other!r}?" for other in names if folded[other] in near[:1]]
     raise ValueError(
         f"{option}: there is no {kind} {name!r}.{''.join(hint[:1])} "

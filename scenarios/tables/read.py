@@ -14,6 +14,7 @@ from .blanks import complete_rows
 from .cells import listed
 from .features import design, holds_dates, why_not_a_feature
 from .foot import count_data_rows
+from .grid import Request
 from .header import resolve
 from .names import Names, read_names
 from .numeric import Numbers, read_numbers
@@ -61,7 +62,10 @@ def read_table(
     if item is not None and wanted:
         raise ValueError("give `item` or `features`, not both: shared items replace features.")
     asked = [*given_roles.values(), *wanted, *unwanted]
-    grid = read_grid(source, asked, None if sheet is None else str(sheet))
+    as_text = asked[1 : len(given_roles)]
+    grid = read_grid(
+        source, Request(asked, as_text, None if sheet is None else str(sheet), decimal)
+    )
 
     header = list(grid.columns)
     roles = {role: resolve(name, header, role) for role, name in given_roles.items()}

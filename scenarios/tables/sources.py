@@ -9,27 +9,27 @@ import numpy as np
 
 from .cells import as_cell, fold, tidy
 from .delimited import read_delimited
-from .grid import Column, Grid
+from .grid import Column, Grid, Request
 from .header import distinct
 from .limits import check_limit, check_size
 from .workbook import read_workbook
 
 
-def read_grid(source: object, asked: Sequence[str], sheet: str | None) -> Grid:
-    """Read `source`. The names `asked` for, label first, tell the header from a title."""
+def read_grid(source: object, request: Request) -> Grid:
+    """Read a DataFrame, a workbook or a text file."""
     if not isinstance(source, str | os.PathLike):
-        grid = _from_frame(source, asked)
+        grid = _from_frame(source, request.names)
     elif re.match(r"\w{2,}://", str(source)):
         raise ValueError(f"{source} is a URL. Download the table and give the file's path.")
     else:
         path = Path(os.path.expanduser(source))
         try:
             if _is_workbook(path):
-                return read_workbook(path, asked, sheet)
-            grid = read_delimited(path, asked)
+                return read_workbook(path, request.names, request.sheet)
+            grid = read_delimited(path, request)
         except OSError as error:
             raise ValueError(f"cannot read {path}: {error.strerror or error}.") from None
-    if sheet is not None:
+    if request.sheet is not None:
         raise ValueError("`sheet` is for .xlsx workbooks only. Leave it out.")
     return grid
 

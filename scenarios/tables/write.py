@@ -24,7 +24,7 @@ def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns = {
-        j: column if column.dtype.kind in "biufM" else column.astype(object).map(_inert)
+        j: column if column.dtype.kind in "biufM" else pd.Series(map(_inert, column), dtype=object)
         for j, (_, column) in enumerate(frame.reset_index(drop=True).items())
     }
     header = [str(_inert(name)) for name in frame.columns]

@@ -1,0 +1,48 @@
+import csv
+
+import pandas as pd
+import pytest
+
+from bestreply.scenarios import write_table
+
+
+def cells(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+x", "-x", "@x", " =1", "\t=1", "\r=1"])
+def test_formulas_stay_text(tmp_path, text):
+    frame = pd.DataFrame({text: [text], "kind": pd.Categorical([text])}, pd.Index([text], name="a"))
+    write_table(frame, tmp_path / "out.csv")
+    assert cells(tmp_path / "out.csv") == [["a", f"'{text}", "kind"], [f"'{text}"] * 3]
+
+
+def test_numbers_and_plain_text_are_unchanged(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "x": [-0.1 - 0.2, float("nan"), -1e-300],
+            "mixed": [-3, "a\r=1", "<é>"],
+            "count": pd.array([-(2**60) - 1, None, 2], dtype="Int64"),
+            "swept": pd.Series([-1, 0.5, None], dtype=object),
+        }
+    )
+    write_table(frame, tmp_path / "new" / "out.csv")
+    assert cells(tmp_path / "new" / "out.csv")[1:] == [
+        ["-0.30000000000000004", "-3", str(-(2**60) - 1), "-1"],
+        ["", "a\r=1", "", "0.5"],
+        ["-1e-300", "<é>", "2", ""],
+    ]
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    (path := tmp_path / "out.csv").write_text("old")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(ValueError, match=r"cannot write .* No space"):
+        write_table(pd.DataFrame({"a": [1]}), path)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+    with pytest.raises(ValueError, match="folder"):
+        write_table(pd.DataFrame({"a": [1]}), tmp_path)
