@@ -1,1 +1,20 @@
 """Plots and the HTML page."""
+
+from .fit import plot_fit
+from .graph import plot_improvement_graph
+from .play import plot_gap, plot_orbit, plot_reports
+from .save import save_run_plots
+from .style import new_axes
+from .sweeps import plot_advice_error, plot_sweep
+
+__all__ = [
+    "new_axes",
+    "plot_advice_error",
+    "plot_fit",
+    "plot_gap",
+    "plot_improvement_graph",
+    "plot_orbit",
+    "plot_reports",
+    "plot_sweep",
+    "save_run_plots",
+]

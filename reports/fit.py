@@ -1,0 +1,106 @@
+"""The truth, the reports, and the fit to each."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..games.arrays import Array, Indices
+from ..sim import Phase, Status
+from ..sim.profile import Profile
+from .style import (
+    BLUE,
+    GREY,
+    PALE,
+    PINK,
+    RED,
+    add_legend,
+    axes_or_new,
+    describe,
+    plain_ticks,
+    sample,
+    sampled,
+    shown,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_ROWS = 1500
+
+
+class Layout(NamedTuple):
+    """The `rows` to draw from left to right, their places `across`, and that axis's name.
+
+    `curve` says that the fit to the reports is a function of the place, so a line can show it.
+    """
+
+    rows: Indices
+    across: Array
+    name: str
+    curve: bool
+
+
+def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
+    """Place rows by their one feature, else by their honest prediction, else by their label."""
+    people, honest = result.people, result.honest.predictions
+    rows, width = sample(len(people.y), most), people.x.shape[1]
+    if width == 1 and people.items is None:
+        across, name = people.x[rows, 0], shown(features[0]) if features else "feature"
+    elif people.items is None and width and np.ptp(honest) > 1e-9 * np.ptp(people.y):
+        across, name = honest[rows], f"prediction from the truth ({width} features)"
+    else:
+        across = np.argsort(np.lexsort((honest[rows], people.y[rows]))) + 1.0
+        name = "rows, from the lowest true value to the highest"
+    order = np.argsort(across, kind="stable")
+    flat = not np.ptp(result.outcome.predictions) and not np.ptp(honest)
+    return Layout(rows[order], across[order], name, flat or (width == 1 and people.items is None))
+
+
+def state_of(result: Profile) -> str:
+    """What kind of state the result's reports are, in a few words."""
+    if not isinstance(result, Phase) or result.status is Status.EQUILIBRIUM:
+        return "at equilibrium" if result.certificate.exact else "where search found no improvement"
+    return {
+        Status.CYCLE: "in the last state of a cycle",
+        Status.REST: "at rest, which is no equilibrium",
+        Status.BUDGET: "when play was stopped, unsettled",
+    }[result.status]
+
+
+def plot_fit(
+    result: Profile, ax: "Axes | None" = None, *, label: str = "label", features: Sequence[str] = ()
+) -> "Axes":
+    """Draw the true labels and the reports of a `Run` or `Solution`, and the fit to each.
+
+    With several features, rows are placed by their honest prediction, so that fit is the diagonal.
+    `label` and `features` name the axes.
+    """
+    if not isinstance(result, Profile):
+        raise ValueError(f"plot_fit draws a Run or a Solution, not a {type(result).__name__}")
+    ax = axes_or_new(ax)
+    rows, across, name, curve = layout(result, MOST_ROWS, features)
+    truth, reports = result.people.y[rows], result.reports[rows]
+    few = len(rows) <= 60
+    size = 6.0 if few else 3.5 if len(rows) <= 500 else 2.5
+    dots: dict[str, Any] = {"linestyle": "", "markersize": size, "alpha": 1 if few else 0.55}
+    if few:
+        ax.vlines(across, truth, reports, color=PALE, linewidth=0.8)
+    entries = [
+        (ax.plot(across, truth, marker="o", color=GREY, mew=0, **dots)[0], "truth"),
+        (ax.plot(across, reports, marker="x", color=PINK, mew=0.9, **dots)[0], "report"),
+    ]
+    honest, bent = result.honest.predictions[rows], result.outcome.predictions[rows]
+    scatter: dict[str, Any] = {"linestyle": "", "marker": "D", "markersize": size * 0.75, "mew": 0}
+    line: dict[str, Any] = {"linewidth": 2, "marker": "" if np.ptp(across) else "_", "ms": 30}
+    straight = curve or np.array_equal(honest, across)
+    first = ax.plot(across, honest, color=BLUE, zorder=3, **line if straight else scatter)
+    second = ax.plot(across, bent, color=RED, **line | {"ls": "--"} if curve else scatter)
+    second[0].set_zorder(4 if curve else 2.5)
+    entries += [(first[0], "fit to the truth"), (second[0], "fit to the reports")]
+    notes = sampled(len(rows), len(result.reports), "rows")
+    describe(ax, f"Reports and fit {state_of(result)}", name, shown(label), notes)
+    plain_ticks(ax, "xy")
+    ax.locator_params(axis="x", nbins=5, integer=name.startswith("rows, "))
+    add_legend(ax, entries)
+    return ax

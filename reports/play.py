@@ -1,0 +1,179 @@
+"""Play over time: the reports, the gap, and a cycle's orbit."""
+
+from collections.abc import Hashable
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..agents import Population
+from ..sim import Phase, Run, certify
+from .style import (
+    BLUE,
+    GREY,
+    INK,
+    PALE,
+    RED,
+    add_legend,
+    axes_or_new,
+    describe,
+    plain_ticks,
+    sample,
+    sampled,
+    series,
+    shown,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_LINES = 30
+MOST_NAMED = 8
+#: Each point of the gap costs a fresh fit, so large tables get fewer: about this many rows in all.
+_GAP_ROWS = 2_000_000
+
+
+def phases_of(run: Phase) -> tuple[Phase, ...]:
+    """The phases of a run, or the one phase given."""
+    if not isinstance(run, Phase):
+        raise ValueError(
+            f"this shows play, so it needs a Run, not a {type(run).__name__}."
+            " Play the game: Simulator(game, people).run()"
+        )
+    return run.phases if isinstance(run, Run) else (run,)
+
+
+def recorded_rounds(phase: Phase, most: int) -> list[int]:
+    """Up to about `most` rounds of a phase, with the first and the last, denser at the start."""
+    if phase.rounds <= most:
+        return list(range(phase.began, phase.began + phase.rounds + 1))
+    early = np.geomspace(1, phase.rounds, most // 2)
+    spread = np.append(early, np.linspace(0, phase.rounds, most // 2)).round().astype(int)
+    return [phase.began + int(k) for k in np.unique(spread)]
+
+
+def _row_name(people: Population, row: int) -> str:
+    name = people.names.item(people.owner[row])
+    agent = shown(name, 24) if isinstance(name, str) else f"agent {shown(name, 24)}"
+    return agent if people.sizes[people.owner[row]] == 1 else f"{agent}, row {row}"
+
+
+def _over_time(ax: "Axes", phases: tuple[Phase, ...]) -> list[str]:
+    """Mark where each later phase begins. Returns the notes that the plot then needs."""
+    ax.locator_params(axis="x", integer=True, nbins=7)
+    plain_ticks(ax, "x")
+    for k, phase in enumerate(phases[1:], 1):
+        ax.axvline(phase.began, color=INK, linewidth=0.8, linestyle=":")
+        if len(phases) <= 6:
+            place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "va": "top"}
+            box = {"facecolor": "white", "edgecolor": PALE, "boxstyle": "round,pad=0.2"}
+            ax.text(phase.began, 0.99, str(k), ha="center", fontsize=8, bbox=box, **place)
+    causes = [f"{k}: {shown(phase.cause, 60)}." for k, phase in enumerate(phases[1:], 1)]
+    notes = causes if len(phases) <= 6 else ["Dotted lines mark events."]
+    if not all(phase.trace_complete for phase in phases):
+        notes.append("The trace is cut short: after it ends, only the last state is known.")
+    return notes
+
+
+def plot_reports(run: Phase, ax: "Axes | None" = None, *, label: str = "report") -> "Axes":
+    """Draw each row's report against the round, with a mark where an event began a new phase."""
+    phases, ax = phases_of(run), axes_or_new(ax)
+    # A row is followed through the phases as its agent's kth, since events renumber the rows.
+    followed: dict[tuple[Hashable, int], str] = {}
+    for phase in phases:
+        people = phase.people
+        for row in sample(len(people.y), MOST_LINES).tolist():
+            own = int(np.searchsorted(people.rows(people.owner[row]), row))
+            followed.setdefault((people.names.item(people.owner[row]), own), _row_name(people, row))
+    keys = list(followed)
+    keys = [keys[k] for k in sample(len(keys), MOST_LINES)]
+    named, entries = len(keys) <= MOST_NAMED, []
+    ends = [phase.began for phase in phases[1:]] + [phases[-1].began + phases[-1].rounds]
+    for phase, end in zip(phases, ends, strict=True):
+        people, trace = phase.people, phase.trace
+        changed, when, value = (trace[column].to_numpy() for column in ("row", "round", "report"))
+        known = end if phase.trace_complete else max(when.max(initial=0) - 1, phase.began)
+        for k, (name, own) in enumerate(keys):
+            if name not in people.positions or own >= people.sizes[people.positions[name]]:
+                continue
+            row = people.rows(people.positions[name])[own]
+            mine = (changed == row) & (when <= known)
+            values = np.append(phase.start[row], value[mine])
+            look = series(k) if named else {"color": BLUE, "alpha": 0.5, "linewidth": 1}
+            rounds = np.concatenate([[phase.began], when[mine], [known]])
+            steps = look | {"marker": "", "drawstyle": "steps-post"}
+            ax.plot(rounds, np.append(values, values[-1]), **steps)
+            last = ax.plot([end], [phase.reports[row]], **{"marker": "."} | look)[0]
+            entries.append((last, followed[name, own]))
+    rows = max(len(followed), *(len(phase.reports) for phase in phases))
+    notes = sampled(len(keys), rows, "rows") + _over_time(ax, phases)
+    describe(ax, "Reports, round by round", "round", shown(label), notes)
+    plain_ticks(ax, "y")
+    add_legend(ax, entries if named else [])
+    return ax
+
+
+def plot_gap(run: Phase, ax: "Axes | None" = None) -> "Axes":
+    """Draw the gap, which is how far play is from an equilibrium, on a log scale."""
+    phases, ax = phases_of(run), axes_or_new(ax)
+    floor = min(phase.certificate.tolerance for phase in phases) / 10
+    entries, notes = [], []
+    for phase in phases:
+        most = int(np.clip(_GAP_ROWS // len(phase.reports), 8, 120))
+        rounds = recorded_rounds(phase, most if phase.certificate.exact else 12)
+        states = phase.replay(rounds[:-1])
+        found = [np.nan if r is None else certify(phase.game, phase.people, r).gap for r in states]
+        gaps = np.array([*found, phase.certificate.gap])
+        tiny, marker = gaps < floor, "o" if len(rounds) <= 40 or np.isnan(gaps).any() else ""
+        line = ax.plot(rounds, np.maximum(gaps, floor), color=BLUE, marker=marker, markersize=3.5)
+        span = [rounds[0], rounds[-1]]
+        limit = ax.plot(span, [phase.certificate.tolerance] * 2, color=RED, linestyle="--")
+        entries += [(line[0], "gap"), (limit[0], "tolerance")]
+        if tiny.any():
+            below = ax.plot(np.array(rounds)[tiny], np.full(tiny.sum(), floor), "v", color=BLUE)
+            entries.append((below[0], "lower still, or zero"))
+        if len(rounds) <= phase.rounds:
+            notes.append("Measured at a sample of the rounds.")
+        if not phase.certificate.exact:
+            notes.append("Found by search, so the true gap may be larger.")
+    ax.set_yscale("log")
+    notes = [*dict.fromkeys(notes), *_over_time(ax, phases)]
+    describe(ax, "How far play is from an equilibrium", "round", "gap (labels' units)", notes)
+    add_legend(ax, entries)
+    return ax
+
+
+def plot_orbit(run: Phase, ax: "Axes | None" = None) -> "Axes":
+    """Draw the last cycle of a run, in the plane of the two reports that swing the most."""
+    cycles = [(phase, phase.cycle) for phase in phases_of(run) if phase.cycle]
+    if not cycles:
+        raise ValueError(f"plot_orbit draws a cycle, but this run's status is {run.status}")
+    (phase, cycle), ax = cycles[-1], axes_or_new(ax)
+    rows = np.sort(np.argsort(-np.ptp(cycle.states, axis=0), kind="stable")[:2])
+    names = [f"report of {_row_name(phase.people, row)}" for row in rows]
+    points, entries, whole = cycle.states[:, rows], [], len(cycle.states) == cycle.period
+    if len(rows) == 1:
+        points = np.column_stack([points, np.roll(points, -1)])[: None if whole else -1]
+        names.append("its report a round later")
+    else:
+        first = range(phase.began, phase.began + min(phase.rounds, 200) + 1)
+        path = np.array([r[rows] for r in phase.replay(first) if r is not None])
+        way = ax.plot(*path.T, color=PALE, linewidth=1, marker=".")[0]
+        start = ax.plot(*path[0], "s", color=GREY, markersize=10, fillstyle="none")[0]
+        entries = [(start, "start"), (way, "the way in")]
+    loop = np.vstack([points, points[:1]]) if whole else points
+    few = len(points) <= 24
+    dots = ax.plot(*loop.T, color=RED, marker="o", linestyle="" if few else "-", zorder=3)[0]
+    arrow = {"arrowstyle": "-|>", "color": RED, "connectionstyle": "arc3,rad=0.15", "shrinkB": 5}
+    for here, there in pairwise(loop if few else ()):
+        ax.annotate("", tuple(there), tuple(here), arrowprops=arrow)
+    notes = ["Each point is the end of a round."]
+    if len(phase.reports) > 2:
+        notes.append(f"The 2 of {len(phase.reports):,} reports that swing the most.")
+    if not whole:
+        notes.append(f"Only the first {len(points):,} states were kept.")
+    ax.margins(0.12)
+    describe(ax, f"A cycle of {cycle.period:,} rounds", names[0], names[1], notes)
+    plain_ticks(ax, "xy")
+    add_legend(ax, [*entries, (dots, "cycle")])
+    return ax

@@ -1,0 +1,144 @@
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bestreply.agents import Honest, Population
+from bestreply.games import Game, LinearMap, LpRegression
+from bestreply.reports import new_axes, plot_fit, plot_gap, plot_orbit, plot_reports, save_run_plots
+from bestreply.scenarios import synthetic
+from bestreply.sim import Join, Leave, Simulator, Simultaneous, equilibrium
+
+GAME = Game(LpRegression(), (0, 1))
+
+
+def play(people, game=GAME, **options):
+    return Simulator(game, people, **options).run()
+
+
+def cycling():
+    return play(Population([0, 1]), Game(LinearMap([[1, -1], [1, 1]]), (0, 1)), start=[0, 0])
+
+
+def words(ax):
+    return " ".join(" ".join(text.get_text().split()) for text in ax.texts)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_the_fit_plot_draws_truth_reports_and_both_fits():
+    ax = plot_fit(play(Population([0.5, 0.4])), new_axes())
+    drawn = [line.get_ydata() for line in ax.lines]
+    np.testing.assert_allclose(drawn, [[0.4, 0.5], [0, 1], [0.45, 0.45], [0.5, 0.5]], atol=1e-12)
+    assert legend(ax) == ["truth", "report", "fit to the truth", "fit to the reports"]
+
+
+def test_one_feature_is_the_horizontal_axis():
+    run = play(synthetic(20, 1))
+    x, z = plot_fit(run, new_axes()).lines[3].get_data()
+    np.testing.assert_array_equal(x, np.sort(run.people.x[:, 0]))
+    np.testing.assert_allclose(z, np.polyval(np.polyfit(run.people.x[:, 0], run.reports, 1), x))
+
+
+def test_many_rows_are_sampled_and_the_plot_says_so():
+    run = play(synthetic(3000, 4))
+    ax = plot_fit(run, new_axes())
+    assert len(ax.lines[0].get_xdata()) == 1500
+    assert "1,500 of the 3,000 rows" in words(ax)
+    np.testing.assert_array_equal(*ax.lines[2].get_data())  # the honest fit is the diagonal
+    assert "30 of the 3,000 rows" in words(plot_reports(run, new_axes()))
+
+
+def test_an_unsettled_state_is_not_called_an_equilibrium():
+    stopped = Simulator(GAME, Population([0.5, 0.5001])).run(max_rounds=3)
+    assert "unsettled" in plot_fit(stopped, new_axes()).get_title("left")
+    assert "cycle" in plot_fit(cycling(), new_axes()).get_title("left")
+
+
+def test_reports_follow_the_trace():
+    ax = plot_reports(play(Population([0.4, 0.5])), new_axes())
+    np.testing.assert_allclose(ax.lines[0].get_xydata().T, [range(5), [0.4, 0.3, 0.1, 0, 0]])
+
+
+def test_agents_are_followed_through_events_that_renumber_rows():
+    people = Population([0.2, 0.4, 0.9], owner=["a", "b", "c"])
+    run = play(people, events=[Leave(["a"]), Join(Population([0.7], owner=["d"]))])
+    ax = plot_reports(run, new_axes())
+    assert legend(ax) == ["a", "b", "c", "d"]
+    colour = ax.get_legend().legend_handles[2].get_color()
+    ends = [line.get_ydata()[0] for line in ax.lines[1::2] if line.get_color() == colour]
+    assert ends == [phase.reports[phase.people.position("c")] for phase in run.phases]
+    marks = [line.get_xdata()[0] for line in ax.lines if line.get_linestyle() == ":"]
+    assert marks == [phase.began for phase in run.phases[1:]]
+
+
+def test_a_cut_trace_is_not_drawn_past_its_end():
+    run = play(Population([0.5, 0.51]), trace_limit=10)
+    ax = plot_reports(run, new_axes())
+    assert ax.lines[0].get_xdata().max() <= 5 < run.rounds
+    assert "cut short" in words(ax)
+    assert np.isnan(plot_gap(run, new_axes()).lines[0].get_ydata()[6:-1]).all()
+
+
+def test_the_gap_is_the_historys_and_a_zero_stays_on_the_log_scale():
+    run = play(Population([0.4, 0.5]))
+    ax = plot_gap(run, new_axes())
+    assert ax.get_yscale() == "log"
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), run.history["gap"], atol=1e-9)
+    assert ax.lines[0].get_ydata().min() > 0
+
+
+def test_a_long_run_is_measured_at_a_sample_of_rounds():
+    run = play(Population([0.5, 0.5001]))
+    ax = plot_gap(run, new_axes())
+    rounds = ax.lines[0].get_xdata()
+    assert len(rounds) <= 120
+    assert (rounds[0], rounds[-1]) == (0, run.rounds)
+    assert "sample of the rounds" in words(ax)
+
+
+def test_the_orbit_visits_the_cycles_states():
+    run = play(Population([0.5, 0.5]), scheduler=Simultaneous(), start=[0.4, 0.4])
+    points = plot_orbit(run, new_axes()).lines[-1].get_xydata()
+    np.testing.assert_allclose(np.unique(points, axis=0), [[0.4, 0.4], [0.6, 0.6]])
+    with pytest.raises(ValueError, match="status is equilibrium"):
+        plot_orbit(play(Population([0.4, 0.5])), new_axes())
+
+
+def test_names_stay_text():
+    names = ["_first", r"$\nonsense_$", "<script>\x00"]
+    run = play(Population([0.1, 0.5, 0.6], [1, 2, 4], owner=names))
+    ax = plot_reports(run, new_axes(), label="$a_$")
+    assert legend(ax) == [*names[:2], "<script> "]
+    ax.figure.savefig(io.BytesIO())  # mathtext would raise here
+    plot_fit(run, new_axes(), label="$a_$", features=["$b_$"]).figure.savefig(io.BytesIO())
+
+
+def test_the_fitting_plots_are_saved(tmp_path):
+    saved = save_run_plots(cycling(), tmp_path / "new")
+    assert [path.stem for path in saved] == ["fit", "reports", "gap", "orbit"]
+    assert all(path.read_bytes().startswith(b"\x89PNG") for path in saved)
+    solved = equilibrium(GAME, Population([0.4, 0.5]).mix({Honest(): 1}))
+    assert [path.stem for path in save_run_plots(solved, tmp_path)] == ["fit"]
+    with pytest.raises(ValueError, match="needs a Run"):
+        plot_gap(solved, new_axes())
+    with pytest.raises(ValueError, match="cannot write"):
+        save_run_plots(solved, saved[0])
+
+
+def test_matplotlib_loads_late_and_pyplot_only_without_axes():
+    script = """
+import sys
+from bestreply import games, reports, scenarios, sim
+assert "matplotlib" not in sys.modules
+run = sim.Simulator(games.Game(games.LinearMap([[1]])), scenarios.synthetic(1, 0)).run()
+reports.plot_fit(run, reports.new_axes())
+assert "matplotlib.pyplot" not in sys.modules
+ax = reports.plot_fit(run)
+assert sys.modules["matplotlib.pyplot"].gca() is ax
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
