@@ -24,7 +24,7 @@ _RETRIES: tuple[dict[str, Any], ...] = (
 
 
 def attempts(problem: Any, once: bool = False) -> Iterator[None]:
-    """Solve `problem` under ever more careful settings, pausing at each answer for it to be checked.
+    """Solve `problem` under ever more careful settings, pausing for each answer to be checked.
 
     No solve starts from an earlier one. A problem that is solved only `once` is not compiled for
     other values of its parameters.
@@ -72,7 +72,7 @@ class Linear:
         self.design = self.basis.q
         self.c = cp.Variable(self.design.shape[1])
         self.penalty = cp.Constant(0.0)
-        self.least_at_zero = isinstance(regularizer, Penalty)
+        self._least_at_zero = isinstance(regularizer, Penalty)
         if penalised:
             w = self.basis.to_weights @ self.c
             if isinstance(regularizer, Penalty):
@@ -97,6 +97,11 @@ class Linear:
         """The model with coordinates `c`, in the data's own units."""
         return self.basis.model(c * self.unit, self.origin)
 
+    def is_free(self, predictions: Array) -> bool:
+        """Whether a model is known to make these scaled `predictions` at the least penalty."""
+        level = predictions[0] if self.basis.intercept else 0.0
+        return self.penalty.is_constant() or (self._least_at_zero and (predictions == level).all())
+
     def penalty_at(self, c: Array) -> float:
         """The value of `penalty` at coordinates `c`."""
         self.c.value = c
@@ -105,7 +110,10 @@ class Linear:
 
 def failure(what: str) -> SolverError:
     """The error for an answer that CVXPY could not give, or that failed its check."""
-    return SolverError(f"CVXPY could not find {what} to the accuracy needed")
+    return SolverError(
+        f"CVXPY could not find {what} to the accuracy needed. Most often the minimum is very flat,"
+        " as when p is large and some rows can be fitted exactly"
+    )
 
 
 def _spanning(setting: Setting, intercept: bool) -> Basis:

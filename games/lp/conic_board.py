@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Array, Indices, Mask, Rows, Values
-from ..board import Board, Prospect
+from ..board import Board, Prospect, report_gap
 from ..models import LinearModel
 from ..setting import Setting
-from .conic import Linear
-from .conic_program import Program
+from .conic import Linear, failure
+from .conic_program import Program, Question
 from .frame import potential, reports_outward
 from .regularizers import ridge_weight
 
@@ -25,7 +25,7 @@ def _solve(
     """The fit's coordinates, and the reports of the strategic `rows` in the data's own units."""
     lo, hi = setting.lo[rows], setting.hi[rows]
     peaks, low, high = map(linear.inward, (setting.peaks[rows], lo, hi))
-    c, best = program.solve(linear.inward(reports), rows, peaks, low, high)
+    c, best = program.solve(Question(linear.inward(reports), rows, peaks, low, high))
     return c, reports_outward(best, linear.origin, linear.unit, lo, hi)
 
 
@@ -45,12 +45,16 @@ def fit(rule: "LpRegression", setting: Setting) -> LinearModel:
 
 
 def equilibrium(rule: "LpRegression", setting: Setting, strategic: Mask) -> Array:
-    """Equilibrium reports from one solve. Rows with no influence or no room tell the truth."""
+    """Equilibrium reports from one solve, checked by a refit. Powerless rows tell the truth."""
     rows = np.flatnonzero(strategic & _influence(rule, setting) & (setting.lo < setting.hi))
     reports, linear = setting.y.copy(), _linear(rule, setting)
     if len(rows):
         program = Program(linear, rule.p, rows, once=True)
         reports[rows] = _solve(program, linear, setting, reports, rows)[1]
+        board = ConicBoard(rule, setting, reports)
+        gaps = report_gap(setting.peaks - board.predictions(), reports, setting.lo, setting.hi)
+        if gaps[rows].max() > board.tol * setting.scale:
+            raise failure("the equilibrium")
     return reports
 
 

@@ -11,33 +11,36 @@ import numpy as np
 
 from ..arrays import Array, Indices
 from .conic import Linear, attempts, failure
-from .interior import force, residual, stiffness
+from .forces import force, residual, stiffness
 
 _ACCURACY = 3e-8  # of a prediction, as a share of the labels' range
 _MAX_REFINEMENTS = 60
 
 
-class Answer(NamedTuple):
-    """The fit's coordinates, and the strategic rows' reports."""
+class Question(NamedTuple):
+    """Everyone's reports, and the strategic rows with their peaks and bounds, in scaled units."""
 
-    c: Array
     reports: Array
+    rows: Indices
+    peaks: Array
+    lo: Array
+    hi: Array
 
 
 class Program:
     """minimise Σ|x|^p + R(w), where x lists r − z for the honest rows, then hi − t + u and
     t − lo + v for the strategic ones, subject to t − z = u − v and u, v ≥ 0.
 
-    It is compiled for a number of strategic rows; which rows they are is a parameter, if there is
-    just one. One that is solved only `once` skips the compilation.
+    If just one row is strategic, which one is a parameter. A program that is solved only `once` is
+    not compiled for other questions. Inside, x is in units that bring its largest entry near 1.
     """
 
     def __init__(self, linear: Linear, p: float, rows: Indices, once: bool = False) -> None:
         self._linear, self._p, self._once = linear, p, once
         n, count = len(linear.design), len(rows)
         self._honest = np.arange(n) if count == 1 else np.setdiff1d(np.arange(n), rows)
-        self._x = cp.Variable(len(self._honest) + 2 * count)
-        self._offset, self._gain = cp.Parameter(self._x.size), cp.Parameter(self._x.size)
+        self._x = x = cp.Variable(len(self._honest) + 2 * count)
+        self._offset, self._gain = cp.Parameter(x.size), cp.Parameter(x.size)
         self._weight = cp.Parameter(nonneg=True)
         parts = [-linear.design[self._honest] @ linear.c] if len(self._honest) else []
         self._constraints = []
@@ -47,14 +50,8 @@ class Program:
             self._own = cp.Parameter((1, linear.c.size)) if count == 1 else linear.design[rows]
             self._constraints = [self._peaks - self._own @ linear.c == u - v]
             parts += [u, v]
-        self._constraints.append(
-            self._offset + cp.multiply(self._gain, cp.hstack(parts)) == self._x
-        )
-        loss = (
-            cp.sum_squares(self._x)
-            if p == 2
-            else cp.sum(cp.power(cp.abs(self._x), p, approx=False))
-        )
+        self._constraints.append(self._offset + cp.multiply(self._gain, cp.hstack(parts)) == x)
+        loss = cp.sum_squares(x) if p == 2 else cp.sum(cp.power(cp.abs(x), p, approx=False))
         self._conic = self._problem(loss / p)
 
     def _problem(self, loss: Any) -> Any:
@@ -68,105 +65,124 @@ class Program:
         model = linear @ self._x + cp.sum_squares(cp.multiply(root, self._x)) / 2
         return self._problem(model), linear, root
 
-    def solve(self, reports: Array, rows: Indices, peaks: Array, lo: Array, hi: Array) -> Answer:
-        """Solve for strategic `rows` with these peaks and bounds, all in the model's units."""
-        linear, p, count = self._linear, self._p, len(rows)
-        offset = np.concatenate([reports[self._honest], hi - peaks, peaks - lo])
-        live = np.ones(len(offset), dtype=bool)
-        if count:
+    def solve(self, question: Question) -> tuple[Array, Array]:
+        """The fit's coordinates, and the strategic rows' reports."""
+        linear, p, (reports, rows, peaks, lo, hi) = self._linear, self._p, question
+        sincere = reports.copy()
+        sincere[rows] = np.clip(peaks, lo, hi)
+        size = np.abs(sincere - linear.span @ (sincere @ linear.span)).max()
+        if size < 1e-13 and (sincere[rows] == peaks).all() and linear.is_free(sincere):
+            # A perfect fit is too flat a minimum for the solver to find.
+            return np.linalg.lstsq(linear.design, sincere)[0], peaks
+
+        self._question, self._live = question, np.ones(self._x.size, dtype=bool)
+        if len(rows):
             self._peaks.value = peaks
-        if count == 1:  # the row's honest term is made a constant
-            self._own.value, live[rows] = linear.design[rows], False
-        errors = np.abs(reports - linear.span @ (reports @ linear.span))
-        size = max(errors.max(), (hi - lo).max(initial=0.0) / 2)
-        if size < 1e-13 and not count:
-            # A perfect fit is too flat a minimum for any solver, unless the penalty moves it.
-            c = np.linalg.lstsq(linear.design, reports)[0]
-            if linear.penalty.is_constant() or (
-                linear.least_at_zero and not np.ptp(reports) and linear.basis.intercept
-            ):
-                return Answer(c, peaks)
-
-        def rescale(size: float) -> None:
-            self._offset.value, self._gain.value = np.where(live, offset / size, 0.5), live / size
-            self._weight.value = size**-p / p
-
-        size = 1.0 if p == 2 else max(size, 0.01 ** (1 / (p - 1)))
+        if len(rows) == 1:  # the row's honest term becomes a constant
+            self._own.value, self._live[rows] = linear.design[rows], False
+        offset = np.concatenate([reports[self._honest], hi - peaks, peaks - lo])
+        size = max(size, (hi - lo).max(initial=0.0) / 2, 0.01 ** (1 / max(p - 1, 1)))
+        self._size = 1.0 if p == 2 else size
         for _ in range(3):
-            rescale(size)
+            self._offset.value = np.where(self._live, offset / self._size, 0.5)
+            self._gain.value, self._weight.value = self._live / self._size, self._size**-p / p
+            growth = 2.0
             for _ in attempts(self._conic, self._once):
-                if self._error(live, rows) * size <= _ACCURACY or self._refine(live, size):
-                    return self._answer(rows, peaks, lo, hi, size)
-            if self._x.value is None:
-                size *= 2
-            else:
-                size *= max(np.abs(self._x.value[live]).max(), 1e-4 ** (1 / p))
-        raise failure(
-            "a fit" if not count else "a best response" if count == 1 else "the equilibrium"
-        )
+                self._read(1.0)
+                growth = max(np.abs(self._x.value[self._live]).max(), 1e-4 ** (1 / max(p, 2)))
+                if self._error() <= _ACCURACY or self._refine():
+                    return self._c, self._reports
+            self._size *= growth
+        raise failure(["a fit", "a best response", "the equilibrium"][min(len(rows), 2)])
 
-    def _error(self, live: Any, rows: Indices) -> float:
-        """How far the answer is from optimal: the largest move in a Newton step on its predictions.
+    def _read(self, unit: float) -> None:
+        """Take the solver's answer, whose objective was measured in `unit`."""
+        p, size, (reports, rows, peaks, lo, hi) = self._p, self._size, self._question
+        self._c, self._reports = np.array(self._linear.c.value), peaks
+        self._multipliers = self._constraints[-1].dual_value * unit
+        z = self._linear.design @ self._c
+        self._lies = (reports - z) / size
+        if len(rows):
+            lies = size * residual(self._constraints[0].dual_value * unit * size, p)
+            # A multiplier is less exact than the rule that a row off its peak reports a bound.
+            miss = peaks - z[rows]
+            at_peak = np.clip(z[rows] + lies, lo, hi)
+            self._reports = np.where(
+                abs(miss) > 10 * _ACCURACY, np.where(miss > 0, hi, lo), at_peak
+            )
+            self._lies[rows] = (self._reports - z[rows]) / size
 
-        The multipliers balance the penalty. The step answers what they leave unbalanced, and their
-        difference from the forces ψ(x). The penalty's curvature could only shorten it.
+    def _tangents(self) -> tuple[Array, Array]:
+        """The intercept and slope of ψ's tangent for each entry of x."""
+        point, p = np.asarray(self._x.value), self._p
+        if p < 2:  # where ψ is steep, the multiplier says more about x than x does
+            point = np.where(np.abs(point) < 1e-5, residual(self._multipliers, p), point)
+            point = np.copysign(np.maximum(np.abs(point), 1e-10), point)
+        slope = stiffness(point, p)
+        return (force(point, p) - slope * point) * self._live, slope * self._live
+
+    def _curvature(self) -> tuple[Array, Array]:
+        """The eigenvalues and eigenvectors of the loss's Hessian, on orthonormal coordinates."""
+        span = self._linear.span
+        return np.linalg.eigh((span.T * np.minimum(stiffness(self._lies, self._p), 1e6)) @ span)
+
+    def _error(self) -> float:
+        """How far the predictions are from optimal: the largest move in a Newton step.
+
+        The solver's multipliers balance the penalty, and the step answers their difference from the
+        forces ψ(x). The penalty's own curvature could only shorten it.
         """
         if self._conic.status != cp.OPTIMAL:
             return np.inf
-        x, span, honest = self._x.value, self._linear.span, len(self._honest)
-        point = self._on_graph()
-        slope = stiffness(point, self._p) * live
-        wrong = (force(point, self._p) + slope * (x - point) - self._multipliers()) * live
-        weights, pulls = np.zeros(len(span)), np.zeros(len(span))
-        weights[self._honest], pulls[self._honest] = slope[:honest], wrong[:honest]
-        weights[rows] += slope[honest:].reshape(2, -1).min(axis=0)
-        pulls[rows] += np.abs(wrong[honest:]).reshape(2, -1).max(axis=0)
-        values, vectors = np.linalg.eigh((span.T * weights) @ span)
-        if not len(values):
-            return 0.0
-        if values[0] <= 1e-13 * values[-1]:
+        span, honest = self._linear.span, len(self._honest)
+        intercept, slope = self._tangents()
+        wrong = (intercept + slope * self._x.value - self._multipliers) * self._live
+        pulls = np.zeros(len(span))
+        pulls[self._honest] = wrong[:honest]
+        pulls[self._question.rows] += np.abs(wrong[honest:]).reshape(2, -1).max(axis=0)
+        values, vectors = self._curvature()
+        if (flattest := values.min(initial=1.0)) <= 1e-4:
             return np.inf
-        noise = 1e-12 / values[0]
-        return float(np.abs(span @ (vectors @ (pulls @ span @ vectors / values))).max() + noise)
+        step = span @ (vectors @ (pulls @ span @ vectors / values))
+        return float(np.abs(step).max() + 1e-12 / flattest) * self._size
 
-    def _multipliers(self) -> Array:
-        return np.asarray(self._constraints[-1].dual_value)
-
-    def _on_graph(self) -> Array:
-        """Where to linearise ψ. Where it is steep, the multiplier says more than x does."""
-        x = np.asarray(self._x.value)
-        if self._p >= 2:
-            return x
-        point = np.where(np.abs(x) < 1e-5, residual(self._multipliers(), self._p), x)
-        return np.copysign(np.maximum(np.abs(point), 1e-10), point)
-
-    def _refine(self, live: Any, size: float) -> bool:
-        """Take Newton steps, each a solve of the quadratic model, until they no longer matter."""
-        problem, linear, root = self._quadratic
-        p, weight, design = self._p, self._weight.value, self._linear.design
+    def _refine(self) -> bool:
+        """Take Newton steps until they no longer matter. Returns whether the answer can be trusted."""
         for _ in range(_MAX_REFINEMENTS):
-            before, point = design @ self._linear.c.value, self._on_graph()
-            slope = stiffness(point, p) * live
-            typical = min(slope.max(), 1.0)
-            linear.value = (force(point, p) - slope * point) * live / typical
-            root.value, self._weight.value = np.sqrt(slope / typical), weight / typical
-            solved = any(True for _ in attempts(problem, self._once))
-            self._weight.value = weight
-            if not solved:
+            if (step := self._step()) * max(self._p - 1, 1) <= 10 * _ACCURACY:
+                break
+            if step == np.inf:
                 return False
-            for constraint in self._constraints:
-                constraint.save_dual_value(constraint.dual_value * typical)
-            step = np.abs(design @ self._linear.c.value - before).max()
-            if step * max(p - 1, 1) <= 10 * _ACCURACY:
-                return True
-        return False
+        else:
+            return False
+        values, vectors = self._curvature()
+        flat = values < 1e-4 * self._typical_slope()
+        if not flat.any():
+            return True
+        # The solver cannot see the loss in a flat direction, so the answer stands only if something
+        # else holds it there: a push 100 times the solver's tolerance must barely move it.
+        pushes, answer = self._linear.span @ vectors[:, flat].sum(axis=1), (self._c, self._reports)
+        own = pushes[self._question.rows]
+        push = 1e-10 * np.concatenate([pushes[self._honest], own, -own]) / np.abs(pushes).max()
+        held = self._step(push) <= 100 * _ACCURACY and self._step(-push) <= 200 * _ACCURACY
+        self._c, self._reports = answer
+        return held
 
-    def _answer(self, rows: Indices, peaks: Array, lo: Array, hi: Array, size: float) -> Answer:
-        c = np.array(self._linear.c.value)
-        if not len(rows):
-            return Answer(c, peaks)
-        z = self._linear.design[rows] @ c
-        wanted = z + size * residual(self._constraints[0].dual_value * size, self._p)
-        # A multiplier is less exact than the rule that a row off its peak reports a bound.
-        off_peak = np.abs(peaks - z) > 10 * _ACCURACY
-        return Answer(c, np.where(off_peak, np.where(peaks > z, hi, lo), np.clip(wanted, lo, hi)))
+    def _typical_slope(self) -> float:
+        return min(float(stiffness(self._lies, self._p).max()), 1.0)
+
+    def _step(self, push: Array | float = 0.0) -> float:
+        """Solve the quadratic model at the last answer, and return the predictions' largest move."""
+        problem, linear, root = self._quadratic
+        before, weight, typical = self._c, self._weight.value, self._typical_slope()
+        intercept, slope = self._tangents()
+        # A bound that is far too stiff to be reached need only stay so.
+        unit = np.maximum(typical, 1e-4 * slope) if self._p > 2 else typical
+        linear.value, root.value = intercept / unit + push * self._live, np.sqrt(slope / unit)
+        self._weight.value = weight / typical
+        solved = any(True for _ in attempts(problem, self._once))
+        self._weight.value = weight
+        if not solved:
+            return np.inf
+        self._read(typical)
+        return float(np.abs(self._linear.design @ (self._c - before)).max())

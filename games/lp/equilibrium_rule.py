@@ -1,4 +1,4 @@
-"""The strategyproof rule that plays the game on the agents' behalf (Hossain and Shah, Theorem 5)."""
+"""The strategyproof rule that plays the game for the agents (Hossain and Shah, Theorem 5)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,8 +22,8 @@ from .truthful import TruthfulBoard, peak_reports, strategyproof
 class EquilibriumRule(Mechanism):
     """Takes the reports as peaks, and returns `mechanism`'s fit at the equilibrium for those peaks.
 
-    `bounds` is (lo, hi) in that inner game, each a number or one per row. They are fixed in advance:
-    bounds taken from the reports would give agents something to lie for.
+    `bounds` is (lo, hi) in that inner game, each a number or one per row. They are fixed in
+    advance: bounds taken from the reports would give agents something to lie for.
     """
 
     mechanism: LpRegression

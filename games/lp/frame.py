@@ -111,7 +111,7 @@ def shared_frame(setting: Setting, p: float, intercept: bool, l2: float = 0.0) -
 
 
 def potential(board: Board, strategic: Mask, p: float, penalty: float) -> float:
-    """Φ = Σ_strategic |r − t|^p − min L, where min L = Σ|r − z|^p + `penalty` at the present fit."""
+    """Φ = Σ_strategic |r − t|^p − L, where L = Σ|r − z|^p + `penalty` at the present fit."""
     lies = np.abs(board.reports - board.setting.peaks)[strategic]
     errors = np.abs(board.reports - board.predictions())
     return float((lies**p).sum() - (errors**p).sum() - penalty)

@@ -9,8 +9,8 @@ digits: near p = 1 a residual of 1e-12 still has a quarter of the full force.
 import numpy as np
 
 from ..arrays import EPS, Array
-from ..compiled import compiled
-from .stiff import add, combine, dot, factor, graded, solve, vectorised
+from ..compiled import compiled, inlined
+from .stiff import add, cholesky, combine, dot, graded, gram, solve, vectorised
 
 _STEP_TOL = 2e-11
 _MAX_STEPS = 1000
@@ -23,6 +23,31 @@ def linear_zone(p: float) -> float:
 
 
 @vectorised
+def secants(e: Array, p: float, zone: float, out: Array) -> None:
+    """Write ψ(e) / e, taking ψ as linear within `zone` of zero. Common powers are quicker."""
+    if p == 1:
+        for i in range(len(e)):
+            out[i] = 1 / max(abs(e[i]), zone)
+    elif p == 1.5:
+        for i in range(len(e)):
+            out[i] = 1 / np.sqrt(max(abs(e[i]), zone))
+    elif p == 2:
+        out.fill(1.0)
+    elif p == 3:
+        for i in range(len(e)):
+            out[i] = max(abs(e[i]), zone)
+    else:
+        for i in range(len(e)):
+            out[i] = max(abs(e[i]), zone) ** (p - 2)
+
+
+@inlined
+def _overstated(miss: float, gain: float, below: float, above: float) -> float:
+    """r − z = `gain` · (t − z), as far as `below` ≤ r − t ≤ `above` allows."""
+    return min(max(gain * miss, miss + below), miss + above)
+
+
+@vectorised
 def _evaluate(
     e: Array, n: int, p: float, room: Array, gain: float, lie: Array, secant: Array
 ) -> None:
@@ -30,17 +55,8 @@ def _evaluate(
     for i in range(len(e)):
         lie[i] = e[i]
     for i in range(room.shape[1]):
-        lie[i] = min(max(gain * e[i], e[i] + room[0, i]), e[i] + room[1, i])
-    zone = linear_zone(p)
-    if p == 3:
-        for i in range(n):
-            secant[i] = max(abs(lie[i]), zone)
-    elif p == 1.5:
-        for i in range(n):
-            secant[i] = 1 / np.sqrt(max(abs(lie[i]), zone))
-    else:
-        for i in range(n):
-            secant[i] = max(abs(lie[i]), zone) ** (p - 2)
+        lie[i] = _overstated(e[i], gain, room[0, i], room[1, i])
+    secants(lie[:n], p, linear_zone(p), secant)
     for i in range(n, len(e)):
         secant[i] = 1.0
 
@@ -132,38 +148,40 @@ def _measure(shift: Array, slope: Array, lie: Array, p: float) -> tuple[float, b
 def minimise(
     a: Array, e: Array, c: Array, n: int, p: float, pin: int, room: Array, gain: float
 ) -> tuple[bool, float]:
-    """Move the coordinates `c` and their residuals `e` to the optimum. Returns whether it got there.
+    """Move the coordinates `c` and their residuals `e` to the optimum, and say if that worked.
 
     If `pin` ≥ 0, that row's residual is brought to zero and held there, and the second value is the
     force that this takes. It is NaN if the row alone decides its prediction.
 
-    If `room` is 2 × n, not 2 × 0, `e` is measured from the peaks t, and row i reports so that
-    r − z = `gain` · (t − z), as far as `room[0, i]` ≤ r − t ≤ `room[1, i]` allows.
+    If `room` is 2 × n, not 2 × 0, `e` is measured from the peaks t, and each row reports so that
+    r − z is `_overstated` by `gain`.
     """
     k, m = a.shape
     lie, secant, force, slope = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
     hint, trial, lower = np.zeros(m), np.empty(m), np.empty((k, k))
-    design, turn, stiff, held = a, lower, False, 0.0
+    design, turn, stiff, held = a, lower, gain > 1, 0.0
     _evaluate(e, n, p, room, gain, lie, secant)
     for _ in range(_MAX_STEPS):
         if pin >= 0:
             secant[pin] = 0.0
         _slopes(lie, secant, hint, n, p, force, slope)
-        for i in range(room.shape[1]):
-            if room[0, i] < (gain - 1) * e[i] < room[1, i]:
-                slope[i] *= gain
-        stiff = stiff or factor(a, slope, lower) < (1e-13 if p < 2 else 1e-4)
+        if not stiff:
+            gram(a, slope, lower)
+            stiff = cholesky(lower) < (1e-13 if p < 2 else 1e-4)
         if stiff:
             turn, design = graded(a, slope)
-            if factor(design, slope, lower) < 0:
+            for i in range(room.shape[1]):  # after the grading, which must follow the forces' sizes
+                if room[0, i] < (gain - 1) * e[i] < room[1, i]:
+                    slope[i] *= gain
+            gram(design, slope, lower)
+            if cholesky(lower) < 0:
                 return pin >= 0, np.nan
         miss = e[pin] if pin >= 0 else 0.0
         step, held = _direction(design, lower, force, p, pin, miss)
         shift = combine(design, step)
         descent, settled = _measure(shift, slope, lie, p)
         for i in range(room.shape[1]):
-            inside = room[0, i] < (gain - 1) * (e[i] - shift[i]) < room[1, i]
-            if (inside or lie[i] == gain * e[i]) and gain * abs(shift[i]) > 1e-10:
+            if abs(_overstated(e[i] - shift[i], gain, room[0, i], room[1, i]) - lie[i]) > 1e-10:
                 settled = False
 
         # Search along the step for the point where the rate of descent has about vanished.

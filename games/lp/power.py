@@ -13,7 +13,7 @@ _WORK_PER_CALL = 200_000_000  # multiplications, so that Ctrl-C and progress bar
 
 
 class PowerBoard(Board):
-    """Keeps the coordinates of the last fit, and refits from them when predictions are asked for."""
+    """Keeps the last fit's coordinates, and refits from them when predictions are asked for."""
 
     tol = NATIVE_TOL
     compiled = True

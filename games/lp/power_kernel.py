@@ -3,9 +3,12 @@
 import numpy as np
 
 from ..arrays import Array, Indices
-from ..compiled import compiled, report_gap
+from ..compiled import compiled, inlined, report_gap
+from . import forces
 from .newton import fit, minimise, residuals
 from .stiff import dot
+
+residual = inlined(forces.residual)
 
 
 @compiled
@@ -33,7 +36,7 @@ def aim(
         scaled[row] = peak
         e = residuals(a, scaled, c)
         converged, force = minimise(a, e, c, len(scaled), p, row, np.empty((2, 0)), 1.0)
-        wanted = peak if np.isnan(force) else peak + np.sign(force) * abs(force) ** (1 / (p - 1))
+        wanted = peak if np.isnan(force) else peak + residual(force, p)
         report = min(max(wanted, lo), hi)
         if converged and (report != wanted or np.isnan(force)):
             scaled[row] = report

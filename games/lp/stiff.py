@@ -53,12 +53,9 @@ def combine(a: Array, c: Array) -> Array:
 
 
 @vectorised
-def factor(a: Array, weights: Array, lower: Array) -> float:
-    """Write the Cholesky factor of a · diag(`weights`) · aᵀ to `lower`.
-
-    Returns the least pivot over the largest diagonal entry, or −1 if a pivot is not positive.
-    """
-    k, m = a.shape
+def gram(a: Array, weights: Array, lower: Array) -> None:
+    """Write the lower triangle of a · diag(`weights`) · aᵀ, over the rows that have a weight."""
+    k, m = len(a), len(weights)
     lower.fill(0.0)
     scaled = np.empty(min(m, _BLOCK))
     for start in range(0, m, _BLOCK):
@@ -68,9 +65,17 @@ def factor(a: Array, weights: Array, lower: Array) -> float:
             for i in range(len(part)):
                 scaled[i] = part[i] * column[i]
             for other in range(j + 1):
-                lower[j, other] += dot(a[other, start : start + _BLOCK], scaled)
+                lower[j, other] += dot(a[other, start : start + len(part)], scaled)
+
+
+@vectorised
+def cholesky(lower: Array) -> float:
+    """Replace a lower triangle by its Cholesky factor.
+
+    Returns the least pivot over the largest diagonal entry, or −1 if a pivot is not positive.
+    """
     least, largest = np.inf, 1e-300
-    for j in range(k):
+    for j in range(len(lower)):
         largest = max(largest, lower[j, j])
         for other in range(j):
             lower[j, other] -= dot(lower[j, :other], lower[other])
