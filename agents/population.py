@@ -224,7 +224,18 @@ class Population:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return f"Population({len(self):,} agents, {len(self.y):,} rows, {self.x.shape[1]} features)"
+        return f"Population({self.shape_text})"
+
+    @property
+    def shape_text(self) -> str:
+        """Its size, in words."""
+        sizes = (len(self), "agent"), (len(self.y), "row"), (self.x.shape[1], "feature")
+        return ", ".join(counted(*size) for size in sizes)
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: 1 agent, or 2,000 agents."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _strategies(given: Any, agents: int) -> Shared[AnyStrategy]:

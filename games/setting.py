@@ -62,10 +62,12 @@ class Setting:
 
     def allows(self, rows: Rows, report: Values) -> bool:
         """Whether `report` may be made on `rows`. NaN never may."""
+        if isinstance(rows, int) and self.choices is None:
+            return bool(self.lo.item(rows) <= report <= self.hi.item(rows))
         inside = (self.lo[rows] <= report) & (report <= self.hi[rows])
         if self.choices is not None:
-            inside = inside & (self.choices[rows].T == report).any(axis=0)
-        return bool(inside if isinstance(rows, int) else inside.all())
+            inside = inside & (report == self.choices[rows].T).any(axis=0)
+        return bool(inside.all())
 
     def nearest_allowed(self, rows: Rows, report: Values) -> Values:
         """The allowed report that is closest to `report` on each of `rows`."""

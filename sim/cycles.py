@@ -44,12 +44,13 @@ class CycleFinder:
         self._states: list[Array] = []
 
     def see(self, state: Array, stride: float, reports: Array) -> Cycle | None:
-        """Take the state after a round whose largest single move was at least `stride`."""
+        """Take the state after a round whose largest move was at least `stride`: 0 if none."""
         if self._anchor is None:
             self._drop_anchor(state, None)
             return None
         self._age += 1
-        self._path += max(stride, float(np.abs(state - self._last).max()))
+        if stride:
+            self._path += max(stride, float(np.abs(state - self._last).max()))
         self._last = state
         if self._suspected and len(self._states) * len(reports) < STATES_LIMIT:
             self._states.append(reports.copy())

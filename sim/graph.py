@@ -76,7 +76,7 @@ class ImprovementGraph:
         if not self._options:
             raise ValueError("a game with no strategic agent has no strategic form")
         shape = [len(options) for options in self._options.values()]
-        costs: Array = np.array([costs for _, costs in self.graph.nodes(data="costs")])
+        costs = np.array([self.graph.nodes[node]["costs"] for node in self.graph])
         # Gambit lists profiles with the first player's strategy changing fastest.
         payoffs = 0.0 - costs[np.arange(len(costs)).reshape(shape).ravel(order="F")]
         strategies = [
@@ -124,19 +124,22 @@ def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
             floors[k] = costs[k] - [4 * match.blur(board, player)[0] for player in players]
             outcome = outcome_of(match, board)
             nodes.append(tuple(reports.tolist()))
-            own_costs = tuple(costs[k].tolist())
-            graph.add_node(nodes[k], costs=own_costs, risk=outcome.risk, ratio=outcome.ratio)
+            graph.add_node(nodes[k], risk=outcome.risk, ratio=outcome.ratio)
             progress.show(k)
 
     numbers = np.arange(len(nodes)).reshape(shape)
     names = people.names[players].tolist()
     for axis, name in enumerate(names):
         for line in np.moveaxis(numbers, axis, -1).reshape(-1, shape[axis]):
-            own, floor = costs[line, axis], floors[line, axis]
-            best = floor <= own.min()
-            for source, target in np.argwhere(own < floor[:, None]):
+            # Costs that differ only by rounding become equal, so that ties are ties in an export.
+            ranked = np.sort(costs[line, axis])
+            own = costs[line, axis] = ranked[np.searchsorted(ranked, floors[line, axis])]
+            best = own == own.min()
+            for source, target in np.argwhere(own < own[:, None]):
                 facts = {"gain": float(own[source] - own[target]), "best": bool(best[target])}
                 graph.add_edge(nodes[line[source]], nodes[line[target]], agent=name, **facts)
+    for node, own_costs in zip(nodes, costs.tolist(), strict=True):
+        graph.nodes[node]["costs"] = tuple(own_costs)
     labels = [*map(str, names)] if len({*map(str, names)}) == len(names) else [*map(repr, names)]
     return ImprovementGraph(nx.freeze(graph), dict(zip(labels, options, strict=True)))
 

@@ -55,9 +55,10 @@ class Match:
         self.strategic: Mask = people.strategies.each(lambda s: bool(declared(s, "strategic")))
         #: Whether an agent leaves its turns to a coalition's first member.
         self.follower: Mask = np.zeros(len(people), dtype=bool)
-        #: Whether a player is as in the basic game: one row, continuous reports, a single peak.
         peaked = [getattr(p, "single_peaked", False) for p in self._preferences]
-        self.basic: Mask = np.array(peaked, dtype=bool)[people.preferences.codes]
+        self._peaked = np.array(peaked, dtype=bool)[people.preferences.codes]
+        #: Whether a player is as in the basic game: one row, continuous reports, a single peak.
+        self.basic: Mask = self._peaked.copy()
         if self.setting.choices is not None:
             self.basic[:] = False
         elif len(people) < len(people.y):
@@ -146,8 +147,7 @@ class Match:
 
     def lying_may_cost(self, player: int) -> bool:
         """Whether the player's cost may depend on its report."""
-        codes = self.people.preferences.codes[self.members(player)]
-        return not all(getattr(self._preferences[c], "single_peaked", False) for c in codes)
+        return not all(self._peaked[agent] for agent in self.members(player))
 
     def _own_cost(self, agent: int, prospect: Prospect, report: Values, labels: Values) -> float:
         preference = self._preferences[self.people.preferences.codes[agent]]

@@ -194,13 +194,14 @@ class Play:
             self._seen.move(rows, stale)
 
     def _commit(self, player: int, rows: int | Indices, report: Values) -> None:
-        step = report - self.board.reports[rows]
         if isinstance(rows, int):
-            if not (size := abs(step)):
+            report = float(report)
+            if not (size := abs(report - self.board.reports.item(rows))):
                 return
             self.board.move(rows, report)
             self.recorder.add(self.clock + 1, rows, report)
         else:
+            step = report - self.board.reports[rows]
             if not (changed := step != 0).any():
                 return
             size = np.abs(step).max()
@@ -208,7 +209,6 @@ class Play:
                 size = max(np.abs(self.board.visible(rows, step)).max(), self._ignore)
             self.board.move(rows, report)
             self.recorder.add(self.clock + 1, rows[changed], report[changed])
-        self.referee.certificate = None
         # A user's rule may chase its rounding error for ever. That is not play going on.
         if size > self._stride and (size > self._negligible or self._best[player]):
             self._stride = size

@@ -132,13 +132,10 @@ class Profile:
 
     def _lines(self) -> list[tuple[str, str]]:
         """The printout below its headline."""
-        people, outcome = self.people, self.outcome
+        outcome = self.outcome
         lines = [
             ("mechanism", repr(self.game.mechanism)),
-            (
-                "data",
-                f"{len(people):,} agents, {len(people.y):,} rows, {people.x.shape[1]} features",
-            ),
+            ("data", self.people.shape_text),
             ("bounds", self._allowed()),
             ("certificate", str(self.certificate)),
             (

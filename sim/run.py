@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..agents.population import counted
 from ..games.arrays import Array
 from .cycles import Cycle
 from .measures import convergence_rate, history_columns, trace_columns
@@ -81,8 +82,7 @@ class Phase(Profile):
             Status.BUDGET: ": play was stopped before it was over",
             Status.CYCLE: ": the figures are for its last state",
         }
-        rounds = f"{self.rounds:,} round{'s' * (self.rounds != 1)}"
-        moves = f"{self.moves:,} move{'s' * (self.moves != 1)}"
+        rounds, moves = counted(self.rounds, "round"), counted(self.moves, "move")
         return f"{status} after {rounds} and {moves}{meaning.get(self.status, '')}"
 
 

@@ -76,8 +76,9 @@ class Referee:
             self._end_quiet_round(board, played)
         if self.status is None and self._period and self._deterministic:
             self._finder = self._finder or CycleFinder(self._period, self._fingerprint)
-            self.cycle = self._finder.see(state(), stride, board.reports)
-            self.status = Status.CYCLE if self.cycle and self._deterministic else None
+            cycle = self._finder.see(state(), stride, board.reports)
+            if cycle and self._deterministic:
+                self.cycle, self.status = cycle, Status.CYCLE
 
     def _end_quiet_round(self, board: Board, played: list[Indices]) -> None:
         # A strategy whose memory is changing may be biding its time.

@@ -119,7 +119,8 @@ class Turn:
         try:
             if report is None or isinstance(report, str):
                 raise TypeError
-            values = np.array(np.broadcast_to(report, np.size(self._rows)), dtype=float)
+            values = np.empty(np.size(self._rows))
+            values[:] = report
         except (TypeError, ValueError):
             raise self._refusal(f"{report!r}, not a number for each of its rows") from None
         if not np.isfinite(values).all():

@@ -1,0 +1,84 @@
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import lsq_linear
+
+from bestreply.agents import Absolute, Asymmetric, Population, Squared
+from bestreply.games import Game, LinearMap, LpRegression, Ridge
+from bestreply.games.box_least_squares import solve
+from bestreply.sim import Simulator, certify
+
+
+def test_box_least_squares_is_no_worse_than_scipy():
+    rng = np.random.default_rng(0)
+    for trial in range(400):
+        count, rank = rng.integers(1, 40), rng.integers(1, 8)
+        columns = rng.normal(size=(count, rank)) * 10 ** rng.uniform(-4 * (trial % 3 == 0), 0, rank)
+        columns = columns[rng.integers(0, count, count)] if trial % 5 == 0 else columns
+        columns = columns.round() if trial % 7 == 0 else columns
+        target = rng.normal(size=rank) * 10 ** rng.uniform(-3, 2)
+        report = rng.choice([0, 1, 0.3, 0.7], count)
+        ridge, lie = trial % 2 * 10 ** rng.uniform(-6, 1), report - rng.random(count)
+        step, done = solve(columns, target, -report, 1 - report, ridge, lie)
+        a, b = np.r_[columns.T, ridge**0.5 * np.eye(count)], np.r_[target, -(ridge**0.5) * lie]
+        theirs = lsq_linear(a, b, (-report, 1 - report), "bvls", 1e-15, max_iter=1000).x
+        assert done
+        assert ((-report <= step) & (step <= 1 - report)).all()
+        same = np.abs(a @ (step - theirs)).max() <= 1e-9
+        assert same or np.linalg.norm(a @ step - b) <= np.linalg.norm(a @ theirs - b)
+
+
+PREFERENCES = [
+    (Squared(shift=0.1), 4),
+    (Squared(lie_cost=0.05), 4),
+    (Absolute(), 4),
+    (Asymmetric(1, 3, lie_cost=0.1, lie_power=1), 4),
+    (Squared(lie_cost=0.02, lie_power=1), 1),
+    (Asymmetric(2, 1, power=2, lie_cost=0.1), 1),
+    (Absolute(lie_cost=0.4), 1),
+    (Asymmetric(1, 3, lie_cost=0.3, lie_power=1), 1),
+]
+
+
+@given(st.sampled_from(PREFERENCES), st.booleans(), st.integers(0, 10**6))
+def test_best_responses_are_as_good_as_cvxpys(case, any_map, seed):
+    (preference, rows), rng = case, np.random.default_rng(seed)
+    x, y, start = rng.normal(size=(7, 2)), rng.random(7), rng.random(7)
+    design = np.c_[x, np.ones(7)]
+    hat = design @ np.linalg.solve(design.T @ design + np.diag([0.3, 0.3, 0]), design.T)
+    hat = rng.normal(size=(7, 7)) if any_map else hat
+    game = Game(LinearMap(hat) if any_map else LpRegression(2, Ridge(0.3)), (0, 1))
+    people = Population(y, x, np.maximum(np.arange(7) - rows + 1, 0), preference=preference)
+
+    power, over, under, lie_cost, lie_power = preference.terms()
+    own = cp.Variable(rows, bounds=[0, 1])
+    error = hat[:rows, :rows] @ own + hat[:rows, rows:] @ start[rows:] - preference.peak(y[:rows])
+    cost = over * cp.pos(error) ** power + under * cp.neg(error) ** power
+    problem = cp.Problem(cp.Minimize(cp.sum(cost + lie_cost * cp.abs(own - y[:rows]) ** lie_power)))
+    least = problem.solve(cp.CLARABEL)
+
+    own.value = Simulator(game, people, start=start).run(1).reports[:rows]
+    assert problem.objective.value <= least + 1e-7
+    assert certify(game, people, start).exact
+
+
+@pytest.mark.parametrize(
+    ("file", "label", "agent", "unused", "preference", "rounds", "ratio"),
+    [
+        ("grunfeld", "invest", "firm", ["rownames", "year"], None, 11, 1.2077),
+        ("grunfeld", "invest", "firm", ["rownames", "year"], Absolute(), 9, 1.1193),
+        ("garment-teams", "actual_productivity", "team", ["team", "wip"], None, 24, 1.0309),
+    ],
+)
+def test_agents_with_many_rows_on_real_data(
+    data, file, label, agent, unused, preference, rounds, ratio
+):
+    table = pd.read_csv(data / f"{file}.csv")
+    x = table.select_dtypes("number").drop(columns=[label, *unused])
+    people = Population(table[label], x, table[agent], preference=preference)
+    run = Simulator(Game(LpRegression()), people).run()
+    assert (run.status, run.rounds, run.certificate.exact) == ("equilibrium", rounds, True)
+    assert run.outcome.ratio == pytest.approx(ratio, abs=5e-5)
