@@ -79,14 +79,17 @@ def _follow(
         miss = miss - time * velocity
         for k in np.argsort(hits):
             if hits[k] > time:
-                slope = velocity @ miss - ridge * (drift + time * speed)
-                curvature = velocity @ velocity + ridge * speed
+                slope, curvature = -ridge * (drift + time * speed), ridge * speed
+                for j in range(len(miss)):
+                    slope += velocity[j] * miss[j]
+                    curvature += velocity[j] ** 2
                 end = time + (slope / curvature if slope > 0 and curvature > 0 else 0.0)
                 if end < hits[k]:
                     break
-                miss = miss - (hits[k] - time) * velocity
+            for j in range(len(miss)):
+                miss[j] -= (hits[k] - time) * velocity[j]
+                velocity[j] -= direction[k] * part[k, j]
             time = end = hits[k]
-            velocity = velocity - direction[k] * part[k]
             speed -= direction[k] ** 2
             drift -= direction[k] * lie[k]
     for k in range(len(free)):

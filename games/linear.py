@@ -39,14 +39,9 @@ class LinearBoard(Board):
 
     def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
         setting = self.setting
-        report = self.reports[rows]
-        problem = OwnProblem(
-            setting.peaks[rows] - self.predictions(rows),
-            report - setting.y[rows],
-            setting.lo[rows] - report,
-            setting.hi[rows] - report,
-            loss,
-        )
+        report, y, lo, hi = self.reports[rows], setting.y[rows], setting.lo[rows], setting.hi[rows]
+        miss = setting.peaks[rows] - self.predictions(rows)
+        problem = OwnProblem(miss, report - y, lo - report, hi - report, loss)
         found: tuple[Values, bool] | None
         if isinstance(rows, int):
             found = problem.one_row(self.own_slope(rows))
@@ -56,14 +51,9 @@ class LinearBoard(Board):
             return None
         # Adding the step back may miss a bound, or the truth, by rounding.
         step, unique = found
-        best = np.clip(report + step, setting.lo[rows], setting.hi[rows])
-        for end, exactly in (
-            (problem.lo, setting.lo),
-            (problem.hi, setting.hi),
-            (-problem.lie, setting.y),
-        ):
-            best = np.where(step == end, exactly[rows], best)
-        return Reply(best[()], unique)
+        best = np.where(step == -problem.lie, y, report + step)
+        best = np.where(step <= problem.lo, lo, np.where(step >= problem.hi, hi, best))
+        return Reply(np.minimum(np.maximum(best, lo), hi), unique)
 
     def _listed(self, rows: slice | Indices) -> Indices:
         return np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows

@@ -167,10 +167,12 @@ class Play:
             player = agents.item(self._position)
             rows = match.rows(player)
             view = Turn(match, seen, minds, self._ignore, player, rows)
-            if seen is board:
-                report = view.checked(strategies[player](view))
-            else:
+            if seen is not board:
                 report = self._decide_late(view, rows)
+            elif self._best[player]:
+                report = view.best_response()
+            else:
+                report = view.checked(strategies[player](view))
             self._position += 1
             if stretch.together:
                 self._decided.append((player, rows, report))

@@ -38,7 +38,7 @@ def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Res
             return Response(current, gap, True)
         report, exact = _search(match, board, player)
         reply = Reply(report)
-    gap = 0.0 if np.array_equal(reply.report, current) else _gap(match, board, player, reply)
+    gap = _gap(match, board, player, reply) if np.count_nonzero(reply.report != current) else 0.0
     return Response(reply.report if gap > ignore else current, gap, exact)
 
 
@@ -122,19 +122,19 @@ def _gap(match: Match, board: Board, player: int, reply: Reply) -> float:
         if gain <= 0 or gain <= 4 * match.pooled(player, match.blur(board, player)):
             return 0.0
     gap = _change(before, after)
-    step = float(np.max(np.abs(reply.report - current)))
+    step = reply.report - current
     if match.lying_may_cost(player):
-        return max(gap, step)
+        return max(gap, float(np.abs(step).max()))
     if isinstance(rows, int) and gap > 0.1 * board.tol * setting.scale:
         # One row's influence shrinks like 1/n, so measure as the basic game's gap does.
-        return max(gap, min(step, _distance_to_peak(match, board, player)))
+        return max(gap, min(abs(float(step)), _distance_to_peak(match, board, player)))
     return gap
 
 
 def _change(before: Prospect, after: Prospect) -> float:
     """The largest change in a row's mean prediction or, under a lottery, in its spread."""
     means = expected(before), expected(after)
-    change = np.max(np.abs(means[1] - means[0]))
+    change = np.abs(means[1] - means[0]).max()
     if len(before) == len(after) == 1:
         return float(change)
     spreads = [

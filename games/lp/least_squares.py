@@ -38,13 +38,14 @@ class LeastSquaresBoard(LinearBoard):
         if isinstance(rows, int):
             kernel.move(self._q, self._c, self.reports, self._origin, self._age, rows, report)
         else:
-            self._c += (report - self.reports[rows]) @ self._q[rows]
+            self._c += (report - self.reports[rows]) @ self._q.take(self._listed(rows), axis=0)
             self.reports[rows] = report
 
     def predictions(self, rows: Rows = ALL) -> Values:
         if isinstance(rows, int):
             return kernel.predict(self._q, self._c, self._origin, rows)
-        return self._q[rows] @ self._c + self._origin
+        block = self._q[rows] if isinstance(rows, slice) else self._q.take(rows, axis=0)
+        return block @ self._c + self._origin
 
     def own_slope(self, row: int) -> float:
         return float(self._leverage[row])
