@@ -1,0 +1,90 @@
+"""Arguments, and the exit code of each way of ending. Commands import what they need when run."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version
+
+        print(f"bestreply {version('bestreply')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bestreply",
+        description="Simulate learning from self-interested data sources.",
+        epilog="Start with: bestreply run tug-of-war",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, module: str, function: str, text: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
+        sub.set_defaults(handler=(module, function))
+        return sub
+
+    listing = command("list", "catalogue", "list_all", "list the built-in scenarios and studies")
+    show = command("show", "catalogue", "show", "print a built-in scenario as TOML, to start from")
+    show.add_argument("name", metavar="NAME")
+
+    run = command("run", "run", "run", "run a built-in scenario or a scenario file")
+    replay = command("replay", "run", "replay", "run one row of a sweep again, with its trace")
+    for sub in (run, replay):
+        sub.add_argument("scenario", metavar="NAME|FILE")
+        sub.add_argument("--out", metavar="DIR", help="write tables and plots to this folder")
+    replay.add_argument("at", nargs="*", metavar="KEY=VALUE", help="the row's swept values")
+    replay.add_argument("--replication", type=int, default=0, metavar="K", help="by default 0")
+
+    study = command("study", "study", "run", "reproduce a paper's experiments")
+    study.add_argument("name", metavar="NAME", help="hossain-shah or balkanski-zhu")
+    study.add_argument("--out", metavar="DIR", help="the folder for results; by default, NAME")
+    study.add_argument("--quick", action="store_true", help="a small version, in about a minute")
+    for table in ("california", "taipei"):
+        text = f"for hossain-shah: the {table.title()} housing table"
+        study.add_argument(f"--{table}", metavar="FILE", help=text)
+
+    for sub in (run, study):
+        text = "processes for a sweep; -1 is one for each core"
+        sub.add_argument("--jobs", type=int, default=1, metavar="N", help=text)
+        sub.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to sweep on")
+    for sub in (listing, run, replay, study):
+        sub.add_argument("--json", action="store_true", help="print one JSON object, and no more")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    parser = _parser()
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.print_help()
+        return OK
+    try:
+        module, function = args.handler
+        code: int = getattr(import_module(f".{module}", __package__), function)(args)
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt as interrupt:
+        print("\nbestreply: interrupted.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (ValueError, RuntimeError, MemoryError) as error:
+        from numpy.linalg import LinAlgError
+
+        bad_input = isinstance(error, ValueError) and not isinstance(error, LinAlgError)
+        cause = error if bad_input else f"{type(error).__name__}: {error}"
+        print(f"bestreply: {cause}", *getattr(error, "__notes__", ()), file=sys.stderr)
+        return BAD_INPUT if bad_input else FAILED

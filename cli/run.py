@@ -1,0 +1,146 @@
+"""`bestreply run` and `bestreply replay`."""
+
+import math
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..scenarios import Results, Scenario, sweep, write_table
+from ..scenarios.files.grid import replication_seed
+from ..scenarios.sweeps.folder import Folder
+from ..scenarios.sweeps.rows import row_of
+from ..scenarios.sweeps.sweep import TABLES, checked_jobs
+from ..scenarios.sweeps.work import single_run
+from ..sim import Run, Solution
+from .catalogue import refuse_study
+from .figures import draw_sweep, sweep_figures
+from .main import FAILED, OK
+from .output import RESUME, as_json, working
+
+_RUN_FILES = ("run.json", "run.html", "rows.csv", "agents.csv", "trace.csv", "history.csv")
+_RUN_PLOTS = ("fit.png", "reports.png", "gap.png", "orbit.png")
+
+
+def run(args: Namespace) -> int:
+    """Run a scenario: one game, or a sweep."""
+    refuse_study(args.scenario)
+    checked_jobs(args.jobs, args.cluster)
+    scenario = Scenario.load(args.scenario)
+    if scenario.is_sweep:
+        return _run_sweep(scenario, args)
+    if args.cluster is not None:
+        raise ValueError("--cluster is for sweeps, and this scenario is a single run")
+    return _run_one(scenario, {}, 0, args)
+
+
+def replay(args: Namespace) -> int:
+    """Run one row of a sweep."""
+    refuse_study(args.scenario)
+    if odd := [pair for pair in args.at if "=" not in pair]:
+        raise ValueError(f"a swept value is written KEY=VALUE, as game.p=3 is; not {odd[0]!r}")
+    if args.replication < 0:
+        raise ValueError(f"--replication must be at least 0, not {args.replication}")
+    at = dict(pair.split("=", 1) for pair in args.at)
+    return _run_one(Scenario.load(args.scenario), at, args.replication, args)
+
+
+def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: Namespace) -> int:
+    plan, seed = scenario.plan(at), replication_seed(scenario.seed, replication)
+    folder = None
+    if args.out is not None:
+        folder = Folder(args.out, (*_RUN_FILES, *_RUN_PLOTS))
+        folder.claim(single_run(scenario, plan, seed))
+    with working("To see play so far, set max_rounds or max_seconds under [play], and run again."):
+        result = scenario.run(at, replication)
+        row = row_of(result, plan.play.q)
+        notes = plan.table.notes() if plan.table else []
+        if row["q"] != result.outcome.q and row["ratio"] is not None:
+            notes.append(f"At q = {row['q']:g}, the ratio is {row['ratio']:.5f}.")
+        left_out = plan.table.left_out if plan.table else 0
+        record = _record(result, row) | {"seed": seed, "left_out": left_out, "notes": notes}
+        if folder:
+            with folder.drafts() as drafts:
+                (drafts / "run.json").write_text(as_json(record) + "\n")
+                _write_run(result, drafts, scenario.description or Path(args.scenario).stem, notes)
+    if args.json:
+        print(as_json(record))
+    else:
+        written = [f"Wrote tables, plots and {folder.path / 'run.html'}."] if folder else []
+        print(*filter(None, [scenario.description]), result, *notes, *written, sep="\n")
+    return OK
+
+
+def _record(result: Run | Solution, row: dict[str, Any]) -> dict[str, Any]:
+    record: dict[str, Any] = dict(row, mechanism=repr(result.game.mechanism), bounds_rule=row["bounds"])
+    ends = record.pop("bounds_lo"), record.pop("bounds_hi")
+    record["bounds"] = ends if all(map(math.isfinite, ends)) else None
+    record["certificate"] = str(result.certificate)
+    if isinstance(result, Run):
+        record["period"] = result.cycle.period if result.cycle else None
+        record["phases"] = [
+            {key: getattr(phase, key) for key in ("cause", "began", "status", "rounds", "moves")}
+            | {"ratio": phase.ratio_at(row["q"])}
+            for phase in result.phases
+        ]
+    return record
+
+
+def _write_run(result: Run | Solution, folder: Path, title: str, notes: list[str]) -> None:
+    import pandas as pd
+
+    from ..reports import save_run_plots, write_run_page
+
+    people, (lo, hi) = result.people, result.bounds
+    rows = {
+        "agent": people.names[people.owner],
+        "label": people.y,
+        "report": result.reports,
+        "lo": lo,
+        "hi": hi,
+        "honest_prediction": result.honest.predictions,
+        "prediction": result.outcome.predictions,
+    }
+    write_table(pd.DataFrame(rows).rename_axis("row"), folder / "rows.csv")
+    write_table(result.agents, folder / "agents.csv")
+    if isinstance(result, Run):
+        write_table(result.trace, folder / "trace.csv")
+        write_table(result.history, folder / "history.csv")
+        if not result.trace_complete:
+            notes.append("The trace holds only the first moves of this long run.")
+    save_run_plots(result, folder)
+    write_run_page(result, folder / "run.html", title, notes)
+
+
+def _run_sweep(scenario: Scenario, args: Namespace) -> int:
+    notes = list(dict.fromkeys(note for table in scenario.tables for note in table.notes()))
+    stored = args.out is not None
+    with working(RESUME if stored else "Nothing was stored. With --out DIR, a sweep can resume."):
+        folder = Folder(args.out, [*TABLES, *sweep_figures(scenario.axes)]) if stored else None
+        results = sweep(scenario, out=args.out, jobs=args.jobs, cluster=args.cluster)
+        if folder:
+            with folder.drafts() as drafts:
+                notes += draw_sweep(results, drafts)
+            reused = sum(results.counts.values()) - results.computed
+            notes += [f"{reused:,} runs were already in the store."] * bool(reused)
+            notes.append(f"Wrote {folder.path / 'runs.csv'} and its summary.")
+    if args.json:
+        print(as_json(sweep_record(results) | {"notes": notes}))
+    else:
+        print(*filter(None, [scenario.description]), results, *notes, sep="\n")
+    return exit_code(results.counts["error"])
+
+
+def sweep_record(results: Results) -> dict[str, Any]:
+    """A sweep as JSON."""
+    counts = results.counts
+    totals = {"runs": sum(counts.values()), "computed": results.computed, "counts": counts}
+    return totals | {"axes": results.axes, "summary": results.summary.to_dict("records")}
+
+
+def exit_code(errors: int) -> int:
+    """Failure, with a word on it, if any run raised."""
+    if errors:
+        print(f"bestreply: {errors:,} runs failed. Their rows say why.", file=sys.stderr)
+    return FAILED if errors else OK

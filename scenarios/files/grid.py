@@ -1,0 +1,102 @@
+"""The axes of a sweep, its points, and the seed of each replication."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...agents.strategy import strategy_name
+from .values import fold, plain, shown
+
+MAX_POINTS = 10_000
+MAX_RUNS = 10_000_000
+
+
+class Point(NamedTuple):
+    """A grid point: its value on each axis, and how tables show those values."""
+
+    values: dict[str, Any]
+    labels: dict[str, Any]
+
+
+def replication_seed(seed: int, replication: int) -> int:
+    """The scenario's own seed for replication 0, and a 48-bit hash of the two for the others.
+
+    Unlike `seed + replication`, it shares no runs between studies with neighbouring seeds.
+    """
+    if not replication:
+        return seed
+    sequence = np.random.SeedSequence(seed, spawn_key=(replication,))
+    return int(sequence.generate_state(1, np.uint64)[0]) >> 16
+
+
+def checked_axes(axes: Any, replications: int, prefix: str = "") -> dict[str, list[Any]]:
+    """The axes by dotted name, each a list of different values, on a grid within the limits."""
+    if not isinstance(axes, Mapping):
+        raise ValueError(f"sweep must be a table of keys and lists of values, not {shown(axes)}")
+    checked: dict[str, list[Any]] = {}
+    for key, values in axes.items():
+        name = f"{prefix}{key}"
+        if isinstance(values, Mapping) and values:  # TOML reads an unquoted game.p as nested tables
+            found = checked_axes(values, 1, f"{name}.")
+        else:
+            found = {name: _axis(name, values)}
+        if twice := found.keys() & checked.keys():
+            raise ValueError(f"the sweep has two axes for {min(twice)}")
+        checked |= found
+    points = math.prod(map(len, checked.values()))
+    if points > MAX_POINTS:
+        raise ValueError(f"a sweep may have at most {MAX_POINTS:,} grid points, not {points:,}")
+    if (runs := points * replications) > MAX_RUNS:
+        raise ValueError(
+            f"a sweep may have at most {MAX_RUNS:,} runs, not {runs:,}"
+            f" ({points:,} grid points × {replications:,} replications)"
+        )
+    return checked
+
+
+def _axis(name: str, given: Any) -> list[Any]:
+    if isinstance(given, list | tuple | range) and len(given) > MAX_POINTS:
+        raise ValueError(f"the axis {name} may have at most {MAX_POINTS:,} values")
+    values = plain(given)
+    if not isinstance(values, list):
+        raise ValueError(f"the axis {name} must be a list of values, not {shown(given)}")
+    if not values:
+        raise ValueError(f"the axis {name} is empty: give it at least one value, or leave it out")
+    seen = set()
+    for value in values:
+        if isinstance(value, int | float | str):
+            if value in seen:
+                raise ValueError(f"the axis {name} has {value!r} twice")
+            seen.add(value)
+    return values
+
+
+def points(axes: Mapping[str, list[Any]]) -> Iterator[Point]:
+    """Every combination of values. The last axis changes fastest."""
+    labelled = [list(zip(values, _labels(values), strict=True)) for values in axes.values()]
+    for pairs in itertools.product(*labelled):
+        named = list(zip(axes, pairs, strict=True))
+        yield Point({k: pair[0] for k, pair in named}, {k: pair[1] for k, pair in named})
+
+
+def _labels(values: list[Any]) -> list[Any]:
+    """Numbers and text as they are, and all else as text that differs from value to value."""
+    labels: dict[Any, None] = {}
+    for position, value in enumerate(values, 1):
+        label = value if isinstance(value, int | float | str) else _written(value)
+        labels[f"{label} #{position}" if label in labels else label] = None
+    return list(labels)
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, Mapping):
+        table = {fold(key): item for key, item in value.items()}
+        kind = _written(table.pop("kind", ""))
+        parts = ", ".join(f"{key}={_written(item)}" for key, item in table.items())
+        return f"{kind}({parts})" if kind and parts else kind or parts
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    return value if isinstance(value, str) else strategy_name(value)

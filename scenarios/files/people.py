@@ -1,0 +1,135 @@
+"""The `[population]` table: where the rows come from, and how their agents behave."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from ...agents import BestResponse, Honest, Population
+from ...agents.checks import require_number
+from ..synthetic import synthetic
+from ..tables import Table, read_table
+from .kinds import Check, Family, Recipe, built, checked_as, list_of, one_or_each
+from .values import Place, keyed, typed
+from .ways import PREFERENCES, STRATEGIES
+
+
+def _rows(
+    y: list[float],
+    x: list[float] | list[list[float]] | None = None,
+    owner: list[str] | list[int] | None = None,
+    item: list[str] | list[int] | None = None,
+) -> Population:
+    return Population(y, x, owner, item=item)
+
+
+def _table(
+    path: str,
+    label: str,
+    features: list[str] | str | None = None,
+    agent: str | None = None,
+    item: str | None = None,
+    exclude: list[str] | str | None = None,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    drop_incomplete: bool = False,
+) -> Table:
+    return read_table(
+        path, label, features, agent, item, exclude or (), sheet, decimal, drop_incomplete
+    )
+
+
+def _path(value: Any, where: Place) -> str:
+    path = typed(value, str, where)
+    return str(path if "://" in path else where.folder / Path(path).expanduser())
+
+
+SOURCES = Family(
+    "source",
+    {"synthetic": synthetic, "table": _table, "rows": _rows},
+    {"path": Check(_path)},
+    factories=True,
+)
+
+
+def _share(value: Any, where: Place) -> float:
+    require_number(share := typed(value, float, where), str(where), 0, 1)
+    return float(share)
+
+
+def _part(value: Any, where: Place) -> tuple[Any, float]:
+    given = keyed(value, where)
+    if "share" not in given:
+        raise ValueError(f"{where / 'share'} is missing: each part of a mix needs it")
+    share = _share(given.pop("share"), where / "share")
+    return STRATEGIES.apply(given, where), share
+
+
+_WAYS = {
+    "strategic": Check(_share),
+    "strategy": one_or_each(STRATEGIES),
+    "mix": list_of(Check(_part)),
+    "preference": one_or_each(PREFERENCES),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """A checked `[population]`. `source` is a recipe, a table that has been read, or ready."""
+
+    source: Recipe | Table | Population
+    where: str
+    strategic: float | None = None
+    strategy: Any = None
+    mix: Any = None
+    preference: Any = None
+
+    @classmethod
+    def check(cls, value: Any, where: Place) -> "People":
+        """Check the table, and read the file that it names."""
+        section = {"source": value} if isinstance(value, Population) else keyed(value, where)
+        source = SOURCES.inline("source", "synthetic", section, _WAYS, where)
+        ways = {
+            key: checked_as(section[key], kind, where / key)
+            for key, kind in _WAYS.items()
+            if section.get(key) is not None
+        }
+        for key in ("strategic", "strategy") if "mix" in ways else ():
+            if key in ways:
+                raise ValueError(f"{where / key} would be ignored: mix deals out every strategy")
+        if "strategic" in ways and isinstance(ways.get("strategy"), tuple):
+            raise ValueError(
+                f"{where / 'strategic'} would be ignored: strategy lists every agent's"
+            )
+        if isinstance(source, Recipe) and source.make is _table:
+            if (key := repr(sorted(source.given.items()))) not in where.tables:
+                where.tables[key] = source.build()
+            source = where.tables[key]
+        return cls(source, str(where), **ways)
+
+    def build(self, seed: int) -> Population:
+        """The population of the run with this seed."""
+        found = built(self.source, seed=seed)
+        people = getattr(found, "people", found)
+        if not isinstance(people, Population):
+            raise ValueError(f"{self.where}.source must give a Population, not {found!r}")
+        supplied = {"seed": seed, "people": people}
+        strategy, mix = built(self.strategy, **supplied), built(self.mix, **supplied)
+        preference = built(self.preference, **supplied)
+        if self.strategic is not None:
+            mix = [(Honest(), 1 - self.strategic), (strategy or BestResponse(), self.strategic)]
+        try:
+            if mix:
+                shares: dict[Hashable, float] = {}
+                for played, share in mix:
+                    shares[played] = shares.get(played, 0.0) + share
+                people = people.mix(shares, seed)
+            elif strategy:
+                people = people.replace(strategy=strategy)
+            return people.replace(preference=preference) if preference else people
+        except ValueError as error:
+            raise ValueError(f"{self.where}: {error}") from error
+
+    def __identity__(self) -> object:
+        source = self.source.fingerprint if isinstance(self.source, Table) else self.source
+        return source, self.strategic, self.strategy, self.mix, self.preference

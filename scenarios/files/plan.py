@@ -1,0 +1,117 @@
+"""One grid point of a scenario, checked and ready to run with any seed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ...agents import Population
+from ...agents.checks import require_number
+from ...games import Game
+from ...sim import RoundRobin, Run, Simulator, Solution, Stage, equilibrium
+from ...sim.events import Agenda
+from ...sim.match import SEARCH_BUDGET, Match, whole_number
+from ...sim.simulator import MAX_ROUNDS
+from ...sim.trace import TRACE_LIMIT
+from ..tables import Table
+from .kinds import built, list_of, recipe
+from .people import People
+from .rules import Rules
+from .timing import EVENTS, SCHEDULERS
+from .values import Place, keyed
+
+
+@dataclass(frozen=True)
+class Play:
+    """The `[play]` table."""
+
+    method: Literal["simulate", "direct"] = "simulate"
+    tol: float | None = None
+    q: float | None = None
+    scheduler: Any = None
+    start: list[float] | None = None
+    max_rounds: int = MAX_ROUNDS
+    max_seconds: float | None = None
+    search_budget: int = SEARCH_BUDGET
+
+    @classmethod
+    def check(cls, value: Any, where: Place) -> "Play":
+        """Check the table."""
+        given = keyed(value, where)
+        play = cls(**recipe(cls, given, where, {"scheduler": SCHEDULERS}, "[play]").given)
+        if play.method == "direct" and (idle := given.keys() - {"method", "tol", "q"}):
+            raise ValueError(f'{where / min(idle)} would be ignored: method is "direct"')
+        whole_number(play.max_rounds, str(where / "max_rounds"), 0)
+        for key, least in (("q", 1), ("max_seconds", 0)):
+            if given.get(key) is not None:
+                require_number(given[key], str(where / key), least)
+        return play
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a run depends on, but for its seed."""
+
+    population: People
+    game: Rules
+    play: Play
+    events: tuple[Any, ...]
+
+    @classmethod
+    def check(cls, data: Mapping[str, Any], where: Place) -> "Plan":
+        """Check a scenario's tables."""
+        play = Play.check(data["play"], where / "play")
+        events = list_of(EVENTS).apply(data["events"], where / "events") if data["events"] else ()
+        if events and play.method == "direct":
+            raise ValueError('events would be ignored: play.method is "direct"')
+        game = Rules.check(data["game"], where / "game")
+        return cls(People.check(data["population"], where / "population"), game, play, events)
+
+    @property
+    def table(self) -> Table | None:
+        """The table that the population comes from, if it does."""
+        source = self.population.source
+        return source if isinstance(source, Table) else None
+
+    def _parts(self, seed: int) -> tuple[Game, Population, Any, list[Any]]:
+        people = self.population.build(seed)
+        game = self.game.build(seed=seed, people=people)
+        scheduler = built(self.play.scheduler, seed=seed, people=people) or RoundRobin()
+        # Each event has a seed of its own, so that newcomers are not copies of those who are there.
+        events = [
+            built(event, seed=seed + k, people=people) for k, event in enumerate(self.events, 1)
+        ]
+        return game, people, scheduler, events
+
+    def rehearse(self, seed: int) -> None:
+        """Build everything and fit nothing, so that bad values are refused before any work."""
+        game, people, _, events = self._parts(seed)
+        match = Match(game, people, self.play.tol, self.play.search_budget)
+        stage = Stage(game, people, match.checked(self.play.start, "play.start"))
+        agenda = Agenda(events)
+        while agenda:
+            due = agenda.due(agenda.next_time or 0, stopped=True)
+            agenda.drop(len(due))
+            try:
+                for event in due:
+                    stage = event(stage)
+                Match(stage.game, stage.people)
+            except ValueError as error:
+                raise ValueError(f"events: {error}") from error
+
+    def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:
+        """Play the game, or solve it."""
+        (game, people, scheduler, events), play = self._parts(seed), self.play
+        if play.method == "direct":
+            return equilibrium(game, people, play.tol)
+        simulator = Simulator(
+            game,
+            people,
+            scheduler,
+            play.start,
+            seed,
+            play.tol,
+            events=events,
+            trace_limit=trace_limit,
+            search_budget=play.search_budget,
+        )
+        return simulator.run(play.max_rounds, play.max_seconds)

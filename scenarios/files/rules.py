@@ -1,0 +1,128 @@
+"""The `[game]` table: the mechanism, and the reports allowed."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ...games import Game, LinearMap, Within, lp
+from .kinds import Check, Family, built, checked_as
+from .values import Place, fold, keyed, shown, typed
+
+
+def _nothing() -> None:
+    return None
+
+
+def _lad(
+    regularizer: Any = None, fit_intercept: bool = True, solver: str = "auto"
+) -> lp.LpRegression:
+    return lp.LpRegression(1, regularizer, fit_intercept, solver)
+
+
+def _huber(threshold: float, regularizer: Any = None, fit_intercept: bool = True) -> Any:
+    if threshold <= 0:
+        raise ValueError(f"threshold must be above 0, not {threshold!r}")
+
+    def huber(residuals: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.sum(cp.huber(residuals, threshold))
+
+    return lp.ConvexRegression(huber, regularizer, fit_intercept)
+
+
+def _equilibrium_rule(
+    inner_bounds: Any, p: float = 2, regularizer: Any = None, fit_intercept: bool = True
+) -> lp.EquilibriumRule:
+    return lp.EquilibriumRule(lp.LpRegression(p, regularizer, fit_intercept), inner_bounds)
+
+
+def _bounds(value: Any, where: Place) -> Any:
+    if callable(value):
+        return value
+    if isinstance(value, str) and fold(value) == "default":
+        return None
+    if not isinstance(value, list) or len(value) != 2:
+        raise ValueError(f'{where} must be [lo, hi] or "default", not {shown(value)}')
+    return [typed(end, float | list[float], where / k) for k, end in enumerate(value)]
+
+
+def _max_lie(value: Any, where: Place) -> Within:
+    try:
+        if isinstance(value, str) and value.rstrip().endswith("%"):
+            return Within(share=float(value.rstrip()[:-1]) / 100)
+        return Within(amount=typed(value, float, where))
+    except ValueError:
+        raise ValueError(
+            f'{where} must be a share of each label, such as "10%", or an amount in the labels\''
+            f" units, and at least 0; not {shown(value)}"
+        ) from None
+
+
+REGULARIZERS = Family(
+    "regularizer",
+    {
+        "none": _nothing,
+        "ridge": lp.Ridge,
+        "lasso": lp.Lasso,
+        "elastic-net": lp.ElasticNet,
+        "group-lasso": lp.GroupLasso,
+    },
+    {"groups": list[list[int]]},
+)
+
+MECHANISMS = Family(
+    "mechanism",
+    {
+        "lp": lp.LpRegression,
+        "lad": _lad,
+        "huber": _huber,
+        "equilibrium-rule": _equilibrium_rule,
+        "generalized-median": lp.GeneralizedMedian,
+        "linear-map": LinearMap,
+    },
+    {
+        "regularizer": REGULARIZERS,
+        "solver": Literal["auto", "cvxpy"],
+        "inner_bounds": Check(_bounds),
+        "phantoms": list[float],
+        "matrix": list[list[float]],
+    },
+)
+
+_CHOICES = list[float | Literal["truth"]]
+_ALLOWED = {
+    "bounds": Check(_bounds),
+    "max_lie": Check(_max_lie),
+    "choices": _CHOICES | list[_CHOICES],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """A checked `[game]`."""
+
+    mechanism: Any
+    bounds: Any
+    choices: Any
+    where: str
+
+    @classmethod
+    def check(cls, value: Any, where: Place) -> "Rules":
+        """Check the table."""
+        section = keyed(value, where)
+        mechanism = MECHANISMS.inline("mechanism", "lp", section, _ALLOWED, where)
+        bounds, lie, choices = (
+            None if section.get(key) is None else checked_as(section[key], kind, where / key)
+            for key, kind in _ALLOWED.items()
+        )
+        if bounds and lie:
+            raise ValueError(f"give {where / 'bounds'} or {where / 'max_lie'}, not both")
+        return cls(mechanism, bounds or lie, choices, str(where))
+
+    def build(self, **supplied: Any) -> Game:
+        """The game of one run."""
+        mechanism = built(self.mechanism, **supplied)
+        try:
+            return Game(mechanism, self.bounds, self.choices)
+        except ValueError as error:
+            raise ValueError(f"{self.where}: {error}") from error

@@ -1,0 +1,217 @@
+"""A scenario: the same value whether it is written in Python or in a TOML file."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from ...agents import Population
+from ...sim import Run, Solution
+from ...sim.match import whole_number
+from ..tables import Table
+from .grid import Point, checked_axes, points, replication_seed
+from .plan import Plan
+from .threads import one_thread
+from .values import Place, keyed, nearest, plain, shown, typed, with_value
+
+MAX_BYTES = 20_000_000
+_TABLES = ("population", "game", "play", "events")
+_KEYS = ("description", "seed", "replications", *_TABLES, "sweep")
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Scenario:
+    """A population, a game and how to play it, perhaps with axes to sweep.
+
+    The arguments are a scenario file's tables and keys. In Python, a ready object or your own
+    class may stand where a file names a kind, and `source` may be a `Population` or a function of
+    `seed`. Paths start from `folder`. Every grid point is checked, and any table read, at once.
+    """
+
+    description: str
+    seed: int
+    replications: int
+    #: Each grid point, with its checked plan. A scenario with no sweep has one.
+    grid: tuple[tuple[Point, Plan], ...]
+    _data: dict[str, Any]
+    _place: Place
+
+    def __init__(
+        self,
+        population: Mapping[str, Any] | Population | None = None,
+        game: Mapping[str, Any] | None = None,
+        play: Mapping[str, Any] | None = None,
+        events: Sequence[Any] = (),
+        sweep: Mapping[str, Any] | None = None,
+        seed: int = 0,
+        replications: int = 1,
+        description: str = "",
+        *,
+        folder: str | os.PathLike[str] = ".",
+    ) -> None:
+        place = Place(folder=Path(folder))
+        if isinstance(population, Population):
+            population = {"source": population}
+        given = zip(_TABLES, (population, game, play, events), strict=True)
+        data: dict[str, Any] = {key: {} if table is None else plain(table) for key, table in given}
+        vars(self).update(
+            description=typed(description, str, place / "description"),
+            seed=whole_number(seed, "seed", 0),
+            replications=whole_number(replications, "replications", 1),
+            _place=place,
+        )
+        axes = _folded(checked_axes({} if sweep is None else sweep, self.replications))
+        vars(self)["_data"] = data | {"sweep": axes}
+        vars(self)["grid"] = tuple((point, self._plan(point)) for point in points(axes))
+
+    def _plan(self, point: Point) -> Plan:
+        data = self._data
+        try:
+            for key in sorted(point.values):  # a table comes before the keys inside it
+                data = with_value(data, key.split("."), point.values[key], self._place)
+            plan = Plan.check(data, self._place)
+            plan.rehearse(self.seed)
+        except ValueError as error:
+            if not point.labels:
+                raise
+            at = ", ".join(f"{key} = {label}" for key, label in point.labels.items())
+            raise ValueError(f"{error} (At the grid point {at}.)") from error
+        return plan
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> "Scenario":
+        """Read a TOML file, or the built-in scenario of that name."""
+        known, path = builtin_scenarios(), Path(os.path.expanduser(source))
+        if isinstance(source, str) and source in known:
+            return cls._parse(known[source], Path())
+        if not os.path.exists(path):
+            raise ValueError(
+                f"{source} is neither a file nor a built-in scenario.{nearest(source, known)}"
+                " `bestreply list` shows those."
+            )
+        try:
+            with path.open("rb") as file:
+                content = file.read(MAX_BYTES + 1)
+            if len(content) > MAX_BYTES:
+                raise ValueError(f"a scenario file may hold at most {MAX_BYTES:,} bytes")
+            return cls._parse(content.decode("utf-8-sig"), path.parent)
+        except OSError as error:
+            raise ValueError(f"cannot read {source}: {error.strerror or error}.") from None
+        except UnicodeDecodeError:
+            raise ValueError(f"{source} is not UTF-8 text, as TOML is. Save it as UTF-8.") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise ValueError(f"{source} is not valid TOML: {error}") from None
+        except ValueError as error:
+            raise ValueError(f"{source}: {error}") from error
+
+    @classmethod
+    def _parse(cls, text: str, folder: Path) -> "Scenario":
+        data = keyed(tomllib.loads(text), Place())
+        if not data:
+            raise ValueError("it is empty. `bestreply show tug-of-war` prints one to start from.")
+        for key in data:
+            if key not in _KEYS:
+                raise ValueError(
+                    f"{key} is not a known key.{nearest(key, _KEYS)}"
+                    f" At the top of a scenario, the keys are: {', '.join(_KEYS)}."
+                )
+        return cls(**data, folder=folder)
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The swept keys."""
+        return tuple(self._data["sweep"])
+
+    @property
+    def is_sweep(self) -> bool:
+        """Whether it asks for a table of runs, rather than for one run."""
+        return bool(self.axes) or self.replications > 1
+
+    @property
+    def tables(self) -> tuple[Table, ...]:
+        """The tables that were read."""
+        return tuple(self._place.tables.values())
+
+    def as_dict(self) -> dict[str, Any]:
+        """A copy of the arguments that make this scenario."""
+        top = {"description": self.description, "seed": self.seed}
+        return top | {"replications": self.replications} | plain(self._data)  # type: ignore[no-any-return]
+
+    def replace(
+        self,
+        sweep: Mapping[str, Any] | None = None,
+        replications: int | None = None,
+        seed: int | None = None,
+    ) -> "Scenario":
+        """A copy with further or other axes, replications or seed."""
+        changes: dict[str, Any] = {"replications": replications, "seed": seed}
+        if sweep is not None:
+            changes["sweep"] = self._data["sweep"] | _folded(checked_axes(sweep, 1))
+        if not (changes := {key: value for key, value in changes.items() if value is not None}):
+            return self
+        return Scenario(**self.as_dict() | changes, folder=self._place.folder)
+
+    def plan(self, at: Mapping[str, Any] | None = None) -> Plan:
+        """The plan of the grid point that has the values `at`, as the table of runs shows them."""
+        wanted = _folded(at or {})
+        for key in wanted:
+            if key not in self.axes:
+                swept = ", ".join(self.axes) or "none"
+                raise ValueError(f"{key} is not swept.{nearest(key, self.axes)} The axes: {swept}.")
+        left = list(self.grid)
+        for key in self.axes:
+            options = list(dict.fromkeys(point.labels[key] for point, _ in left))
+            listed = ", ".join(map(str, options[:30]))
+            if key not in wanted and len(options) > 1:
+                raise ValueError(f"choose a value of {key}: one of {listed}")
+            left = [
+                pair for pair in left if _same(pair[0].labels[key], wanted.get(key, options[0]))
+            ]
+            if not left:
+                raise ValueError(f"{key} takes the values {listed}; not {shown(wanted[key])}")
+        return left[0][1]
+
+    def run(self, at: Mapping[str, Any] | None = None, replication: int = 0) -> Run | Solution:
+        """One run, with its full trace. In a sweep, `at` gives the value of each swept key."""
+        replication = whole_number(replication, "replication", 0)
+        with one_thread() if self.is_sweep else nullcontext():
+            return self.plan(at).run(replication_seed(self.seed, replication))
+
+    def __repr__(self) -> str:
+        return f"Scenario({', '.join(f'{k}={shown(v)}' for k, v in self.as_dict().items() if v)})"
+
+
+def _same(label: Any, wanted: Any) -> bool:
+    if isinstance(label, str | bool):
+        return str(label).lower() == str(wanted).lower()
+    try:
+        return bool(label == float(wanted))
+    except (TypeError, ValueError):
+        return False
+
+
+def _folded(axes: Mapping[str, Any]) -> dict[str, Any]:
+    folded = keyed(axes, Place("sweep"))
+    for key in folded:
+        if (table := key.partition(".")[0]) not in _TABLES:
+            hint = " For other seeds, raise replications." if table == "seed" else ""
+            raise ValueError(
+                f"the swept key {key} must start with one of {', '.join(_TABLES)},"
+                f" as game.p does.{hint or nearest(table, _TABLES)}"
+            )
+    return folded
+
+
+def builtin_scenarios() -> dict[str, str]:
+    """The text of each built-in scenario, by name."""
+    folder = resources.files(__name__.rsplit(".", 2)[0]) / "builtin"
+    files = sorted(folder.iterdir(), key=lambda file: file.name.removesuffix(".toml"))
+    return {
+        file.name.removesuffix(".toml"): file.read_text(encoding="utf-8")
+        for file in files
+        if file.name.endswith(".toml")
+    }

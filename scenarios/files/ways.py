@@ -1,0 +1,94 @@
+"""How agents behave, by name: strategies, the graphs they imitate on, and preferences."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from ... import agents
+from ...agents import Population
+from ...agents.checks import require_number
+from .kinds import Family
+
+MAX_EDGES = 5_000_000
+
+
+def _graph(people: Population, edges: float, generator: str, *arguments: Any) -> Any:
+    import networkx as nx
+
+    if edges > MAX_EDGES:
+        raise ValueError(f"a graph may have at most {MAX_EDGES:,} edges, not about {edges:,.0f}")
+    try:
+        graph = getattr(nx, generator)(len(people), *arguments)
+    except nx.NetworkXError as error:
+        raise ValueError(f"no such graph on {len(people)} agents: {error}") from None
+    return nx.relabel_nodes(graph, dict(enumerate(people.names.tolist())))
+
+
+def _complete(people: Population) -> Any:
+    return _graph(people, len(people) ** 2 / 2, "complete_graph")
+
+
+def _ring(people: Population) -> Any:
+    return _graph(people, len(people), "cycle_graph")
+
+
+def _erdos_renyi(people: Population, seed: int, p: float) -> Any:
+    require_number(p, "p", 0, 1)
+    return _graph(people, p * len(people) ** 2 / 2, "fast_gnp_random_graph", p, seed)
+
+
+def _watts_strogatz(people: Population, seed: int, k: int = 4, p: float = 0.1) -> Any:
+    require_number(k, "k", 2)
+    require_number(p, "p", 0, 1)
+    return _graph(people, k * len(people) / 2, "watts_strogatz_graph", k, p, seed)
+
+
+def _barabasi_albert(people: Population, seed: int, m: int = 2) -> Any:
+    return _graph(people, m * len(people), "barabasi_albert_graph", m, seed)
+
+
+def _edges(people: Population, edges: list[list[Hashable]]) -> Any:
+    import networkx as nx
+
+    graph: nx.Graph[Any] = nx.empty_graph(people.names.tolist())
+    for edge in edges:
+        if len(edge) != 2:
+            raise ValueError(f"an edge joins two agents, not {edge!r}")
+        graph.add_edge(*(people.names.item(people.position(name)) for name in edge))
+    return graph
+
+
+GRAPHS = Family(
+    "graph",
+    {
+        "complete": _complete,
+        "ring": _ring,
+        "erdos-renyi": _erdos_renyi,
+        "watts-strogatz": _watts_strogatz,
+        "barabasi-albert": _barabasi_albert,
+        "edges": _edges,
+    },
+)
+
+_NESTED: dict[str, Any] = {"graph": GRAPHS}
+STRATEGIES = Family(
+    "strategy",
+    {
+        "honest": agents.Honest,
+        "best-response": agents.BestResponse,
+        "damped": agents.Damped,
+        "noisy": agents.Noisy,
+        "truth-biased": agents.TruthBiased,
+        "cautious": agents.Cautious,
+        "exaggerate": agents.Exaggerate,
+        "learner": agents.Learner,
+        "imitator": agents.Imitator,
+        "coalition": agents.Coalition,
+    },
+    _NESTED,
+)
+_NESTED.update(base=STRATEGIES, start=STRATEGIES)
+
+PREFERENCES = Family(
+    "preference",
+    {"squared": agents.Squared, "absolute": agents.Absolute, "asymmetric": agents.Asymmetric},
+)

@@ -1,0 +1,79 @@
+"""An output folder, in which a study replaces only the files that it wrote itself."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from .store import Store, Study
+
+STORE = "results.sqlite"
+
+
+class Folder:
+    """The folder `path`, which is made if need be. Refuses at once if it cannot take `names`."""
+
+    def __init__(self, path: str | os.PathLike[str], names: Iterable[str] = ()) -> None:
+        if not os.fspath(path):
+            raise ValueError("out must name a folder")
+        self.path = Path(os.path.expanduser(path))
+        with self._explained():
+            if self.path.exists() and not self.path.is_dir():
+                raise ValueError(f"cannot write to {self.path}: it is a file. Name a folder.")
+            self.path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.path).close()
+            self._refuse_foreign(names)
+
+    def open_store(self) -> Store:
+        """The folder's results store."""
+        return Store(self.path / STORE)
+
+    def claim(self, study: Study) -> None:
+        """Take the folder for `study`, unless it holds another."""
+        with closing(self.open_store()) as store:
+            store.launch(study)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ValueError(f"cannot write to {self.path}: {error.strerror or error}.") from None
+
+    def _refuse_foreign(self, names: Iterable[str]) -> None:
+        for name in names:
+            if os.path.lexists(file := self.path / name) and not self._owns(file):
+                raise ValueError(
+                    f"{file} was not written by this study, or has been edited since."
+                    " Move it away, or choose another folder."
+                )
+
+    def _owns(self, file: Path) -> bool:
+        if not (file.is_file() and (self.path / STORE).exists()):
+            return False
+        with closing(self.open_store()) as store:
+            return store.wrote(file.name, _sha256(file))
+
+    @contextmanager
+    def drafts(self) -> Iterator[Path]:
+        """A scratch folder. On leaving, each file written there takes its place in one step."""
+        with (
+            self._explained(),
+            tempfile.TemporaryDirectory(prefix=".draft-", dir=self.path) as name,
+        ):
+            yield Path(name)
+            files = sorted(Path(name).iterdir())
+            self._refuse_foreign(file.name for file in files)
+            with closing(self.open_store()) as store:
+                store.will_write([(file.name, _sha256(file)) for file in files])
+            for file in files:
+                if (target := self.path / file.name).exists():
+                    file.chmod(target.stat().st_mode)  # a private file stays private
+                file.replace(target)
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

@@ -1,0 +1,142 @@
+"""What a sweep returns."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...sim import Status
+from .folder import STORE
+from .rows import DONE, ERROR, STATUSES
+from .store import Store, Study
+from .summary import paired, summarise
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_AT_ONCE = 2000
+_SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """The runs of a sweep over `axes`. `computed` of them were not yet in the store.
+
+    `versions` lists the sets of library versions that computed the store's rows.
+    """
+
+    axes: tuple[str, ...]
+    computed: int
+    versions: tuple[Mapping[str, str], ...]
+    _runs: "pd.DataFrame"
+    _replay: Callable[[list[Any], int], Any] | None = field(default=None)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "Results":
+        """The rows that a folder's store holds for its latest sweep, finished or not."""
+        if not (path := Path(os.path.expanduser(folder)) / STORE).is_file():
+            raise ValueError(f"{folder} holds no {STORE}: name the folder that a sweep wrote to")
+        with closing(Store(path)) as store:
+            if not (studies := store.studies()):
+                raise ValueError(f"{path} holds no sweep")
+            study = studies[-1]
+            return cls(tuple(study.axes), 0, tuple(store.versions()), stored_runs(store, study))
+
+    @property
+    def runs(self) -> "pd.DataFrame":
+        """A row for each run: its grid point, replication, seed, status and measures."""
+        return self._runs.copy()
+
+    @property
+    def summary(self) -> "pd.DataFrame":
+        """A row for each grid point: its runs by status, and means over those at equilibrium."""
+        return self._summary.copy()
+
+    @cached_property
+    def _summary(self) -> "pd.DataFrame":
+        return summarise(self._runs, self.axes)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many runs ended in each status."""
+        found = self._runs["status"].value_counts()
+        names = (*STATUSES, DONE) if DONE in found else STATUSES
+        return {name: int(found.get(name, 0)) for name in names}
+
+    def differences(self, axis: str, baseline: Any) -> "pd.DataFrame":
+        """A summary of paired differences from the same replication at `axis` = `baseline`."""
+        return summarise(paired(self._runs, self.axes, axis, baseline), self.axes)
+
+    def replay(self, row: int) -> Any:
+        """Compute the row at that position of `runs` again, and return the whole result."""
+        if self._replay is None:
+            raise ValueError("loaded results hold no code: run the sweep again, and replay that")
+        if row not in range(len(self._runs)):
+            raise ValueError(f"row must be from 0 to {len(self._runs) - 1}, not {row!r}")
+        labels = [self._runs[key].iloc[row] for key in self.axes]
+        return self._replay(labels, int(self._runs["replication"].iloc[row]))
+
+    def _headline(self) -> str:
+        counts = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count)
+        return f"{len(self._runs):,} runs: {counts or 'none'}"
+
+    def __repr__(self) -> str:
+        return f"<Results: {self._headline()}>"
+
+    def __str__(self) -> str:
+        summary = self._summary
+        table = summary[[*self.axes, "runs", *(k for k, n in self.counts.items() if n)]].copy()
+        measures = [name for name in summary if f"{name}_low" in summary]
+        if "searched" in summary:
+            measures = [name for name in _SHOWN if name in measures]
+            table["bounds"] = summary["bounds"]
+        for name in measures:
+            means, halves = summary[name], summary[f"{name}_high"] - summary[name]
+            if means.notna().any():
+                table[name] = [*map(_estimate, means, halves)]
+        lines = [self._headline(), table.to_string(index=False, max_rows=200)]
+        settled = "reached equilibrium" if self.counts[Status.EQUILIBRIUM] else "finished"
+        lines.append(f"Means are over the runs that {settled}, ± half their 95% interval.")
+        if "searched" in summary and (searched := summary["searched"].sum()):
+            lines.append(f"In {searched:,} of those, no improvement found by search: not a proof.")
+        if self.counts[ERROR]:
+            errors = self._runs[ERROR].value_counts().head(3)
+            lines += [f"{count:,} failed with {text}" for text, count in errors.items()]
+        if len(self.versions) > 1:
+            lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
+        return "\n".join(lines)
+
+
+def _estimate(mean: float, half: float) -> str:
+    if mean != mean:
+        return "–"
+    return f"{mean:.5g}" + (f" ± {half:.2g}" if half == half else "")
+
+
+def stored_runs(store: Store, study: Study) -> "pd.DataFrame":
+    """The table of a study's stored runs, in the order of its grid."""
+    import pandas as pd
+
+    parts, rows = [], []
+    for point, labels in study.points:
+        at = dict(zip(study.axes, labels, strict=True))
+        for first in range(0, study.replications, _ROWS_AT_ONCE):
+            stop = min(first + _ROWS_AT_ONCE, study.replications)
+            rows += [at | row for row in store.rows(point, first, stop)]
+            if len(rows) >= _ROWS_AT_ONCE:
+                parts.append(pd.DataFrame(rows))
+                rows = []
+    if rows or not parts:
+        parts.append(pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*study.axes, "status"]))
+    runs = pd.concat(parts, ignore_index=True)
+    for name in runs.columns.difference([*study.axes, "status", ERROR]):
+        if runs[name].dtype == object:  # it has blanks in some parts
+            known = pd.api.types.infer_dtype(runs[name].dropna())
+            numbers = known in ("empty", "floating", "integer", "mixed-integer-float")
+            if numbers or (known == "boolean" and name != "exact"):
+                runs[name] = runs[name].astype(float)
+    errors = runs.pop(ERROR) if ERROR in runs else pd.Series(None, runs.index)
+    return runs.assign(error=errors.astype(object).where(errors.notna(), None))
