@@ -1,5 +1,17 @@
 """Mechanisms and all their numerics. A `Game` is a mechanism plus the reports allowed."""
 
+from .advice import (
+    CFA,
+    ERM,
+    LFA,
+    RCA,
+    Dictator,
+    Interval,
+    Labeling,
+    ProjectAndFit,
+    RandomDictator,
+    TwoLabelings,
+)
 from .board import Board, Reply, SolverError
 from .game import Game, Within
 from .linear import LinearMap
@@ -20,14 +32,21 @@ from .models import LinearModel, Lottery
 from .setting import Loss, Setting
 
 __all__ = [
+    "CFA",
+    "ERM",
+    "LFA",
+    "RCA",
     "Board",
     "ConvexRegression",
+    "Dictator",
     "ElasticNet",
     "EquilibriumRule",
     "Game",
     "GeneralizedMedian",
     "GroupLasso",
     "Guarantee",
+    "Interval",
+    "Labeling",
     "Lasso",
     "LinearMap",
     "LinearModel",
@@ -35,10 +54,13 @@ __all__ = [
     "Lottery",
     "LpRegression",
     "Mechanism",
+    "ProjectAndFit",
+    "RandomDictator",
     "Reply",
     "Ridge",
     "Setting",
     "SolverError",
+    "TwoLabelings",
     "Within",
     "facility_equilibrium",
     "facility_phantoms",

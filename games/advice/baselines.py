@@ -1,0 +1,167 @@
+"""Mechanisms without advice, to compare with. Each chooses `over` one class of models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, Indices
+from ..mechanism import Guarantee
+from ..setting import Setting
+from .groups import Groups
+from .labelings import EveryLabeling, Labelings, checked_labelings, last_least
+from .lines import Line
+from .rule import CLASSES, Rule
+from .space import Chances, Space
+from .tallies import (
+    SURE,
+    ClampedAdvice,
+    DrawnVote,
+    FewestMistakes,
+    ItemMajority,
+    Tally,
+    VoteCount,
+)
+
+NAMED = ("constants", "slopes", "classes", "labelings")
+_EXACT_ROWS = 1000  # beyond it, sums of arbitrary floats as fractions can grow very long
+
+
+@dataclass(frozen=True, repr=False)
+class Baseline(Rule):
+    """`over` is "constants", "slopes", "classes" (all zeros or all ones), "labelings" (every
+    labeling of the shared items), or a list of labelings. Ties go to the largest, or last.
+    """
+
+    over: str | Sequence[ArrayLike] = "constants"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.over, str):
+            vars(self)["over"] = checked_labelings(self.over)
+        elif self.over not in NAMED:
+            raise ValueError(f"over must be one of {NAMED} or a list of labelings: {self.over!r}")
+        if self.over not in ("constants", "slopes"):
+            vars(self)["choices"] = CLASSES
+
+    def _space(self, x: Array, groups: Groups) -> Space:
+        if not self.choices:
+            return Line(groups, x=x if self.over == "slopes" else None)
+        if self.over == "labelings":
+            return EveryLabeling(groups, x)
+        return Labelings(groups, x, None if self.over == "classes" else self.over)  # type: ignore[arg-type]
+
+    def _shown(self) -> str:
+        return repr(self.over) if isinstance(self.over, str) else f"{len(self.over)} labelings"
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._shown()})"
+
+
+def _ratio(conditions: str, bound: float | None) -> Guarantee:
+    return Guarantee("approximation", conditions, bound is not None, bound)
+
+
+def _three_or_more(space: Space) -> bool:
+    return isinstance(space, Labelings) and len(np.unique(space.table, axis=0)) > 2
+
+
+class ERM(Baseline):
+    """Plain risk minimisation: the pooled median, the pooled slope, or the best labeling."""
+
+    def _tally(self, space: Any, reports: Array) -> Tally:
+        if isinstance(space, Line):
+            return ClampedAdvice(space, reports, pooled=True)
+        if isinstance(space, Labelings):
+            return FewestMistakes(space, reports)
+        return ItemMajority(space, reports)
+
+    def _manipulable(self, space: Space) -> bool:
+        return not isinstance(space, EveryLabeling) and bool(space.groups.sizes.max() > 1)
+
+    def _theorems(self, space: Space, setting: Setting) -> list[Guarantee]:
+        # Agents can trade their votes on separate items.
+        every = isinstance(space, EveryLabeling)
+        condition = "every labeling is allowed" if every else "each agent has one row"
+        return [*self._incentives(space, setting, condition, not every), _ratio("always", 1.0)]
+
+
+class ProjectAndFit(Baseline):
+    """ERM after each agent's reports are replaced by its own best model's predictions.
+
+    For constants and slopes it is CFA and LFA at γ = 2 (Dekel, Fischer and Procaccia).
+    """
+
+    def _tally(self, space: Any, reports: Array) -> Tally:
+        if isinstance(space, Line):
+            return ClampedAdvice(space, reports)
+        if isinstance(space, EveryLabeling):
+            return ItemMajority(space, reports)
+        apart = space.table @ (1 - space.table.T)
+        apart = (apart + apart.T).astype(np.intp)
+        return VoteCount(space, reports, lambda counts: [(SURE, int(last_least(apart @ counts)))])
+
+    def _manipulable(self, space: Space) -> bool:
+        return _three_or_more(space)
+
+    def _theorems(self, space: Space, setting: Setting) -> list[Guarantee]:
+        every = isinstance(space, EveryLabeling)
+        condition = "there are at most two labelings" if isinstance(space, Labelings) else ""
+        incentives = self._incentives(space, setting, condition, not every)
+        return [*incentives, _ratio("always", 1.0 if every else 3.0)]
+
+
+@dataclass(frozen=True, repr=False)
+class Dictator(Baseline):
+    """The best model for one `agent`, given by its position in order of first appearance."""
+
+    agent: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.agent, int | np.integer) or self.agent < 0:
+            raise ValueError(f"agent must be a position, from 0, not {self.agent!r}")
+
+    def _space(self, x: Array, groups: Groups) -> Space:
+        if self.agent >= len(groups):
+            raise ValueError(f"agent is {self.agent}, but the last position is {len(groups) - 1}")
+        return super()._space(x, groups)
+
+    def _tally(self, space: Space, reports: Array) -> Tally:
+        return DrawnVote(space, reports, {self.agent: SURE})
+
+    def _theorems(self, space: Space, setting: Setting) -> list[Guarantee]:
+        units = space.weights.units
+        bound = float(2 * units.sum() / units[self.agent] - 1) if units[self.agent] else None
+        ratio = _ratio("the dictator has a share s > 0 of the weight: 2/s − 1", bound)
+        return [*self._incentives(space, setting), ratio]
+
+    def __repr__(self) -> str:
+        return f"Dictator({self._shown()}, agent={self.agent})"
+
+
+class RandomDictator(Baseline):
+    """A lottery over the agents' own best models, in proportion to their rows (for slopes, Σ|x|)."""
+
+    _random = True
+
+    def _tally(self, space: Space, reports: Array) -> Tally:
+        if isinstance(space, Labelings):
+            return VoteCount(space, reports, _in_proportion)
+        weights = space.weights.exact if len(reports) <= _EXACT_ROWS else space.weights.units
+        chances = _in_proportion(weights) if weights.any() else [(SURE, 0)]
+        return DrawnVote(space, reports, {agent: chance for chance, agent in chances})
+
+    def _theorems(self, space: Space, setting: Setting) -> list[Guarantee]:
+        units = space.weights.units
+        bound = float(3 - 2 * units.min() / max(units.sum(), 1))
+        ratio = _ratio("always: 3 − 2s, for the least share s of the weight", bound)
+        return [*self._incentives(space, setting, groups=False), ratio]
+
+
+def _in_proportion(weights: Indices) -> Chances:
+    listed = weights.tolist()
+    total = sum(listed)
+    return [(Fraction(weight, total), place) for place, weight in enumerate(listed)]

@@ -1,0 +1,58 @@
+"""Which rows each agent holds."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Indices
+
+
+class Groups:
+    """Rows by agent. `owner` numbers the agents from 0 in order of first appearance."""
+
+    def __init__(self, owner: Indices) -> None:
+        self.owner = owner
+        self.sizes = np.bincount(owner)
+
+    @classmethod
+    def named(cls, names: Any, rows: int) -> "Groups":
+        """The groups of any hashable `names`, one for each row. None gives each row an agent."""
+        if names is None:
+            return cls(np.arange(rows))
+        if isinstance(names, str) or not hasattr(names, "__len__") or len(names) != rows:
+            raise ValueError(f"owner must name one agent for each of the {rows} rows")
+        array = np.asarray(names) if hasattr(names, "dtype") else np.fromiter(names, object)
+        if array.ndim != 1:
+            raise ValueError(f"owner must hold one name for each row, not shape {array.shape}")
+        if array.dtype.kind == "i" and (span := int(array.max()) - int(array.min())) < 4 * rows:
+            from .kernel import renumber
+
+            return cls(renumber(array.astype(np.intp, copy=False), int(array.min()), span))
+        import pandas as pd
+
+        try:
+            owner = pd.factorize(array)[0]
+        except TypeError as error:
+            raise ValueError(f"owner must hold hashable names: {error}") from None
+        if owner.min() < 0:
+            raise ValueError(f"owner is missing in row {owner.argmin()}")
+        return cls(owner)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    @cached_property
+    def order(self) -> Indices:
+        """The rows, agent by agent."""
+        return np.argsort(self.owner, kind="stable")
+
+    @cached_property
+    def starts(self) -> Indices:
+        """Where each agent's rows start in `order`."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    def rows(self, agent: int) -> Indices:
+        """The rows of `agent`, in order."""
+        start = self.starts[agent]
+        return self.order[start : start + self.sizes[agent]]

@@ -1,0 +1,231 @@
+"""Constants and slopes: the models with one real parameter.
+
+Since |ax − y| = |x| · |a − y/x|, a slope is a constant fitted to the *positions* y/x with weights
+|x| (Balkanski and Zhu, §3.3).
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+
+from ..arrays import ALL, EPS, Array, Indices, Rows, Values
+from ..models import LinearModel
+from ..setting import Loss, Setting
+from .exact import Exact, Weights, as_fraction, fractions
+from .groups import Groups
+from .quantiles import upper_medians, upper_quantile
+from .space import Space, row_losses
+
+
+@dataclass(frozen=True)
+class Interval:
+    """The real numbers from `lo` to `hi`, both included. Either may be infinite."""
+
+    lo: float = -math.inf
+    hi: float = math.inf
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.lo, Real) and isinstance(self.hi, Real) and self.lo <= self.hi):
+            raise ValueError(f"an interval needs numbers lo ≤ hi, not {self.lo!r} and {self.hi!r}")
+
+    def __contains__(self, value: float) -> bool:
+        return self.lo <= value <= self.hi
+
+
+#: An interval, or a finite set in rising order.
+Allowed: TypeAlias = Interval | tuple[float, ...]
+REALS = Interval()
+
+
+class Line(Space):
+    """The constants among `values` or, given `x`, the lines through the origin."""
+
+    def __init__(self, groups: Groups, values: Allowed = REALS, x: Array | None = None) -> None:
+        self.groups = groups
+        self._finite = None if isinstance(values, Interval) else np.array(values)
+        ends = (values.lo, values.hi) if isinstance(values, Interval) else values
+        self._lo, self._hi = float(ends[0]), float(ends[-1])
+        self._x = None
+        if x is None:
+            self.row_weights = Weights(np.ones(len(groups.owner), dtype=np.int64))
+        elif x.shape[1] != 1:
+            raise ValueError(f"a slope needs x with exactly one feature, not {x.shape[1]}")
+        else:
+            self._x = x[:, 0]
+            self.row_weights = Weights.of(np.abs(self._x))
+
+    @cached_property
+    def weights(self) -> Weights:
+        """The weight of each agent: its number of rows, or its Σ|x|."""
+        if self._x is None:
+            return Weights(self.groups.sizes.astype(np.int64))
+        return self.row_weights.summed(self.groups.owner, len(self.groups))
+
+    def positions(self, labels: Array, rows: Rows = ALL) -> Array:
+        """The parameter that fits each of `rows` exactly: y/x, and 0 where x is 0."""
+        if self._x is None:
+            return labels[rows]
+        x = self._x[rows]
+        with np.errstate(over="ignore"):
+            slopes: Array = np.divide(labels[rows], x, out=np.zeros(len(x)), where=x != 0)
+        if not np.isfinite(slopes).all():
+            raise ValueError("a label divided by its x does not fit a float: rescale x or y")
+        return slopes
+
+    def votes(self, reports: Array) -> Array:
+        return self._minimisers(reports, self.groups, 1)
+
+    def vote(self, agent: int, reports: Array) -> float:
+        rows = self.groups.rows(agent)
+        positions = self.positions(reports, rows)
+        median = upper_quantile(positions, self.row_weights.take(rows))
+        if self._finite is None:
+            return min(max(median, self._lo), self._hi)
+        alone = Groups(np.zeros(len(rows), dtype=np.intp))
+        return float(_best_values(self._finite, np.array([median]), positions, alone)[0])
+
+    def _minimisers(self, labels: Array, groups: Groups, side: int) -> Array:
+        """Each group's largest risk minimiser if `side` is 1, and its smallest if −1."""
+        positions = self.positions(labels) if side > 0 else -self.positions(labels)
+        medians = upper_medians(positions, self.row_weights, groups)
+        if self._finite is None:
+            return np.clip(side * medians, self._lo, self._hi)
+        return side * _best_values(side * self._finite[::side], medians, positions, groups)
+
+    def decisive(self, y: Array) -> bool:
+        if self._x is not None and not np.bincount(self.groups.owner, self._x != 0).all():
+            return False
+        low, high = self._minimisers(y, self.groups, -1), self.votes(y)
+        # Equal slopes, such as 0.3/0.1 and 3/1, can differ by rounding.
+        return bool((high - low <= (self._x is not None) * 4 * EPS * np.abs(high)).all())
+
+    def optima(self, y: Array) -> tuple[float, float]:
+        """The smallest and the largest minimiser of the risk on all rows."""
+        pooled = Groups(np.zeros(len(y), dtype=np.intp))
+        return float(self._minimisers(y, pooled, -1)[0]), float(self._minimisers(y, pooled, 1)[0])
+
+    def distance(self, choice: float, y: Array) -> float:
+        """The mean change in predictions from `choice` to the nearest optimum."""
+        low, high = self.optima(y)
+        apart = max(low - choice, choice - high, 0.0)
+        return 0.0 if apart <= self._blur(choice) else apart * self._mean_weight
+
+    def away(self, y: Array, distance: float, below: bool) -> float:
+        """The nearest allowed choice at that `distance` or more, else the farthest on its side."""
+        low, high = self.optima(y)
+        step = distance / self._mean_weight if self._mean_weight else 0.0
+        if step and (low == self._lo or high == self._hi):
+            below = high == self._hi
+        target = min(max(low - step if below else high + step, self._lo), self._hi)
+        if self._finite is None:
+            return target + 0.0
+        values = self._finite
+        return float(values[values <= target][-1] if below else values[values >= target][0])
+
+    @cached_property
+    def _mean_weight(self) -> float:
+        return 1.0 if self._x is None else float(np.abs(self._x).mean())
+
+    def _blur(self, choice: float) -> float:
+        return 0.0 if self._x is None else 4 * EPS * abs(choice)
+
+    def predict(self, choice: float, rows: Rows) -> Values:
+        if self._x is not None:
+            return choice * self._x[rows]
+        return choice if isinstance(rows, int) else np.full(len(self.groups.owner[rows]), choice)
+
+    def model(self, choice: float) -> LinearModel:
+        if self._x is None:
+            return LinearModel(np.empty(0), float(choice))
+        return LinearModel(np.array([choice]))
+
+    def exact_predictions(self, choice: float, reports: Array) -> Exact:
+        if self._x is None:
+            return super().exact_predictions(choice, reports)
+        slope = as_fraction(choice)
+        for row in np.flatnonzero((self.positions(reports) == choice) & (self._x != 0))[:1]:
+            slope = as_fraction(reports[row]) / as_fraction(self._x[row])
+        return np.asarray(slope * fractions(self._x))  # type: ignore[operator]
+
+    def least_risk(self, y: Array, q: float) -> float:
+        rows = np.arange(len(y))
+        best = self.optima(y)[1] if q == 1 else self._favourite(y, rows, Loss(q))  # type: ignore[arg-type]
+        return float(np.mean(np.abs(self.predict(best, ALL) - y) ** q))
+
+    def candidates(self, setting: Setting, rows: Indices, loss: Loss) -> list[Array]:
+        """The agent's favourite model's predictions, clipped to the bounds.
+
+        On either side of the favourite, this report pulls towards it as hard as any can. So the
+        outcome is the favourite, or else the end of the reachable range that is nearest to it.
+        """
+        wanted = self.predict(self._favourite(setting.peaks, rows, loss), rows)
+        if self._x is not None:
+            wanted = np.where(self._x[rows] == 0, setting.y[rows], wanted)
+        return [np.minimum(np.maximum(wanted, setting.lo[rows]), setting.hi[rows])]
+
+    def strictly_convex(self, loss: Loss) -> bool:
+        return loss.power == 2 and self._finite is None
+
+    def _favourite(self, peaks: Array, rows: Indices, loss: Loss) -> float:
+        """An allowed minimiser of `loss` on `rows`."""
+        x = np.ones(len(rows)) if self._x is None else self._x[rows]
+        free = _minimiser(self.positions(peaks, rows), x, loss)
+        if self._finite is None:
+            return min(max(free, self._lo), self._hi)
+        pair = _neighbours(self._finite, np.array(free))
+        return float(min(pair, key=lambda value: row_losses(value - peaks[rows], loss).sum()))
+
+
+def _minimiser(positions: Array, x: Array, loss: Loss) -> float:
+    """An a that minimises the sum of `loss` on the errors x · (a − position)."""
+    if len(x) == 1 or not x.any():
+        return float(positions[0])
+    order = positions.argsort()
+    points, x, power = positions[order], x[order], loss.power
+    size = (np.abs(x) / np.abs(x).max()) ** power
+    # A row's cost rises at rate `up` when a is above its position, and `down` when below.
+    up = size * np.where(x > 0, loss.over, loss.under)
+    down = size * np.where(x > 0, loss.under, loss.over)
+    if power == 1:
+        pulls = (up + down).cumsum()
+        return float(points[min(pulls.searchsorted(down.sum()), len(x) - 1)])
+    if power == 2 and loss.over == loss.under:
+        return float(size @ points / size.sum())
+    if not (width := points[-1] - points[0]):
+        return float(points[0])
+    from scipy.optimize import brentq
+
+    def slope(a: float) -> float:
+        errors = (a - points) / width
+        return float(np.where(errors > 0, up, -down) @ np.abs(errors) ** (power - 1))
+
+    return float(brentq(slope, points[0], points[-1], xtol=EPS * width, maxiter=2000))
+
+
+def _neighbours(values: Array, points: Array) -> tuple[Array, Array]:
+    """The values at or just below, and just above, each point. Both are the end, past an end."""
+    place = values.searchsorted(points, "right")
+    return values[np.maximum(place - 1, 0)], values[np.minimum(place, len(values) - 1)]
+
+
+def _best_values(values: Array, medians: Array, labels: Array, groups: Groups) -> Array:
+    """Each agent's largest risk minimiser among `values`, which is a neighbour of its median.
+
+    The upper neighbour b is as good as the lower one a if Σ (2 · clip(y, a, b) − a − b) ≥ 0.
+    """
+    low, high = _neighbours(values, medians)
+    owner, sizes = groups.owner, groups.sizes
+    clipped = np.clip(labels, low[owner], high[owner])
+    lean = 2 * np.bincount(owner, clipped) - sizes * (low + high)
+    size = sizes * np.maximum(np.abs(low), np.abs(high))
+    if size.max() > 1e15 or (clipped % 1).any() or (values % 1).any():
+        close = (np.abs(lean) <= 4 * EPS * (sizes + 2) * size) & (low < high)
+        for agent in np.flatnonzero(close).tolist():
+            ends = as_fraction(low[agent]) + as_fraction(high[agent])
+            wins = 2 * fractions(clipped[groups.rows(agent)]).sum() >= int(sizes[agent]) * ends
+            lean[agent] = 1 if wins else -1
+    return np.where(lean >= 0, high, low)

@@ -1,0 +1,178 @@
+"""What the mechanisms here share: a space of models, a tally of the reports, and one board."""
+
+from collections.abc import Hashable
+from fractions import Fraction
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import ALL, Array, Mask, Rows, Values, training_data
+from ..board import NATIVE_TOL, Board, Prospect, Reply
+from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism
+from ..models import Lottery, Model
+from ..setting import Loss, Setting
+from .exact import fractions
+from .groups import Groups
+from .space import Chances, Space, row_losses
+from .tallies import Tally
+
+CLASSES = (0.0, 1.0)
+OWN_RISK = "each agent minimises the mean absolute error on its own true labels"
+
+
+class Rule(Mechanism):
+    """A mechanism scored by the mean absolute error, which for classes is the 0-1 error."""
+
+    q = 1.0
+    bounded = False
+    #: Whether `fit` returns a `Lottery`.
+    _random = False
+
+    def _space(self, x: Array, groups: Groups) -> Any:
+        raise NotImplementedError
+
+    def _tally(self, space: Any, reports: Array) -> Tally:
+        raise NotImplementedError
+
+    def _manipulable(self, space: Any) -> bool:
+        """Whether it may be that an agent who minimises its own risk gains by lying."""
+        return False
+
+    def _theorems(self, space: Any, setting: Setting) -> list[Guarantee]:
+        raise NotImplementedError
+
+    def _incentives(
+        self, space: Space, setting: Setting, condition: str = "", groups: bool = True
+    ) -> list[Guarantee]:
+        holds = setting.default_preferences and not self._manipulable(space)
+        conditions = f"{OWN_RISK}; {condition}" if condition else OWN_RISK
+        found = [Guarantee(STRATEGYPROOF, conditions, holds)]
+        if groups:
+            conditions += "; every agent's own optimum is unique"
+            holds = holds and space.decisive(setting.y)
+            found.append(Guarantee("group-strategyproof", conditions, holds))
+        return found
+
+    def _labels(self, labels: Array) -> Array:
+        if self.choices and (odd := (labels != 0) & (labels != 1)).any():
+            raise ValueError(
+                f"{self!r} needs every label to be 0 or 1 (binary),"
+                f" but row {odd.argmax()} has {labels[odd.argmax()]:g}"
+            )
+        return labels
+
+    def _data(
+        self, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None
+    ) -> tuple[Any, Array]:
+        design, labels = training_data(x, y)
+        return self._space(design, Groups.named(owner, len(labels))), self._labels(labels)
+
+    def _space_of(self, setting: Setting) -> Any:
+        key = cast(Hashable, (self, "space"))
+        return setting.remember(key, lambda: self._space(setting.x, Groups(setting.owner)))
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> Model:
+        """The model, or the lottery over models, for reports `y`."""
+        space, reports = self._data(x, y, owner)
+        chances, choices = zip(*self._tally(space, reports).outcome(), strict=True)
+        models: list[Model] = [space.model(choice) for choice in choices]
+        return Lottery(models, chances) if self._random else models[0]
+
+    def exact_risk(
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        reports: ArrayLike | None = None,
+    ) -> Fraction:
+        """The expected risk on the labels `y` of the fit to `reports`, by default the truth."""
+        space, labels = self._data(x, y, owner)
+        told = labels if reports is None else self._labels(training_data(labels, reports)[1])
+        truth = fractions(labels)
+        errors = (
+            chance * np.abs(space.exact_predictions(choice, told) - truth).sum()
+            for chance, choice in self._tally(space, told).outcome()
+        )
+        return Fraction(sum(errors), len(labels))
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        return _TallyBoard(self, setting, reports)
+
+    def least_risk(self, setting: Setting, q: float) -> float:
+        return float(self._space_of(setting).least_risk(setting.y, q))
+
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
+        """The truth, where strategyproofness applies."""
+        safe = setting.default_preferences and not self._manipulable(self._space_of(setting))
+        return setting.y.copy() if safe else None
+
+    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
+        return tuple(self._theorems(self._space_of(setting), setting))
+
+
+class _TallyBoard(Board):
+    """Tells the tally of changed reports, agent by agent, when the outcome is next asked for."""
+
+    tol = NATIVE_TOL
+
+    def __init__(self, rule: Rule, setting: Setting, reports: Array) -> None:
+        self._rule = rule
+        self._space: Space = rule._space_of(setting)
+        self._manipulable = rule._manipulable(self._space)
+        super().__init__(rule, setting, reports)
+
+    def reset(self, reports: Array) -> None:
+        super().reset(reports)
+        self._rule._labels(self.reports)
+        self._tally: Tally | None = None
+        self._changed: set[int] = set()
+        self._now: Chances | None = None
+
+    def move(self, rows: Rows, report: Values) -> None:
+        self.reports[rows] = report
+        owners = self.setting.owner[rows]
+        self._changed.update([int(owners)] if isinstance(rows, int) else owners.tolist())
+        self._now = None
+
+    def _outcome(self) -> Chances:
+        if self._now is None:
+            if self._tally is None or len(self._changed) > 8 + len(self._space.groups) // 8:
+                self._tally = self._rule._tally(self._space, self.reports)
+            else:
+                for agent in self._changed:
+                    self._tally.update(agent, self.reports)
+            self._changed.clear()
+            self._now = self._tally.outcome()
+        return self._now
+
+    def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
+        outcome = now = self._outcome()
+        if report is not None:
+            before = np.array(self.reports[rows])
+            self.move(rows, report)
+            try:
+                outcome = self._outcome()
+            finally:
+                self.move(rows, before)
+                self._now = now
+        return [(float(p), self._space.predict(choice, rows)) for p, choice in outcome if p]
+
+    def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
+        setting = self.setting
+        own_risk = loss.over == loss.under and (loss.power == 1 or self._rule.choices)
+        if own_risk and not self._manipulable and (setting.peaks[rows] == setting.y[rows]).all():
+            return Reply(setting.y[rows])
+        if loss.lie_cost or isinstance(rows, slice) or min(loss.over, loss.under) <= 0:
+            return None
+        listed = np.atleast_1d(rows)
+
+        def cost(report: Array) -> float:
+            peaks, prospect = setting.peaks[listed], self.prospect(listed, report)
+            return sum(p * float(row_losses(z - peaks, loss).sum()) for p, z in prospect)
+
+        candidates = self._space.candidates(setting, listed, loss)
+        best = min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
+        return Reply(best[0] if isinstance(rows, int) else best, self._space.strictly_convex(loss))

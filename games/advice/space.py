@@ -1,0 +1,71 @@
+"""The models that a mechanism chooses among, laid over one population's rows."""
+
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..arrays import Array, Indices, Rows, Values
+from ..models import Model
+from ..setting import Loss, Setting
+from .exact import Exact, Weights, fractions
+from .groups import Groups
+
+#: One model of a space: a constant, a slope, a labeling's position, or a labeling.
+Choice: TypeAlias = Any
+#: Choices with their probabilities.
+Chances: TypeAlias = list[tuple[Fraction, Choice]]
+
+
+def row_losses(errors: Array, loss: Loss) -> Array:
+    """The `loss` on each error, prediction − peak, without the cost of lying."""
+    return np.where(errors > 0, loss.over, loss.under) * np.abs(errors) ** loss.power
+
+
+class Space(ABC):
+    """A class of models. An agent's *vote* is the one with the least risk on its reports."""
+
+    groups: Groups
+
+    @cached_property
+    def weights(self) -> Weights:
+        """The weight of each agent: its number of rows."""
+        return Weights(self.groups.sizes.astype(np.int64))
+
+    @abstractmethod
+    def votes(self, reports: Array) -> Any:
+        """Each agent's vote, as an array. Ties go to the largest, or last."""
+
+    @abstractmethod
+    def vote(self, agent: int, reports: Array) -> Choice:
+        """`votes(reports)[agent]`."""
+
+    @abstractmethod
+    def decisive(self, y: Array) -> bool:
+        """Whether every agent has only one best model."""
+
+    @abstractmethod
+    def predict(self, choice: Choice, rows: Rows) -> Values:
+        """The predictions of `choice` on `rows`."""
+
+    @abstractmethod
+    def model(self, choice: Choice) -> Model:
+        """`choice`, for users."""
+
+    @abstractmethod
+    def least_risk(self, y: Array, q: float) -> float:
+        """The least mean |y − z|^q."""
+
+    @abstractmethod
+    def candidates(self, setting: Setting, rows: Indices, loss: Loss) -> list[Array]:
+        """Reports within bounds, among which is a best response for an agent that lies for free."""
+
+    def strictly_convex(self, loss: Loss) -> bool:
+        """Whether an agent with `loss` has just one best model in any range that it can reach."""
+        return False
+
+    def exact_predictions(self, choice: Choice, reports: Array) -> Exact:
+        """The predictions of `choice` on every row, as fractions."""
+        return fractions(self.predict(choice, slice(None)))
