@@ -1,8 +1,10 @@
 """Plots and the HTML page."""
 
+from .audit_page import write_audit_page
 from .fit import plot_fit
 from .graph import plot_improvement_graph
 from .play import plot_gap, plot_orbit, plot_reports
+from .run_page import write_run_page
 from .save import save_run_plots
 from .style import new_axes
 from .sweeps import plot_advice_error, plot_sweep
@@ -17,4 +19,6 @@ __all__ = [
     "plot_reports",
     "plot_sweep",
     "save_run_plots",
+    "write_audit_page",
+    "write_run_page",
 ]

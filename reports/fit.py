@@ -32,29 +32,34 @@ MOST_ROWS = 1500
 class Layout(NamedTuple):
     """The `rows` to draw from left to right, their places `across`, and that axis's name.
 
-    `curve` says that the fit to the reports is a function of the place, so a line can show it.
+    `straight` and `curve` say that a line can show the fit to the truth and to the reports, since
+    it is a function of the place. `ranked` says that the places only number the rows.
     """
 
     rows: Indices
     across: Array
     name: str
+    straight: bool
     curve: bool
+    ranked: bool
 
 
 def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
     """Place rows by their one feature, else by their honest prediction, else by their label."""
     people, honest = result.people, result.honest.predictions
     rows, width = sample(len(people.y), most), people.x.shape[1]
-    if width == 1 and people.items is None:
+    single, ranked = width == 1 and people.items is None, False
+    if single:
         across, name = people.x[rows, 0], shown(features[0]) if features else "feature"
     elif people.items is None and width and np.ptp(honest) > 1e-9 * np.ptp(people.y):
         across, name = honest[rows], f"prediction from the truth ({width} features)"
     else:
         across = np.argsort(np.lexsort((honest[rows], people.y[rows]))) + 1.0
-        name = "rows, from the lowest true value to the highest"
+        ranked, name = True, "rows, from the lowest true value to the highest"
     order = np.argsort(across, kind="stable")
     flat = not np.ptp(result.outcome.predictions) and not np.ptp(honest)
-    return Layout(rows[order], across[order], name, flat or (width == 1 and people.items is None))
+    curve = flat or single
+    return Layout(rows[order], across[order], name, curve or not ranked, curve, ranked)
 
 
 def state_of(result: Profile) -> str:
@@ -79,7 +84,7 @@ def plot_fit(
     if not isinstance(result, Profile):
         raise ValueError(f"plot_fit draws a Run or a Solution, not a {type(result).__name__}")
     ax = axes_or_new(ax)
-    rows, across, name, curve = layout(result, MOST_ROWS, features)
+    rows, across, name, straight, curve, ranked = layout(result, MOST_ROWS, features)
     truth, reports = result.people.y[rows], result.reports[rows]
     few = len(rows) <= 60
     size = 6.0 if few else 3.5 if len(rows) <= 500 else 2.5
@@ -93,7 +98,6 @@ def plot_fit(
     honest, bent = result.honest.predictions[rows], result.outcome.predictions[rows]
     scatter: dict[str, Any] = {"linestyle": "", "marker": "D", "markersize": size * 0.75, "mew": 0}
     line: dict[str, Any] = {"linewidth": 2, "marker": "" if np.ptp(across) else "_", "ms": 30}
-    straight = curve or np.array_equal(honest, across)
     first = ax.plot(across, honest, color=BLUE, zorder=3, **line if straight else scatter)
     second = ax.plot(across, bent, color=RED, **line | {"ls": "--"} if curve else scatter)
     second[0].set_zorder(4 if curve else 2.5)
@@ -101,6 +105,6 @@ def plot_fit(
     notes = sampled(len(rows), len(result.reports), "rows")
     describe(ax, f"Reports and fit {state_of(result)}", name, shown(label), notes)
     plain_ticks(ax, "xy")
-    ax.locator_params(axis="x", nbins=5, integer=name.startswith("rows, "))
+    ax.locator_params(axis="x", nbins=5, integer=ranked)
     add_legend(ax, entries)
     return ax

@@ -1,0 +1,113 @@
+"""`bestreply audit`."""
+
+import argparse
+import os
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options of `bestreply audit`."""
+    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV or .xlsx file")
+    add = parser.add_argument_group("columns").add_argument
+    add("--label", required=True, metavar="COL", help="the column that agents report")
+    add("--agent", metavar="COL", help="whose row it is (default: each row is an agent)")
+    add(
+        "--features",
+        type=_names,
+        action="extend",
+        metavar="A,B",
+        help='columns to predict from (default: the numeric ones; "" for none)',
+    )
+    add("--exclude", type=_names, action="extend", metavar="A,B", help="columns not to use")
+    add("--item", metavar="COL", help="shared items that all agents label 0 or 1")
+    add("--sheet", metavar="NAME", help="the workbook's sheet")
+    add("--decimal", metavar="MARK", help='"." or "," (default: what the numbers show)')
+    add("--drop-incomplete", action="store_true", help="leave out rows with blanks, however many")
+
+    group = parser.add_argument_group("the game")
+    add = group.add_mutually_exclusive_group().add_argument
+    add(
+        "--bounds",
+        nargs=2,
+        type=float,
+        metavar=("LO", "HI"),
+        help="the least and greatest report (default: those of the true values)",
+    )
+    add(
+        "--max-lie", metavar="SIZE", help="the largest lie: 10%%, or an amount in the label's units"
+    )
+    add = group.add_argument
+    add("--no-intercept", action="store_true", help="fit through the origin")
+    add("--advice", type=float, metavar="VALUE", help="a guess at the constant, slope or choice")
+    add("--gamma", type=float, metavar="G", help="how little the advice is trusted")
+    add("--holdout", metavar="SHARE", help="also score on held-out rows, such as 20%%")
+    add("--seed", type=int, default=0, metavar="N", help="for all random draws (default: 0)")
+    add("--effort", type=float, default=1.0, metavar="X", help="multiply every budget by X")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--out", metavar="FILE.html", help="write a page that works offline")
+    add("--agents-out", metavar="FILE.csv", help="write every agent's errors and gains")
+    add("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def _names(text: str) -> list[str]:
+    """Names between commas. As in a CSV file, one that holds a comma goes in double quotes."""
+    import csv
+
+    return [name for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()]
+
+
+def run(args: argparse.Namespace) -> int:
+    """Audit the table. The exit status is 1 if a rule's solver failed."""
+    page = _target(args.out, "--out", (".html", ".htm"), args.table)
+    agents = _target(args.agents_out, "--agents-out", (".csv",), args.table)
+
+    from ..scenarios import audit, write_table
+    from .output import as_json
+
+    found = audit(
+        args.table,
+        args.label,
+        args.features,
+        args.agent,
+        item=args.item,
+        exclude=args.exclude or (),
+        sheet=args.sheet,
+        decimal=args.decimal,
+        drop_incomplete=args.drop_incomplete,
+        bounds=args.bounds,
+        max_lie=args.max_lie,
+        fit_intercept=not args.no_intercept,
+        advice=args.advice,
+        gamma=args.gamma,
+        holdout=args.holdout,
+        seed=args.seed,
+        effort=args.effort,
+    )
+    if page:
+        from ..reports import write_audit_page
+
+        write_audit_page(found, page, f"Audit of {Path(args.table).name}")
+    if agents:
+        write_table(found.agents, agents)
+    if args.json:
+        print(as_json(found.as_dict()))
+    else:
+        print(found, *(f"Wrote {path}" for path in (page, agents) if path), sep="\n\n")
+    return int(any(verdict.error for verdict in found.mechanisms.values()))
+
+
+def _target(given: str | None, option: str, suffixes: tuple[str, ...], table: str) -> Path | None:
+    """Refuse, before any work, a file that cannot be written or must not be."""
+    if given is None:
+        return None
+    path, source = Path(os.path.expanduser(given)), os.path.expanduser(table)
+    real = os.path.realpath(path)
+    if os.path.exists(real) and os.path.exists(source) and os.path.samefile(real, source):
+        raise ValueError(f"{option} {given} would overwrite the table. Name another file.")
+    if path.suffix.lower() not in suffixes or os.path.isdir(real):
+        raise ValueError(f"{option} must name a file that ends in {suffixes[0]}, not {given!r}")
+    folder = next(parent for parent in Path(real).parents if os.path.exists(parent))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise ValueError(f"cannot write {given}: {folder} is not a folder that can be written to.")
+    return path

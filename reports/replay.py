@@ -1,0 +1,88 @@
+"""The frames of the page's replay: a sample of the rows, at a sample of the moves."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..games.arrays import Array, Indices
+from ..scenarios.audit.figures import error_name, figure
+from ..sim import Phase, evaluate
+from .fit import layout, state_of
+from .play import phases_of
+from .style import sample, sampled, shown
+
+MOST_ROWS, MOST_FRAMES, MOST_PHASES = 250, 80, 12
+#: Each frame costs a fresh fit, so large tables get fewer: about this many rows in all.
+_FITTED_ROWS = 15_000_000
+
+
+def replay(run: Phase, label: str = "label", features: tuple[str, ...] = ()) -> dict[str, Any]:
+    """What replay.js draws: a scene for each phase, and frames that each name their scene."""
+    phases = phases_of(run)
+    last = len(phases) - 1
+    chosen = [*sample(last, MOST_PHASES - 1).tolist(), last]
+    scenes: list[dict[str, Any]] = []
+    frames, notes = [], sampled(len(chosen), len(phases), "phases")
+    for number in chosen:
+        phase = phases[number]
+        placed = layout(phase, MOST_ROWS, features)
+        rows = placed.rows
+        most = min(MOST_FRAMES, _FITTED_ROWS // len(phase.reports)) // len(chosen)
+        lead = f"Phase {number}, after {shown(phase.cause, 80)}. " if number else ""
+        for caption, reports in _states(phase, max(most, 4)):
+            outcome = evaluate(phase.game, phase.people, reports)
+            error = figure(outcome.risk ** (1 / outcome.q))
+            frames.append(
+                {
+                    "scene": len(scenes),
+                    "caption": lead + caption,
+                    "error": f"The {error_name(outcome.q)} is {error}",
+                    "reports": _listed(reports[rows]),
+                    "fit": _listed(outcome.predictions[rows]),
+                }
+            )
+        truth, honest = _listed(phase.people.y[rows]), _listed(phase.honest.predictions[rows])
+        looks = {key: getattr(placed, key) for key in ("name", "straight", "curve", "ranked")}
+        scenes.append(looks | {"x": _listed(placed.across), "truth": truth, "honest": honest})
+    notes += sampled(len(rows), len(phase.reports), "rows")
+    return {"label": shown(label), "scenes": scenes, "frames": frames, "notes": notes}
+
+
+def _listed(values: Array) -> list[float]:
+    """Rounded to far less than a pixel, which keeps the page small."""
+    spread = float(np.ptp(values))
+    digits = 6 + max(int(np.log10(np.abs(values).max() / spread)), 0) if spread else 8
+    return [float(f"{value:.{digits}g}") for value in values]
+
+
+def _states(phase: Phase, most: int) -> Iterator[tuple[str, Array]]:
+    """The start, the reports after some of the moves, and the end, each with its caption."""
+    trace = phase.trace
+    moves, rounds, rows, values = (trace[c].to_numpy() for c in ("move", "round", "row", "report"))
+    truthful = np.array_equal(phase.start, phase.people.y)
+    yield "The start: everyone tells the truth." if truthful else "The start.", phase.start
+    reports, done = phase.start.copy(), 0
+    for end in _cuts(moves, rounds, most).tolist():
+        # Only a row's last change counts, and NumPy promises no order for repeated indices.
+        changed, last = np.unique(rows[done:end][::-1], return_index=True)
+        reports[changed], done = values[done:end][::-1][last], end
+        name = phase.people.names.item(phase.people.owner[rows[end - 1]])
+        who = f", by “{shown(name)}”" if isinstance(name, str) else ""
+        yield (
+            f"Round {rounds[end - 1]:,}, move {moves[end - 1] + 1:,} of {phase.moves:,}{who}.",
+            reports,
+        )
+    yield f"The end, round {phase.began + phase.rounds:,}: {state_of(phase)}.", phase.reports
+
+
+def _cuts(moves: Indices, rounds: Indices, most: int) -> Indices:
+    """Where in the trace to stop: half the stops in the first round, which moves the fit most."""
+    ends = np.flatnonzero(np.diff(moves, append=-1)) + 1
+    if len(ends) <= most:
+        return ends
+    first = int((rounds[ends - 1] == rounds[0]).sum())
+    early = np.linspace(0, first - 1, min(first, most // 2))
+    later = first - 1 + np.geomspace(1, max(len(ends) - first, 1), most - len(early))
+    stops = np.append(early, later).round().astype(np.intp).clip(max=len(ends) - 1)
+    return np.unique(ends[stops])

@@ -1,0 +1,89 @@
+"""The page of one run."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..scenarios.audit.figures import change, counted, error_name, figure
+from ..sim import Phase, Status
+from ..sim.profile import Profile
+from .fit import state_of
+from .page import agent_table, check_page_name, page_axes, picture, write_page
+from .replay import replay
+from .save import fitting_plots
+
+_CAPTIONS = {
+    "fit": ("The truth, the reports and both fits", "Reports and fit {state}."),
+    "reports": ("Reports, round by round", "Each line is the report on one row."),
+    "gap": (
+        "How far play is from an equilibrium",
+        "The gap is how far the least content agent is from its best report.",
+    ),
+    "orbit": ("The cycle", "Play returns to these states for ever."),
+}
+_HEADINGS = {
+    "strategy": "Strategy",
+    "rows": "Rows",
+    "mean_lie": "Mean distance from the truth",
+    "honest_cost": "Cost if all are honest",
+    "cost": "Cost here",
+    "gain": "Gain",
+}
+
+
+def write_run_page(
+    run: Profile, path: str | os.PathLike[str], title: str = "A run", notes: Iterable[str] = ()
+) -> Path:
+    """Write the page of a `Run` or `Solution`. `notes` are sentences about its data."""
+    check_page_name(path)
+    pictures = [
+        picture(
+            plot(run, page_axes()),
+            _CAPTIONS[name][0],
+            _CAPTIONS[name][1].format(state=state_of(run)),
+        )
+        for name, plot in fitting_plots(run).items()
+    ]
+    played = isinstance(run, Phase) and run.moves
+    return write_page(
+        "run.html",
+        path,
+        title=title,
+        headline=_headline(run),
+        summary=_summary(run),
+        details=run._lines(),
+        pictures=pictures,
+        agents=agent_table(run.agents, _HEADINGS, ["gain"]),
+        replay=replay(run) if isinstance(run, Phase) and played else None,
+        notes=[notes] if isinstance(notes, str) else list(notes),
+    )
+
+
+def _headline(run: Profile) -> str:
+    reached = "an equilibrium, where no strategic agent can do better alone"
+    if not isinstance(run, Phase) or run.status is Status.EQUILIBRIUM:
+        if not run.certificate.players:
+            reached = "a state in which no agent is strategic"
+        elif not run.certificate.exact:
+            reached = "a state with no improvement found by search, which is no proof"
+    if not isinstance(run, Phase):
+        return f"The game was solved directly for {reached}."
+    rounds, period = (
+        counted(n, "round") for n in (run.rounds, run.cycle.period if run.cycle else 0)
+    )
+    return {
+        Status.EQUILIBRIUM: f"After {rounds}, play reached {reached}.",
+        Status.CYCLE: f"Play never settles: it goes round in a cycle of {period}.",
+        Status.REST: f"Play stopped after {rounds}, though an agent could still do better.",
+        Status.BUDGET: f"Play had not settled when it was stopped, after {rounds}.",
+    }[run.status]
+
+
+def _summary(run: Profile) -> str:
+    outcome, root = run.outcome, 1 / run.outcome.q
+    effect = change(run.honest.risk**root, outcome.risk**root)
+    text = f"Against all-honest play, these reports make the {error_name(outcome.q)} {effect}."
+    if outcome.ratio is not None:
+        ratio = figure(outcome.ratio, 6)
+        text += f" The risk, the mean of |error|^{outcome.q:g}, is {ratio} times the least."
+    return text

@@ -1,0 +1,144 @@
+"""`audit`: from a table to what each rule makes of it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...games import Game, LpRegression, SolverError, Within
+from ...games.arrays import Array, Indices
+from ...games.game import Bounds
+from ...sim import Run
+from ...sim.match import whole_number
+from ...sim.profile import Profile
+from ...sim.progress import Progress
+from ..tables import Table, read_table
+from . import work
+from .result import Audit, Options
+from .rules import rules_for
+from .trial import play
+from .verdict import study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def audit(
+    source: "str | os.PathLike[str] | pd.DataFrame",
+    label: str,
+    features: Iterable[str] | None = None,
+    agent: str | None = None,
+    *,
+    item: str | None = None,
+    exclude: Iterable[str] = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+    drop_incomplete: bool = False,
+    bounds: Sequence[ArrayLike] | None = None,
+    max_lie: str | float | None = None,
+    fit_intercept: bool = True,
+    advice: float | None = None,
+    gamma: float | None = None,
+    holdout: str | float | None = None,
+    seed: int = 0,
+    effort: float = 1.0,
+) -> Audit:
+    """Take a table as the truth, and find how far its agents could bend each rule that suits it.
+
+    The arguments up to `drop_incomplete` are those of `read_table`.
+
+    Args:
+        bounds: The least and the greatest report. By default, those of the true labels.
+        max_lie: Instead, how far a report may be from the truth: a share of the true value, such
+            as "10%", or an amount in the label's units.
+        fit_intercept: False fits through the origin. With one feature, that is a slope.
+        advice: A guess at the constant, slope or choice, made without these reports.
+        gamma: How little the advice is trusted.
+        holdout: A share of the rows, such as "20%" or 0.2, to score a second game's fit on.
+        seed: It decides who is strategic at each share, and which rows are held out.
+        effort: Multiplies every budget.
+    """
+    seed = whole_number(seed, "seed", 0)
+    if not (isinstance(effort, Real) and 0 < effort < np.inf):
+        raise ValueError(f"effort must be a positive number, not {effort!r}")
+    limits = _limits(bounds, max_lie)
+    share = None if holdout is None else _amount(holdout, "holdout")[0]
+    table = read_table(
+        source, label, features, agent, item, exclude, sheet, decimal, drop_incomplete
+    )
+    _check_bounds(table, limits)
+    rules = rules_for(table, limits, fit_intercept, advice, gamma)
+    held = None if share is None else _held_rows(table, share, seed)
+
+    order, studies = np.arange(len(table.people)), {}
+    with Progress("rules", len(rules)) as progress:
+        for rule in rules:
+            first = not studies
+            found = study(rule, order, held, effort * (work.BASELINE_FACTOR if first else 1), seed)
+            if first:  # Those who could gain most under it are tried first under the others.
+                order = np.argsort(-found.gains, kind="stable")
+            studies[rule.key] = found if first else found._replace(result=None)
+            progress.show(len(studies))
+    remarks = tuple(dict.fromkeys(rule.remark for rule in rules if rule.remark))
+    options = Options(limits, 0 if held is None else len(held), seed, remarks)
+    return Audit.of(table, studies, _replay(studies[rules[0].key].result, effort), options)
+
+
+def _amount(given: str | float, name: str) -> tuple[float, bool]:
+    """A number that is not negative, and whether it was written as a percentage."""
+    text = str(given).strip()
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = np.nan
+    if not 0 <= number < np.inf:
+        raise ValueError(f"{name} must be a percentage such as 10%, or a number ≥ 0, not {given!r}")
+    return (number / 100, True) if text.endswith("%") else (number, False)
+
+
+def _limits(bounds: Sequence[ArrayLike] | None, max_lie: str | float | None) -> Bounds | None:
+    if max_lie is None:
+        return bounds
+    if bounds is not None:
+        raise ValueError("give `bounds` or `max_lie`, not both")
+    size, is_share = _amount(max_lie, "max_lie")
+    return Within(share=size) if is_share else Within(amount=size)
+
+
+def _check_bounds(table: Table, limits: Bounds | None) -> None:
+    """As a game does, but naming the row as the spreadsheet numbers it."""
+    if limits is None or callable(limits):
+        return
+    y = table.people.y
+    lo, hi = cast(tuple[Array, Array], Game(LpRegression(), limits).bounds)
+    if np.ndim(lo) == np.ndim(hi) == 0 and (outside := (y < lo) | (y > hi)).any():
+        raise ValueError(
+            f"bounds [{lo:g}, {hi:g}] exclude the true value {y[outside.argmax()]:g} in row"
+            f" {table.rows[outside.argmax()]}; {table.label!r} runs from {y.min():g} to {y.max():g}"
+        )
+
+
+def _held_rows(table: Table, share: float, seed: int) -> Indices:
+    if table.item:
+        raise ValueError("`holdout` needs features to predict from, so it cannot go with `item`")
+    rows = len(table.rows)
+    if not 0 < (count := round(share * rows)) < rows:
+        raise ValueError(
+            f"holdout must be a share that leaves some of the {rows:,} rows on each side,"
+            f" such as 20%, not {100 * share:g}%"
+        )
+    return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
+
+
+def _replay(result: Profile | None, effort: float) -> Run | None:
+    """Play to look at, also where the equilibrium was solved without it."""
+    if result is None or isinstance(result, Run):
+        return result
+    people = result.people
+    try:
+        return play(result.game, people, effort * work.REPLAY, work.compiled_round_work(people))
+    except SolverError:
+        return None

@@ -1,0 +1,258 @@
+"""The findings in plain words. They say what agents could do, never what they did."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...games import Within
+from ...sim import Status
+from .figures import change, counted, error_name, figure, percent, quoted
+from .verdict import Verdict
+
+if TYPE_CHECKING:
+    from .result import Audit
+
+ERROR_NAMES = {"squared": error_name(2), "absolute": error_name(1)}
+MEASURES = {"squared": "rmse", "absolute": "mae"}
+
+
+def errors(verdict: object, loss: str) -> tuple[float, float]:
+    """The honest and the strategic error of a `Verdict` or `HeldOut`. NaN where unknown."""
+    pair = (getattr(verdict, prefix + MEASURES[loss]) for prefix in ("honest_", ""))
+    honest, strategic = (np.nan if value is None else value for value in pair)
+    return honest, strategic
+
+
+def ending(verdict: Verdict) -> str:
+    """How a rule's game ended."""
+    rounds = counted(verdict.rounds or 0, "round")
+    if verdict.status == Status.EQUILIBRIUM:
+        found = "equilibrium" if verdict.exact else "no improvement found by search"
+        return found if verdict.rounds is None else f"{found} after {rounds}"
+    return {
+        "cycle": f"went round in a cycle after {rounds}",
+        "rest": f"stopped short of an equilibrium after {rounds}",
+        "budget": f"had not settled after {rounds}",
+        "not_played": "not played",
+        "error": "failed",
+    }[verdict.status]
+
+
+def _lower(name: str) -> str:
+    return name[0].lower() + name[1:]
+
+
+def headline(audit: "Audit") -> str:
+    """The baseline's error with everyone strategic, beside the honest one."""
+    base, agents = audit.mechanisms[audit.baseline], len(audit.table.people)
+    rule, error = _lower(base.name), f"{ERROR_NAMES[base.loss]} in {quoted(audit.table.label)}"
+    honest, strategic = errors(base, base.loss)
+    if audit.result is None:
+        return (
+            f"There is no finding for {rule}: its game {ending(base)}. {base.error or ''}".strip()
+        )
+    if base.status != Status.EQUILIBRIUM:
+        return (
+            f"Strategic play under {rule} {ending(base)}, so there is no final figure. Up to then,"
+            f" it had made the {error} {change(honest, strategic)}."
+        )
+    if not _moved(audit).any():
+        size = "is nil" if honest <= audit.result.certificate.tolerance else f"is {figure(honest)}"
+        return f"Strategic reporting would not move the fit under {rule}. Its {error} {size}."
+    who = "the one agent" if agents == 1 else f"all {agents:,} agents"
+    return (
+        f"If {who} reported strategically, the {error} under {rule} could"
+        f" {change(honest, strategic)}."
+    )
+
+
+def _moved(audit: "Audit") -> np.ndarray:
+    """How far each row's prediction is from the honest one."""
+    assert audit.result is not None
+    moved = np.abs(audit.result.outcome.predictions - audit.result.honest.predictions)
+    return np.where(moved > audit.result.certificate.tolerance, moved, 0.0)
+
+
+def findings(audit: "Audit") -> dict[str, str]:
+    """The four questions of an audit. Without a baseline game, only the last has an answer."""
+    last = {"Which rule would stop it?": _remedy(audit)}
+    if audit.result is None:
+        return last
+    agents, settled = audit.agents, audit.mechanisms[audit.baseline].status == Status.EQUILIBRIUM
+    when = "With everyone strategic" if settled else "In the last, unsettled state of play"
+    alone, gain, before = (agents[c].to_numpy() for c in ("gain_alone", "gain", "honest_error"))
+
+    def case(position: int, cut: float) -> tuple[str, str]:
+        name = agents.index[position]
+        who = quoted(name) if audit.table.agent else f"the agent of row {name}"
+        return who, change(before[position], max(before[position] - cut, 0.0))
+
+    tried = int(np.isfinite(alone).sum())
+    among = (
+        f"the {tried:,} agents tried" if tried < len(alone) else f"the {counted(tried, 'agent')}"
+    )
+    gains = f"None of {among} could gain by misreporting alone."
+    if np.nanmax(alone) > 0:
+        who, effect = case(int(np.nanargmax(alone)), np.nanmax(alone))
+        gains = (
+            f"Of {among}, {(alone > 0).sum():,} could gain by misreporting while the rest stay"
+            f" honest. The most tempted is {who}, whose own error could {effect}."
+        )
+    if (gain > 0).any():
+        gains += f" {when}, {(gain > 0).sum():,} would be better off than if all were honest."
+    pays = f"{when}, no agent would be worse off."
+    if (gain < 0).any():
+        who, effect = case(int(gain.argmin()), gain.min())
+        pays = (
+            f"{when}, {counted(int((gain < 0).sum()), 'agent')} would be worse off. The hardest hit"
+            f" is {who}, whose own error would {effect}."
+        )
+    return {
+        "How far could they bend the fit?": _bend(audit, when),
+        "Who could gain?": gains,
+        "Who would pay?": pays + _harm(audit),
+    } | last
+
+
+def _bend(audit: "Audit", when: str) -> str:
+    moved, base = _moved(audit), audit.mechanisms[audit.baseline]
+    text = f"{when}, no prediction would move."
+    if moved.any():
+        most = (
+            ""
+            if figure(moved.mean(), 3) == figure(moved.max(), 3)
+            else (f" on average, and by {figure(moved.max(), 3)} at most")
+        )
+        text = f"{when}, predictions would move by {figure(moved.mean(), 3)}{most}."
+    text += f" This assumes that {allowed(audit)}."
+    if base.held_out and base.held_out.status == Status.EQUILIBRIUM:
+        effect = change(*errors(base.held_out, base.loss))
+        text += f" On {counted(audit.options.held_out, 'held-out row')}, the error would {effect}."
+    return text
+
+
+def _harm(audit: "Audit") -> str:
+    shares = audit.by_share
+    if shares.empty:
+        return ""
+    shares = shares[(shares["mechanism"] == audit.baseline) & (shares["share"] > 0)]
+    if (shares := shares.dropna(subset="honest_harm")).empty:
+        return ""
+    point = shares.iloc[int((shares["share"] - 0.5).abs().argmin())]
+    agents, harm = len(audit.table.people), point["honest_harm"]
+    assert audit.result is not None
+    effect = f"{'rise' if harm > 0 else 'fall'} by {figure(abs(harm), 3)}"
+    effect = effect if abs(harm) > audit.result.certificate.tolerance else "not change"
+    draws = f"mean of {counted(point['equilibrium'], 'random draw')}"
+    if unsettled := point["runs"] - point["equilibrium"]:
+        draws += f"; {unsettled} more did not settle"
+    if point["honest_harm_low"] < 0 < point["honest_harm_high"]:
+        draws += ", too varied to be sure of the direction"
+    return (
+        f" If only {round(point['share'] * agents):,} of the {agents:,} were strategic, the error"
+        f" on the honest agents' rows would {effect} ({draws})."
+    )
+
+
+def _remedy(audit: "Audit") -> str:
+    base = audit.mechanisms[audit.baseline]
+    if base.strategyproof:
+        return f"None is needed: under {_lower(base.name)} no agent can gain by misreporting alone."
+    safe = [v for v in audit.mechanisms.values() if v.strategyproof]
+    if not safe:
+        text = "None of these rules is proved to stop it on this table."
+        if (lad := audit.mechanisms.get("lad")) and audit.table.people.sizes.max() > 1:
+            text += " Least absolute deviations would, if each agent held only one row."
+            if lad.best_gain:
+                text += (
+                    f" Here a simple lie could cut an agent's error by {figure(lad.best_gain, 3)}."
+                )
+        return text + _cap(audit)
+    best = min(safe, key=lambda verdict: errors(verdict, "absolute")[0])
+    honest, strategic = errors(base, best.loss)
+    text = (
+        f"{best.name}. On this table it is proved that no agent can cut its own"
+        f" {ERROR_NAMES[best.loss]} by misreporting alone. The overall {ERROR_NAMES[best.loss]}"
+        f" would be {figure(errors(best, best.loss)[0])}"
+    )
+    if base.status != Status.EQUILIBRIUM:
+        return text + "."
+    return (
+        f"{text}, against {figure(honest)} under {_lower(base.name)} with everyone honest and"
+        f" {figure(strategic)} with everyone strategic.{_cap(audit)}"
+    )
+
+
+def _cap(audit: "Audit") -> str:
+    """What checking the reports would buy, if it would buy anything."""
+    lies, base = audit.by_lie, audit.mechanisms[audit.baseline]
+    if lies.empty:
+        return ""
+    point = lies[(lies["mechanism"] == audit.baseline) & (lies["max_lie"] == 0.1)]
+    (honest, strategic), capped = errors(base, base.loss), point[MEASURES[base.loss]].min()
+    if not honest <= capped < strategic * (1 - 1e-6):
+        return ""
+    return (
+        f" Checks that kept every report within 10% of the truth would hold the rise in error under"
+        f" {_lower(base.name)} to {percent(capped / honest - 1)}."
+    )
+
+
+def allowed(audit: "Audit") -> str:
+    """The bounds on reports under the baseline."""
+    limits, bounds = audit.options.limits, audit.mechanisms[audit.baseline].bounds
+    if isinstance(limits, Within):
+        size = f"{100 * limits.share:g}%" if limits.share else f"±{figure(limits.amount, 8)}"
+        return f"each report is within {size} of its true value"
+    if bounds is None:
+        return "reports are within the bounds"
+    span = f"from {figure(bounds[0], 8)} to {figure(bounds[1], 8)}"
+    if limits is None:
+        return f"a report may be anything {span}, the range of the true values"
+    per_row = any(np.ndim(end) for end in limits)  # type: ignore[union-attr]
+    return f"each row has its own bounds, {span}" if per_row else f"a report may be anything {span}"
+
+
+def assumptions(audit: "Audit") -> list[str]:
+    """Everything that a reader must accept to accept the findings."""
+    table, verdicts = audit.table, audit.mechanisms.values()
+    who = f"Each value of {quoted(table.agent)}" if table.agent else "Each row"
+    notes = [
+        "The table is taken as the truth. An audit shows what agents could do, and is no evidence"
+        " that any of them has misreported.",
+        f"{who} is one agent. It wants the predictions for its own rows close to its true values,"
+        " not higher or lower. It can misreport only the label, pays nothing for doing so, and acts"
+        " alone.",
+        f"Bounds: {allowed(audit)}. The findings depend heavily on this.",
+        *table.notes(),
+        *audit.options.remarks,
+    ]
+    if any(verdict.rounds is not None for verdict in verdicts):
+        notes.append(
+            "In play, agents start from the truth and take turns in the table's order. With several"
+            " rows an agent, another order or start could end elsewhere."
+        )
+    if skipped := [_lower(v.name) for v in verdicts if v.status == "not_played"]:
+        notes.append(
+            f"Not played, since best responses would need a large search: {'; '.join(skipped)}."
+            " Their gains come from a few simple lies, so the true gains may be larger."
+        )
+    drawn = set(audit.by_share.get("mechanism", ()))
+    if bare := [
+        _lower(v.name)
+        for key, v in audit.mechanisms.items()
+        if v.status == Status.EQUILIBRIUM and not v.strategyproof and key not in drawn
+    ]:
+        notes.append(
+            f"No curves by share or size of lie were within the budget for: {'; '.join(bare)}."
+            " The option `effort` raises it."
+        )
+    if any(verdict.status == Status.BUDGET for verdict in verdicts):
+        notes.append("Some play ran out of rounds. The option `effort` allows more.")
+    if audit.options.held_out:
+        rows = counted(audit.options.held_out, "row")
+        notes.append(
+            f"Held-out errors come from a second game without {rows},"
+            f" drawn at random with seed {audit.options.seed}. All other figures use every row."
+        )
+    return notes + [f"{v.name} failed: {v.error}." for v in verdicts if v.error]
