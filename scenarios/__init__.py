@@ -1,17 +1,31 @@
 """Population generators, tables, scenario files, sweeps, studies and audits."""
 
+from . import worst_cases
+from .audit import Audit, audit
 from .files import Scenario
+from .grouped import grouped_regression, shared_items
+from .sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, compare, sweep
 from .synthetic import synthetic
 from .tables import Table, read_table, write_table
 
 __all__ = [
+    "Audit",
     "Results",
     "Scenario",
+    "Source",
     "Table",
+    "audit",
     "compare",
+    "default_sources",
+    "grouped_regression",
+    "learning_curve",
     "read_table",
+    "sample",
+    "sample_size",
+    "shared_items",
     "sweep",
     "synthetic",
+    "worst_cases",
     "write_table",
 ]

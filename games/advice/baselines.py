@@ -143,7 +143,7 @@ class Dictator(Baseline):
 
 
 class RandomDictator(Baseline):
-    """A lottery over the agents' own best models, in proportion to their rows (for slopes, Σ|x|)."""
+    """A lottery over the agents' own best models, in proportion to their rows, or Σ|x|."""
 
     _random = True
 

@@ -1,0 +1,78 @@
+"""Random populations whose agents hold many rows."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..agents import Population
+from ..agents.checks import require_number
+from .synthetic import MAX_CELLS
+
+
+def require_count(value: int, name: str, least: int = 1) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
+
+
+def require_room(cells: int, name: str) -> None:
+    """Refuse a population that would not fit in memory."""
+    if cells > MAX_CELLS:
+        raise ValueError(f"{name} may be at most {MAX_CELLS:,}, not {cells:,}")
+
+
+def grouped_regression(
+    n: int = 20,
+    rows: int = 11,
+    d: int = 0,
+    seed: int = 0,
+    spread: float = 0.5,
+    noise: float = 0.25,
+    intercept: bool = True,
+) -> Population:
+    """`n` agents with `rows` rows each, and a linear model of their own.
+
+    `d` = 0 gives constants, and `d` = 1 with `intercept=False` gives slopes. Features are standard
+    normal. The common weights and intercept are uniform on [−1, 1], each agent's differ from them
+    with standard deviation `spread`, and labels from its model with standard deviation `noise`.
+    """
+    for name, count, least in (("n", n, 1), ("rows", rows, 1), ("d", d, 0), ("seed", seed, 0)):
+        require_count(count, name, least)
+    require_number(spread, "spread", 0)
+    require_number(noise, "noise", 0)
+    require_room(n * rows * (d + 1), "n × rows × (d + 1)")
+    rng = np.random.default_rng(seed)
+    models = rng.uniform(-1, 1, d + 1) + spread * rng.normal(size=(n, d + 1))
+    x = rng.normal(size=(n, rows, d))
+    y = np.einsum("ard,ad->ar", x, models[:, 1:]) + noise * rng.normal(size=(n, rows))
+    if intercept:
+        y += models[:, :1]
+    return Population(y.ravel(), x.reshape(n * rows, d), np.repeat(np.arange(n), rows))
+
+
+def shared_items(
+    n: int = 20,
+    items: int = 21,
+    seed: int = 0,
+    ones: float = 0.6,
+    noise: float = 0.2,
+    dissent: float = 0.25,
+) -> Population:
+    """`n` agents that each give the same `items` items a label, 0 or 1.
+
+    In the common view an item is 1 with probability `ones`. An agent takes the opposite view of
+    every item with probability `dissent`, and then flips each label with probability `noise`.
+    """
+    for name, count, least in (("n", n, 1), ("items", items, 1), ("seed", seed, 0)):
+        require_count(count, name, least)
+    for name, chance in (("ones", ones), ("noise", noise), ("dissent", dissent)):
+        require_number(chance, name, 0, 1)
+    require_room(2 * n * items, "2 × n × items")
+    rng = np.random.default_rng(seed)
+    views = (rng.random(items) < ones) ^ (rng.random((n, 1)) < dissent)
+    return labelled(views ^ (rng.random((n, items)) < noise))
+
+
+def labelled(labels: ArrayLike) -> Population:
+    """The population in which agent i gives item j the label `labels[i][j]`."""
+    owner, item = np.indices(np.shape(labels)).reshape(2, -1)
+    return Population(np.ravel(labels).astype(float), owner=owner, item=item)

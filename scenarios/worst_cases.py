@@ -1,0 +1,155 @@
+"""The instances that make the papers' bounds tight. Each function returns a game and its people.
+
+Ratios of the mechanisms with advice and the dictators are under truthful reports; those of Hossain
+and Shah's games are at equilibrium.
+"""
+
+from fractions import Fraction
+from typing import TypeAlias
+
+import numpy as np
+
+from ..agents import Population
+from ..agents.checks import require_number
+from ..games import (
+    CFA,
+    ERM,
+    LFA,
+    RCA,
+    Dictator,
+    ElasticNet,
+    Game,
+    LpRegression,
+    RandomDictator,
+    Ridge,
+    facility_phantoms,
+)
+from ..games.advice.mechanisms import quantile_shares
+from .grouped import labelled, require_count, require_room
+
+Instance: TypeAlias = tuple[Game, Population]
+
+# Balkanski and Zhu's Table 2: three labelings, and an agent for each ranking of them.
+_LABELINGS = ("111111111", "000000111", "000000000")
+_RANKINGS = ("111111111", "111111000", "000011111", "000000111", "001111000", "000000000")
+
+
+def cfa_consistency(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
+    """Optimal advice, and ratio 1 + γ − (2 + γ)/(2t + 2), or 1 + γ if `exact`."""
+    return _split(CFA(gamma, 0), t, exact)
+
+
+def cfa_robustness(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
+    """Wrong advice, and ratio 1 + 4/γ − (2 + γ)/(γ(t + 1)), or 1 + 4/γ if `exact`."""
+    return _split(CFA(gamma, 1), t, exact)
+
+
+def lfa_consistency(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
+    """`cfa_consistency` for slopes, with two rows an agent and the same ratio."""
+    return _split(LFA(gamma, 0), t, exact)
+
+
+def lfa_robustness(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
+    """`cfa_robustness` for slopes, with two rows an agent and the same ratio."""
+    return _split(LFA(gamma, 1), t, exact)
+
+
+def rca_consistency(gamma: float | str = 0.5, t: int = 10, exact: bool = False) -> Instance:
+    """Optimal advice, and ratio (1 + γ)(2t + 1)/(2t + 2), or 1 + γ if `exact`."""
+    return _split(RCA(gamma, 0), t, exact)
+
+
+def rca_robustness(gamma: float | str = 0.5, t: int = 10, exact: bool = False) -> Instance:
+    """Wrong advice, and ratio (1 + 1/γ)(2t + 1)/(2t + 2), or 1 + 1/γ if `exact`."""
+    return _split(RCA(gamma, 1), t, exact)
+
+
+def _split(mechanism: CFA | LFA | RCA, t: int, exact: bool) -> Instance:
+    """Some agents hold t zeros and t + 1 ones (if `exact`, one of each), and the rest only zeros.
+
+    The optimum is 0, but the first kind all vote for 1. They are as few as the bound needs.
+    """
+    require_count(t, "t")
+    gamma, wrong = mechanism.gamma, int(mechanism.advice)
+    if not gamma:
+        raise ValueError("gamma must be above 0 for a worst case")
+    # RCA is at its worst with even odds, which is at CFA's thresholds for twice the γ.
+    share = quantile_shares(2 * gamma if isinstance(mechanism, RCA) else gamma)[wrong]
+    zeros, ones = (1, 1) if exact else (t, t + 1)
+    if share * ones > Fraction(zeros + ones, 2):
+        least = -(-(2 * share - 1) // (2 - 2 * share))
+        raise ValueError(f"t must be at least {least} at gamma = {gamma}, or 0 is not the optimum")
+    n, slopes = share.denominator, isinstance(mechanism, LFA)
+    rows = 2 if slopes else zeros + ones
+    require_room(10 * n * rows, f"10 × the rows needed at gamma = {gamma} and t = {t}")
+    y = np.zeros((n, rows))
+    y[: share.numerator, 1 if slopes else zeros :] = ones if slopes else 1
+    x = np.tile([zeros, ones], n) if slopes else None
+    return Game(mechanism), Population(y.ravel(), x, np.repeat(np.arange(n), rows))
+
+
+def _bits(*words: str) -> list[list[int]]:
+    return [[int(letter) for letter in word] for word in words]
+
+
+def three_labelings_erm() -> Instance:
+    """ERM is manipulable on Table 2: the third agent gains by reporting its second choice."""
+    return Game(ERM(_bits(*_LABELINGS))), labelled(_bits(*_RANKINGS))
+
+
+def three_labelings_dictator(n: int = 12) -> Instance:
+    """A dictator that barely prefers all ones, among agents that want all zeros: 3n/2 − 1."""
+    require_count(n, "n", 2)
+    require_room(90 * n, "90 × n")
+    labels = np.repeat(_bits(_RANKINGS[1], _RANKINGS[5]), [1, n - 1], axis=0)
+    return Game(Dictator(_bits(*_LABELINGS))), labelled(labels)
+
+
+def three_labelings_random_dictator(n: int = 10, k: int = 100) -> Instance:
+    """Three blocks of `k` items, with a labeling for each: ratio 3 − 2/n − 2n/(k + n)."""
+    require_count(n, "n", 3)
+    require_count(k, "k", 2)
+    require_room(30 * n * k, "30 × n × k")
+    blocks = np.repeat(np.eye(3), k, axis=1)
+    labels = np.tile(blocks[0], (n, 1))
+    labels[1:, k] = 1
+    labels[0, 0], labels[0, k : 2 * k] = 0, 1
+    return Game(RandomDictator(blocks.tolist())), labelled(labels)
+
+
+def facility_location(n: int = 10, p: float = 2) -> Instance:
+    """Hossain and Shah's Theorem 2: one peak at phantom n − 1 and the rest at 1. The ratio is n."""
+    require_count(n, "n", 2)
+    require_room(10 * n, "10 × n")
+    y = np.ones(n)
+    y[0] = facility_phantoms(n, p)[n - 1]
+    if 1 - y[0] < 1e-9:
+        raise ValueError(
+            f"at n = {n} and p = {p:g} the peaks are too close for a float: lower n or raise p"
+        )
+    return Game(LpRegression(p), (0, 1)), Population(y)
+
+
+def unbounded_anarchy(epsilon: float = 0.1, p: float = 2) -> Instance:
+    """Hossain and Shah's Theorem 6: four nearly collinear agents. At p = 2 the ratio is 1 + 1/ε².
+
+    The middle two lie `epsilon` apart, on the line that fits the reports (0, 1, 0, 1).
+    """
+    require_number(epsilon, "epsilon", 1e-6, 1 - 1e-6)
+    require_number(p, "p", 1, open_=True)
+    x = np.array([0, 1 - epsilon, 1 + epsilon, 2]) / 2
+    mechanism = LpRegression(p)
+    y = mechanism.fit(x, [0, 1, 0, 1]).predict(x)
+    return Game(mechanism, (0, 1)), Population([0, y[1], y[2], 1], x)
+
+
+def regularized_anarchy(l2: float = 1.0, l1: float = 0.0, p: float = 2) -> Instance:
+    """Theorem 6 with a regulariser: the truth is a line, which the fit misses, so the ratio is ∞.
+
+    Both agents' labels are at their bounds, so no lie can undo the shrinkage.
+    """
+    regularizer = ElasticNet(l1, l2) if l1 else Ridge(l2)
+    if not (l1 or l2):
+        raise ValueError("l1 or l2 must be above 0")
+    require_number(p, "p", 1, open_=True)
+    return Game(LpRegression(p, regularizer), (0, 1)), Population([0, 1], [0, 1])
