@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from . import audit
+
 OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
@@ -51,6 +53,8 @@ def _parser() -> argparse.ArgumentParser:
     for table in ("california", "taipei"):
         text = f"for hossain-shah: the {table.title()} housing table"
         study.add_argument(f"--{table}", metavar="FILE", help=text)
+
+    audit.add_arguments(command("audit", "audit", "run", "find how far agents could bend a fit"))
 
     for sub in (run, study):
         text = "processes for a sweep; -1 is one for each core"

@@ -73,7 +73,9 @@ def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: 
 
 
 def _record(result: Run | Solution, row: dict[str, Any]) -> dict[str, Any]:
-    record: dict[str, Any] = dict(row, mechanism=repr(result.game.mechanism), bounds_rule=row["bounds"])
+    record: dict[str, Any] = dict(
+        row, mechanism=repr(result.game.mechanism), bounds_rule=row["bounds"]
+    )
     ends = record.pop("bounds_lo"), record.pop("bounds_hi")
     record["bounds"] = ends if all(map(math.isfinite, ends)) else None
     record["certificate"] = str(result.certificate)

@@ -22,13 +22,16 @@ class Point(NamedTuple):
 
 
 def replication_seed(seed: int, replication: int) -> int:
-    """The scenario's own seed for replication 0, and a 48-bit hash of the two for the others.
+    """The scenario's own seed for replication 0, and a hash of the two for the others.
 
     Unlike `seed + replication`, it shares no runs between studies with neighbouring seeds.
     """
-    if not replication:
-        return seed
-    sequence = np.random.SeedSequence(seed, spawn_key=(replication,))
+    return child_seed(seed, replication) if replication else seed
+
+
+def child_seed(seed: int, *path: int) -> int:
+    """A hash of its arguments, of 48 bits so that a spreadsheet keeps every digit."""
+    sequence = np.random.SeedSequence(seed, spawn_key=path)
     return int(sequence.generate_state(1, np.uint64)[0]) >> 16
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, get_type_hints
 from .values import Place, fold, keyed, nearest, shown, typed
 
 #: Parameters that the run fills in, and that a scenario therefore cannot set.
-SUPPLIED = ("seed", "people")
+SUPPLIED = ("seed", "people", "stage")
 
 
 @dataclass(frozen=True)

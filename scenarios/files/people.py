@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from ...agents import BestResponse, Honest, Population
 from ...agents.checks import require_number
+from ...games import Game
+from .. import worst_cases
+from ..grouped import grouped_regression, shared_items
 from ..synthetic import synthetic
 from ..tables import Table, read_table
 from .kinds import Check, Family, Recipe, built, checked_as, list_of, one_or_each
@@ -44,9 +47,34 @@ def _path(value: Any, where: Place) -> str:
     return str(path if "://" in path else where.folder / Path(path).expanduser())
 
 
+#: These sources bring a game with them.
+WORST_CASES: dict[str, Any] = {
+    family.__name__.replace("_", "-"): family
+    for family in (
+        worst_cases.facility_location,
+        worst_cases.unbounded_anarchy,
+        worst_cases.regularized_anarchy,
+        worst_cases.cfa_consistency,
+        worst_cases.cfa_robustness,
+        worst_cases.lfa_consistency,
+        worst_cases.lfa_robustness,
+        worst_cases.rca_consistency,
+        worst_cases.rca_robustness,
+        worst_cases.three_labelings_erm,
+        worst_cases.three_labelings_dictator,
+        worst_cases.three_labelings_random_dictator,
+    )
+}
 SOURCES = Family(
     "source",
-    {"synthetic": synthetic, "table": _table, "rows": _rows},
+    {
+        "synthetic": synthetic,
+        "table": _table,
+        "rows": _rows,
+        "grouped": grouped_regression,
+        "classification": shared_items,
+        **WORST_CASES,
+    },
     {"path": Check(_path)},
     factories=True,
 )
@@ -107,12 +135,20 @@ class People:
             source = where.tables[key]
         return cls(source, str(where), **ways)
 
-    def build(self, seed: int) -> Population:
-        """The population of the run with this seed."""
+    @property
+    def brings_game(self) -> bool:
+        """Whether the source is a worst-case family."""
+        return isinstance(self.source, Recipe) and self.source.make in WORST_CASES.values()
+
+    def build(self, seed: int) -> tuple[Game | None, Population]:
+        """The population of the run with this seed, and the game that its source brings, if any."""
         found = built(self.source, seed=seed)
-        people = getattr(found, "people", found)
+        game, people = found if self.brings_game else (None, getattr(found, "people", found))
         if not isinstance(people, Population):
             raise ValueError(f"{self.where}.source must give a Population, not {found!r}")
+        return game, self._with_ways(people, seed)
+
+    def _with_ways(self, people: Population, seed: int) -> Population:
         supplied = {"seed": seed, "people": people}
         strategy, mix = built(self.strategy, **supplied), built(self.mix, **supplied)
         preference = built(self.preference, **supplied)

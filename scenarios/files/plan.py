@@ -13,10 +13,11 @@ from ...sim.match import SEARCH_BUDGET, Match, whole_number
 from ...sim.simulator import MAX_ROUNDS
 from ...sim.trace import TRACE_LIMIT
 from ..tables import Table
-from .kinds import built, list_of, recipe
+from .grid import child_seed
+from .kinds import Recipe, built, list_of, recipe
 from .people import People
 from .rules import Rules
-from .timing import EVENTS, SCHEDULERS
+from .timing import EVENTS, SCHEDULERS, Planned
 from .values import Place, keyed
 
 
@@ -63,8 +64,9 @@ class Plan:
         events = list_of(EVENTS).apply(data["events"], where / "events") if data["events"] else ()
         if events and play.method == "direct":
             raise ValueError('events would be ignored: play.method is "direct"')
-        game = Rules.check(data["game"], where / "game")
-        return cls(People.check(data["population"], where / "population"), game, play, events)
+        people = People.check(data["population"], where / "population")
+        game = Rules.check(data["game"], where / "game", people.brings_game)
+        return cls(people, game, play, events)
 
     @property
     def table(self) -> Table | None:
@@ -73,12 +75,13 @@ class Plan:
         return source if isinstance(source, Table) else None
 
     def _parts(self, seed: int) -> tuple[Game, Population, Any, list[Any]]:
-        people = self.population.build(seed)
-        game = self.game.build(seed=seed, people=people)
+        inherited, people = self.population.build(seed)
+        game = self.game.build(inherited, seed=seed, people=people)
         scheduler = built(self.play.scheduler, seed=seed, people=people) or RoundRobin()
         # Each event has a seed of its own, so that newcomers are not copies of those who are there.
         events = [
-            built(event, seed=seed + k, people=people) for k, event in enumerate(self.events, 1)
+            Planned(event, child_seed(seed, 0, k)) if isinstance(event, Recipe) else event
+            for k, event in enumerate(self.events, 1)
         ]
         return game, people, scheduler, events
 
@@ -91,12 +94,12 @@ class Plan:
         while agenda:
             due = agenda.due(agenda.next_time or 0, stopped=True)
             agenda.drop(len(due))
+            for event in due:
+                stage = event(stage)
             try:
-                for event in due:
-                    stage = event(stage)
                 Match(stage.game, stage.people)
             except ValueError as error:
-                raise ValueError(f"events: {error}") from error
+                raise ValueError(f"events: after {due[-1]}, {error}") from error
 
     def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:
         """Play the game, or solve it."""

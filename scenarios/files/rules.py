@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ...games import Game, LinearMap, Within, lp
+from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
+from .advice import ADVICE, cfa, lfa, rca
 from .kinds import Check, Family, built, checked_as
 from .values import Place, fold, keyed, shown, typed
 
@@ -70,6 +72,7 @@ REGULARIZERS = Family(
     {"groups": list[list[int]]},
 )
 
+_LABELINGS = list[list[int]]
 MECHANISMS = Family(
     "mechanism",
     {
@@ -79,6 +82,13 @@ MECHANISMS = Family(
         "equilibrium-rule": _equilibrium_rule,
         "generalized-median": lp.GeneralizedMedian,
         "linear-map": LinearMap,
+        "cfa": cfa,
+        "lfa": lfa,
+        "rca": rca,
+        "erm": ERM,
+        "project-and-fit": ProjectAndFit,
+        "dictator": Dictator,
+        "random-dictator": RandomDictator,
     },
     {
         "regularizer": REGULARIZERS,
@@ -86,6 +96,10 @@ MECHANISMS = Family(
         "inner_bounds": Check(_bounds),
         "phantoms": list[float],
         "matrix": list[list[float]],
+        "gamma": float | str,
+        "advice": ADVICE,
+        "labelings": _LABELINGS,
+        "over": Literal["constants", "slopes", "classes", "labelings"] | _LABELINGS,
     },
 )
 
@@ -107,10 +121,16 @@ class Rules:
     where: str
 
     @classmethod
-    def check(cls, value: Any, where: Place) -> "Rules":
-        """Check the table."""
-        section = keyed(value, where)
-        mechanism = MECHANISMS.inline("mechanism", "lp", section, _ALLOWED, where)
+    def check(cls, value: Any, where: Place, inherits: bool = False) -> "Rules":
+        """Check the table. If it `inherits` a game, it need name no mechanism."""
+        section, mechanism = keyed(value, where), None
+        if "mechanism" in section or not inherits:
+            mechanism = MECHANISMS.inline("mechanism", "lp", section, _ALLOWED, where)
+        elif idle := section.keys() - _ALLOWED.keys():
+            raise ValueError(
+                f"{where / min(idle)} would be ignored: the source brings its own mechanism. Set"
+                f" its parameters under [population], or name another in {where / 'mechanism'}."
+            )
         bounds, lie, choices = (
             None if section.get(key) is None else checked_as(section[key], kind, where / key)
             for key, kind in _ALLOWED.items()
@@ -119,10 +139,13 @@ class Rules:
             raise ValueError(f"give {where / 'bounds'} or {where / 'max_lie'}, not both")
         return cls(mechanism, bounds or lie, choices, str(where))
 
-    def build(self, **supplied: Any) -> Game:
-        """The game of one run."""
-        mechanism = built(self.mechanism, **supplied)
+    def build(self, inherited: Game | None = None, **supplied: Any) -> Game:
+        """The game of one run. What the table leaves out is as in the `inherited` game."""
+        mechanism, bounds = built(self.mechanism, **supplied), self.bounds
+        if inherited:
+            mechanism = inherited.mechanism if mechanism is None else mechanism
+            bounds = bounds or inherited.bounds
         try:
-            return Game(mechanism, self.bounds, self.choices)
+            return Game(mechanism, bounds, self.choices)
         except ValueError as error:
             raise ValueError(f"{self.where}: {error}") from error

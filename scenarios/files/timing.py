@@ -5,7 +5,9 @@ from typing import Any
 
 from ... import sim
 from ...agents import Population
-from .kinds import Check, Family
+from ...games.advice.mechanisms import Advised
+from .advice import ADVICE, advice_for
+from .kinds import Check, Family, Recipe
 from .people import People
 from .rules import Rules
 from .ways import STRATEGIES
@@ -29,7 +31,7 @@ _NESTED["schedule"] = SCHEDULERS
 
 
 def _join(seed: int, population: People, at: int | None = None) -> sim.Join:
-    return sim.Join(population.build(seed), at=at)
+    return sim.Join(population.build(seed)[1], at=at)
 
 
 def _change_game(
@@ -40,6 +42,31 @@ def _change_game(
     return sim.ChangeGame(new.mechanism if same_reports else new, at=at)
 
 
+def _change_advice(stage: sim.Stage, advice: Any, at: int | None = None) -> sim.ChangeAdvice:
+    if not isinstance(mechanism := stage.game.mechanism, Advised):
+        raise ValueError(f"{mechanism!r} takes no advice")
+    return sim.ChangeAdvice(advice_for(mechanism, advice, stage.people), at=at)
+
+
+class Planned:
+    """An event that is built when it happens, for the agents who are there by then."""
+
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        self._recipe, self._seed, self.at = recipe, seed, recipe.given.get("at")
+        self._event: Any = recipe.kind
+
+    def __call__(self, stage: sim.Stage) -> sim.Stage:
+        self._event = self._recipe.build(seed=self._seed, people=stage.people, stage=stage)
+        try:
+            changed: sim.Stage = self._event(stage)
+        except ValueError as error:
+            raise ValueError(f"{self._recipe.where}: {error}") from error
+        return changed
+
+    def __str__(self) -> str:
+        return str(self._event)
+
+
 EVENTS = Family(
     "event",
     {
@@ -48,7 +75,7 @@ EVENTS = Family(
         "switch": sim.Switch,
         "shift-labels": sim.ShiftLabels,
         "change-game": _change_game,
-        "change-advice": sim.ChangeAdvice,
+        "change-advice": _change_advice,
     },
     {
         "population": Check(People.check),
@@ -56,6 +83,6 @@ EVENTS = Family(
         "strategy": STRATEGIES,
         "agents": list[Hashable],
         "by": float | list[float],
-        "advice": float | str,
+        "advice": ADVICE,
     },
 )

@@ -74,10 +74,10 @@ def typed(value: Any, annotation: Any, where: Place) -> Any:
     """`value`, if it is of the type `annotation`. A whole number may stand for a float."""
     from pydantic import ValidationError
 
-    if get_origin(annotation) is Literal and isinstance(value, str):
-        value = fold(value)
+    worded = any(get_origin(part) is Literal for part in (annotation, *get_args(annotation)))
     try:
-        return _adapter(annotation).validate_python(value)
+        spelt = fold(value) if worded and isinstance(value, str) else value
+        return _adapter(annotation).validate_python(spelt)
     except ValidationError:
         raise ValueError(f"{where} must be {_described(annotation)}, not {shown(value)}") from None
 

@@ -33,6 +33,8 @@ def row_of(result: Profile, q: float | None = None) -> Row:
     strategic = people.strategies.each(lambda strategy: bool(declared(strategy, "strategic")))
     before, after = result.costs
     lo, hi = result.bounds
+    error = getattr(result.game.mechanism, "advice_error", None)
+    advised = {"advice_error": float(error(people.x, people.y, people.owner))} if error else {}
     return {
         "status": (played.status if played else Status.EQUILIBRIUM).value,
         "rounds": played.rounds if played else None,
@@ -40,6 +42,7 @@ def row_of(result: Profile, q: float | None = None) -> Row:
         "ratio": outcome.ratio,
         "honest_ratio": honest.ratio,
         "bound": outcome.bound,
+        **advised,
         "risk": outcome.risk,
         "q": float(outcome.q),
         "honest_loss": float((after - before)[truthful].mean()) if truthful.any() else None,

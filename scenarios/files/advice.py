@@ -1,0 +1,75 @@
+"""The mechanisms with advice, whose advice may be worked out from the population."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ...agents import Population
+from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
+from ...games.advice.mechanisms import Advised
+from .kinds import Check, Family
+from .values import Place, fold, keyed, typed
+
+
+class _Aim(NamedTuple):
+    """Advice at that `error` from the optimum: above it, or `below`."""
+
+    error: float
+    below: bool
+
+
+def _optimum(error: float = 0.0, below: bool = False) -> _Aim:
+    return _Aim(error, below)
+
+
+_AIMS = Family("advice", {"optimum": _optimum})
+
+
+def _advice(value: Any, where: Place) -> Any:
+    if isinstance(value, dict):
+        return _AIMS.apply({"kind": "optimum"} | keyed(value, where), where)
+    if isinstance(value, str) and fold(value)[:1].isalpha():
+        return _AIMS.apply(value, where)
+    return typed(value, float | str, where)
+
+
+def advice_for(mechanism: Advised, advice: Any, people: Population) -> Any:
+    """`advice` as a value: as given, or worked out from the true labels."""
+    if not isinstance(advice, _Aim):
+        return advice
+    return mechanism.advised(people.x, people.y, people.owner, *advice).advice
+
+
+def _advised(mechanism: Any, advice: Any, people: Population, labelings: Any = None) -> Advised:
+    whole = mechanism if labelings is None else TwoLabelings(mechanism, labelings)
+    advised: Advised = replace(whole, advice=advice_for(whole, advice, people))
+    return advised
+
+
+def cfa(
+    people: Population,
+    gamma: Any,
+    advice: Any,
+    values: list[float] | None = None,
+    interval: list[float] | None = None,
+    labelings: Any = None,
+) -> Advised:
+    """CFA over the reals, some `values`, an `interval`, or two `labelings`."""
+    if sum(option is not None for option in (values, interval, labelings)) > 1:
+        raise ValueError("give at most one of values, interval and labelings")
+    if interval is not None and len(interval) != 2:
+        raise ValueError(f"interval must be [lo, hi], not {interval}")
+    allowed = Interval(*interval) if interval else values
+    return _advised(CFA(gamma, (interval or values or [0])[0], allowed), advice, people, labelings)
+
+
+def lfa(people: Population, gamma: Any, advice: Any) -> Advised:
+    """LFA."""
+    return _advised(LFA(gamma, 0), advice, people)
+
+
+def rca(people: Population, gamma: Any, advice: Any, labelings: Any = None) -> Advised:
+    """RCA over all zeros and all ones, or two `labelings`."""
+    return _advised(RCA(gamma, 0), advice, people, labelings)
+
+
+ADVICE = Check(_advice)

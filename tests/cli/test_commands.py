@@ -1,0 +1,187 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import pandas as pd
+import pytest
+
+from bestreply.cli import main
+from bestreply.games import LpRegression, SolverError
+from bestreply.scenarios import Results
+
+SWEEP = """seed = 0
+replications = 2
+
+[population]
+source = "synthetic"   # or "table", with path (relative to this file), label, features, agent
+n = 20
+d = 5
+strategic = 1.0        # the share that best-responds; the rest are honest
+
+[game]
+mechanism = "lp"
+p = 2
+bounds = [0, 1]
+
+[sweep]
+"population.strategic" = [0.1, 0.5, 1.0]
+"game.p" = [1.5, 2, 3]
+"""
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, in which `toml` becomes the file s.toml."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*words, toml=None, code=0):
+        if toml is not None:
+            (tmp_path / "s.toml").write_text(toml)
+        found = main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        assert found == code, err
+        if "--json" in words and out:
+            return json.loads(out, parse_constant=lambda token: pytest.fail(f"JSON has {token}"))
+        return err if code else out
+
+    return call
+
+
+def test_help_and_version_load_nothing_heavy():
+    for option, expected in (("--help", "audit"), ("--version", "bestreply 0.")):
+        command = [sys.executable, "-X", "importtime", "-m", "bestreply.cli", option]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        assert "argparse" in loaded
+        assert expected in done.stdout
+        assert not loaded & {"cvxpy", "numba", "pandas", "numpy", "pydantic"}
+
+
+def test_list_names_scenarios_and_studies(cli):
+    assert "tug-of-war" in cli("list")
+    assert set(cli("list", "--json")["studies"]) == {"hossain-shah", "balkanski-zhu"}
+
+
+def test_what_show_prints_runs_to_the_same_result(cli):
+    saved = cli("run", "s.toml", "--json", toml=cli("show", "tug-of-war"))
+    assert saved == cli("run", "tug-of-war", "--json")
+    assert (saved["status"], saved["rows"], saved["bounds"]) == ("equilibrium", 100, [0, 1])
+    printout = cli("run", "tug-of-war")
+    assert f"{saved['rounds']} rounds and {saved['moves']} moves" in printout
+    assert f"{saved['ratio']:.5f}" in printout
+
+
+def test_json_is_strict_where_numbers_are_not_finite(cli):
+    cycle = cli("run", "mean-cycle", "--json")
+    assert (cycle["status"], cycle["period"], cycle["ratio"]) == ("cycle", 2, "inf")
+    toml = "game = { mechanism = 'cfa', gamma = 1, advice = 0 }\nplay.method = 'direct'"
+    solved = cli("run", "s.toml", "--json", toml=toml)
+    assert (solved["bounds"], solved["rounds"], solved["moves"]) == (None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("file", "label", "ratio", "rows", "note"),
+    [
+        ("california-housing.csv", "median_house_value", 1.10184, 20433, "207 rows were left out"),
+        ("taipei-real-estate.csv", "Y house price of unit area", 1.14990, 414, "'No'"),
+    ],
+)
+def test_housing(cli, data, file, label, ratio, rows, note):
+    toml = f"[population]\nsource = 'table'\npath = '{data / file}'\nlabel = '{label}'"
+    found = cli("run", "s.toml", "--json", toml=toml)
+    assert (found["status"], found["exact"], found["rows"]) == ("equilibrium", True, rows)
+    assert round(found["ratio"], 5) == ratio
+    assert note in cli("run", "s.toml")
+
+
+def test_a_sweep_writes_its_rows_and_any_of_them_replays(cli, tmp_path):
+    found = cli("run", "s.toml", "--out", "out", "--json", toml=SWEEP)
+    assert (found["runs"], found["counts"]["equilibrium"], len(found["summary"])) == (18, 18, 9)
+    runs = pd.read_csv(tmp_path / "out" / "runs.csv")
+    fixed = ["population.strategic", "game.p", "replication", "status", "rounds", "moves", "ratio"]
+    assert set(fixed) <= set(runs)
+    assert (tmp_path / "out" / "ratio.png").read_bytes().startswith(b"\x89PNG")
+    assert "18 runs were already in the store" in cli("run", "s.toml", "--out", "out")
+
+    at = ["game.p=3", "population.strategic=0.5"]
+    again = cli("replay", "s.toml", *at, "--replication", 1, "--json")
+    row = Results.load(tmp_path / "out").runs.iloc[11]
+    assert [again[key] for key in ("seed", "moves", "ratio")] == [*row[["seed", "moves", "ratio"]]]
+    assert "one of 1.5, 2, 3" in cli("replay", "s.toml", at[1], code=2)
+    assert "another study" in cli("replay", "s.toml", *at, "--out", "out", code=2)
+
+
+def test_a_run_writes_its_own_files_only(cli, tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / "fit.png").write_text("mine")
+    assert "fit.png was not written by this study" in cli("run", "mean-cycle", "--out", out, code=2)
+    (out / "fit.png").rename(out / "mine.png")
+    found = cli("run", "mean-cycle", "--out", out, "--json")
+    assert json.loads((out / "run.json").read_text()) == found
+    assert len(pd.read_csv(out / "trace.csv")) == found["moves"]
+    assert {"run.html", "orbit.png", "rows.csv", "mine.png"} <= set(os.listdir(out))
+    assert "another study" in cli("run", "mean-drift", "--out", out, code=2)
+    assert json.loads((out / "run.json").read_text()) == found
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "tug-of-wa"], "Did you mean tug-of-war?"),
+        (["show", "tug"], "no built-in scenario"),
+        (["run", "."], "cannot read"),
+        (["run", "hossain-shah"], "bestreply study hossain-shah"),
+        (["run", "tug-of-war", "--jobs", "0"], "jobs must be"),
+        (["replay", "honest-vs-strategic", "p"], "KEY=VALUE"),
+        (["run", "s.toml", "--out", "out"], "s.toml: game.bound is not a known key"),
+    ],
+)
+def test_bad_input_exits_2_with_a_message(cli, tmp_path, words, message):
+    assert message in cli(*words, toml="game.bound = [0, 1]", code=2)
+    assert os.listdir(tmp_path) == ["s.toml"]
+
+
+def test_a_solver_failure_exits_1(cli, monkeypatch, tmp_path):
+    def fail(*_):
+        print("solver chatter")
+        raise SolverError("stuck")
+
+    monkeypatch.setattr(LpRegression, "board", fail)
+    assert "SolverError: stuck" in cli("run", "tug-of-war", code=1)
+    found = cli("run", "s.toml", "--out", "out", "--json", toml="replications = 3", code=1)
+    assert found["counts"]["error"] == 3
+    assert set(pd.read_csv(tmp_path / "out" / "runs.csv")["error"]) == {"SolverError: stuck"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
+def test_ctrl_c_says_how_to_go_on(tmp_path):
+    (tmp_path / "s.toml").write_text("replications = 1_000_000")
+    command = [sys.executable, "-m", "bestreply.cli", "run", "s.toml", "--out", "o", "--jobs", "2"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            deadline, stored = time.monotonic() + 90, 0
+            while not stored and time.monotonic() < deadline:
+                time.sleep(0.2)
+                with suppress(ValueError):
+                    stored = len(Results.load(tmp_path / "o").runs)
+            os.killpg(process.pid, signal.SIGINT)
+            message = process.communicate(timeout=60)[1]
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == 130
+    assert "Run the same command again" in message
+    assert "Traceback" not in message
+    assert len(Results.load(tmp_path / "o").runs) >= stored > 0

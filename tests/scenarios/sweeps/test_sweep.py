@@ -1,0 +1,140 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from bestreply.agents import Population
+from bestreply.games import Game, LpRegression
+from bestreply.scenarios import Scenario, compare, sweep, synthetic
+from bestreply.sim import Simulator, equilibrium
+
+SMALL = {"n": 10, "d": 1}
+
+
+def test_more_points_and_replications_change_no_earlier_row():
+    scenario = Scenario(SMALL, play={"scheduler": "random-order"})
+    few = sweep(scenario, {"population.strategic": [0.5]}, 3).runs
+    many = sweep(scenario, {"population.strategic": [0.2, 0.5, 1]}, 5).runs
+    same = many[(many["population.strategic"] == 0.5) & (many["replication"] < 3)]
+    pd.testing.assert_frame_equal(same.reset_index(drop=True), few, check_exact=True)
+    assert few["ratio"].nunique() == 3
+
+
+def test_neighbouring_seeds_share_no_runs():
+    first, second = (sweep(lambda seed: {}, replications=50, seed=s).runs["seed"] for s in (0, 1))
+    assert len({*first, *second}) == 100
+
+
+def test_a_row_replays_with_its_trace():
+    scenario = Scenario(SMALL, play={"scheduler": "random-order"})
+    results = sweep(scenario, {"game.bounds": ["default", [-1, 2]], "population.n": [5, 9]}, 2)
+    row, run = results.runs.iloc[5], results.replay(5)
+    assert (row["game.bounds"], row["bounds"], row["agents"]) == ("[-1, 2]", "[-1, 2]", 5)
+    assert (run.outcome.ratio, len(run.trace)) == (row["ratio"], row["moves"])
+    people = synthetic(5, 1, seed=int(row["seed"]))
+    alone = equilibrium(Game(LpRegression(), (-1, 2)), people)
+    assert alone.outcome.ratio == pytest.approx(row["ratio"], rel=1e-6)
+
+
+def test_play_and_direct_solve_agree_at_any_q():
+    axes = {"play.method": ["simulate", "direct"], "play.q": [2, 3]}
+    runs = sweep(Scenario(SMALL), axes, 2).runs
+    played, solved = runs[:4], runs[4:]
+    assert played["ratio"].to_numpy() == pytest.approx(solved["ratio"].to_numpy(), rel=1e-6)
+    assert solved["moves"].isna().all()
+    assert played["ratio"][2] == Scenario(SMALL).run().ratio_at(3) != played["ratio"][0]
+
+
+def test_a_summary_counts_the_runs_that_it_leaves_out():
+    def measure(seed, scale):
+        if seed % 5 == 0:
+            raise ArithmeticError("no luck")
+        status = {1: "cycle", 2: "budget"}.get(seed % 5, "equilibrium")
+        return {"status": status, "value": scale * (seed % 7) if seed % 5 > 2 else 1e9}
+
+    results = sweep(measure, {"scale": [1, 10]}, 40)
+    seeds, row = results.runs["seed"][:40], results.summary.iloc[1]
+    values = 10 * (seeds[seeds % 5 > 2] % 7)
+    counts = row[["runs", "error", "cycle", "budget", "rest", "equilibrium"]].tolist()
+    assert counts == [40, *((seeds % 5 == k).sum() for k in range(3)), 0, len(values)]
+    assert row["value"] == pytest.approx(values.mean())
+    interval = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (row["value_low"], row["value_high"]) == pytest.approx(interval)
+    assert results.runs["error"][0] == "ArithmeticError: no luck"
+    assert "failed with ArithmeticError: no luck" in str(results)
+
+
+def test_a_point_with_no_equilibrium_has_no_mean():
+    axes = {"play.scheduler": ["round-robin", "simultaneous"]}
+    summary = sweep(Scenario.load("mean-one-move"), axes).summary
+    assert summary[["equilibrium", "cycle"]].to_numpy().tolist() == [[1, 0], [0, 1]]
+    assert summary["moves"].isna().tolist() == [False, True]
+
+
+def test_an_infinite_ratio_makes_the_mean_infinite():
+    summary = sweep(lambda seed: {"ratio": 1.0 if seed else np.inf}, replications=3).summary
+    assert (summary["ratio"][0], summary["done"][0], summary["equilibrium"][0]) == (np.inf, 3, 0)
+
+
+def test_an_equilibrium_found_by_search_is_marked():
+    def play(seed, rule):
+        return Simulator(Game(rule, (0, 1)), Population([0.4, 0.5]))
+
+    results = sweep(play, {"rule": [LpRegression(), lambda x, y: y.mean()]})
+    assert results.runs["exact"].tolist() == [True, False]
+    assert results.summary["searched"].tolist() == [0, 1]
+    assert "no improvement found" in str(results)
+    assert results.replay(1).reports == pytest.approx([0, 1], abs=1e-5)
+
+
+def test_the_comparison_is_paired_and_nested():
+    results = compare(SMALL, ["lp", "lad"], [0, 0.3, 0.6], replications=2)
+    fewer, more, lad = (results.replay(row) for row in (3, 5, 11))
+    assert np.array_equal(fewer.people.y, more.people.y)
+    assert np.array_equal(more.people.y, lad.people.y)
+    liars = [run.agents["strategy"] == "BestResponse" for run in (fewer, more)]
+    assert [liars[0].sum(), liars[1].sum(), (liars[0] & liars[1]).sum()] == [3, 6, 3]
+
+    x, y = np.c_[np.ones(10), more.people.x], more.people.y
+    honest, here = (x @ np.linalg.lstsq(x, r)[0] for r in (y, more.reports))
+    loss, row = (y - here) ** 2 - (y - honest) ** 2, results.runs.iloc[5]
+    assert row["honest_loss"] == pytest.approx(loss[~liars[1]].mean())
+    assert row["strategic_gain"] == pytest.approx(-loss[liars[1]].mean())
+    assert results.summary["honest_loss"][3:].tolist() == [0, 0, 0]
+
+
+def test_differences_are_paired_and_need_both_runs_to_settle():
+    def measure(seed, shift):
+        return {"status": "cycle" if seed == shift == 0 else "equilibrium", "v": seed % 999 + shift}
+
+    row = sweep(measure, {"shift": [0, 2]}, 9).differences("shift", 0).iloc[0]
+    assert row[["shift", "equilibrium", "cycle", "v", "v_low"]].tolist() == [2, 8, 1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: sweep("tug-of-war"), "Scenario.load"),
+        (lambda: sweep(lambda seed: {}, {"n": [1]}), "must take the keywords seed, n"),
+        (lambda: sweep(lambda seed, runs: {}, {"runs": [1]}), "cannot be called 'runs'"),
+        (lambda: sweep(lambda seed, n: {}, {"n": []}), "empty"),
+        (lambda: sweep(lambda seed: {}, jobs=0), "jobs must be"),
+        (lambda: sweep(lambda seed: {}, jobs=2, cluster="unused"), "not both"),
+    ],
+)
+def test_bad_arguments(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("returned", "message"),
+    [
+        (3.0, "must return a Run"),
+        ({"seed": 1}, "cannot be called 'seed'"),
+        ({"status": "fine"}, "status must be"),
+        ({"v": [1]}, "must be a number or text"),
+    ],
+)
+def test_a_bad_return_value_is_an_error_row(returned, message):
+    assert message in sweep(lambda seed: returned).runs["error"][0]
