@@ -9,7 +9,7 @@ import numpy as np
 from ..games import LinearModel
 from ..scenarios.audit import Audit, printout
 from ..scenarios.audit.figures import figure
-from ..scenarios.audit.wording import ERROR_NAMES, MEASURES, errors
+from ..scenarios.audit.wording import ERROR_NAMES, MEASURES, errors, safest
 from ..sim import Status
 from .fit import plot_fit, state_of
 from .page import Picture, agent_table, check_page_name, page_axes, picture, write_page
@@ -28,7 +28,7 @@ _HEADINGS = {
     "error": "Error if all are strategic",
     "rows": "Rows",
 }
-_SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the true value)"
+_SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the truth)"
 
 
 def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "Audit") -> Path:
@@ -70,6 +70,10 @@ def _pictures(audit: Audit) -> list[Picture]:
         caption = f"{base.name}, {state_of(audit.result)}. The reports are simulated."
         pictures.append(picture(ax, "The truth, the reports and both fits", caption))
     if not (shares := audit.by_share).empty:
+        for column in (measure, "honest_harm", "strategic_gain"):  # the two ends involve no draw
+            ends = shares[column].where(shares["share"].isin((0, 1)))
+            for bound in (f"{column}_low", f"{column}_high"):
+                shares[bound] = shares[bound].fillna(ends)
         ax = _curves(audit, shares, "share", _SHARE, measure, error)
         caption = "Which agents are strategic is drawn at random."
         pictures.append(picture(ax, "If only some were strategic", caption))
@@ -95,15 +99,15 @@ def _rules(audit: Audit) -> "Axes":
             entries.append((ax.plot(strategic, k, "D", color=RED, ms=5)[0], "all strategic"))
         elif np.isfinite(strategic):
             entries.append((ax.plot(strategic, k, "x", color=RED, ms=7)[0], "unsettled"))
-        remark = {"not_played": " (not played)", "error": " (failed)"}.get(verdict.status, "")
-        remark = remark or " (strategyproof)" * verdict.strategyproof
+        remark = {"not_played": ": not played", "error": ": failed"}.get(verdict.status, "")
+        remark = remark or ": strategyproof" * verdict.strategyproof
         place = ax.get_yaxis_transform()
-        ax.text(0.01, k - 0.2, verdict.name + remark, transform=place, fontsize=9.5, color=INK)
+        ax.text(0.01, k - 0.25, verdict.name + remark, transform=place, fontsize=9.5, color=INK)
     ax.set(yticks=[], ylim=(len(verdicts) - 0.5, -0.7))
     ax.spines["left"].set_visible(False)
     ax.locator_params(axis="x", nbins=5)
     plain_ticks(ax, "x")
-    describe(ax, "", f"{ERROR_NAMES[loss]} in {shown(audit.table.label, 30)}", "")
+    describe(ax, "", f"{ERROR_NAMES[loss]} in {shown(audit.table.label, 28)}", "")
     add_legend(ax, entries)
     return ax
 
@@ -114,10 +118,9 @@ def _curves(
     """Error against `key` for each rule that can be bent, and a level line for the best other."""
     names = summary["mechanism"].map(lambda rule: audit.mechanisms[rule].name)
     frame = summary.assign(**{x: 100 * summary[key], "rule": names})
-    ax = plot_sweep(frame, x, measure, "rule", page_axes(4.5))
+    ax = plot_sweep(frame, x, measure, "rule", page_axes())
     ax.set_ylabel(y)
-    if safe := [verdict for verdict in audit.mechanisms.values() if verdict.strategyproof]:
-        best = min(safe, key=lambda verdict: getattr(verdict, f"honest_{measure}"))
+    if best := safest(audit):
         level = ax.axhline(getattr(best, f"honest_{measure}"), color=INK, linestyle=":")
         add_legend(ax, [(level, best.name)])
     return ax

@@ -92,7 +92,7 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
     figure: Any = ax.figure
     place: dict[str, Any] = {"loc": "best"}
     if figure.get_layout_engine() is not None:
-        fitting = int(ax.bbox.width / figure.dpi * 16 / (max(map(len, named)) + 6))
+        fitting = int(ax.bbox.width / figure.dpi * 17 / (np.mean(sorted(map(len, named))[-2:]) + 6))
         lines = math.ceil(len(named) / max(fitting, 1))
         place = {
             "loc": "upper center",

@@ -76,11 +76,11 @@ def _plot(
     if ceiling:
         entries.append((Line2D([], [], color=INK, linestyle="--", linewidth=1), "proved bound"))
     if np.isfinite(low).any():
-        notes.append("Means over the runs that reached equilibrium, with 95% intervals.")
+        notes.append("Means at equilibrium, with 95% intervals.")
     if np.any(settled < runs):
-        notes.append(f"{np.nansum(runs - settled):,.0f} of {np.nansum(runs):,.0f} runs did not.")
-        if len(notes) == 1:
-            notes[0] = notes[0].replace("did not", "did not reach equilibrium")
+        notes.append(
+            f"{np.nansum(runs - settled):,.0f} of {np.nansum(runs):,.0f} runs did not settle."
+        )
     if _spans_decades(means, 100):
         ax.set_yscale("log")
     plain_ticks(ax, "xy" if numeric else "y")

@@ -27,7 +27,7 @@ def lone_costs(rule: Rule, match: Match, board: Board, order: Indices, budget: f
     elif len(people) == len(people.y):
         each = work.fit_work(people)
     else:
-        each = work.round_work(people) / len(people)
+        each = work.round_work(match.game, people) / len(people)
     costs = np.full(len(people), np.nan)
     for agent in order[: max(int(budget / each), 1)].tolist():
         if rule.exact or (match.basic[agent] and board.direction is not None):

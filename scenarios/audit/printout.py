@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .result import Audit
 
 _WIDTH = 100
+#: The columns of a second table, since a terminal is too narrow for one.
+_LATER = ("Game", "Largest gain alone", "Guarantee")
 
 
 def comparison(audit: "Audit") -> list[dict[str, str]]:
@@ -46,6 +48,8 @@ def key(audit: "Audit") -> list[str]:
         "The largest gain is the most that one agent could cut its own error while the rest stay"
         " honest. Strategyproof means that this is proved to be nil.",
     ]
+    if any(_guarantee(verdict).startswith("group") for verdict in verdicts):
+        notes.append("Group-strategyproof means that agents cannot gain by acting together either.")
     if any(_unsettled(part) for v in verdicts for part in (v, v.held_out) if part):
         notes.append("* The last state of a game that did not reach an equilibrium.")
     return notes
@@ -72,9 +76,10 @@ def _gain(verdict: Verdict, agents: int) -> str:
 
 def _guarantee(verdict: Verdict) -> str:
     holding = [guarantee for guarantee in verdict.guarantees if guarantee.applies]
-    parts = [guarantee.name for guarantee in holding if guarantee.bound is None]
-    if bounds := [guarantee.bound for guarantee in holding if guarantee.bound is not None]:
-        parts.append(f"{'' if verdict.strategyproof else 'honest '}ratio ≤ {figure(min(bounds))}")
+    parts = [guarantee.name for guarantee in holding if guarantee.bound is None][-1:]
+    bounds = [guarantee.bound for guarantee in holding if guarantee.bound is not None]
+    if bounds and verdict.strategyproof:  # a bound is for truthful reports
+        parts.append(f"ratio ≤ {figure(min(bounds))}")
     return ", ".join(parts) or "none"
 
 
@@ -82,7 +87,9 @@ def printout(audit: "Audit") -> str:
     """The findings, the comparison and the assumptions, for a terminal."""
 
     def wrapped(text: str, first: str = "", later: str = "") -> str:
-        return textwrap.fill(text, _WIDTH, initial_indent=first, subsequent_indent=later)
+        return textwrap.fill(
+            text, _WIDTH, break_on_hyphens=False, initial_indent=first, subsequent_indent=later
+        )
 
     parts = [wrapped(audit.headline())]
     parts += [f"{ask}\n{wrapped(answer, '  ', '  ')}" for ask, answer in audit.findings().items()]
@@ -94,9 +101,6 @@ def printout(audit: "Audit") -> str:
         "\n".join(["Assumptions", *(wrapped(n, "  - ", "    ") for n in audit.assumptions())])
     )
     return "\n\n".join(parts)
-
-
-_LATER = ("Largest gain alone", "Guarantee")
 
 
 def _columns(rows: list[dict[str, str]]) -> str:

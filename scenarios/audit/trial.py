@@ -30,7 +30,7 @@ def settle(game: Game, people: Population, budget: float) -> Profile:
     try:
         return equilibrium(game, people)
     except ValueError:  # no direct method; any fault in the input is raised again by play
-        return play(game, people, budget, work.round_work(people))
+        return play(game, people, budget, work.round_work(game, people))
 
 
 def status_of(result: Profile) -> str:
@@ -40,8 +40,8 @@ def status_of(result: Profile) -> str:
 
 def work_done(result: Profile) -> float:
     """The estimated work that `settle` took."""
-    played = result.rounds * work.round_work(result.people) if isinstance(result, Run) else 0.0
-    return played + 3 * work.fit_work(result.people)
+    rounds = result.rounds if isinstance(result, Run) else 0
+    return rounds * work.round_work(result.game, result.people) + 3 * work.fit_work(result.people)
 
 
 def errors_on(model: object, people: Population) -> Errors:

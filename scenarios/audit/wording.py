@@ -10,6 +10,8 @@ from .figures import change, counted, error_name, figure, percent, quoted
 from .verdict import Verdict
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from .result import Audit
 
 ERROR_NAMES = {"squared": error_name(2), "absolute": error_name(1)}
@@ -38,8 +40,17 @@ def ending(verdict: Verdict) -> str:
     }[verdict.status]
 
 
+def safest(audit: "Audit") -> Verdict | None:
+    """The strategyproof rule with the least error at the baseline's loss, if there is one."""
+    loss = audit.mechanisms[audit.baseline].loss
+    safe = [verdict for verdict in audit.mechanisms.values() if verdict.strategyproof]
+    return min(safe, key=lambda verdict: errors(verdict, loss)[0], default=None)
+
+
 def _lower(name: str) -> str:
-    return name[0].lower() + name[1:]
+    """A rule's name inside a sentence."""
+    lowered = name[0].lower() + name[1:]
+    return f"the {lowered}" if name.startswith(("Pooled", "M", "Lottery", "Random")) else lowered
 
 
 def headline(audit: "Audit") -> str:
@@ -84,7 +95,7 @@ def findings(audit: "Audit") -> dict[str, str]:
 
     def case(position: int, cut: float) -> tuple[str, str]:
         name = agents.index[position]
-        who = quoted(name) if audit.table.agent else f"the agent of row {name}"
+        who = f"agent {quoted(name)}" if audit.table.agent else f"the agent of row {name}"
         return who, change(before[position], max(before[position] - cut, 0.0))
 
     tried = int(np.isfinite(alone).sum())
@@ -94,8 +105,9 @@ def findings(audit: "Audit") -> dict[str, str]:
     gains = f"None of {among} could gain by misreporting alone."
     if np.nanmax(alone) > 0:
         who, effect = case(int(np.nanargmax(alone)), np.nanmax(alone))
+        some = "Each" if (alone > 0).sum() == tried else f"{(alone > 0).sum():,}"
         gains = (
-            f"Of {among}, {(alone > 0).sum():,} could gain by misreporting while the rest stay"
+            f"{some} of {among} could gain by misreporting while the rest stay"
             f" honest. The most tempted is {who}, whose own error could {effect}."
         )
     if (gain > 0).any():
@@ -114,6 +126,12 @@ def findings(audit: "Audit") -> dict[str, str]:
     } | last
 
 
+def _own(audit: "Audit", summary: "pd.DataFrame") -> "pd.DataFrame | None":
+    """The baseline's rows of a summary, if it has any."""
+    own = summary[summary["mechanism"] == audit.baseline] if len(summary) else summary
+    return own if len(own) else None
+
+
 def _bend(audit: "Audit", when: str) -> str:
     moved, base = _moved(audit), audit.mechanisms[audit.baseline]
     text = f"{when}, no prediction would move."
@@ -125,6 +143,15 @@ def _bend(audit: "Audit", when: str) -> str:
         )
         text = f"{when}, predictions would move by {figure(moved.mean(), 3)}{most}."
     text += f" This assumes that {allowed(audit)}."
+    if (shares := _own(audit, audit.by_share)) is not None:
+        worst = shares.iloc[int(shares[MEASURES[base.loss]].fillna(0).argmax())]
+        honest, strategic = errors(base, base.loss)
+        if worst[MEASURES[base.loss]] - strategic > 0.1 * abs(strategic - honest) + 1e-6 * honest:
+            few = counted(round(worst["share"] * len(audit.table.people)), "strategic agent")
+            text += (
+                f" Fewer could do more harm: with {few}, the error averaged"
+                f" {figure(worst[MEASURES[base.loss]])}."
+            )
     if base.held_out and base.held_out.status == Status.EQUILIBRIUM:
         effect = change(*errors(base.held_out, base.loss))
         text += f" On {counted(audit.options.held_out, 'held-out row')}, the error would {effect}."
@@ -132,11 +159,9 @@ def _bend(audit: "Audit", when: str) -> str:
 
 
 def _harm(audit: "Audit") -> str:
-    shares = audit.by_share
-    if shares.empty:
+    if (shares := _own(audit, audit.by_share)) is None:
         return ""
-    shares = shares[(shares["mechanism"] == audit.baseline) & (shares["share"] > 0)]
-    if (shares := shares.dropna(subset="honest_harm")).empty:
+    if (shares := shares[shares["share"] > 0].dropna(subset="honest_harm")).empty:
         return ""
     point = shares.iloc[int((shares["share"] - 0.5).abs().argmin())]
     agents, harm = len(audit.table.people), point["honest_harm"]
@@ -158,8 +183,7 @@ def _remedy(audit: "Audit") -> str:
     base = audit.mechanisms[audit.baseline]
     if base.strategyproof:
         return f"None is needed: under {_lower(base.name)} no agent can gain by misreporting alone."
-    safe = [v for v in audit.mechanisms.values() if v.strategyproof]
-    if not safe:
+    if (best := safest(audit)) is None:
         text = "None of these rules is proved to stop it on this table."
         if (lad := audit.mechanisms.get("lad")) and audit.table.people.sizes.max() > 1:
             text += " Least absolute deviations would, if each agent held only one row."
@@ -168,12 +192,11 @@ def _remedy(audit: "Audit") -> str:
                     f" Here a simple lie could cut an agent's error by {figure(lad.best_gain, 3)}."
                 )
         return text + _cap(audit)
-    best = min(safe, key=lambda verdict: errors(verdict, "absolute")[0])
-    honest, strategic = errors(base, best.loss)
+    honest, strategic = errors(base, base.loss)
     text = (
         f"{best.name}. On this table it is proved that no agent can cut its own"
-        f" {ERROR_NAMES[best.loss]} by misreporting alone. The overall {ERROR_NAMES[best.loss]}"
-        f" would be {figure(errors(best, best.loss)[0])}"
+        f" {ERROR_NAMES[best.loss]} by misreporting alone. The overall {ERROR_NAMES[base.loss]}"
+        f" would be {figure(errors(best, base.loss)[0])}"
     )
     if base.status != Status.EQUILIBRIUM:
         return text + "."
@@ -185,15 +208,15 @@ def _remedy(audit: "Audit") -> str:
 
 def _cap(audit: "Audit") -> str:
     """What checking the reports would buy, if it would buy anything."""
-    lies, base = audit.by_lie, audit.mechanisms[audit.baseline]
-    if lies.empty:
+    lies, base = _own(audit, audit.by_lie), audit.mechanisms[audit.baseline]
+    if lies is None:
         return ""
-    point = lies[(lies["mechanism"] == audit.baseline) & (lies["max_lie"] == 0.1)]
+    point = lies[lies["max_lie"] == 0.1]
     (honest, strategic), capped = errors(base, base.loss), point[MEASURES[base.loss]].min()
     if not honest <= capped < strategic * (1 - 1e-6):
         return ""
     return (
-        f" Checks that kept every report within 10% of the truth would hold the rise in error under"
+        f" Keeping every report within 10% of the truth would hold the rise in error under"
         f" {_lower(base.name)} to {percent(capped / honest - 1)}."
     )
 
@@ -206,7 +229,9 @@ def allowed(audit: "Audit") -> str:
         return f"each report is within {size} of its true value"
     if bounds is None:
         return "reports are within the bounds"
-    span = f"from {figure(bounds[0], 8)} to {figure(bounds[1], 8)}"
+    span = f"from {figure(bounds[0], 6)} to {figure(bounds[1], 6)}"
+    if audit.baseline == "erm":
+        return "each report may be 0 or 1"
     if limits is None:
         return f"a report may be anything {span}, the range of the true values"
     per_row = any(np.ndim(end) for end in limits)  # type: ignore[union-attr]
@@ -232,6 +257,10 @@ def assumptions(audit: "Audit") -> list[str]:
             "In play, agents start from the truth and take turns in the table's order. With several"
             " rows an agent, another order or start could end elsewhere."
         )
+    if len(table.features) == 1 and "lfa" not in audit.mechanisms:
+        notes.append("For a line through the origin, fit with no intercept: it has more rules.")
+    if len({verdict.loss for verdict in verdicts}) > 1:
+        notes.append("Under each rule, agents judge their own errors by the loss beside its ratio.")
     if skipped := [_lower(v.name) for v in verdicts if v.status == "not_played"]:
         notes.append(
             f"Not played, since best responses would need a large search: {'; '.join(skipped)}."

@@ -4,6 +4,7 @@ The unit is roughly a second on one core.
 """
 
 from ...agents import Population
+from ...games import Game, LpRegression
 
 #: For each rule: the game with everyone strategic, the agents' lone gains, and the two curves.
 PLAY, GAINS, CURVES = 15.0, 2.0, 2.5
@@ -21,10 +22,11 @@ def fit_work(people: Population) -> float:
     return 2e-3 + 3e-9 * rows * (width + 5) ** 2
 
 
-def round_work(people: Population) -> float:
+def round_work(game: Game, people: Population) -> float:
     """A round of exact best responses by agents with several rows."""
     rows, width = map(int, people.x.shape)
-    return 2e-4 * len(people) + 2e-8 * rows * (width + 2) ** 2
+    per_row = 2e-8 * (width + 2) ** 2 if isinstance(game.mechanism, LpRegression) else 3e-5
+    return 2e-4 * len(people) + rows * per_row
 
 
 def compiled_round_work(people: Population) -> float:
