@@ -123,7 +123,7 @@ def facility_location(n: int = 10, p: float = 2) -> Instance:
     require_room(10 * n, "10 × n")
     y = np.ones(n)
     y[0] = facility_phantoms(n, p)[n - 1]
-    if 1 - y[0] < 1e-9:
+    if 1 - y[0] < 1e-10:
         raise ValueError(
             f"at n = {n} and p = {p:g} the peaks are too close for a float: lower n or raise p"
         )
@@ -135,7 +135,7 @@ def unbounded_anarchy(epsilon: float = 0.1, p: float = 2) -> Instance:
 
     The middle two lie `epsilon` apart, on the line that fits the reports (0, 1, 0, 1).
     """
-    require_number(epsilon, "epsilon", 1e-6, 1 - 1e-6)
+    require_number(epsilon, "epsilon", 1e-4, 1 - 1e-6)
     require_number(p, "p", 1, open_=True)
     x = np.array([0, 1 - epsilon, 1 + epsilon, 2]) / 2
     mechanism = LpRegression(p)

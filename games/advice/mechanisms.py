@@ -98,7 +98,7 @@ class Advised(Rule):
             Guarantee("robustness", "γ > 0, and any advice", robust < math.inf, _bound(robust)),
             Guarantee(
                 "advice error",
-                f"the advice's error is at most {error:.6g}",
+                f"1 + γ + η or robustness, whichever is less, at the error η = {error:.6g}",
                 smooth < math.inf,
                 _bound(smooth),
             ),
@@ -116,7 +116,7 @@ class Advised(Rule):
     def __repr__(self) -> str:
         gamma = self.gamma if self.gamma.denominator < 1000 else f"{float(self.gamma):g}"
         values = f", values={self.values}" if isinstance(self, CFA) and self.values else ""
-        return f"{type(self).__name__}(gamma={gamma}, advice={self.advice:g}{values})"
+        return f"{type(self).__name__}(gamma={gamma}, advice={self.advice:.15g}{values})"
 
 
 def _bound(ratio: float) -> float | None:

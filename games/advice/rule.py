@@ -1,8 +1,7 @@
 """What the mechanisms here share: a space of models, a tally of the reports, and one board."""
 
-from collections.abc import Hashable
 from fractions import Fraction
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,8 +68,9 @@ class Rule(Mechanism):
         return self._space(design, Groups.named(owner, len(labels))), self._labels(labels)
 
     def _space_of(self, setting: Setting) -> Any:
-        key = cast(Hashable, (self, "space"))
-        return setting.remember(key, lambda: self._space(setting.x, Groups(setting.owner)))
+        return setting.remember(
+            (self, "space"), lambda: self._space(setting.x, Groups(setting.owner))
+        )
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
@@ -89,6 +89,8 @@ class Rule(Mechanism):
         reports: ArrayLike | None = None,
     ) -> Fraction:
         """The expected risk on the labels `y` of the fit to `reports`, by default the truth."""
+        if type(self).fit is not Rule.fit:
+            raise ValueError(f"{self!r} has its own fit, so score it with evaluate")
         space, labels = self._data(x, y, owner)
         told = labels if reports is None else self._labels(training_data(labels, reports)[1])
         truth = fractions(labels)
