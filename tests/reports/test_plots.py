@@ -7,9 +7,17 @@ import pytest
 
 from bestreply.agents import Honest, Population
 from bestreply.games import Game, LinearMap, LpRegression
-from bestreply.reports import new_axes, plot_fit, plot_gap, plot_orbit, plot_reports, save_run_plots
+from bestreply.reports import (
+    new_axes,
+    plot_fit,
+    plot_gap,
+    plot_improvement_graph,
+    plot_orbit,
+    plot_reports,
+    save_run_plots,
+)
 from bestreply.scenarios import synthetic
-from bestreply.sim import Join, Leave, Simulator, Simultaneous, equilibrium
+from bestreply.sim import Join, Leave, Simulator, Simultaneous, equilibrium, improvement_graph
 
 GAME = Game(LpRegression(), (0, 1))
 
@@ -142,3 +150,26 @@ ax = reports.plot_fit(run)
 assert sys.modules["matplotlib.pyplot"].gca() is ax
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "peaks", "kind", "count"),
+    [
+        (LpRegression(), [0.1, 0.9], "equilibrium", 1),
+        (LinearMap([[1, -1], [1, 1]]), [0, 1], "in a cycle with no exit", 4),
+    ],
+)
+def test_the_improvement_graph_marks_where_play_ends(mechanism, peaks, kind, count):
+    game = Game(mechanism, choices=[0, "truth", 1])
+    found = improvement_graph(game, Population(peaks, owner=["$a_$", "_b"]))
+    ax = plot_improvement_graph(found, new_axes())
+    assert (legend(ax)[0], len(ax.lines[0].get_xdata())) == (kind, count)
+    assert len(ax.patches) == found.graph.number_of_edges()
+    ax.figure.savefig(io.BytesIO())
+
+
+def test_a_large_improvement_graph_is_cut_down_and_says_so():
+    found = improvement_graph(Game(LpRegression(), choices=[0, "truth", 1]), synthetic(5, 0))
+    ax = plot_improvement_graph(found, new_axes())
+    assert sum(len(line.get_xdata()) for line in ax.lines) == 64 < len(found.graph)
+    assert "Only the 64 profiles" in words(ax)
