@@ -131,7 +131,7 @@ def facility_location(n: int = 10, p: float = 2) -> Instance:
 
 
 def unbounded_anarchy(epsilon: float = 0.1, p: float = 2) -> Instance:
-    """Hossain and Shah's Theorem 6: four nearly collinear agents. At p = 2 the ratio is 1 + 1/ε².
+    """Hossain and Shah's Theorem 6: four nearly collinear agents. The ratio is 1 + 1/ε².
 
     The middle two lie `epsilon` apart, on the line that fits the reports (0, 1, 0, 1).
     """
@@ -140,6 +140,11 @@ def unbounded_anarchy(epsilon: float = 0.1, p: float = 2) -> Instance:
     x = np.array([0, 1 - epsilon, 1 + epsilon, 2]) / 2
     mechanism = LpRegression(p)
     y = mechanism.fit(x, [0, 1, 0, 1]).predict(x)
+    if abs(y[0]) < 1e-5:
+        raise ValueError(
+            f"at epsilon = {epsilon:g} and p = {p:g} the labels are too close to a line for the"
+            " ratio to be computed: raise either"
+        )
     return Game(mechanism, (0, 1)), Population([0, y[1], y[2], 1], x)
 
 

@@ -149,7 +149,7 @@ class Line(Space):
         slope = as_fraction(choice)
         for row in np.flatnonzero((self.positions(reports) == choice) & (self._x != 0))[:1]:
             slope = as_fraction(reports[row]) / as_fraction(self._x[row])
-        return np.asarray(slope * fractions(self._x))  # type: ignore[operator]
+        return np.asarray(slope * fractions(self._x))
 
     def least_risk(self, y: Array, q: float) -> float:
         rows = np.arange(len(y))

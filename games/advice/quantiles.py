@@ -64,7 +64,7 @@ class RunningQuantile:
         order = np.argsort(values).tolist()
         # An entry is (key, item, version), and is void once its item has a later version.
         self._versions, self._on_top = [0] * len(values), [False] * len(values)
-        self._top = []
+        self._top: list[tuple[float, int, int]] = []
         while self._surplus < 0:
             item = order.pop()
             self._top.append((values[item], item, 0))

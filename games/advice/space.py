@@ -21,7 +21,7 @@ Chances: TypeAlias = list[tuple[Fraction, Choice]]
 
 def row_losses(errors: Array, loss: Loss) -> Array:
     """The `loss` on each error, prediction − peak, without the cost of lying."""
-    return np.where(errors > 0, loss.over, loss.under) * np.abs(errors) ** loss.power
+    return np.asarray(np.where(errors > 0, loss.over, loss.under) * np.abs(errors) ** loss.power)
 
 
 class Space(ABC):

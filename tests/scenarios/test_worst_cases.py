@@ -57,6 +57,11 @@ def test_unbounded_anarchy(epsilon):
     assert run.outcome.ratio == pytest.approx(1 + 1 / epsilon**2, rel=1e-6)
 
 
+@pytest.mark.parametrize("p", [1.5, 3])
+def test_unbounded_anarchy_at_other_powers(p):
+    assert equilibrium(*worst.unbounded_anarchy(0.5, p)).outcome.ratio == pytest.approx(5)
+
+
 @pytest.mark.parametrize("keywords", [{}, {"l2": 1e-3, "p": 3}])
 def test_a_regulariser_misses_an_exact_line(keywords):
     assert equilibrium(*worst.regularized_anarchy(**keywords)).outcome.ratio == np.inf
@@ -70,6 +75,7 @@ def test_a_regulariser_misses_an_exact_line(keywords):
         (lambda: worst.cfa_robustness(np.pi / 4), "rows needed"),
         (lambda: worst.facility_location(100, 1.05), "too close"),
         (lambda: worst.unbounded_anarchy(1e-6), "epsilon"),
+        (lambda: worst.unbounded_anarchy(1e-4, 1.5), "too close to a line"),
         (lambda: worst.regularized_anarchy(0), "l1 or l2"),
     ],
 )
