@@ -1,9 +1,11 @@
-"""The figures that suit a sweep."""
+"""The figures of sweeps and studies."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..scenarios import Results
+from ..scenarios.studies import Chart
 
 _MEASURES = ("ratio", "moves", "honest_loss", "strategic_gain")
 _ADVICE_ERROR = "game.advice.error"
@@ -39,3 +41,18 @@ def draw_sweep(results: Results, folder: Path) -> list[str]:
             return [f"No plots were drawn: {error}."]
         ax.figure.savefig(folder / f"{measure}.png")  # type: ignore[union-attr]
     return []
+
+
+def draw_chart(chart: Chart, path: Path) -> None:
+    """Draw one figure of a study."""
+    from ..reports import new_axes, plot_advice_error, plot_sweep
+    from ..reports.style import describe
+
+    points = chart.points.rename(columns=lambda name: re.sub("^y", "ratio", name))
+    plot = plot_advice_error if "bound" in points else plot_sweep
+    ax = plot(points, "x", by="curve", ax=new_axes())
+    notes = [chart.caption, *["Means, with 95% intervals."] * ("ratio_low" in points)]
+    if (points["equilibrium"] < points["runs"]).any():
+        notes.append("A ringed mean leaves out runs that did not settle.")
+    describe(ax, chart.title, chart.x, chart.y, notes)
+    ax.figure.savefig(path)  # type: ignore[union-attr]

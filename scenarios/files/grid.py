@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.strategy import strategy_name
-from .values import fold, plain, shown
+from .values import copied, fold, plain, shown
 
 MAX_POINTS = 10_000
 MAX_RUNS = 10_000_000
+_LONGEST = 120
 
 
 class Point(NamedTuple):
@@ -61,11 +62,11 @@ def checked_axes(axes: Any, replications: int, prefix: str = "") -> dict[str, li
 
 
 def _axis(name: str, given: Any) -> list[Any]:
-    if isinstance(given, list | tuple | range) and len(given) > MAX_POINTS:
-        raise ValueError(f"the axis {name} may have at most {MAX_POINTS:,} values")
-    values = plain(given)
-    if not isinstance(values, list):
+    if not (isinstance(given, list | tuple | range) or getattr(given, "shape", None)):
         raise ValueError(f"the axis {name} must be a list of values, not {shown(given)}")
+    if len(given) > MAX_POINTS:
+        raise ValueError(f"the axis {name} may have at most {MAX_POINTS:,} values")
+    values = [value.item() if isinstance(value, np.generic) else copied(value) for value in given]
     if not values:
         raise ValueError(f"the axis {name} is empty: give it at least one value, or leave it out")
     seen = set()
@@ -89,7 +90,7 @@ def _labels(values: list[Any]) -> list[Any]:
     """Numbers and text as they are, and all else as text that differs from value to value."""
     labels: dict[Any, None] = {}
     for position, value in enumerate(values, 1):
-        label = value if isinstance(value, int | float | str) else _written(value)
+        label = value if isinstance(value, int | float | str) else _written(value)[:_LONGEST]
         labels[f"{label} #{position}" if label in labels else label] = None
     return list(labels)
 
@@ -100,6 +101,6 @@ def _written(value: Any) -> str:
         kind = _written(table.pop("kind", ""))
         parts = ", ".join(f"{key}={_written(item)}" for key, item in table.items())
         return f"{kind}({parts})" if kind and parts else kind or parts
-    if isinstance(value, list):
+    if isinstance(value := plain(value), list):
         return f"[{', '.join(map(_written, value))}]"
     return value if isinstance(value, str) else strategy_name(value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias, get_type_hints
 
-from .values import Place, fold, keyed, nearest, shown, typed
+from .values import Place, fold, keyed, nearest, plain, shown, typed
 
 #: Parameters that the run fills in, and that a scenario therefore cannot set.
 SUPPLIED = ("seed", "people", "stage")
@@ -46,11 +46,15 @@ class Recipe:
         return self.kind, sorted(self.given.items())
 
 
+class Several(tuple[Any, ...]):
+    """Checked values that may hold recipes."""
+
+
 def built(value: Any, **supplied: Any) -> Any:
     """`value`, with the recipes in it built."""
     if isinstance(value, Recipe):
         return value.build(**supplied)
-    if isinstance(value, tuple):
+    if isinstance(value, Several):
         return [built(part, **supplied) for part in value]
     return value
 
@@ -158,6 +162,7 @@ def recipe(
 
 def checked_as(value: Any, kind: Any, where: Place) -> Any:
     """`value`, checked against an annotation, a `Check` or a `Family`."""
+    value = plain(value)
     return (
         kind.apply(value, where) if isinstance(kind, Check | Family) else typed(value, kind, where)
     )
@@ -166,10 +171,10 @@ def checked_as(value: Any, kind: Any, where: Place) -> Any:
 def list_of(kind: Any) -> Check:
     """A list, not empty, of `kind`."""
 
-    def apply(value: Any, where: Place) -> tuple[Any, ...]:
+    def apply(value: Any, where: Place) -> Several:
         if not isinstance(value, list) or not value:
             raise ValueError(f"{where} must be a list with at least one entry, not {shown(value)}")
-        return tuple(checked_as(part, kind, where / k) for k, part in enumerate(value))
+        return Several(checked_as(part, kind, where / k) for k, part in enumerate(value))
 
     return Check(apply)
 

@@ -12,7 +12,7 @@ from .. import worst_cases
 from ..grouped import grouped_regression, shared_items
 from ..synthetic import synthetic
 from ..tables import Table, read_table
-from .kinds import Check, Family, Recipe, built, checked_as, list_of, one_or_each
+from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
 from .values import Place, keyed, typed
 from .ways import PREFERENCES, STRATEGIES
 
@@ -85,12 +85,12 @@ def _share(value: Any, where: Place) -> float:
     return float(share)
 
 
-def _part(value: Any, where: Place) -> tuple[Any, float]:
+def _part(value: Any, where: Place) -> Several:
     given = keyed(value, where)
     if "share" not in given:
         raise ValueError(f"{where / 'share'} is missing: each part of a mix needs it")
     share = _share(given.pop("share"), where / "share")
-    return STRATEGIES.apply(given, where), share
+    return Several((STRATEGIES.apply(given, where), share))
 
 
 _WAYS = {
@@ -125,7 +125,7 @@ class People:
         for key in ("strategic", "strategy") if "mix" in ways else ():
             if key in ways:
                 raise ValueError(f"{where / key} would be ignored: mix deals out every strategy")
-        if "strategic" in ways and isinstance(ways.get("strategy"), tuple):
+        if "strategic" in ways and isinstance(ways.get("strategy"), Several):
             raise ValueError(
                 f"{where / 'strategic'} would be ignored: strategy lists every agent's"
             )

@@ -14,7 +14,7 @@ from ...sim.simulator import MAX_ROUNDS
 from ...sim.trace import TRACE_LIMIT
 from ..tables import Table
 from .grid import child_seed
-from .kinds import Recipe, built, list_of, recipe
+from .kinds import Recipe, built, checked_as, list_of, recipe
 from .people import People
 from .rules import Rules
 from .timing import EVENTS, SCHEDULERS, Planned
@@ -61,7 +61,8 @@ class Plan:
     def check(cls, data: Mapping[str, Any], where: Place) -> "Plan":
         """Check a scenario's tables."""
         play = Play.check(data["play"], where / "play")
-        events = list_of(EVENTS).apply(data["events"], where / "events") if data["events"] else ()
+        listed = data["events"]
+        events = checked_as(listed, list_of(EVENTS), where / "events") if listed else ()
         if events and play.method == "direct":
             raise ValueError('events would be ignored: play.method is "direct"')
         people = People.check(data["population"], where / "population")

@@ -16,7 +16,7 @@ from ..tables import Table
 from .grid import Point, checked_axes, points, replication_seed
 from .plan import Plan
 from .threads import one_thread
-from .values import Place, keyed, nearest, plain, shown, typed, with_value
+from .values import Place, copied, keyed, nearest, shown, typed, with_value
 
 MAX_BYTES = 20_000_000
 _TABLES = ("population", "game", "play", "events")
@@ -57,7 +57,7 @@ class Scenario:
         if isinstance(population, Population):
             population = {"source": population}
         given = zip(_TABLES, (population, game, play, events), strict=True)
-        data: dict[str, Any] = {key: {} if table is None else plain(table) for key, table in given}
+        data: dict[str, Any] = {key: {} if table is None else copied(table) for key, table in given}
         vars(self).update(
             description=typed(description, str, place / "description"),
             seed=whole_number(seed, "seed", 0),
@@ -139,7 +139,7 @@ class Scenario:
     def as_dict(self) -> dict[str, Any]:
         """A copy of the arguments that make this scenario."""
         top = {"description": self.description, "seed": self.seed}
-        return top | {"replications": self.replications} | plain(self._data)  # type: ignore[no-any-return]
+        return top | {"replications": self.replications} | copied(self._data)  # type: ignore[no-any-return]
 
     def replace(
         self,

@@ -30,15 +30,22 @@ class Place:
         return self.name or "a scenario"
 
 
+def copied(value: Any) -> Any:
+    """A copy of the tables, lists and arrays in `value`. Other objects are shared."""
+    if type(value) is dict:
+        return {key: copied(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(copied, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
 def plain(value: Any) -> Any:
-    """A copy in which arrays, tuples, ranges and paths have become what a file would hold."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+    """Arrays, tuples, ranges and paths, as a file would hold them."""
     if type(value) in (list, tuple, range):
         return [plain(item) for item in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def fold(name: object) -> str:
@@ -107,7 +114,7 @@ def with_value(data: Any, path: Sequence[str], value: Any, where: Place) -> Any:
     if not path:
         return value
     key, rest = path[0], path[1:]
-    if isinstance(data, list):
+    if isinstance(data, list | tuple):
         if not key.isdecimal() or int(key) >= len(data):
             raise ValueError(f"{where} has the entries 0 to {len(data) - 1}, and none called {key}")
         entry = with_value(data[int(key)], rest, value, where / key)

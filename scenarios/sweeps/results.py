@@ -79,12 +79,14 @@ class Results:
         labels = [self._runs[key].iloc[row] for key in self.axes]
         return self._replay(labels, int(self._runs["replication"].iloc[row]))
 
-    def _headline(self) -> str:
+    @property
+    def headline(self) -> str:
+        """How the runs ended, in one line."""
         counts = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count)
         return f"{len(self._runs):,} runs: {counts or 'none'}"
 
     def __repr__(self) -> str:
-        return f"<Results: {self._headline()}>"
+        return f"<Results: {self.headline}>"
 
     def __str__(self) -> str:
         summary = self._summary
@@ -97,7 +99,7 @@ class Results:
             means, halves = summary[name], summary[f"{name}_high"] - summary[name]
             if means.notna().any():
                 table[name] = [*map(_estimate, means, halves)]
-        lines = [self._headline(), table.to_string(index=False, max_rows=200)]
+        lines = [self.headline, table.to_string(index=False, max_rows=200)]
         settled = "reached equilibrium" if self.counts[Status.EQUILIBRIUM] else "finished"
         lines.append(f"Means are over the runs that {settled}, ± half their 95% interval.")
         if "searched" in summary and (searched := summary["searched"].sum()):

@@ -138,3 +138,14 @@ def test_bad_arguments(call, message):
 )
 def test_a_bad_return_value_is_an_error_row(returned, message):
     assert message in sweep(lambda seed: returned).runs["error"][0]
+
+
+def test_the_users_code_gets_its_arrays_as_arrays():
+    def measure(seed, w, k):
+        return {"v": sum(k * w)}
+
+    runs = sweep(measure, {"w": [np.array([1, 2])], "k": np.array([0.5, 3])}).runs
+    assert runs[["w", "k", "v"]].to_numpy().tolist() == [["[1, 2]", 0.5, 1.5], ["[1, 2]", 3, 9]]
+    people = {"source": lambda y: Population(2 * y), "y": np.array([1, 2])}
+    scenario = Scenario(people, {"bounds": (np.zeros(2), np.int64(5))})
+    assert scenario.run().people.y.tolist() == [2, 4]

@@ -1,0 +1,42 @@
+"""`bestreply study`."""
+
+from argparse import Namespace
+
+from ..scenarios.files.values import nearest
+from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah
+from ..scenarios.sweeps.folder import Folder
+from .figures import draw_chart
+from .output import RESUME, as_json, working
+from .run import exit_code
+
+
+def run(args: Namespace) -> int:
+    """Run a study, or resume it, and write its tables and figures."""
+    if args.name not in STUDIES:
+        raise ValueError(
+            f"no study is called {args.name!r}.{nearest(args.name, STUDIES)}"
+            f" There are: {', '.join(STUDIES)}."
+        )
+    out = args.name + "-quick" * args.quick if args.out is None else args.out
+    housing = args.california, args.taipei
+    workers = {"jobs": args.jobs, "cluster": args.cluster}
+    with working(RESUME):
+        if args.name == "hossain-shah":
+            found = hossain_shah(out, args.quick, *housing, **workers)
+        elif any(housing):
+            raise ValueError("--california and --taipei are for the study hossain-shah")
+        else:
+            found = balkanski_zhu(out, args.quick, **workers)
+        with (folder := Folder(out)).drafts() as drafts:
+            for name, chart in found.charts.items():
+                draw_chart(chart, drafts / f"{name}.png")
+    tables, figures = [f"{n}.csv" for n in found.tables], [f"{n}.png" for n in found.charts]
+    if args.json:
+        sweeps = {n: r.counts | {"computed": r.computed} for n, r in found.sweeps.items()}
+        files = {"out": str(folder.path), "tables": tables, "figures": figures}
+        print(as_json({"study": args.name, "sweeps": sweeps, **files, "notes": found.notes}))
+    else:
+        print(*(f"{name}: {r.headline}" for name, r in found.sweeps.items()), sep="\n")
+        print(*found.notes, f"Wrote to {folder.path}:", sep="\n")
+        print(f"  tables   {', '.join(tables)}\n  figures  {', '.join(figures)}")
+    return exit_code(found.errors)

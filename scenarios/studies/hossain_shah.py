@@ -1,0 +1,153 @@
+"""The experiments of Hossain and Shah, "The Effect of Strategic Noise in Linear Regression"."""
+
+import os
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ...agents import BestResponse, Honest, Population
+from ...games import Game, LpRegression
+from ...sim import Simulator, equilibrium, evaluate
+from ..sweeps.rows import Row, row_of
+from ..synthetic import synthetic
+from .findings import Bench, Chart, Findings, curves
+from .housing import Houses, read_california, read_taipei
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: The paper's agents stop this near their peaks, as a share of the bounds' width.
+PAPER_TOL = 0.005
+QS = (1.2, 1.7, 3.0, 5.0)
+_RANGE = "labels' range"
+
+
+class Setup(NamedTuple):
+    """One point of the synthetic experiments. The defaults are the paper's."""
+
+    n: int = 100
+    d: int = 5
+    p: float = 2.0
+    strategic: float = 1.0
+
+    def __repr__(self) -> str:
+        return " ".join(f"{key}={value:g}" for key, value in self._asdict().items())
+
+
+FULL: dict[str, list[Any]] = {
+    "n": [*range(10, 100, 10), *range(100, 1001, 100), 2000, 3000],
+    "d": [*range(1, 20, 2), 25, *range(30, 91, 10)],
+    "p": [*(k / 10 for k in range(11, 20)), *map(float, range(2, 11))],
+    "strategic": [k / 10 for k in range(1, 11)],
+}
+QUICK: dict[str, list[Any]] = {
+    "n": [10, 20, 50, 100, 300, 1000, 3000],
+    "d": [1, 5, 15, 30, 50, 70, 90],
+    "p": [1.1, 1.5, 2.0, 3.0, 5.0, 10.0],
+    "strategic": [0.1, 0.2, 0.4, 0.7, 1.0],
+}
+#: Instances a point, by `quick`: synthetic populations, and draws of the strategic houses.
+REPLICATIONS = {False: (1000, 100), True: (100, 10)}
+_NAMES = {"n": "agents, n", "d": "features, d", "p": "exponent, p", "strategic": "strategic share"}
+
+
+def _measure(game: Game, everyone: Population, share: float, seed: int, tol: float) -> Row:
+    """Moves of play that stops at `tol`, and the ratios of the exact equilibrium and of LAD."""
+    people = everyone.mix({Honest(): 1 - share, BestResponse(): share}, seed)
+    played = Simulator(game, people, tol=tol, trace_limit=0).run()
+    solved = equilibrium(game, people)
+    return row_of(solved) | {
+        "status": played.status.value,
+        "rounds": played.rounds,
+        "moves": played.moves,
+        "played_ratio": played.outcome.ratio,
+        "lad_ratio": evaluate(game.under(LpRegression(1)), people, q=2).ratio,
+        **{f"ratio_q{q:g}": solved.ratio_at(q) for q in QS},
+    }
+
+
+def _synthetic_row(seed: int, setup: Setup) -> Row:
+    game = Game(LpRegression(setup.p), (0, 1))
+    return _measure(game, synthetic(setup.n, setup.d, seed), setup.strategic, seed, PAPER_TOL)
+
+
+def _housing_row(houses: Houses, seed: int, allowed: str, strategic: float) -> Row:
+    game, tol = Game(LpRegression()), PAPER_TOL
+    if allowed != _RANGE:
+        game = Game(LpRegression(), houses.bounds)
+        tol *= float(np.min(houses.bounds[1]) / np.ptp(houses.people.y))  # type: ignore[index]
+    return _measure(game, houses.people, strategic, seed, tol)
+
+
+def hossain_shah(
+    out: str | os.PathLike[str] | None = None,
+    quick: bool = False,
+    california: str | os.PathLike[str] | None = None,
+    taipei: str | os.PathLike[str] | None = None,
+    *,
+    jobs: int = 1,
+    cluster: Any = None,
+) -> Findings:
+    """Vary n, d, p, the strategic share and q; and the share on the housing tables given."""
+    files = (("california", read_california, california), ("taipei", read_taipei, taipei))
+    housing = {name: read(path) for name, read, path in files if path is not None}
+    values, (instances, draws) = QUICK if quick else FULL, REPLICATIONS[quick]
+    bench = Bench("hossain-shah", quick, [*values, *housing], out, jobs, cluster)
+
+    setups = {key: [Setup(**{key: value}) for value in values[key]] for key in values}
+    distinct = list(dict.fromkeys(setup for listed in setups.values() for setup in listed))
+    found = bench.summary("synthetic", _synthetic_row, {"setup": distinct}, instances)
+    tables: dict[str, pd.DataFrame] = {}
+    charts: dict[str, Chart] = {}
+    for key, listed in setups.items():
+        table = found.iloc[[*map(distinct.index, listed)], 1:].reset_index(drop=True)
+        table.insert(0, key, values[key])
+        tables[key] = table
+        if "ratio" in table:  # it is absent if every run raised
+            charts |= _synthetic_charts(key, table, instances)
+
+    for name, houses in housing.items():
+        axes = {"allowed": [houses.bounds_name, _RANGE], "strategic": values["strategic"]}
+        table = bench.summary(name, partial(_housing_row, houses), axes, draws, small=quick)
+        tables[name] = table
+        if "ratio" in table:
+            charts[f"{name}-ratio"] = _housing_chart(name, houses, table, draws)
+    return bench.findings(tables, charts, [n for houses in housing.values() for n in houses.notes])
+
+
+def _synthetic_charts(key: str, table: "pd.DataFrame", instances: int) -> dict[str, Chart]:
+    others = {k: v for k, v in Setup()._asdict().items() if k != key}
+    fixed = ", ".join(f"{k} = {v:g}" for k, v in others.items())
+    x, caption = _NAMES[key], f"{fixed}, bounds [0, 1]. {instances:,} instances a point."
+    rule = "ℓp-regression" if key == "p" else "least squares"
+    lines = {f"{rule}, exact equilibrium": "ratio", "LAD, under which nobody lies": "lad_ratio"}
+    ratios = curves({name: (table, key, y) for name, y in lines.items()})
+    moves = curves({f"round robin, tol = {PAPER_TOL}": (table, key, "moves")})
+    charts = {
+        f"{key}-ratio": Chart(
+            ratios, "The price of anarchy", x, "squared error ÷ the least possible", caption
+        ),
+        f"{key}-moves": Chart(moves, "Best responses until play settles", x, "moves", caption),
+    }
+    if key == "p":
+        columns = sorted({2.0: "ratio", **{q: f"ratio_q{q:g}" for q in QS}}.items())
+        by_q = curves({f"q = {q:g}": (table, key, y) for q, y in columns})
+        title, y = "The price of anarchy at each q", "loss at q ÷ the least possible"
+        charts["q-ratio"] = Chart(by_q, title, x, y, caption)
+    return charts
+
+
+def _housing_chart(name: str, houses: Houses, table: "pd.DataFrame", draws: int) -> Chart:
+    parts = dict(iter(table.groupby("allowed", sort=False)))
+    lines = {
+        f"bounds: {allowed!s}": (part, "strategic", "ratio") for allowed, part in parts.items()
+    }
+    lines["LAD"] = (parts[_RANGE], "strategic", "lad_ratio")
+    return Chart(
+        curves(lines),
+        f"The price of anarchy of least squares on {name.title()} housing",
+        _NAMES["strategic"],
+        "squared error ÷ the least possible",
+        f"{len(houses.people):,} agents. {draws} draws of the strategic ones a point.",
+    )
