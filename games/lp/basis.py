@@ -51,6 +51,21 @@ def basis(x: Array, intercept: bool, l2: float = 0.0) -> Basis:
     return Basis(frozen(q), to_weights, centre, intercept)
 
 
+def standardised(x: Array, intercept: bool) -> Basis:
+    """A coordinate for each weight, for penalties that tell collinear features apart.
+
+    Its columns are at most 1 in size, but not orthonormal.
+    """
+    n, d = x.shape
+    centre = np.where(np.ptp(x, axis=0) > 0, x.mean(axis=0), x[0]) if intercept else np.zeros(d)
+    size = np.abs(x - centre).max(axis=0)
+    size[size == 0] = 1.0
+    design = np.column_stack([np.ones(n), (x - centre) / size])
+    to_weights = np.column_stack([np.zeros(d), np.diag(1 / size)])
+    first = 0 if intercept else 1
+    return Basis(design[:, first:], to_weights[:, first:], centre, intercept)
+
+
 def _by_cholesky(
     design: Array, centre: Array, intercept: bool, l2: float
 ) -> tuple[Array, Array] | None:
@@ -91,7 +106,9 @@ def _by_pivoting(design: Array, x: Array, intercept: bool, l2: float) -> tuple[A
     if intercept:
         scaled -= scaled.mean(axis=0)  # the rounding error of the first mean
     q, r, pivots = qr(scaled, mode="economic", pivoting=True, check_finite=False)
-    rank = min(int((np.abs(r.diagonal()) > 16 * EPS * max(d, 4)).sum()), n - intercept)
+    # The second term is the factorisation's own error, which on indicator columns grows with n.
+    rounding = EPS * (16 * max(d, 4) + n / 2 * np.abs(r[:1, :1]).sum())
+    rank = min(int((np.abs(r.diagonal()) > rounding).sum()), n - intercept)
     q, r = q[:, :rank], r[:rank, np.argsort(pivots)]
     if l2 and rank:
         # The penalty is on unscaled weights, whose optimum lies in the design's row space.

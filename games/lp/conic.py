@@ -1,7 +1,7 @@
 """Linear models in CVXPY: scaled variables, convex penalties, and one way to call the solver."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import cvxpy as cp
@@ -11,7 +11,7 @@ from ..arrays import Array
 from ..board import SolverError
 from ..models import LinearModel
 from ..setting import Setting
-from .basis import Basis, shared_basis
+from .basis import Basis, shared_basis, standardised
 from .frame import label_units, rescaled
 from .regularizers import ConvexFunction, Penalty, Regularizer, named, ridge_weight
 
@@ -40,8 +40,26 @@ def attempts(problem: Any, once: bool = False) -> Iterator[None]:
             yield
 
 
-def convex(function: ConvexFunction, argument: Any, name: str) -> Any:
-    """Apply a user's `function` to a CVXPY vector, and insist on a convex scalar."""
+def in_units(function: ConvexFunction, argument: Any, unit: float, name: str) -> Any:
+    """A user's convex `function` of `unit` · `argument`, where `argument` is a CVXPY vector.
+
+    The solver's own variables for the function have the size of its argument. So if it is a norm or
+    a power, as its values from tiny to huge arguments show, the unit is taken outside.
+    """
+    whole = _convex(function, unit * argument, name)
+    if 0.01 <= unit <= 100:
+        return whole
+    plain, (variable,) = _convex(function, argument, name), argument.variables()
+    pattern, ratios = np.random.default_rng(0), []
+    with np.errstate(all="ignore"):
+        for size in np.logspace(-6, 3, 19):
+            variable.value = size * pattern.standard_normal(variable.size)
+            ratios.append(np.float64(whole.value) / plain.value)
+    homogeneous = 0 < ratios[0] < np.inf and np.allclose(ratios, ratios[0], rtol=1e-11, atol=0)
+    return float(ratios[0]) * plain if homogeneous else whole
+
+
+def _convex(function: ConvexFunction, argument: Any, name: str) -> Any:
     wanted = f"{name} must return one convex CVXPY expression, such as cp.norm1(v), but"
     try:
         value = function(argument)
@@ -57,33 +75,38 @@ def convex(function: ConvexFunction, argument: Any, name: str) -> Any:
 class Linear:
     """A linear model as CVXPY expressions, on labels (y − `origin`) / `unit`.
 
-    `penalty` is R(w) / `unit`^`power`, to go with a loss that has that power.
+    `penalty` is `factor` · R(w) / `unit`^`power`, to go with a loss that is scaled likewise.
     """
 
     def __init__(
-        self, setting: Setting, regularizer: Regularizer, intercept: bool, power: float
+        self,
+        setting: Setting,
+        regularizer: Regularizer,
+        intercept: bool,
+        power: float,
+        factor: float = 1.0,
     ) -> None:
         self.origin, self.unit = label_units(setting, intercept)
         self.span = shared_basis(setting, intercept).q
         penalised = ridge_weight(regularizer) != 0 and setting.x.shape[1] > 0
         self.basis = (
-            _standardised(setting.x, intercept) if penalised else _spanning(setting, intercept)
+            standardised(setting.x, intercept) if penalised else _spanning(setting, intercept)
         )
         self.design = self.basis.q
         self.c = cp.Variable(self.design.shape[1])
         self.penalty = cp.Constant(0.0)
-        self._least_at_zero = isinstance(regularizer, Penalty)
+        self.built_in = isinstance(regularizer, Penalty)
         if penalised:
             w = self.basis.to_weights @ self.c
             if isinstance(regularizer, Penalty):
                 if not regularizer.smooth:
-                    self.penalty += regularizer.norm(rescaled(1.0, self.unit, 1 - power) * w)
+                    self.penalty += regularizer.norm(rescaled(factor, self.unit, 1 - power) * w)
                 if regularizer.l2:
-                    weight = rescaled(regularizer.l2, self.unit, 2 - power)
+                    weight = rescaled(factor * regularizer.l2, self.unit, 2 - power)
                     self.penalty += cp.sum_squares(weight**0.5 * w)
             elif regularizer is not None:
-                own = convex(regularizer, self.unit * w, "regularizer")
-                self.penalty = rescaled(1.0, self.unit, -power) * own
+                own = in_units(regularizer, w, self.unit, "regularizer")
+                self.penalty = rescaled(factor, self.unit, -power) * own
 
     def inward(self, labels: Array) -> Array:
         """Labels or reports in these units."""
@@ -100,12 +123,30 @@ class Linear:
     def is_free(self, predictions: Array) -> bool:
         """Whether a model is known to make these scaled `predictions` at the least penalty."""
         level = predictions[0] if self.basis.intercept else 0.0
-        return self.penalty.is_constant() or (self._least_at_zero and (predictions == level).all())
+        return self.penalty.is_constant() or (self.built_in and (predictions == level).all())
 
     def penalty_at(self, c: Array) -> float:
         """The value of `penalty` at coordinates `c`."""
         self.c.value = c
         return float(self.penalty.value)
+
+    def objective(self, loss: Callable[[Array], float], c: Array) -> float:
+        """The `loss` of the scaled predictions, plus the penalty."""
+        with np.errstate(all="ignore"):
+            return loss(self.design @ c) + self.penalty_at(c)
+
+    def resists_probes(self, loss: Callable[[Array], float], c: Array, reports: Array) -> bool:
+        """Whether small steps from `c` fail to lower the objective: a check on the solver's word.
+
+        They go to and from the least-squares fit of the scaled `reports`, and to and from zero.
+        """
+        least = self.objective(loss, c)
+        for way in (np.linalg.lstsq(self.design, reports)[0] - c, c):
+            step = 2e-5 * way / max(np.abs(self.design @ way).max(), 1e-3)
+            probed = min(self.objective(loss, c + step), self.objective(loss, c - step))
+            if probed < least - 1e-10 * abs(least) - 1e-12:
+                return False
+        return True
 
 
 def failure(what: str) -> SolverError:
@@ -122,15 +163,3 @@ def _spanning(setting: Setting, intercept: bool) -> Basis:
     if not span.q.shape[1]:
         return Basis(np.zeros((n, 1)), np.zeros((d, 1)), span.centre, intercept)
     return Basis(span.q * n**0.5, span.to_weights * n**0.5, span.centre, intercept)
-
-
-def _standardised(x: Array, intercept: bool) -> Basis:
-    """One coordinate for each weight, since a penalty tells collinear features apart."""
-    n, d = x.shape
-    centre = np.where(np.ptp(x, axis=0) > 0, x.mean(axis=0), x[0]) if intercept else np.zeros(d)
-    size = np.abs(x - centre).max(axis=0)
-    size[size == 0] = 1.0
-    design = np.column_stack([np.ones(n), (x - centre) / size])
-    to_weights = np.column_stack([np.zeros(d), np.diag(1 / size)])
-    first = 0 if intercept else 1
-    return Basis(design[:, first:], to_weights[:, first:], centre, intercept)

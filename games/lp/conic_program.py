@@ -90,7 +90,7 @@ class Program:
             for _ in attempts(self._conic, self._once):
                 self._read(1.0)
                 growth = max(np.abs(self._x.value[self._live]).max(), 1e-4 ** (1 / max(p, 2)))
-                if self._error() <= _ACCURACY or self._refine():
+                if (self._error() <= _ACCURACY or self._refine()) and self._confirmed():
                     return self._c, self._reports
             self._size *= growth
         raise failure(["a fit", "a best response", "the equilibrium"][min(len(rows), 2)])
@@ -111,6 +111,17 @@ class Program:
                 abs(miss) > 10 * _ACCURACY, np.where(miss > 0, hi, lo), at_peak
             )
             self._lies[rows] = (self._reports - z[rows]) / size
+
+    def _confirmed(self) -> bool:
+        """Whether the answer survives direct probes. Only a user's penalty can need them."""
+        linear, reports = self._linear, self._question.reports.copy()
+        reports[self._question.rows] = self._reports
+
+        def loss(z: Array) -> float:
+            return float((np.abs(reports - z) ** self._p).sum())
+
+        known = linear.built_in or linear.penalty.is_constant()
+        return known or linear.resists_probes(loss, self._c, reports)
 
     def _tangents(self) -> tuple[Array, Array]:
         """The intercept and slope of ψ's tangent for each entry of x."""
@@ -147,7 +158,7 @@ class Program:
         return float(np.abs(step).max() + 1e-12 / flattest) * self._size
 
     def _refine(self) -> bool:
-        """Take Newton steps until they no longer matter. Returns whether the answer can be trusted."""
+        """Take Newton steps until they no longer matter, and say if the answer can be trusted."""
         for _ in range(_MAX_REFINEMENTS):
             if (step := self._step()) * max(self._p - 1, 1) <= 10 * _ACCURACY:
                 break
@@ -172,7 +183,7 @@ class Program:
         return min(float(stiffness(self._lies, self._p).max()), 1.0)
 
     def _step(self, push: Array | float = 0.0) -> float:
-        """Solve the quadratic model at the last answer, and return the predictions' largest move."""
+        """Solve the quadratic model at the last answer. Returns the predictions' largest move."""
         problem, linear, root = self._quadratic
         before, weight, typical = self._c, self._weight.value, self._typical_slope()
         intercept, slope = self._tangents()

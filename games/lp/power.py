@@ -69,13 +69,14 @@ class PowerBoard(Board):
     def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
         frame, setting, c = self._frame, self.setting, self._fit()
         last = min(last, first + _WORK_PER_CALL // (len(c) + 10))
-        room = min(last - first, 1 + _WORK_PER_CALL // (len(self.reports) * (len(c) + 10) ** 2))
+        fits = 1 + 10 * _WORK_PER_CALL // (len(self.reports) * (len(c) + 10) ** 2)
+        room = min(last - first, 2 * len(order) + 4096)
         turns, reports = np.empty(room, dtype=np.intp), np.empty(room)
         self._aimed = None
         stop, count = kernel.sweep(
             frame.columns, frame.basis.q, self._scaled, c, frame.p, frame.origin, frame.unit,
             self.reports, frame.leverage, setting.peaks, setting.lo, setting.hi,
-            order, first, last, tol, turns, reports,
+            order, first, last, tol, fits, turns, reports,
         )  # fmt: skip
         if stop < 0:
             self.reset(self.reports)

@@ -1,10 +1,10 @@
-"""The compiled turns of ℓp play for p ≠ 2. The plain loop calls the same `predict` and `aim`."""
+"""The compiled turns of ℓp play for p ≠ 2. The plain loop calls the same `respond`."""
 
 import numpy as np
 
 from ..arrays import Array, Indices
 from ..compiled import compiled, inlined, report_gap
-from . import forces
+from . import enclosure, forces
 from .newton import fit, minimise, residuals
 from .stiff import dot
 
@@ -64,29 +64,56 @@ def respond(
 def sweep(
     a: Array, q: Array, scaled: Array, c: Array, p: float, origin: float, unit: float,
     reports: Array, leverage: Array, peaks: Array, lo: Array, hi: Array,
-    order: Indices, first: int, last: int, tol: float, turns: Indices, moves: Array,
+    order: Indices, first: int, last: int, tol: float, fits: int, turns: Indices, moves: Array,
 ) -> tuple[int, int]:  # fmt: skip
-    """`Board.sweep`. Returns the next turn, or −1 if a fit failed, and the number of moves."""
+    """`Board.sweep`, for about `fits` refits. Returns the next turn, or −1 if a fit failed, and the
+    number of moves.
+
+    While `behind`, `c` is an earlier fit and an enclosure holds the present one. A turn that the
+    enclosure decides needs no refit.
+    """
+    box, behind = enclosure.empty(len(c)), False
+    many_rows = len(scaled) > 50 * len(c)
     count = before_pass = 0
-    place = first % len(order)
-    for turn in range(first, last):
+    turn, place = first, first % len(order)
+    while turn < last and count < len(turns) and fits > 0:
         row = order[place]
-        pull = peaks[row] - (dot(q[row], c) * unit + origin)
-        if report_gap(pull, reports[row], lo[row], hi[row]) > tol and leverage[row] > 0:
+        z, report = dot(q[row], c), reports[row]
+        miss = (peaks[row] - origin) / unit - z
+        pull = peaks[row] - (z * unit + origin)
+        decided = True
+        if behind and leverage[row] > 0:
+            pull = enclosure.least_pull(box, q[row], miss) * unit
+            decided = abs(pull) > tol
+        if decided and report_gap(pull, report, lo[row], hi[row]) > tol and leverage[row] > 0:
+            report = hi[row] if pull > 0 else lo[row]
+            decided = many_rows and abs(pull) > 2 * leverage[row] * abs(report - reports[row])
+            if decided:
+                if not behind:
+                    enclosure.anchor(box, a, scaled, c, p, leverage)
+                after = (report - origin) / unit - z
+                decided = enclosure.widen(box, q[row], scaled[row] - z, after, p)
+                decided = decided and enclosure.least_pull(box, q[row], miss) * pull > 0
+                behind = behind or decided
+        if not decided:
+            fits -= 1
+            if behind:  # catch up, and take the turn again
+                behind = False
+                if not fit(a, scaled, p, c):
+                    return -1, count
+                continue
             report = respond(
                 a, scaled, c, p, origin, unit, row, leverage[row], peaks[row], lo[row], hi[row]
             )
             if np.isnan(report):
                 return -1, count
-            if report != reports[row]:
-                reports[row], scaled[row] = report, (report - origin) / unit
-                turns[count], moves[count] = turn, report
-                count += 1
-                if count == len(turns):
-                    return turn + 1, count
-        place += 1
+        if report != reports[row]:
+            reports[row], scaled[row] = report, (report - origin) / unit
+            turns[count], moves[count] = turn, report
+            count += 1
+        turn, place = turn + 1, place + 1
         if place == len(order):
             if count == before_pass:
-                return turn + 1, count
+                break
             place, before_pass = 0, count
-    return last, count
+    return -1 if behind and not fit(a, scaled, p, c) else turn, count

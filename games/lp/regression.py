@@ -15,7 +15,7 @@ from ..setting import Setting
 from . import direct, lad
 from .basis import shared_basis
 from .frame import Frame, lone_setting, shared_frame
-from .regularizers import Penalty, Regularizer, check_regularizer, named, number, ridge_weight
+from .regularizers import Penalty, Regularizer, check_regularizer, elastic_weights, named, number
 from .risk import least_risk
 from .truthful import TruthfulBoard, peak_reports, strategyproof
 
@@ -45,7 +45,8 @@ class LpRegression(Mechanism):
     `p` is from 1.05 to 20, or 1 for least absolute deviations (LAD), which breaks ties by the least
     Euclidean norm of the predictions. `regularizer` is a `Ridge`, `Lasso`, `ElasticNet` or
     `GroupLasso`, or a function from a CVXPY vector w to a convex expression. The solvers are native
-    with no regulariser or ridge. Otherwise, or with `solver="cvxpy"`, they go through CVXPY.
+    with no regulariser or ridge, and for LAD with a lasso or elastic net too. Otherwise, or with
+    `solver="cvxpy"`, they go through CVXPY.
     """
 
     p: float = 2
@@ -64,17 +65,21 @@ class LpRegression(Mechanism):
         if self.solver not in ("auto", "cvxpy"):
             raise ValueError(f'solver must be "auto" or "cvxpy", not {self.solver!r}')
 
-    def _native_l2(self, setting: Setting) -> float | None:
-        """The ridge weight for the native solvers, or None if the job is CVXPY's."""
+    def _native(self, setting: Setting) -> tuple[float, float] | None:
+        """The penalty's (l1, l2) for the native solvers, or None if the job is CVXPY's."""
         if isinstance(self.regularizer, Penalty):
             self.regularizer.check(setting.x.shape[1])
-        if self.solver == "cvxpy":
+        weights = elastic_weights(self.regularizer) if setting.x.shape[1] else (0.0, 0.0)
+        if self.solver == "cvxpy" or weights is None or (weights[0] and self.p > 1):
             return None
-        return ridge_weight(self.regularizer) if setting.x.shape[1] else 0.0
+        return weights
 
     def _frame(self, setting: Setting) -> Frame | None:
-        l2 = self._native_l2(setting)
-        return None if l2 is None else shared_frame(setting, self.p, self.fit_intercept, l2)
+        if (weights := self._native(setting)) is None:
+            return None
+        if self.p == 1:
+            return lad.lad_frame(setting, self.fit_intercept, *weights)
+        return shared_frame(setting, self.p, self.fit_intercept, weights[1])
 
     def _conic_lad(self, setting: Setting) -> "LadFit":
         from .conic_loss import LadFit
@@ -100,10 +105,10 @@ class LpRegression(Mechanism):
         return conic_board.fit(self, setting)
 
     def board(self, setting: Setting, reports: Array) -> Board:
-        if self.p == 2 and (l2 := self._native_l2(setting)) is not None:
+        if self.p == 2 and (weights := self._native(setting)):
             from .least_squares import LeastSquaresBoard
 
-            span = shared_basis(setting, self.fit_intercept, l2)
+            span = shared_basis(setting, self.fit_intercept, weights[1])
             return LeastSquaresBoard(self, setting, reports, span)
         frame = self._frame(setting)
         if self.p == 1 and frame:

@@ -146,6 +146,13 @@ def ridge_weight(regularizer: Regularizer) -> float | None:
     return float(regularizer.l2) if smooth else None  # type: ignore[union-attr]
 
 
+def elastic_weights(regularizer: Regularizer) -> tuple[float, float] | None:
+    """(l1, l2) if the regulariser amounts to an elastic net, and otherwise None."""
+    if isinstance(regularizer, _Sparse):
+        return float(regularizer.l1), float(regularizer.l2)
+    return None if (l2 := ridge_weight(regularizer)) is None else (0.0, l2)
+
+
 def named(part: Any) -> str:
     """A function's name, or anything else's repr."""
     return str(getattr(part, "__name__", repr(part)))

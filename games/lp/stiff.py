@@ -57,15 +57,23 @@ def gram(a: Array, weights: Array, lower: Array) -> None:
     """Write the lower triangle of a · diag(`weights`) · aᵀ, over the rows that have a weight."""
     k, m = len(a), len(weights)
     lower.fill(0.0)
-    scaled = np.empty(min(m, _BLOCK))
     for start in range(0, m, _BLOCK):
         part = weights[start : start + _BLOCK]
-        for j in range(k):
-            column = a[j, start : start + _BLOCK]
-            for i in range(len(part)):
-                scaled[i] = part[i] * column[i]
-            for other in range(j + 1):
-                lower[j, other] += dot(a[other, start : start + len(part)], scaled)
+        for j in range(0, k, 2):  # two by two, so that each number loaded is used twice
+            left, next_left = a[j, start:], a[min(j + 1, k - 1), start:]
+            for other in range(0, j + 1, 2):
+                right, next_right = a[other, start:], a[min(other + 1, k - 1), start:]
+                nw = ne = sw = se = 0.0
+                for i in range(len(part)):
+                    north, south = part[i] * left[i], part[i] * next_left[i]
+                    nw, ne = nw + north * right[i], ne + north * next_right[i]
+                    sw, se = sw + south * right[i], se + south * next_right[i]
+                lower[j, other] += nw
+                if other < j:
+                    lower[j, other + 1] += ne
+                if j + 1 < k:
+                    lower[j + 1, other] += sw
+                    lower[j + 1, other + 1] += se
 
 
 @vectorised
