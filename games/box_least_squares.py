@@ -21,11 +21,12 @@ def solve(
     """
     step = np.zeros(len(lo))
     norms = np.sqrt((columns * columns).sum(axis=1))
-    size = np.linalg.norm(target) + (norms * (hi - lo)).sum()
+    least_size = np.linalg.norm(target) + np.sqrt(ridge) * np.linalg.norm(offset)
     stalls = 0
     for _ in range(200 + 10 * len(target)):
         miss = target - step @ columns
         pull = columns @ miss - ridge * (step + offset)
+        size = least_size + norms @ np.abs(step)  # of the terms that are rounded, not of the box
         noise = 1e-15 * size * norms
         leaves = ((step <= lo) & (pull > noise)) | ((step >= hi) & (pull < -noise))
         inside = (lo < step) & (step < hi)

@@ -82,3 +82,11 @@ def test_agents_with_many_rows_on_real_data(
     run = Simulator(Game(LpRegression()), people).run()
     assert (run.status, run.rounds, run.certificate.exact) == ("equilibrium", rounds, True)
     assert run.outcome.ratio == pytest.approx(ratio, abs=5e-5)
+
+
+@pytest.mark.parametrize("bound", [1e3, 1e12, 1e18])
+def test_wide_bounds_do_not_hide_a_better_report(bound):
+    people = Population([0, 0.8002, 0.3, 0.5], owner=[0, 0, 1, 1])
+    certificate = certify(Game(LpRegression(), (-bound, bound)), people, None)
+    assert not certificate.holds
+    assert certificate.gap == pytest.approx(5e-5)
