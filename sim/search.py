@@ -32,10 +32,17 @@ class Search:
         self._left = budget * min(len(self._rows), BUDGETED_ROWS)
         self._seen: dict[bytes, float] = {}
         self._best, self._least = setting.y[self._rows], math.inf
-        lo, hi = setting.lo[self._rows], setting.hi[self._rows]
-        self._bounded = bool(np.isfinite(hi - lo).all())
-        self._lo = np.where(np.isfinite(lo), lo, setting.y.min() - setting.scale)
-        self._hi = np.where(np.isfinite(hi), hi, setting.y.max() + setting.scale)
+        # The window from `_lo` to `_hi` is searched closely. It stays near the labels when the
+        # bounds are far away, and `_ends` are then as far as the search goes.
+        lo, hi, scale = setting.lo[self._rows], setting.hi[self._rows], setting.scale
+        least, most = setting.y.min(), setting.y.max()
+        self._lo = np.where(lo > least - 5 * scale, lo, least - scale)
+        self._hi = np.where(hi < most + 5 * scale, hi, most + scale)
+        self._ends = (
+            np.where(np.isfinite(lo), lo, least - 3000 * scale),
+            np.where(np.isfinite(hi), hi, most + 3000 * scale),
+        )
+        self._bounded = bool(np.isfinite([lo, hi]).all())
 
     def run(self, current: Values, predictions: Values) -> tuple[Values, bool]:
         """The best report found, and whether every allowed report was tried."""
@@ -73,6 +80,8 @@ class Search:
         """The present report, the truth, the peaks, and the lies that most often pay."""
         peaks = self._setting.peaks[self._rows]
         yield from (current, self._setting.y[self._rows], peaks, self._lo, self._hi)
+        if self._bounded:
+            yield from self._ends
         if len(peaks) > 1:
             yield np.where(peaks > predictions, self._hi, self._lo)
             for level in np.quantile(peaks, [0.5, 0, 0.25, 0.75, 1], method="higher"):
@@ -81,10 +90,13 @@ class Search:
     def _levels(self, points: int, row: int | slice = slice(None)) -> Array:
         lo, hi = np.min(self._lo[row]), np.max(self._hi[row])
         levels = np.linspace(lo, hi, points)
-        if self._bounded:
+        first, last = np.min(self._ends[0][row]), np.max(self._ends[1][row])
+        if (first, last) == (lo, hi):
             return levels
-        far = (hi - lo) * np.array([1.0, 10.0, 1000.0])
-        return np.concatenate([lo - far[::-1], levels, hi + far])
+        far = (hi - lo) * 10.0 ** np.arange(12)
+        even = np.linspace(first, last, points if self._bounded else 2)
+        levels = np.sort(np.concatenate([levels, lo - far, hi + far, even]).clip(first, last))
+        return levels[np.diff(levels, prepend=-np.inf) > 1e-6 * (hi - lo)]
 
     def _scan(self, along: Callable[[float], Array], grid: Array, dips: int = 3) -> None:
         """Try a grid on a curve of reports, then refine its lowest dips by Brent's method."""
@@ -117,13 +129,13 @@ class Search:
         self._scan(lambda level: np.full(count, level), self._levels(self._points), 1)
         self._scan(lambda share: peaks + share * push, np.linspace(0, 1, 9), 1)
         width, unit = self._hi - self._lo, abs(self._least) or 1.0
-        start = np.clip((self._best - self._lo) / np.where(width > 0, width, 1), 0, 1)
+        start, *ends = (np.array([self._best, *self._ends]) - self._lo) / np.where(width, width, 1)
         minimize(  # type: ignore[call-overload]
             lambda shares: self._try(self._lo + shares * width) / unit,
             start,
             method="L-BFGS-B",
             jac="3-point",
-            bounds=Bounds(0, 1),
+            bounds=Bounds(*ends),
             options={"maxfun": self._left // 2, "ftol": 1e-15, "gtol": 1e-12},
         )
         before = math.inf

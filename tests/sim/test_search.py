@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bestreply.agents import BestResponse, Honest, Population
+from bestreply.agents import Absolute, BestResponse, Honest, Population
 from bestreply.games import Game, LinearModel, Lottery, LpRegression
 from bestreply.scenarios import synthetic
 from bestreply.sim import Simulator, certify, evaluate
@@ -88,3 +88,15 @@ def test_a_random_rule_is_seeded_or_refused():
         evaluate(Game(lambda x, y: rng.random()), people)
     game = Game(ExtraTreesRegressor(3, max_depth=1))
     assert evaluate(game, people).risk == evaluate(game, people).risk
+
+
+@pytest.mark.parametrize("bound", [10, 1e6, 1e9, 1e15])
+def test_wide_bounds_do_not_blind_the_search(bound):
+    def best(rule, labels, peak):
+        ways = [BestResponse()] + [Honest()] * (len(labels) - 1)
+        people = Population(labels, strategy=ways, preference=Absolute(shift=peak - labels[0]))
+        return certify(Game(rule, (-bound, bound)), people, None).witness.report[0]
+
+    assert best(lambda x, y: y.mean(), [0.4, 0.1, 0.5], 0.4) == pytest.approx(0.6, abs=1e-6)
+    trimmed = best(lambda x, y: np.sort(y)[1:-1].mean(), [0.35, 0, 0.3, 0.9, 1], 0.55)
+    assert trimmed == pytest.approx(0.45, abs=1e-6)
