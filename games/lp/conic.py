@@ -16,6 +16,9 @@ from .frame import label_units, rescaled
 from .regularizers import ConvexFunction, Penalty, Regularizer, named, ridge_weight
 
 _TIGHT = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_iter": 300}
+# Compiling for parameters takes memory in the square of their number. Past this many, a solve is
+# slow enough that compiling afresh adds little.
+_MOST_PARAMETERS = 2500
 _RETRIES: tuple[dict[str, Any], ...] = (
     {},
     {"max_step_fraction": 0.9},
@@ -29,6 +32,7 @@ def attempts(problem: Any, once: bool = False) -> Iterator[None]:
     No solve starts from an earlier one. A problem that is solved only `once` is not compiled for
     other values of its parameters.
     """
+    once = once or sum(parameter.size for parameter in problem.parameters()) > _MOST_PARAMETERS
     for settings in _RETRIES:
         try:
             with warnings.catch_warnings(), np.errstate(all="ignore"):

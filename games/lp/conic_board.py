@@ -10,7 +10,7 @@ from ..models import LinearModel
 from ..setting import Setting
 from .conic import Linear, failure
 from .conic_program import Program, Question
-from .frame import potential, reports_outward
+from .frame import potential, remembered_for, reports_outward
 from .regularizers import ridge_weight
 
 if TYPE_CHECKING:
@@ -61,19 +61,21 @@ def equilibrium(rule: "LpRegression", setting: Setting, strategic: Mask) -> Arra
 class ConicBoard(Board):
     """Two programs, compiled once for the setting: the fit, and one row's best response."""
 
+    mechanism: "LpRegression"
+
     def __init__(self, rule: "LpRegression", setting: Setting, reports: Array) -> None:
-        self._p = rule.p
-        # The rule is kept with its model, so that its id cannot pass to another.
-        _, self._linear = setting.remember(
-            ("conic", id(rule)), lambda: (rule, _linear(rule, setting))
-        )
         self.direction = _influence(rule, setting).astype(float)
         self.sticky = not rule.fit_intercept and ridge_weight(rule.regularizer) is None
         super().__init__(rule, setting, reports)
 
+    @property
+    def _linear(self) -> Linear:
+        rule, setting = self.mechanism, self.setting
+        return remembered_for(rule, setting, lambda: _linear(rule, setting))
+
     def _solve(self, reports: Array, rows: Indices = _NOBODY) -> tuple[Array, Array]:
-        linear = self._linear
-        program = self.setting.remember((linear, len(rows)), lambda: Program(linear, self._p, rows))
+        linear, p = self._linear, self.mechanism.p
+        program = self.setting.remember((linear, len(rows)), lambda: Program(linear, p, rows))
         return _solve(program, linear, self.setting, reports, rows)
 
     def reset(self, reports: Array) -> None:
@@ -107,6 +109,6 @@ class ConicBoard(Board):
         return float(report)
 
     def potential(self, strategic: Mask) -> float:
-        linear = self._linear
-        penalty = linear.penalty_at(self._fit()) * np.float64(linear.unit) ** self._p
-        return potential(self, strategic, self._p, penalty)
+        linear, p = self._linear, self.mechanism.p
+        penalty = linear.penalty_at(self._fit()) * np.float64(linear.unit) ** p
+        return potential(self, strategic, p, penalty)

@@ -53,10 +53,6 @@ class LadFit:
                 return c + rest
         raise failure("the least-norm LAD fit")
 
-    def predictions(self, reports: Array) -> Array:
-        """The predictions for `reports`."""
-        return self.linear.predictions(self(reports))
-
 
 class LossFit:
     """min loss(r − z) + R(w), for a user's convex `loss`."""

@@ -47,7 +47,7 @@ class Program:
         if count:
             u, v = cp.Variable(count, nonneg=True), cp.Variable(count, nonneg=True)
             self._peaks = cp.Parameter(count)
-            self._own = cp.Parameter((1, linear.c.size)) if count == 1 else linear.design[rows]
+            self._own: Any = cp.Parameter((1, linear.c.size)) if count == 1 else linear.design[rows]
             self._constraints = [self._peaks - self._own @ linear.c == u - v]
             parts += [u, v]
         self._constraints.append(self._offset + cp.multiply(self._gain, cp.hstack(parts)) == x)
@@ -73,7 +73,7 @@ class Program:
         size = np.abs(sincere - linear.span @ (sincere @ linear.span)).max()
         if size < 1e-13 and (sincere[rows] == peaks).all() and linear.is_free(sincere):
             # A perfect fit is too flat a minimum for the solver to find.
-            return np.linalg.lstsq(linear.design, sincere)[0], peaks
+            return np.asarray(np.linalg.lstsq(linear.design, sincere)[0], float), peaks
 
         self._question, self._live = question, np.ones(self._x.size, dtype=bool)
         if len(rows):

@@ -1,6 +1,7 @@
 """Linear regression under a user's own convex loss."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from ..board import Board, Prospect
 from ..mechanism import Mechanism
 from ..models import LinearModel
 from ..setting import Setting
-from .frame import lone_setting
+from .frame import lone_setting, remembered_for
 from .regression import check_model, model_arguments
 from .regularizers import ConvexFunction, Penalty, Regularizer, named
 from .risk import least_risk
@@ -44,11 +45,8 @@ class ConvexRegression(Mechanism):
 
         if isinstance(self.regularizer, Penalty):
             self.regularizer.check(setting.x.shape[1])
-        # The rule is kept with its program, so that its id cannot pass to another.
-        return setting.remember(
-            ("loss", id(self)),
-            lambda: (self, LossFit(setting, self.loss, self.regularizer, self.fit_intercept)),
-        )[1]
+        build = partial(LossFit, setting, self.loss, self.regularizer, self.fit_intercept)
+        return remembered_for(self, setting, build)
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
@@ -59,6 +57,7 @@ class ConvexRegression(Mechanism):
         return program.linear.model(program(setting.y))
 
     def board(self, setting: Setting, reports: Array) -> Board:
+        self._program(setting)  # so that a loss which is not convex is refused before play
         return _LossBoard(self, setting, reports)
 
     def least_risk(self, setting: Setting, q: float) -> float:
@@ -70,9 +69,8 @@ class ConvexRegression(Mechanism):
 
 
 class _LossBoard(Board):
-    def __init__(self, rule: ConvexRegression, setting: Setting, reports: Array) -> None:
-        self._program = rule._program(setting)
-        super().__init__(rule, setting, reports)
+    mechanism: ConvexRegression
 
     def refit(self, reports: Array) -> Prospect:
-        return [(1.0, self._program.linear.predictions(self._program(reports)))]
+        program = self.mechanism._program(self.setting)
+        return [(1.0, program.linear.predictions(program(reports)))]

@@ -1,8 +1,10 @@
 """The units and coordinates in which the native solvers work."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,10 +14,21 @@ from ..models import LinearModel
 from ..setting import Setting
 from .basis import Basis, shared_basis
 
+T = TypeVar("T")
+
 
 def lone_setting(x: Array, y: Array) -> Setting:
     """The setting of a fit outside any game: an agent a row, with no room to lie."""
     return Setting(x, y, np.arange(len(y)), y, y, None, y)
+
+
+def remembered_for(rule: object, setting: Setting, build: Callable[[], T]) -> T:
+    """Build a rule's CVXPY objects once for a setting. Boards look them up, and so still pickle.
+
+    A user's function need not be hashable, so the key is the rule's id. The rule is kept with the
+    result, so that its id cannot pass to another.
+    """
+    return setting.remember(("rule", id(rule)), lambda: (rule, build()))[1]
 
 
 def label_units(setting: Setting, intercept: bool) -> tuple[float, float]:

@@ -232,4 +232,5 @@ def residuals(a: Array, reports: Array, c: Array) -> Array:
 def fit(a: Array, reports: Array, p: float, c: Array) -> bool:
     """Move `c` to the fit of `reports`. Returns whether it converged."""
     e = residuals(a, reports, c)
-    return minimise(a, e, c, len(reports), p, np.intp(-1), np.empty((2, 0)), 1.0)[0]
+    no_pin = int(np.intp(-1))  # for a literal −1, Numba would compile `minimise` a second time
+    return minimise(a, e, c, len(reports), p, no_pin, np.empty((2, 0)), 1.0)[0]

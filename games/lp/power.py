@@ -87,4 +87,4 @@ class PowerBoard(Board):
         frame = self._frame
         ridge = frame.ridge @ self._fit()
         penalty = frame.p / 2 * (ridge @ ridge) * np.float64(frame.unit) ** frame.p
-        return potential(self, strategic, frame.p, penalty)
+        return potential(self, strategic, frame.p, float(penalty))

@@ -11,8 +11,8 @@ from .stiff import dot
 residual = inlined(forces.residual)
 
 
-@compiled
-def aim(
+@inlined
+def _aim(
     a: Array, scaled: Array, c: Array, p: float, row: int, leverage: float,
     peak: float, lo: float, hi: float,
 ) -> float:  # fmt: skip
@@ -50,9 +50,9 @@ def respond(
     a: Array, scaled: Array, c: Array, p: float, origin: float, unit: float,
     row: int, leverage: float, peak: float, lo: float, hi: float,
 ) -> float:  # fmt: skip
-    """`aim` in the data's own units, in which a bound comes back exactly."""
+    """`_aim` in the data's own units, in which a bound comes back exactly."""
     low, high = (lo - origin) / unit, (hi - origin) / unit
-    report = aim(a, scaled, c, p, row, leverage, (peak - origin) / unit, low, high)
+    report = _aim(a, scaled, c, p, row, leverage, (peak - origin) / unit, low, high)
     if np.isnan(report):
         return report
     return (

@@ -14,7 +14,7 @@ from ..models import LinearModel
 from ..setting import Setting
 from . import direct, lad
 from .basis import shared_basis
-from .frame import Frame, lone_setting, shared_frame
+from .frame import Frame, lone_setting, remembered_for, shared_frame
 from .regularizers import Penalty, Regularizer, check_regularizer, elastic_weights, named, number
 from .risk import least_risk
 from .truthful import TruthfulBoard, peak_reports, strategyproof
@@ -84,10 +84,12 @@ class LpRegression(Mechanism):
     def _conic_lad(self, setting: Setting) -> "LadFit":
         from .conic_loss import LadFit
 
-        # The rule is kept with its program, so that its id cannot pass to another.
-        return setting.remember(
-            ("LAD", id(self)), lambda: (self, LadFit(setting, self.regularizer, self.fit_intercept))
-        )[1]
+        build = partial(LadFit, setting, self.regularizer, self.fit_intercept)
+        return remembered_for(self, setting, build)
+
+    def _predict_conic_lad(self, setting: Setting, reports: Array) -> Array:
+        program = self._conic_lad(setting)
+        return program.linear.predictions(program(reports))
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
@@ -114,7 +116,7 @@ class LpRegression(Mechanism):
         if self.p == 1 and frame:
             return TruthfulBoard(self, setting, reports, partial(lad.predictions, frame))
         if self.p == 1:
-            predict = self._conic_lad(setting).predictions
+            predict = partial(self._predict_conic_lad, setting)
             return TruthfulBoard(self, setting, reports, predict, SOLVER_TOL)
         if frame:
             from .power import PowerBoard

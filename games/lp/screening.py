@@ -98,7 +98,6 @@ def _screened(program: _Program, start: Array, size: int, gap: float) -> Solutio
         if crossings > width // 10:
             width *= 2
         else:  # what is left to settle is small, so few rows can still cross
-            width = max(
-                width // 8, 10 * k + 4 * crossings, 2 * np.count_nonzero(np.abs(miss) < 1e-9)
-            )
+            at_peak = np.count_nonzero(np.abs(miss) < 1e-9)
+            width = int(max(width // 8, 10 * k + 4 * crossings, 2 * at_peak))
     return None

@@ -24,7 +24,7 @@ _BLOCK = 1024
 def vectorised(function: F) -> F:
     """Like `compiled`, but free to reorder sums so that they use vector instructions."""
     options = {"cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(F, numba.njit(**options)(function))  # type: ignore[call-overload]
+    return cast(F, numba.njit(**options)(function))
 
 
 @vectorised

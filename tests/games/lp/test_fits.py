@@ -184,13 +184,17 @@ def test_bad_input_is_named(build, message):
     [
         "LpRegression(p=1.5, regularizer=Ridge(l2=0.5), fit_intercept=False)",
         "LpRegression(p=3, regularizer=GroupLasso(weight=0.1, groups=((0, 1),)), solver='cvxpy')",
-        "LpRegression(p=1, regularizer=Lasso(l1=0.1))",
+        "LpRegression(p=1, regularizer=Lasso(l1=0.1), solver='cvxpy')",
         "EquilibriumRule(LpRegression(p=2), bounds=(0, 1))",
         "GeneralizedMedian([0, 0.5])",
     ],
 )
-def test_rules_print_as_written_and_pickle_after_use(source, table):
+def test_rules_print_as_written_and_pickle_after_use(source, table, setting_of):
     rule, (x, y) = eval(source), table(8, 2)
     assert repr(rule) == source
     predictions = rule.fit(x, y).predict(x)
+    board = rule.board(setting_of(Game(rule), x, y), y)
+    assert np.array_equal(
+        board.prospect(0, 0.5), pickle.loads(pickle.dumps(board)).prospect(0, 0.5)
+    )
     assert np.array_equal(pickle.loads(pickle.dumps(rule)).fit(x, y).predict(x), predictions)
