@@ -14,6 +14,9 @@ from .cycles import Cycle, CycleFinder
 from .match import Match
 from .view import Minds
 
+#: How many quiet turns a strategy gets that creeps, or whose memory is changing.
+PATIENCE = 100
+
 
 class Status(StrEnum):
     """How play ended."""
@@ -59,7 +62,9 @@ class Referee:
         self._quiet = 0
         self._heard: Mask | None = None
         self._notes: tuple[bytes, bytes] | None = None
-        self._refreshed = False
+        self._tested: Array | None = None
+        self._anchor: Array | None = None
+        self._waited = 0
 
     @property
     def _deterministic(self) -> bool:
@@ -100,22 +105,30 @@ class Referee:
         repeated = self._period is not None and self._quiet >= self._period + self._delay
         if not (repeated or (self._heard | self._best).all()):
             return
-        if self.certificate is None:
-            self.certificate = certificate_of(self._match, board.reports)
+        reports = board.reports
+        if self.certificate is None or not np.array_equal(reports, self._tested):  # type: ignore[arg-type]
+            self.certificate, self._tested = certificate_of(self._match, reports), reports.copy()
         certain = self._deterministic and not biding
         if self.certificate.holds:
             if not self.cycle:
                 self.status, self.frozen = Status.EQUILIBRIUM, certain
+            if not biding:
+                return
         elif not (repeated or self._heard.all()):
             return
-        elif not self._refreshed:
-            # The board may have drifted from the fresh fit. Ask everyone again on that.
-            board.reset(board.reports)
-            self._refreshed, self._quiet, self._heard = True, self._delay, None
-        elif certain:
+        elif self._stands_still(board) and certain:
             self.status, self.frozen = Status.REST, True
-        if biding:
-            self._quiet, self._heard = self._delay, None
+        self._quiet, self._heard = self._delay, None
+
+    def _stands_still(self, board: Board) -> bool:
+        """Whether everyone, asked again, stays. Moves too small to count may yet add up."""
+        board.reset(board.reports)  # it may have strayed from the fresh fit
+        drift = np.inf if self._anchor is None else np.abs(board.reports - self._anchor).max()
+        if drift > self._match.rounding:
+            self._anchor, self._waited = board.reports.copy(), 0
+            return False
+        self._waited += 1
+        return not drift or self._waited >= PATIENCE
 
     def _fingerprint(self, habits_only: bool = False) -> bytes:
         """The memory of deterministic strategies, or of those among them that are not strategic."""

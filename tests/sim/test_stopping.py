@@ -176,3 +176,21 @@ def test_agents_with_several_rows_can_cycle():
     people = Population([0.4, 0.6, 0.3, 0.7], owner=[0, 0, 1, 1])
     run = Simulator(MEAN, people, Simultaneous(), [0.1, 0.7, 0.4, 0.4]).run()
     assert (run.status, run.cycle.period) == ("cycle", 2)
+
+
+@pytest.mark.parametrize(("offset", "tol"), [(1e6, None), (1e9, None), (0, 1e-12)])
+@pytest.mark.parametrize("scheduler", [RoundRobin(), RandomSubsets()])
+def test_tiny_steps_towards_an_equilibrium_are_no_rest(offset, tol, scheduler):
+    people = Population(np.array([0.4, 0.5]) + offset, strategy=Damped(0.1))
+    run = Simulator(Game(LpRegression(), (offset, offset + 1)), people, scheduler, tol=tol).run()
+    assert run.status == "equilibrium"
+
+
+def test_a_rule_that_only_chases_rounding_can_rest():
+    class Jitter(Strategy):
+        deterministic = True
+
+        def __call__(self, view):
+            return np.nextafter(view.report, 0 if view.report > view.label else 1)
+
+    assert play([Jitter(), Cautious(0.2)]).status == "rest"
