@@ -42,7 +42,7 @@ class Referee:
         self, match: Match, minds: Minds, period: int | None, delay: int, idle: Mask, best: Mask
     ) -> None:
         self._match, self._minds, self._period, self._delay = match, minds, period, delay
-        self._idle, self._best = idle, best
+        self._idle, self._best = idle, best & match.strategic
         kinds = match.people.strategies.kinds
         self._declared = all(declared(strategy, "deterministic") for strategy in kinds)
         self.status: Status | None = None
@@ -110,7 +110,8 @@ class Referee:
             self.certificate, self._tested = certificate_of(self._match, reports), reports.copy()
         certain = self._deterministic and not biding
         if self.certificate.holds:
-            if not self.cycle:
+            self._waited += 1
+            if not self.cycle and (not biding or self._waited >= PATIENCE):
                 self.status, self.frozen = Status.EQUILIBRIUM, certain
             if not biding:
                 return

@@ -194,3 +194,19 @@ def test_a_rule_that_only_chases_rounding_can_rest():
             return np.nextafter(view.report, 0 if view.report > view.label else 1)
 
     assert play([Jitter(), Cautious(0.2)]).status == "rest"
+
+
+def test_a_strategic_agent_that_is_about_to_leave_an_equilibrium_is_waited_for():
+    run = play([Scripted((0.0,) * 5 + (0.9,)), BestResponse()], start=[0, 1])
+    assert (run.status, run.cycle and run.cycle.period) == ("cycle", 6)
+
+
+def test_a_memory_that_never_settles_does_not_hold_up_an_equilibrium_for_ever():
+    class Counting(Strategy):
+        deterministic = True
+
+        def __call__(self, view):
+            view.memory["turns"] = view.memory.get("turns", 0) + 1
+            return view.best_response()
+
+    assert play(Counting()).status == "equilibrium"
