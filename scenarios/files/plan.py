@@ -106,7 +106,12 @@ class Plan:
         """Play the game, or solve it."""
         (game, people, scheduler, events), play = self._parts(seed), self.play
         if play.method == "direct":
-            return equilibrium(game, people, play.tol)
+            try:
+                return equilibrium(game, people, play.tol)
+            except ValueError as error:
+                hint = "Play it: Simulator(game, people).run()", 'Set play.method = "simulate".'
+                error.args = (str(error).replace(*hint),)
+                raise
         simulator = Simulator(
             game,
             people,

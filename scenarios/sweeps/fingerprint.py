@@ -8,6 +8,7 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -77,8 +78,8 @@ class _Walk:
             yield value.func
         elif hasattr(type(value), "__identity__"):
             yield value.__identity__()
-        elif "__wrapped__" in dir(value):  # a static method, or a cached or compiled function
-            yield value.__wrapped__
+        elif "__wrapped__" in dir(value) and not _users(type(value).__module__):
+            yield value.__wrapped__  # a static method, or a cached or compiled function
         elif isinstance(value, BuiltinFunctionType) and isinstance(value.__self__, ModuleType):
             yield from (value.__module__, value.__name__)
         else:
@@ -103,18 +104,18 @@ def _cached(value: Any, name: object) -> bool:
 
 def _function_parts(function: FunctionType) -> Iterator[Any]:
     yield function.__qualname__
+    reached = []
     for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # not yet assigned
-            yield None
+        with suppress(ValueError):  # it is not yet assigned
+            reached.append(cell.cell_contents)
     if not _users(function.__globals__.get("__name__", "")):
+        yield from reached  # a library's decorator may hold a function of the user's
         return
-    yield from (function.__code__, function.__defaults__, function.__kwdefaults__)
+    yield from (function.__code__, function.__defaults__, function.__kwdefaults__, vars(function))
     steps = list(_instructions(function.__code__))
     names = sorted({s.argval for s in steps if s.opcode in dis.hasname})
     loaded = {s.argval for s in steps if s.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-    reached = [function.__globals__[n] for n in sorted(loaded & function.__globals__.keys())]
+    reached += [function.__globals__[n] for n in sorted(loaded & function.__globals__.keys())]
     for value in reached:  # it grows by what the function may take from the user's modules
         yield value
         if isinstance(value, ModuleType) and _users(value.__name__):

@@ -115,7 +115,7 @@ class Results:
 def _estimate(mean: float, half: float) -> str:
     if mean != mean:
         return "–"
-    return f"{mean:.5g}" + (f" ± {half:.2g}" if half == half else "")
+    return f"{mean:.5g}" + (f" ± {float(f'{half:.2g}'):g}" if half == half else "")
 
 
 def stored_runs(store: Store, study: Study) -> "pd.DataFrame":

@@ -123,7 +123,7 @@ def run_in_pool(tasks: Iterator[Task], jobs: int) -> Generator[Finished, None, N
     for restarts in range(RESTARTS + 1):
         pool = ProcessPoolExecutor(jobs, initializer=_enlist, initargs=(os.getpid(),), env=_QUIET)
         try:
-            yield from batches.drain(partial(pool.submit, _batch, False), lambda: jobs)
+            yield from batches.drain(partial(_submit_shielded, pool), lambda: jobs)
             return
         except PicklingError as error:
             raise ValueError(
@@ -136,6 +136,20 @@ def run_in_pool(tasks: Iterator[Task], jobs: int) -> Generator[Finished, None, N
                 raise WorkerLost(f"a worker was lost {RESTARTS + 1} times. {cause}") from error
         finally:
             pool.shutdown(kill_workers=True)
+
+
+def _submit_shielded(pool: Any, task: Task) -> Any:
+    """Submit with Ctrl-C held back. A worker that this starts inherits that, and stays quiet."""
+    if os.name != "posix":
+        return pool.submit(_batch, False, task)
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # its own start would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return pool.submit(_batch, False, task)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _enlist(parent: int) -> None:

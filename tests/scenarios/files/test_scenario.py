@@ -359,3 +359,8 @@ def test_new_advice_is_worked_out_from_the_labels_of_its_time():
     run = Scenario(GROUPED, {"mechanism": "cfa", "gamma": 1, "advice": 3}, events=events).run()
     assert [phase.game.mechanism.advice for phase in run.phases] == [3, 3, 13]
     assert run.cause == "the advice became 13.0"
+
+
+def test_a_game_with_no_direct_method_points_to_play():
+    with pytest.raises(ValueError, match=r'no direct method.*play\.method = "simulate"'):
+        Scenario(GROUPED, play={"method": "direct"}).run()

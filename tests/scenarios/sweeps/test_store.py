@@ -88,6 +88,7 @@ def make(shift):
         return {"v": helper(1) + WEIGHTS.sum() + shift * scale + inner() + (seed in {"a", "b"})}
     return measure
 measure = make(50)
+measure.option = 60
 """
 
 
@@ -96,7 +97,7 @@ def defined(code):
     return space["measure"]
 
 
-@pytest.mark.parametrize("part", ["2.0", "power = 2", "10", "20", "30", "40", "50"])
+@pytest.mark.parametrize("part", ["2.0", "power = 2", "10", "20", "30", "40", "50", "60"])
 def test_a_changed_function_is_never_reused(tmp_path, part):
     assert sweep(defined(CODE), out=tmp_path).counts["done"] == 1
     assert sweep(defined("# moved down a line\n" + CODE), out=tmp_path).computed == 0
