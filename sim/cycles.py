@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..games.arrays import Array, frozen
+from ..games.arrays import EPS, Array, frozen
 
 #: A state has recurred if it is this share of the path travelled since, or less, from its past.
 RECURRENCE = 1e-9
+#: Rounding can keep a dying oscillation alive at up to this share of the reports' size a round.
+ROUNDING_FLOOR = 1000 * EPS
 #: A cycle keeps at most this many reports.
 STATES_LIMIT = 10_000_000
 
@@ -58,6 +60,7 @@ class CycleFinder:
             self._path
             and not self._age % self._schedule_period
             and np.abs(state - self._anchor).max() <= RECURRENCE * self._path
+            and self._path > ROUNDING_FLOOR * self._age * np.abs(state).max()
             and self._memory() == self._anchor_memory
         ):
             if self._age == self._suspected:

@@ -210,3 +210,12 @@ def test_a_memory_that_never_settles_does_not_hold_up_an_equilibrium_for_ever():
             return view.best_response()
 
     assert play(Counting()).status == "equilibrium"
+
+
+def test_an_oscillation_that_only_rounding_keeps_alive_is_no_cycle():
+    far = 1e9
+    game = Game(LpRegression(), (far, far + 1))
+    people = Population([far + 0.5] * 4, strategy=Damped(0.498))  # dies by 0.992 a round
+    assert Simulator(game, people, Simultaneous(), [far + 0.499] * 4).run(900).status != "cycle"
+    people = people.replace(strategy=Damped(0.5))
+    assert Simulator(game, people, Simultaneous(), [far + 0.4] * 4).run(900).status == "cycle"
