@@ -12,7 +12,7 @@ from ..agents import Absolute, Population, Preference, Squared
 from ..agents.strategy import declared
 from ..games import Board, Game, Loss
 from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, frozen
-from ..games.board import Prospect
+from ..games.board import NATIVE_TOL, SOLVER_TOL, Prospect
 
 SEARCH_BUDGET = 200
 _SQUARED, _ABSOLUTE = Squared(), Absolute()
@@ -48,6 +48,10 @@ class Match:
         self.setting = game.setting(people.x, people.y, people.owner, peaks, usual)
         #: The rounding error of a prediction.
         self.rounding = 16 * EPS * float(np.abs(people.y).max())
+        #: Whether reports may be so much larger than the labels that they set the tolerance.
+        self.roomy = 4 * EPS * max(-self.setting.lo.min(), self.setting.hi.max()) > max(
+            self.rounding, (tol or NATIVE_TOL) * self.setting.scale
+        )
 
         #: The members of each coalition.
         self.coalitions: dict[int, Indices] = {}
@@ -100,7 +104,10 @@ class Match:
 
     def tolerance(self, board: Board) -> float:
         """The largest gap that counts as none, in the labels' units."""
-        return max((self.tol or board.tol) * self.setting.scale, self.rounding)
+        scale, floor = self.setting.scale, self.rounding
+        if self.roomy:  # huge reports blur the predictions, but may excuse only so much
+            floor = max(floor, min(4 * EPS * np.abs(board.reports).max(), SOLVER_TOL * scale))
+        return float(max((self.tol or board.tol) * scale, floor))
 
     def checked(self, reports: ArrayLike | None, name: str) -> Array:
         """A user's report profile, by default the truth."""

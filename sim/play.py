@@ -47,7 +47,7 @@ class Play:
         #: If set, it is told of each move's player, rows and report, and no kernel is used.
         self.listener: Callable[[int, int | Indices, Values], None] | None = None
         self._scheduler, self._rng, self._minds = scheduler, rng, minds
-        self._ignore = _MARGIN * match.tolerance(self.board)
+        self._ignore = self._largest_ignored_gap()
         self._negligible = 1e-12 * match.setting.scale + match.rounding
 
         people = match.people
@@ -101,6 +101,7 @@ class Play:
             raise
 
     def _begin_round(self) -> Iterator[_Stretch]:
+        self._ignore = self._largest_ignored_gap()
         if self._past:
             self._seen.reset(self._past[0])
         if self._every_round is not None:
@@ -111,6 +112,10 @@ class Play:
             self._every_round = list(plan)
             return iter(self._every_round)
         return plan
+
+    def _largest_ignored_gap(self) -> float:
+        tolerance = self.match.tolerance(self.board)
+        return min(_MARGIN * tolerance, tolerance - self.match.rounding / 4)
 
     def _gaps(self) -> Array:
         found = gaps(self.match, self._seen)[0]
@@ -146,7 +151,7 @@ class Play:
     def _sweep(self, agents: Indices, until: int) -> None:
         rows, length = self.match.people.first_rows[agents], len(agents)
         whole_round = self._every_round is not None and len(self._every_round) == 1
-        laps = until - self.clock if whole_round else 1
+        laps = until - self.clock if whole_round and not self.match.roomy else 1
         last = min(laps, 2**62 // length) * length
         stop, turns, reports = self.board.sweep(rows, self._position, last, self._ignore)
         lap, place = np.divmod(turns, length)

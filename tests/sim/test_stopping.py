@@ -219,3 +219,13 @@ def test_an_oscillation_that_only_rounding_keeps_alive_is_no_cycle():
     assert Simulator(game, people, Simultaneous(), [far + 0.499] * 4).run(900).status != "cycle"
     people = people.replace(strategy=Damped(0.5))
     assert Simulator(game, people, Simultaneous(), [far + 0.4] * 4).run(900).status == "cycle"
+
+
+def test_huge_reports_are_judged_to_their_own_rounding():
+    game, people = Game(LpRegression(), (-1e9, 1e9)), Population([0.1, 0.4, 0.5])
+    run = Simulator(game, people, start=[-1e9, 0, 1e9]).run(300)
+    assert run.status == "equilibrium"
+    assert run.outcome.predictions == pytest.approx(0.4, abs=1e-6)
+    assert equilibrium(game, synthetic(20, 2)).certificate.tolerance <= 1e-6
+    absurd = Game(LpRegression(), (-1e18, 1e18))
+    assert Simulator(absurd, people, start=[-1e18, 0, 1e18]).run(50).status != "equilibrium"
