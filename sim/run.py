@@ -1,8 +1,10 @@
 """The result of play."""
 
+from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -88,7 +90,7 @@ class Phase(Profile):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run(Phase):
-    """A whole run. `rounds`, `moves`, `trace` and `history` span its `phases`.
+    """A whole run. `rounds`, `moves`, `trace`, `history` and `replay` span its `phases`.
 
     All else describes the last phase.
     """
@@ -127,7 +129,12 @@ class Run(Phase):
         return self._joined("history")
 
     def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
-        return self.phases[-1].replay(rounds)
+        """At the round of an event, the reports are those just after it."""
+        if list(rounds) != sorted(rounds):
+            raise ValueError("rounds must be in ascending order")
+        beginnings = [phase.began for phase in self.phases[1:]]
+        for k, numbers in groupby(rounds, lambda number: bisect_right(beginnings, number)):
+            yield from self.phases[k].replay(list(numbers))
 
     @property
     def rate(self) -> float | None:

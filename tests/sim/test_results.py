@@ -6,7 +6,7 @@ import pytest
 from bestreply.agents import BestResponse, Exaggerate, Honest, Population, Squared
 from bestreply.games import Game, LinearMap, LpRegression
 from bestreply.scenarios import synthetic
-from bestreply.sim import Simulator, certify, equilibrium, evaluate
+from bestreply.sim import Simulator, Switch, certify, equilibrium, evaluate
 
 OLS = Game(LpRegression(), (0, 1))
 PEOPLE = synthetic(40, 2).mix({Honest(): 0.5, BestResponse(): 0.5})
@@ -106,3 +106,9 @@ def test_a_failed_certificate_names_the_agent_and_its_better_report():
 def test_a_game_with_no_direct_method_points_to_play(game, people, reason):
     with pytest.raises(ValueError, match=f"{reason}.*Simulator"):
         equilibrium(game, people)
+
+
+def test_a_replay_spans_the_phases():
+    run = Simulator(OLS, Population([0.4, 0.5]), events=[Switch(Honest(), at=2)]).run()
+    states = [[0.4, 0.5], [0.3, 0.7], [0.1, 0.9], [0.4, 0.5]]
+    assert np.array(list(run.replay(range(4)))) == pytest.approx(np.array(states))
