@@ -12,6 +12,8 @@ from ..games import Board, Game, Guarantee
 from ..games.arrays import Array, frozen
 from .match import Match
 
+_TINY = float(np.finfo(float).tiny)
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -53,14 +55,19 @@ def outcome_of(match: Match, board: Board, q: float | None = None) -> Outcome:
     if not (isinstance(q, Real) and 1 <= q < math.inf):
         raise ValueError(f"q must be a finite number, at least 1, not {q!r}")
     risk = risk_of(board, q)
+    unfit = f"errors to the power q = {q:g} do not fit a float: lower q or rescale the labels"
     if not math.isfinite(risk) or abs(q * math.log10(setting.scale)) > 250:
-        raise ValueError(f"errors to the power q = {q:g} do not fit a float: rescale the labels")
+        raise ValueError(unfit)
     least = setting.remember(("least risk", q), lambda: mechanism.least_risk(setting, q))
+    zero = match.rounding + board.tol * setting.scale
+    underflows = (risk if least is None else least) < _TINY and _TINY ** (1 / q) > zero
+    if underflows and any(np.abs(setting.y - z).max() > zero for _, z in board.prospect()):
+        raise ValueError(unfit)
     ratio = None
     if least is not None and least ** (1 / q) > match.rounding + 1e-12 * setting.scale:
         ratio = risk / least
     elif least is not None:  # 0/0 is 1 and c/0 is infinite, for zeros up to the fit's accuracy
-        ratio = 1.0 if risk ** (1 / q) <= match.rounding + board.tol * setting.scale else math.inf
+        ratio = 1.0 if risk ** (1 / q) <= zero else math.inf
     guarantees = setting.remember("guarantees", lambda: mechanism.guarantees(setting))
     bounds = [g.bound for g in guarantees if g.applies and g.bound is not None]
     covered = bounds and q == mechanism.q and np.array_equal(board.reports, setting.y)

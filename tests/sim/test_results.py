@@ -112,3 +112,10 @@ def test_a_replay_spans_the_phases():
     run = Simulator(OLS, Population([0.4, 0.5]), events=[Switch(Honest(), at=2)]).run()
     states = [[0.4, 0.5], [0.3, 0.7], [0.1, 0.9], [0.4, 0.5]]
     assert np.array(list(run.replay(range(4)))) == pytest.approx(np.array(states))
+
+
+def test_errors_that_underflow_are_not_taken_for_a_perfect_fit():
+    people = Population([0, 0.5001, 1], x=[0, 1, 2])
+    with pytest.raises(ValueError, match="q = 100 do not fit a float"):
+        evaluate(OLS, people, [0, 0.5002, 1], q=100)
+    assert evaluate(OLS, people.replace(y=[0, 0.5, 1]), q=100).ratio == 1
