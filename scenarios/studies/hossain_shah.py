@@ -8,7 +8,7 @@ import numpy as np
 
 from ...agents import BestResponse, Honest, Population
 from ...games import Game, LpRegression
-from ...sim import Simulator, equilibrium, evaluate
+from ...sim import GivenOrder, Simulator, equilibrium, evaluate
 from ..sweeps.rows import Row, row_of
 from ..synthetic import synthetic
 from .findings import Bench, Chart, Findings, curves
@@ -52,10 +52,10 @@ REPLICATIONS = {False: (1000, 100), True: (100, 10)}
 _NAMES = {"n": "agents, n", "d": "features, d", "p": "exponent, p", "strategic": "strategic share"}
 
 
-def _measure(game: Game, everyone: Population, share: float, seed: int, tol: float) -> Row:
-    """Moves of play that stops at `tol`, and the ratios of the exact equilibrium and of LAD."""
+def _measure(game: Game, everyone: Population, share: float, seed: int, **play: Any) -> Row:
+    """The moves of loosely stopped play, and the ratios of the exact equilibrium and of LAD."""
     people = everyone.mix({Honest(): 1 - share, BestResponse(): share}, seed)
-    played = Simulator(game, people, tol=tol, trace_limit=0).run()
+    played = Simulator(game, people, trace_limit=0, **play).run()
     solved = equilibrium(game, people)
     return row_of(solved) | {
         "status": played.status.value,
@@ -69,7 +69,7 @@ def _measure(game: Game, everyone: Population, share: float, seed: int, tol: flo
 
 def _synthetic_row(seed: int, setup: Setup) -> Row:
     game = Game(LpRegression(setup.p), (0, 1))
-    return _measure(game, synthetic(setup.n, setup.d, seed), setup.strategic, seed, PAPER_TOL)
+    return _measure(game, synthetic(setup.n, setup.d, seed), setup.strategic, seed, tol=PAPER_TOL)
 
 
 def _housing_row(houses: Houses, seed: int, allowed: str, strategic: float) -> Row:
@@ -77,7 +77,9 @@ def _housing_row(houses: Houses, seed: int, allowed: str, strategic: float) -> R
     if allowed != _RANGE:
         game = Game(LpRegression(), houses.bounds)
         tol *= float(np.min(houses.bounds[1]) / np.ptp(houses.people.y))  # type: ignore[index]
-    return _measure(game, houses.people, strategic, seed, tol)
+    # In the files' own order, which keeps neighbours together, play takes more moves.
+    order = np.random.default_rng([seed, 1]).permutation(len(houses.people)).tolist()
+    return _measure(game, houses.people, strategic, seed, tol=tol, scheduler=GivenOrder(order))
 
 
 def hossain_shah(
