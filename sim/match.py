@@ -202,9 +202,9 @@ class Match:
         now, then = (self.member_costs(player, each, report) for each in (prospect, worse))
         return [abs(b - a) + 16 * EPS * abs(a) for a, b in zip(now, then, strict=True)]
 
-    def costs(self, board: Board) -> Array:
-        """Every agent's expected cost."""
-        people, prospect, reports = self.people, board.prospect(), board.reports
+    def costs(self, board: Board, prospect: Prospect | None = None) -> Array:
+        """Every agent's expected cost, under the board's predictions unless others are given."""
+        people, prospect, reports = self.people, prospect or board.prospect(), board.reports
         by_row = np.zeros(len(reports))
         for code, rows in self._by_preference():
             preference = self._preferences[code]

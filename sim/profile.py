@@ -110,10 +110,17 @@ class Profile:
 
         return pd.DataFrame(self._groups()).set_index("strategy")
 
+    def _blur(self) -> Array:
+        """How much of each agent's gain may come from the tolerance of play."""
+        board, peaks = self._honest_board, self._match.setting.peaks
+        near = self._match.tolerance(self._board)
+        worse = [(p, z + np.copysign(4 * near, z - peaks)) for p, z in board.prospect()]
+        return np.abs(self._match.costs(board, worse) - self.costs[0])
+
     def _groups(self) -> list[dict[str, str | float]]:
         strategies, (honest, here) = self.people.strategies, self.costs
         names, kinds = np.unique([*map(strategy_name, strategies.kinds)], return_inverse=True)
-        gain, blur = honest - here, 1e-9 * float(np.abs(honest).mean())
+        gain, blur = honest - here, self._blur()
         groups = []
         for k, name in enumerate(names.tolist()):
             held = kinds[strategies.codes] == k
@@ -124,8 +131,8 @@ class Profile:
                     "honest_cost": float(honest[held].mean()),
                     "cost": float(here[held].mean()),
                     "gain": float(gain[held].mean()),
-                    "gained": int((gain[held] > blur).sum()),
-                    "lost": int((gain[held] < -blur).sum()),
+                    "gained": int((gain[held] > blur[held]).sum()),
+                    "lost": int((gain[held] < -blur[held]).sum()),
                 }
             )
         return groups

@@ -119,3 +119,9 @@ def test_errors_that_underflow_are_not_taken_for_a_perfect_fit():
     with pytest.raises(ValueError, match="q = 100 do not fit a float"):
         evaluate(OLS, people, [0, 0.5002, 1], q=100)
     assert evaluate(OLS, people.replace(y=[0, 0.5, 1]), q=100).ratio == 1
+
+
+def test_the_tolerance_of_play_makes_no_winners_or_losers():
+    run = Simulator(Game(LpRegression()), Population([1, 2, 3], x=[1, 2, 3]), start=[2, 2, 2]).run()
+    assert run.outcome.ratio == 1
+    assert run.groups[["gained", "lost"]].to_numpy().tolist() == [[0, 0]]
