@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .checks import require_number
+from .checks import require_callable, require_number, whole_number
 from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Noisy(Strategy):
 
     def __post_init__(self) -> None:
         require_number(self.sd, "sd", 0)
+        require_callable(self.base, "base", "Honest()")
 
     @property
     def strategic(self) -> bool:  # type: ignore[override]
@@ -107,8 +108,7 @@ class Learner(Strategy):
     rate: float = 0.5
 
     def __post_init__(self) -> None:
-        if not isinstance(self.levels, int) or self.levels < 1:
-            raise ValueError(f"levels must be a whole number, at least 1, not {self.levels!r}")
+        whole_number(self.levels, "levels", 1)
         require_number(self.explore, "explore", 0, 1)
         require_number(self.rate, "rate", 0, 1, open_=True)
 
@@ -140,6 +140,11 @@ class Imitator(Strategy):
 
     graph: "nx.Graph[Any]"
     start: AnyStrategy = field(default=Honest())
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.graph, "__contains__"):
+            raise ValueError(f"graph must be a NetworkX graph, not {self.graph!r}")
+        require_callable(self.start, "start", "Honest()")
 
     def __call__(self, view: View) -> Any:
         if view.name not in self.graph:

@@ -1,10 +1,14 @@
 """Checks on the numbers that describe agents."""
 
 import math
+from collections.abc import Iterable
 from numbers import Real
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+T = TypeVar("T")
 
 
 def require_number(
@@ -35,3 +39,23 @@ def column(values: ArrayLike, name: str) -> NDArray[np.float64]:
         raise ValueError(f"{name} must be finite, but is {kind} in {where}")
     array.flags.writeable = False
     return array
+
+
+def whole_number(value: object, name: str, least: int) -> int:
+    """Refuse all but an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    return int(value)
+
+
+def require_callable(value: object, name: str, example: str) -> None:
+    """Refuse all but a function, or an instance that can be called."""
+    if isinstance(value, type) or not callable(value):
+        raise ValueError(f"{name} must be a function or one such as {example}, not {value!r}")
+
+
+def listed(values: Iterable[T], name: str) -> tuple[T, ...]:
+    """`values` as a tuple. Refuses a lone value."""
+    if not isinstance(values, Iterable):
+        raise ValueError(f"{name} must be a list: write [{values!r}]")
+    return tuple(values)

@@ -34,10 +34,7 @@ class Shared(Generic[T]):
             raise ValueError(f"{name} has {len(given)} entries but there are {agents} agents")
         else:
             seen: dict[Any, tuple[int, Any]] = {}
-            numbers = [
-                seen.setdefault(one if one.__hash__ else id(one), (len(seen), one))[0]
-                for one in given
-            ]
+            numbers = [seen.setdefault(_key(one), (len(seen), one))[0] for one in given]
             kinds, codes = [one for _, one in seen.values()], np.array(numbers, dtype=np.intp)
         for kind in kinds:
             if isinstance(kind, type):
@@ -63,6 +60,15 @@ class Shared(Generic[T]):
 
     def __len__(self) -> int:
         return len(self.codes)
+
+
+def _key(one: object) -> object:
+    """Equal objects are one kind, if they can be hashed: a dataclass holding a list cannot."""
+    try:
+        hash(one)
+    except TypeError:
+        return id(one)
+    return one
 
 
 def number_names(

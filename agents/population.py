@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import column, require_number
+from .checks import column, require_number, whole_number
 from .columns import Indices, Shared, number_names
 from .preferences import Preference
 from .strategy import AnyStrategy, BestResponse, strategy_name
@@ -112,6 +112,8 @@ class Population:
 
         With two strategies and one seed, a larger share contains every agent of a smaller one.
         """
+        if not hasattr(shares, "items"):
+            raise ValueError(f"shares must be a dict such as {{Honest(): 1.0}}, not {shares!r}")
         for strategy, share in shares.items():
             require_number(share, f"the share of {strategy_name(strategy)}", 0, 1)
         if abs((total := sum(shares.values())) - 1) > 1e-9:
@@ -121,7 +123,7 @@ class Population:
         by_remainder = np.argsort((counts - quotas).round(9), kind="stable")
         counts[by_remainder[: len(self) - counts.sum()]] += 1
         codes = np.empty(len(self), dtype=np.intp)
-        dealt = np.random.default_rng(seed).permutation(len(self))
+        dealt = np.random.default_rng(whole_number(seed, "seed", 0)).permutation(len(self))
         codes[dealt] = np.repeat(np.arange(len(counts)), counts)
         kinds = _strategies(list(shares), len(shares)).kinds
         return self._with(strategies=Shared(kinds, codes).select(slice(None)))
@@ -142,7 +144,10 @@ class Population:
 
     def take(self, rows: ArrayLike) -> "Population":
         """The population of some rows (positions or a mask). Agents keep their names and ways."""
-        chosen = np.arange(len(self.y))[np.asarray(rows)]
+        try:
+            chosen = np.arange(len(self.y))[np.asarray(rows)]
+        except IndexError as error:
+            raise ValueError(f"rows must be positions or a mask of the rows: {error}") from None
         part = Population(self.y[chosen], self.x[chosen], self.owner[chosen])
         return part._with(
             names=self.names[part.names],
@@ -153,6 +158,8 @@ class Population:
 
     def joined(self, other: "Population") -> "Population":
         """This population followed by `other`, whose agents are numbered on if it has no owners."""
+        if not isinstance(other, Population):
+            raise ValueError(f"newcomers must be a Population, not a {type(other).__name__}")
         if other.x.shape[1] != self.x.shape[1]:
             raise ValueError(f"newcomers have {other.x.shape[1]} features, not {self.x.shape[1]}")
         if not np.array_equal(self.items, other.items):  # type: ignore[arg-type]
@@ -179,7 +186,9 @@ class Population:
     @cached_property
     def sizes(self) -> Indices:
         """How many rows each agent holds."""
-        return np.bincount(self.owner)
+        sizes = np.bincount(self.owner)
+        sizes.flags.writeable = False
+        return sizes
 
     @cached_property
     def _grouped(self) -> tuple[Indices, Indices]:

@@ -37,7 +37,12 @@ class BlackBox(Mechanism):
     def __init__(self, rule: Any) -> None:
         self.rule = rule
         self._call = getattr(rule, "fit", rule)
-        self._takes_owner = "owner" in inspect.signature(self._call).parameters
+        try:
+            signature = inspect.signature(self._call)
+            self._takes_owner = "owner" in signature.parameters
+            signature.bind("x", "y", **{"owner": None} if self._takes_owner else {})
+        except (TypeError, ValueError):
+            raise ValueError(f"mechanism {self!r} must take (x, y) or (x, y, owner)") from None
         for name in ("q", "bounded", "choices"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
 

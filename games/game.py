@@ -145,8 +145,12 @@ def _checked_choices(choices: Sequence[Any]) -> Array:
             for c in listed
         ]
 
-    if not len(choices) or np.isscalar(choices[0]):
-        return frozen(np.array(options(choices)))
-    lists = [options(listed) for listed in choices]
+    try:
+        given = list(choices)
+        if not given or np.isscalar(given[0]):
+            return frozen(np.array(options(given)))
+        lists = [options(listed) for listed in given]
+    except TypeError:
+        raise ValueError("choices must be one list of reports, or one list per row") from None
     longest = max(map(len, lists))
     return frozen(np.array([row + row[-1:] * (longest - len(row)) for row in lists]))

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
+from ..agents.checks import listed, require_callable, whole_number
 from ..agents.strategy import AnyStrategy, strategy_name
 from ..games import Game
 from ..games.arrays import Array, Mask, finite
-from .match import whole_number
 
 
 class Stage(NamedTuple):
@@ -38,15 +38,18 @@ class _Timed:
 def _chosen(people: Population, names: Sequence[Hashable] | None) -> Mask:
     if names is None:
         return np.ones(len(people), dtype=bool)
-    listed = [names] if isinstance(names, str | int) else names
-    return np.isin(np.arange(len(people)), [people.position(name) for name in listed])
+    return np.isin(np.arange(len(people)), [people.position(name) for name in _several(names)])
+
+
+def _several(names: Sequence[Hashable]) -> list[Hashable]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
 def _count(names: Sequence[Hashable] | None) -> str:
     if names is None:
         return "all agents"
-    listed = [names] if isinstance(names, str | int) else list(names)
-    return f"agent {listed[0]!r}" if len(listed) == 1 else f"{len(listed)} agents"
+    named = _several(names)
+    return f"agent {named[0]!r}" if len(named) == 1 else f"{len(named)} agents"
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,9 +157,8 @@ class Agenda:
     def __init__(self, events: Iterable[AnyEvent]) -> None:
         keyed: list[tuple[int, int, int | None, AnyEvent]] = []
         time = 0
-        for event in events:
-            if not callable(event):
-                raise ValueError(f"an event is called with the stage, as Leave([0]) is: {event!r}")
+        for event in listed(events, "events"):
+            require_callable(event, "an event", "Leave([0])")
             if (at := getattr(event, "at", None)) is not None:
                 time = at = whole_number(at, "an event's `at`", 0)
             keyed.append((time, len(keyed), at, event))

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..agents import Coalition, Honest, Population
+from ..agents.checks import whole_number
 from ..games import Board, Game
 from ..games.arrays import Array, frozen
 from ..games.board import SOLVER_TOL, Prospect
-from .match import Match, whole_number
+from .match import Match
 from .progress import Progress
 from .responses import respond
 
@@ -90,6 +91,8 @@ def find_manipulation(
     up to `max_rows` rows each, `features` features, and simple labels. A witness lies on as few
     rows as it can, and a drawn one also loses the agents that it does not need.
     """
+    if not isinstance(game, Game):
+        raise ValueError(f"game must be a Game: write Game({game!r})")
     hunt = _Hunt(game)
     whole_number(max_fits, "max_fits", 1)
     whole_number(coalition, "coalition", 1)
@@ -102,6 +105,8 @@ def find_manipulation(
     tried = groups = 0
     with Progress("fits", max_fits) as progress:
         for population in populations:
+            if not isinstance(population, Population):
+                raise ValueError(f"people must be one Population or many, not {population!r}")
             tried += 1
             for size in range(1, coalition + 1):
                 for group in itertools.combinations(population.names.tolist(), size):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import cached_property
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Absolute, Population, Preference, Squared
+from ..agents.checks import whole_number as whole_number
 from ..agents.strategy import declared
 from ..games import Board, Game, Loss
 from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, frozen
@@ -109,16 +109,21 @@ class Match:
             floor = max(floor, min(4 * EPS * np.abs(board.reports).max(), SOLVER_TOL * scale))
         return float(max((self.tol or board.tol) * scale, floor))
 
-    def checked(self, reports: ArrayLike | None, name: str) -> Array:
-        """A user's report profile, by default the truth."""
-        if reports is None:
-            return self.people.y
+    def per_row(self, reports: ArrayLike, name: str) -> Array:
+        """`reports`, once they are known to be one finite number a row."""
         profile = finite(reports, name)
         if profile.shape != self.people.y.shape:
             raise ValueError(
                 f"{name} must hold one report for each of the {len(self.people.y)} rows,"
                 f" not shape {profile.shape}"
             )
+        return profile
+
+    def checked(self, reports: ArrayLike | None, name: str) -> Array:
+        """A user's report profile, by default the truth."""
+        if reports is None:
+            return self.people.y
+        profile = self.per_row(reports, name)
         if not self.setting.allows(ALL, profile):
             row = int((self.setting.nearest_allowed(ALL, profile) != profile).argmax())
             raise ValueError(f"{name} has {profile[row]} in row {row}, {self.rule(row)}")
@@ -231,10 +236,3 @@ class Match:
 def _loss(preference: Preference) -> Loss | None:
     terms = preference.terms() if isinstance(preference, Preference) else None
     return None if terms is None else Loss(*terms)
-
-
-def whole_number(value: Any, name: str, least: int) -> int:
-    """Refuse all but an integer of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    return int(value)

@@ -1,7 +1,7 @@
 """Taking turns, in one phase: by the plain loop, or a stretch at a time by a compiled kernel."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -107,7 +107,9 @@ class Play:
         if self._every_round is not None:
             return iter(self._every_round)
         round = Round(self.clock + 1, self.match.people, self._gaps, self._rng)
-        plan = (part for turns in self._scheduler(round) for part in self._split(turns))
+        if not isinstance(given := self._scheduler(round), Iterable) or isinstance(given, Turns):
+            raise ValueError(f"scheduler {self._scheduler!r} must yield its turns, not return them")
+        plan = (part for turns in given for part in self._split(turns))
         if getattr(self._scheduler, "fixed", False) and not (self._honest & ~self._idle).any():
             self._every_round = list(plan)
             return iter(self._every_round)

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import require_number
+from ..agents.checks import listed, require_callable, require_number, whole_number
 from ..games.arrays import Array, finite
-from .match import whole_number
 
 #: A Poisson round may hold at most this many turns, on average.
 MAX_TURNS = 100_000_000
@@ -104,7 +103,7 @@ class GivenOrder(Scheduler):
     fixed = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "names", tuple(self.names))
+        object.__setattr__(self, "names", listed(self.names, "names"))
         if not self.names:
             raise ValueError("names is empty: a given order needs at least one agent")
 
@@ -172,6 +171,7 @@ class Delayed(Scheduler):
     schedule: AnyScheduler = field(default=RoundRobin())
 
     def __post_init__(self) -> None:
+        require_callable(self.schedule, "schedule", "RoundRobin()")
         vars(self).update(
             delay=whole_number(self.rounds, "rounds", 0),
             period=getattr(self.schedule, "period", None),

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
+from ..agents.checks import listed, require_callable, require_number, whole_number
 from ..games import Game
 from ..games.arrays import ALL, Array, Indices, Values, frozen
 from .events import Agenda, AnyEvent, Stage
-from .match import SEARCH_BUDGET, Match, whole_number
+from .match import SEARCH_BUDGET, Match
 from .play import Play
 from .progress import Interruption, Progress
 from .run import Phase, Run
@@ -75,12 +76,13 @@ class Simulator:
         trace_limit: int = TRACE_LIMIT,
         search_budget: int = SEARCH_BUDGET,
     ) -> None:
-        if isinstance(scheduler, type) or not callable(scheduler):
-            raise ValueError(f"scheduler must be one such as RoundRobin(), not {scheduler!r}")
+        require_callable(scheduler, "scheduler", "RoundRobin()")
         self._scheduler, self._seed = scheduler, whole_number(seed, "seed", 0)
         self._generator: np.random.Generator | None = None
         self._minds = Minds(self._seed)
-        self._agenda, self._observers = Agenda(events), tuple(observers)
+        self._agenda, self._observers = Agenda(events), listed(observers, "observers")
+        for observer in self._observers:
+            require_callable(observer, "an observer", "print")
         self._earlier: list[Phase] = []
         self._cause = ""
         self._unread: deque[Step] = deque()
@@ -105,8 +107,8 @@ class Simulator:
 
         After a budget or Ctrl-C, calling it again goes on from the next turn.
         """
-        if max_seconds is not None and not max_seconds >= 0:
-            raise ValueError(f"max_seconds must be at least 0, not {max_seconds!r}")
+        if max_seconds is not None and max_seconds != math.inf:
+            require_number(max_seconds, "max_seconds", 0)
         deadline = math.inf if max_seconds is None else time.monotonic() + max_seconds
         with Interruption() as interruption, Progress("rounds") as progress:
             pause, told = time.monotonic(), bool(self._observers)
@@ -171,8 +173,11 @@ class Simulator:
         stage = Stage(old.game, old.people, self.reports)
         for event in events:
             stage = event(stage)
+            if not isinstance(stage, Stage):
+                raise ValueError(f"event {event} must return a Stage, not {stage!r}")
         match = Match(stage.game, stage.people, old.tol, old.search_budget)
-        start = frozen(match.setting.nearest_allowed(ALL, np.asarray(stage.reports, dtype=float)))
+        reports = match.per_row(stage.reports, "an event's reports")
+        start = frozen(match.setting.nearest_allowed(ALL, reports))
         play = self._new_play(match, start, self._play.recorder.room, clock)
 
         self._earlier.append(self._phase())
