@@ -63,7 +63,7 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
 def _pictures(audit: Audit) -> list[Picture]:
     table, base = audit.table, audit.mechanisms[audit.baseline]
     error, measure = ERROR_NAMES[base.loss], MEASURES[base.loss]
-    caption = "Further left is better. A long bar is a rule that strategic reports bend far."
+    caption = "Further left is better. A bar shows how far strategic reports move it."
     pictures = [picture(_rules(audit), "What each rule would cost", caption)]
     if audit.result is not None:
         ax = plot_fit(audit.result, page_axes(), label=table.label, features=table.features)

@@ -1,11 +1,11 @@
 """The truth, the reports, and the fit to each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..games.arrays import Array, Indices
+from ..games.arrays import Array
 from ..sim import Phase, Status
 from ..sim.profile import Profile
 from .style import (
@@ -30,36 +30,57 @@ MOST_ROWS = 1500
 
 
 class Layout(NamedTuple):
-    """The `rows` to draw from left to right, their places `across`, and that axis's name.
+    """The places `across` of the points to draw, from left to right, and that axis's name.
 
+    `pick` takes a value per row to a value per point, and `notes` own up to what that leaves out.
     `straight` and `curve` say that a line can show the fit to the truth and to the reports, since
-    it is a function of the place. `ranked` says that the places only number the rows.
+    it is a function of the place. `ranked` says that the places only number the points.
     """
 
-    rows: Indices
     across: Array
     name: str
+    pick: Callable[[Array], Array]
+    notes: list[str]
     straight: bool
     curve: bool
     ranked: bool
 
 
 def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
-    """Place rows by their one feature, else by their honest prediction, else by their label."""
-    people, honest = result.people, result.honest.predictions
-    rows, width = sample(len(people.y), most), people.x.shape[1]
-    single, ranked = width == 1 and people.items is None, False
-    if single:
-        across, name = people.x[rows, 0], shown(features[0]) if features else "feature"
-    elif people.items is None and width and np.ptp(honest) > 1e-9 * np.ptp(people.y):
-        across, name = honest[rows], f"prediction from the truth ({width} features)"
+    """Place rows by their one feature, else by their honest prediction, else by their label.
+
+    The rows of a shared item make one point.
+    """
+    people, shared = result.people, result.people.items is not None
+    things, width = ("items", 0) if shared else ("rows", people.x.shape[1])
+    item = np.unique(people.x[:, 0], return_inverse=True)[1] if shared else None
+
+    def pooled(values: Array) -> Array:
+        return values if item is None else np.bincount(item, values) / np.bincount(item)
+
+    truth, honest = pooled(people.y), pooled(result.honest.predictions)
+    kept, ranked = sample(len(truth), most), False
+    if width == 1:
+        across, name = people.x[kept, 0], shown(features[0]) if features else "feature"
+    elif width and np.ptp(honest) > 1e-9 * np.ptp(truth):
+        across, name = honest[kept], f"prediction from the truth ({width} features)"
     else:
-        across = np.argsort(np.lexsort((honest[rows], people.y[rows]))) + 1.0
-        ranked, name = True, "rows, from the lowest true value to the highest"
+        across = np.argsort(np.lexsort((honest[kept], truth[kept]))) + 1.0
+        ranked, name = True, f"{things}, from the lowest true value to the highest"
     order = np.argsort(across, kind="stable")
-    flat = not np.ptp(result.outcome.predictions) and not np.ptp(honest)
-    curve = flat or single
-    return Layout(rows[order], across[order], name, curve or not ranked, curve, ranked)
+    notes = ["Each point is the mean for one item."] * shared + sampled(
+        len(kept), len(truth), things
+    )
+    curve = width == 1 or shared or not (np.ptp(result.outcome.predictions) or np.ptp(honest))
+    return Layout(
+        across[order],
+        name,
+        lambda v: pooled(v)[kept[order]],
+        notes,
+        curve or not ranked,
+        curve,
+        ranked,
+    )
 
 
 def state_of(result: Profile) -> str:
@@ -84,10 +105,10 @@ def plot_fit(
     if not isinstance(result, Profile):
         raise ValueError(f"plot_fit draws a Run or a Solution, not a {type(result).__name__}")
     ax = axes_or_new(ax)
-    rows, across, name, straight, curve, ranked = layout(result, MOST_ROWS, features)
-    truth, reports = result.people.y[rows], result.reports[rows]
-    few = len(rows) <= 60
-    size = 6.0 if few else 3.5 if len(rows) <= 500 else 2.5
+    across, name, pick, notes, straight, curve, ranked = layout(result, MOST_ROWS, features)
+    truth, reports = pick(result.people.y), pick(result.reports)
+    few = len(across) <= 60
+    size = 6.0 if few else 3.5 if len(across) <= 500 else 2.5
     dots: dict[str, Any] = {"linestyle": "", "markersize": size, "alpha": 1 if few else 0.55}
     if few:
         ax.vlines(across, truth, reports, color=PALE, linewidth=0.8)
@@ -95,14 +116,13 @@ def plot_fit(
         (ax.plot(across, truth, marker="o", color=GREY, mew=0, **dots)[0], "truth"),
         (ax.plot(across, reports, marker="x", color=PINK, mew=0.9, **dots)[0], "report"),
     ]
-    honest, bent = result.honest.predictions[rows], result.outcome.predictions[rows]
+    honest, bent = pick(result.honest.predictions), pick(result.outcome.predictions)
     scatter: dict[str, Any] = {"linestyle": "", "marker": "D", "markersize": size * 0.75, "mew": 0}
     line: dict[str, Any] = {"linewidth": 2, "marker": "" if np.ptp(across) else "_", "ms": 30}
     first = ax.plot(across, honest, color=BLUE, zorder=3, **line if straight else scatter)
     second = ax.plot(across, bent, color=RED, **line | {"ls": "--"} if curve else scatter)
     second[0].set_zorder(4 if curve else 2.5)
     entries += [(first[0], "fit to the truth"), (second[0], "fit to the reports")]
-    notes = sampled(len(rows), len(result.reports), "rows")
     describe(ax, f"Reports and fit {state_of(result)}", name, shown(label), notes)
     plain_ticks(ax, "xy")
     ax.locator_params(axis="x", nbins=5, integer=ranked)

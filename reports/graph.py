@@ -65,10 +65,11 @@ def plot_improvement_graph(improvements: Any, ax: "Axes | None" = None) -> "Axes
             drawn = ax.plot(*np.transpose(points), marker, color=colour, markersize=8 if few else 5)
             entries.append((drawn[0], name))
     box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.5}
-    for node, place in places.items() if few else ():
+    ends = trapped if len(trapped) <= MOST_LABELLED else ()
+    for node in places if few else ends:
         text = shown(", ".join(f"{report:.3g}" for report in node), 22)
         look: dict[str, Any] = {"ha": "center", "fontsize": 7.5, "color": INK, "bbox": box}
-        ax.annotate(text, place, (0, -14), textcoords="offset points", **look)
+        ax.annotate(text, places[node], (0, -14), textcoords="offset points", **look)
     for agent, colour in colours.items():
         entries.append((Line2D([], [], color=colour), f"move by agent {shown(agent, 20)}"))
     notes = [f"Profiles: {len(graph):,}. Pure equilibria: {len(stable):,}."]

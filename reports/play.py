@@ -101,9 +101,10 @@ def plot_reports(run: Phase, ax: "Axes | None" = None, *, label: str = "report")
             values = np.append(phase.start[row], value[mine])
             look = series(k) if named else {"color": BLUE, "alpha": 0.5, "linewidth": 1}
             rounds = np.concatenate([[phase.began], when[mine], [known]])
-            steps = look | {"marker": "", "drawstyle": "steps-post"}
+            dense = len(rounds) > 500  # as vectors, such lines would bloat a page
+            steps = look | {"marker": "", "drawstyle": "steps-post", "rasterized": dense}
             ax.plot(rounds, np.append(values, values[-1]), **steps)
-            last = ax.plot([end], [phase.reports[row]], **{"marker": "."} | look)[0]
+            last = ax.plot([end], [phase.reports[row]], **{"marker": ".", "zorder": 3} | look)[0]
             entries.append((last, followed[name, own]))
     rows = max(len(followed), *(len(phase.reports) for phase in phases))
     notes = sampled(len(keys), rows, "rows") + _over_time(ax, phases)

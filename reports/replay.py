@@ -27,7 +27,6 @@ def replay(run: Phase, label: str = "label", features: tuple[str, ...] = ()) -> 
     for number in chosen:
         phase = phases[number]
         placed = layout(phase, MOST_ROWS, features)
-        rows = placed.rows
         most = min(MOST_FRAMES, _FITTED_ROWS // len(phase.reports)) // len(chosen)
         lead = f"Phase {number}, after {shown(phase.cause, 80)}. " if number else ""
         for caption, reports in _states(phase, max(most, 4)):
@@ -38,14 +37,17 @@ def replay(run: Phase, label: str = "label", features: tuple[str, ...] = ()) -> 
                     "scene": len(scenes),
                     "caption": lead + caption,
                     "error": f"The {error_name(outcome.q)} is {error}",
-                    "reports": _listed(reports[rows]),
-                    "fit": _listed(outcome.predictions[rows]),
+                    "reports": _listed(placed.pick(reports)),
+                    "fit": _listed(placed.pick(outcome.predictions)),
                 }
             )
-        truth, honest = _listed(phase.people.y[rows]), _listed(phase.honest.predictions[rows])
+        truth, honest = (
+            _listed(placed.pick(phase.people.y)),
+            _listed(placed.pick(phase.honest.predictions)),
+        )
         looks = {key: getattr(placed, key) for key in ("name", "straight", "curve", "ranked")}
         scenes.append(looks | {"x": _listed(placed.across), "truth": truth, "honest": honest})
-    notes += sampled(len(rows), len(phase.reports), "rows")
+    notes += placed.notes
     return {"label": shown(label), "scenes": scenes, "frames": frames, "notes": notes}
 
 

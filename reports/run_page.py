@@ -22,12 +22,12 @@ _CAPTIONS = {
     "orbit": ("The cycle", "Play returns to these states for ever."),
 }
 _HEADINGS = {
+    "gain": "Gain",
     "strategy": "Strategy",
     "rows": "Rows",
     "mean_lie": "Mean distance from the truth",
     "honest_cost": "Cost if all are honest",
     "cost": "Cost here",
-    "gain": "Gain",
 }
 
 
@@ -85,5 +85,7 @@ def _summary(run: Profile) -> str:
     text = f"Against all-honest play, these reports make the {error_name(outcome.q)} {effect}."
     if outcome.ratio is not None:
         ratio = figure(outcome.ratio, 6)
-        text += f" The risk, the mean of |error|^{outcome.q:g}, is {ratio} times the least."
+        named = {1.0: "absolute error", 2.0: "squared error"}
+        loss = named.get(outcome.q, f"of |error|^{outcome.q:g}")
+        text += f" The mean {loss} is {ratio} times the least possible."
     return text

@@ -10,7 +10,7 @@ from ...sim import Status
 from ...sim.profile import Profile
 from .rules import Rule
 from .trial import errors_on, settle, status_of, work_done
-from .work import fit_work
+from .work import solve_work
 
 SHARES = (0.1, 0.25, 0.5, 0.75)
 LIES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
@@ -34,7 +34,7 @@ def sample(game: Game, people: Population, budget: float) -> Sample:
     try:
         return measured(settle(game, people, budget))
     except SolverError:
-        return Sample(ERROR, (), 3 * fit_work(people))
+        return Sample(ERROR, (), solve_work(people))
 
 
 def measured(result: Profile) -> Sample:

@@ -1,5 +1,6 @@
 """The comparison of rules as text, and an audit's printout."""
 
+import math
 import textwrap
 from typing import TYPE_CHECKING
 
@@ -40,14 +41,17 @@ def comparison(audit: "Audit") -> list[dict[str, str]]:
 def key(audit: "Audit") -> list[str]:
     """What the comparison's columns mean."""
     verdicts = audit.mechanisms.values()
+    squared = any(verdict.loss == "squared" for verdict in verdicts)
     notes = [
-        "Errors and gains are in the label's units, against the true values. The typical error is"
-        " the root mean squared error.",
+        "Errors and gains are in the label's units, against the true values."
+        + " The typical error is the root mean squared error." * squared,
         "The ratio is the mean loss with everyone strategic, over the least that any fit of that"
         " form has: 1 is the best possible.",
         "The largest gain is the most that one agent could cut its own error while the rest stay"
         " honest. Strategyproof means that this is proved to be nil.",
     ]
+    if any(verdict.ratio == math.inf for verdict in verdicts):
+        notes.append("A ratio of ∞ means only that some other fit has no error at all.")
     if any(_guarantee(verdict).startswith("group") for verdict in verdicts):
         notes.append("Group-strategyproof means that agents cannot gain by acting together either.")
     if any(_unsettled(part) for v in verdicts for part in (v, v.held_out) if part):

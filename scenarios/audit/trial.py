@@ -41,7 +41,7 @@ def status_of(result: Profile) -> str:
 def work_done(result: Profile) -> float:
     """The estimated work that `settle` took."""
     rounds = result.rounds if isinstance(result, Run) else 0
-    return rounds * work.round_work(result.game, result.people) + 3 * work.fit_work(result.people)
+    return rounds * work.round_work(result.game, result.people) + work.solve_work(result.people)
 
 
 def errors_on(model: object, people: Population) -> Errors:

@@ -134,7 +134,7 @@ def _curves(
     rule: Rule, result: Profile, budget: float, seed: int
 ) -> tuple[list[curves.Row], list[curves.Row]]:
     """Both curves with their two ends, or neither if even one draw would be far beyond `budget`."""
-    if work_done(result) > budget / 4:
+    if work_done(result) > budget / 3:
         return [], []
     nobody = curves.sample(rule.game, rule.people.replace(strategy=Honest()), budget)
     ends = [curves.summary([end]) for end in (nobody, curves.measured(result))]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bestreply.agents import Honest, Population
-from bestreply.games import Game, LinearMap, LpRegression
+from bestreply.games import ERM, Game, LinearMap, LpRegression
 from bestreply.reports import (
     new_axes,
     plot_fit,
@@ -50,6 +50,13 @@ def test_one_feature_is_the_horizontal_axis():
     x, z = plot_fit(run, new_axes()).lines[3].get_data()
     np.testing.assert_array_equal(x, np.sort(run.people.x[:, 0]))
     np.testing.assert_allclose(z, np.polyval(np.polyfit(run.people.x[:, 0], run.reports, 1), x))
+
+
+def test_the_rows_of_a_shared_item_make_one_point():
+    people = Population([1, 0, 1, 0, 1, 1], owner=list("aabbcc"), item=list("xyxyxy"))
+    ax = plot_fit(equilibrium(Game(ERM("labelings")), people), new_axes())
+    drawn = [line.get_ydata() for line in ax.lines]
+    np.testing.assert_allclose(drawn, [[1 / 3, 1], [1 / 3, 1], [0, 1], [0, 1]])
 
 
 def test_many_rows_are_sampled_and_the_plot_says_so():
