@@ -96,7 +96,7 @@ class Search:
         far = (hi - lo) * 10.0 ** np.arange(12)
         even = np.linspace(first, last, points if self._bounded else 2)
         levels = np.sort(np.concatenate([levels, lo - far, hi + far, even]).clip(first, last))
-        return levels[np.diff(levels, prepend=-np.inf) > 1e-6 * (hi - lo)]
+        return levels.compress(np.diff(levels, prepend=-np.inf) > 1e-6 * (hi - lo))
 
     def _scan(self, along: Callable[[float], Array], grid: Array, dips: int = 3) -> None:
         """Try a grid on a curve of reports, then refine its lowest dips by Brent's method."""
