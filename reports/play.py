@@ -31,6 +31,7 @@ MOST_LINES = 30
 MOST_NAMED = 8
 #: Each point of the gap costs a fresh fit, so large tables get fewer: about this many rows in all.
 _GAP_ROWS = 2_000_000
+_CROWD: dict[str, Any] = {"color": BLUE, "alpha": 0.5, "linewidth": 1, "marker": "."}
 
 
 def phases_of(run: Phase) -> tuple[Phase, ...]:
@@ -99,12 +100,16 @@ def plot_reports(run: Phase, ax: "Axes | None" = None, *, label: str = "report")
             row = people.rows(people.positions[name])[own]
             mine = (changed == row) & (when <= known)
             values = np.append(phase.start[row], value[mine])
-            look = series(k) if named else {"color": BLUE, "alpha": 0.5, "linewidth": 1}
+            look = series(k) if named else _CROWD
             rounds = np.concatenate([[phase.began], when[mine], [known]])
             dense = len(rounds) > 500  # as vectors, such lines would bloat a page
-            steps = look | {"marker": "", "drawstyle": "steps-post", "rasterized": dense}
+            steps: dict[str, Any] = look | {
+                "marker": "",
+                "drawstyle": "steps-post",
+                "rasterized": dense,
+            }
             ax.plot(rounds, np.append(values, values[-1]), **steps)
-            last = ax.plot([end], [phase.reports[row]], **{"marker": ".", "zorder": 3} | look)[0]
+            last = ax.plot([end], [phase.reports[row]], zorder=3, **look)[0]
             entries.append((last, followed[name, own]))
     rows = max(len(followed), *(len(phase.reports) for phase in phases))
     notes = sampled(len(keys), rows, "rows") + _over_time(ax, phases)

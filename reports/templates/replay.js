@@ -4,15 +4,15 @@
   const [stage, slider, button] = ["stage", "slider", "play"].map(byId);
 
   // An axis over all of `values`, so that it stands still during the replay.
-  const axis = (values) => {
+  const axis = (values, most = 7) => {
     let lo = values.reduce((a, b) => Math.min(a, b));
     let hi = values.reduce((a, b) => Math.max(a, b));
     const pad = hi - lo > 1e-12 * Math.abs(hi) ? 0.05 * (hi - lo) : 0.05 * Math.abs(hi) || 1;
     [lo, hi] = [lo - pad, hi + pad];
-    const power = 10 ** Math.floor(Math.log10((hi - lo) / 5));
-    const step = power * [1, 2, 5, 10].find((k) => (hi - lo) / (k * power) <= 5.5);
+    const power = 10 ** Math.floor(Math.log10((hi - lo) / most));
+    const step = power * [1, 2, 5, 10].find((k) => (hi - lo) / (k * power) <= most);
     const first = Math.ceil(lo / step);
-    const ticks = [0, 1, 2, 3, 4, 5].map((k) => (first + k) * step).filter((tick) => tick <= hi);
+    const ticks = [...Array(8).keys()].map((k) => (first + k) * step).filter((tick) => tick <= hi);
     return { ticks, share: (value) => (value - lo) / (hi - lo) };
   };
   const heights = axis([
@@ -29,7 +29,7 @@
   };
 
   const draw = () => {
-    const frame = frames[slider.value], scene = scenes[frame.scene], places = axis(scene.x);
+    const frame = frames[slider.value], scene = scenes[frame.scene], places = axis(scene.x, 5);
     const { width, height } = stage.getBoundingClientRect();
     const left = 26 + 7 * Math.max(...heights.ticks.map((tick) => written(tick).length));
     const right = width - 14, bottom = height - 42;
