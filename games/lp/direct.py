@@ -70,5 +70,7 @@ def _by_exaggeration(frame: Frame, peaks: Array, lo: Array, hi: Array) -> Candid
     gain, enough = 1.0, 1e10 * max(float((hi - lo).max()), 1.0)
     while gain < enough:
         gain *= 10
-        if newton.minimise(frame.columns, miss, c, n, frame.p, -1, room, gain)[0]:
+        # At a high gain, rounding can keep Newton's method from settling on an answer that is good.
+        newton.minimise(frame.columns, miss, c, n, frame.p, -1, room, gain)
+        if np.isfinite(miss).all():
             yield np.clip(peaks + (gain - 1) * miss[:n], lo, hi), c

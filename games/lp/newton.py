@@ -129,19 +129,26 @@ def _force_change(shift: Array, lie: Array, secant: Array, force: Array) -> floa
 
 
 @vectorised
-def _measure(shift: Array, slope: Array, lie: Array, p: float) -> tuple[float, bool]:
-    """The rate of descent along a step, and whether the step is too small to matter.
+def _measure(
+    shift: Array, slope: Array, lie: Array, secant: Array, n: int, p: float
+) -> tuple[float, bool]:
+    """The rate of descent along a step, and whether that step is the last one needed.
 
-    Below p = 2 a row held near zero residual leaves by steps that start tiny, so each step must
-    also be small beside its row's residual.
+    It is if each row moves too little to matter, or so little for its residual that its slope is
+    all but exact. Below p = 2 a row held near zero residual leaves by steps that start tiny, so
+    each step must also be small beside its row's residual.
     """
-    descent, large = 0.0, 0
+    descent, unsettled = 0.0, 0
     zone, share = linear_zone(p), 0.01 if p < 2 else np.inf
     tol = _STEP_TOL / max(p - 1, 1.0)
     for i in range(len(shift)):
         descent += slope[i] * shift[i] * shift[i]
-        large += not abs(shift[i]) <= min(tol, share * max(abs(lie[i]), zone))
-    return descent, large == 0
+    for i in range(n):
+        moved, size = abs(shift[i]), max(abs(lie[i]), zone)
+        slope_error = p * moved / size + abs(slope[i] / ((p - 1) * secant[i]) - 1)
+        small = (moved <= tol) | (moved * slope_error <= 1e-13)
+        unsettled += (secant[i] != 0) & ~(small & (moved <= share * size))
+    return descent, unsettled == 0 and descent < np.inf
 
 
 @compiled
@@ -161,7 +168,7 @@ def minimise(
     hint, trial, lower = np.zeros(m), np.empty(m), np.empty((k, k))
     design, turn, stiff, held = a, lower, gain > 1, 0.0
     _evaluate(e, n, p, room, gain, lie, secant)
-    for _ in range(_MAX_STEPS):
+    for _ in range(_MAX_STEPS if gain == 1 else _MAX_STEPS // 5):
         if pin >= 0:
             secant[pin] = 0.0
         _slopes(lie, secant, hint, n, p, force, slope)
@@ -179,7 +186,7 @@ def minimise(
         miss = e[pin] if pin >= 0 else 0.0
         step, held = _direction(design, lower, force, p, pin, miss)
         shift = combine(design, step)
-        descent, settled = _measure(shift, slope, lie, p)
+        descent, settled = _measure(shift, slope, lie, secant, n, p)
         for i in range(room.shape[1]):
             if abs(_overstated(e[i] - shift[i], gain, room[0, i], room[1, i]) - lie[i]) > 1e-10:
                 settled = False

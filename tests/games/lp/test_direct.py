@@ -27,7 +27,7 @@ def assert_lemma_5(rule, setting, reports, strategic, tol=1e-8):
     assert setting.allows(slice(None), reports)
 
 
-@pytest.mark.parametrize("seed", [*range(60), 218, 268, 280, 330, 369, 644])
+@pytest.mark.parametrize("seed", [*range(60), 218, 268, 280, 330, 369, 644, 1849])
 def test_awkward_games_are_certified(seed, random_game, crowd):
     game, x, y, strategic = random_game(seed)
     assert equilibrium(game, crowd(x, y, strategic)).certificate.holds

@@ -1,5 +1,6 @@
 """Best responses and their dynamics."""
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq
 
 from bestreply.agents import Population
-from bestreply.games import ElasticNet, Game, Lasso, LpRegression, Ridge
+from bestreply.games import ConvexRegression, ElasticNet, Game, Lasso, LpRegression, Ridge
 from bestreply.games.board import report_gap
 from bestreply.sim import RandomOrder, Simulator, equilibrium
 
@@ -130,6 +131,15 @@ def test_nobody_moves_who_cannot_cross_the_lassos_threshold(setting_of):
     assert equilibrium(game, Population(y=y, x=x)).outcome.predictions == pytest.approx(
         0.1, abs=1e-6
     )
+
+
+def test_a_search_under_an_own_loss_reaches_the_native_equilibrium(table):
+    x, y = table(5, 1)
+    people = Population(y=y, x=x)
+    run = Simulator(Game(ConvexRegression(lambda e: cp.sum(cp.huber(e, 2)))), people).run()
+    assert (run.status, run.certificate.exact) == ("equilibrium", False)
+    expected = equilibrium(Game(LpRegression(2)), people).outcome.predictions
+    assert run.outcome.predictions == pytest.approx(expected, abs=1e-5)
 
 
 def test_cvxpy_answers_owe_nothing_to_earlier_solves(table, setting_of):
