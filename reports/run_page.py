@@ -51,7 +51,7 @@ def write_run_page(
         title=title,
         headline=_headline(run),
         summary=_summary(run),
-        details=run._lines(),
+        details=run.details(),
         pictures=pictures,
         agents=agent_table(run.agents, _HEADINGS, ["gain"]),
         replay=replay(run) if isinstance(run, Phase) and played else None,

@@ -59,6 +59,7 @@ def _plot(
     means, entries, marks, notes = _numbers(table, y), [], [], []
     low, high = _numbers(table, f"{y}_low"), _numbers(table, f"{y}_high")
     settled, runs = _numbers(table, "equilibrium"), _numbers(table, "runs")
+    settled = settled + np.nan_to_num(_numbers(table, "done"))  # runs that reported no status
     for k, (name, members) in enumerate(curves.items()):
         rows, look = np.array(members)[np.argsort(places[members])], series(first + k)
         at = places[rows] + (0 if numeric else 0.5 * ((k + 0.5) / len(curves) - 0.5))

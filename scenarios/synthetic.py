@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..agents import Population
+from ..agents.checks import require_number, whole_number
 
 MAX_CELLS = 200_000_000
 
@@ -15,10 +16,8 @@ def synthetic(n: int = 100, d: int = 5, seed: int = 0, noise: float = 0.25) -> P
     then divided by the largest if that exceeds 1.
     """
     for name, value, least in (("n", n, 1), ("d", d, 0), ("seed", seed, 0)):
-        if not isinstance(value, int | np.integer) or value < least:
-            raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
-    if not 0 <= noise < np.inf:
-        raise ValueError(f"noise must be a finite number, at least 0, not {noise!r}")
+        whole_number(value, name, least)
+    require_number(noise, "noise", 0)
     if n * (d + 1) > MAX_CELLS:
         raise ValueError(f"n × (d + 1) may be at most {MAX_CELLS:,}, not {n * (d + 1):,}")
     rng = np.random.default_rng(seed)

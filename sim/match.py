@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Absolute, Population, Preference, Squared
-from ..agents.checks import whole_number as whole_number
+from ..agents.checks import whole_number
 from ..agents.strategy import declared
 from ..games import Board, Game, Loss
 from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, frozen

@@ -137,8 +137,8 @@ class Profile:
             )
         return groups
 
-    def _lines(self) -> list[tuple[str, str]]:
-        """The printout below its headline."""
+    def details(self) -> list[tuple[str, str]]:
+        """The printout below its headline, as pairs of a heading and its text."""
         outcome = self.outcome
         lines = [
             ("mechanism", repr(self.game.mechanism)),
@@ -183,7 +183,7 @@ class Profile:
 
     def __str__(self) -> str:
         return "\n".join(
-            [self._headline(), *(f"  {key:<12} {text}" for key, text in self._lines())]
+            [self._headline(), *(f"  {key:<12} {text}" for key, text in self.details())]
         )
 
     def __repr__(self) -> str:

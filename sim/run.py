@@ -140,8 +140,8 @@ class Run(Phase):
     def rate(self) -> float | None:
         return self.phases[-1].rate
 
-    def _lines(self) -> list[tuple[str, str]]:
-        lines = super()._lines()
+    def details(self) -> list[tuple[str, str]]:
+        lines = super().details()
         for k, phase in enumerate(self.phases if len(self.phases) > 1 else ()):
             cause = f"after round {phase.began}, {phase.cause}" if k else "from the start"
             ratio = "" if phase.outcome.ratio is None else f"; ratio {phase.outcome.ratio:.5f}"

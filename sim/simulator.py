@@ -94,7 +94,7 @@ class Simulator:
         return Play(match, start, self._scheduler, self._rng, self._minds, Recorder(room), clock)
 
     def _rng(self) -> np.random.Generator:
-        self._generator = self._generator or np.random.default_rng([self._seed, 0])
+        self._generator = self._generator or np.random.default_rng([self._seed, 2])
         return self._generator
 
     @property

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...agents.checks import whole_number
 from ...games import Game, LpRegression, SolverError, Within
 from ...games.arrays import Array, Indices
 from ...games.game import Bounds
 from ...sim import Run
-from ...sim.match import whole_number
 from ...sim.profile import Profile
 from ...sim.progress import Progress
 from ..tables import Table, read_table

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ...agents import Population
-from ...agents.checks import require_number
+from ...agents.checks import require_number, whole_number
 from ...games import Game
 from ...sim import RoundRobin, Run, Simulator, Solution, Stage, equilibrium
 from ...sim.events import Agenda
-from ...sim.match import SEARCH_BUDGET, Match, whole_number
+from ...sim.match import SEARCH_BUDGET, Match
 from ...sim.simulator import MAX_ROUNDS
 from ...sim.trace import TRACE_LIMIT
 from ..tables import Table

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import Population
+from ...agents.checks import whole_number
 from ...sim import Run, Solution
-from ...sim.match import whole_number
 from ..tables import Table
 from .grid import Point, checked_axes, points, replication_seed
 from .plan import Plan

@@ -10,7 +10,7 @@ def one_thread() -> AbstractContextManager[Any]:
     A threaded sum is rounded differently for each number of threads.
     """
     import scipy.linalg  # noqa: F401  # it has a BLAS of its own, which must be loaded to be limited
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     limit: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
     return limit

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from ...agents.checks import whole_number
 from ...sim import Simulator
-from ...sim.match import whole_number
 from ..files import Scenario
 from ..files.grid import checked_axes, points, replication_seed
 from ..files.plan import Plan

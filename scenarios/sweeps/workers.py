@@ -175,7 +175,7 @@ def connected(cluster: Any) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError('a cluster needs Dask: pip install "bestreply[cluster]"') from None
+        raise ValueError('a cluster needs Dask: pip install "dask[distributed]"') from None
     if not cluster:
         raise ValueError("cluster must be a Dask scheduler's address, as tcp://host:8786 is")
     try:
