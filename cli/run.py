@@ -19,8 +19,15 @@ from .figures import draw_sweep, sweep_figures
 from .main import FAILED, OK
 from .output import RESUME, as_json, working
 
-_RUN_FILES = ("run.json", "run.html", "rows.csv", "agents.csv", "trace.csv", "history.csv")
-_RUN_PLOTS = ("fit.png", "reports.png", "gap.png", "orbit.png")
+_RUN_FILES: tuple[str, ...] = (
+    "run.json",
+    "run.html",
+    "rows.csv",
+    "agents.csv",
+    "trace.csv",
+    "history.csv",
+)
+_RUN_FILES += ("fit.png", "reports.png", "gap.png", "orbit.png")
 
 
 def run(args: Namespace) -> int:
@@ -48,10 +55,9 @@ def replay(args: Namespace) -> int:
 
 def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: Namespace) -> int:
     plan, seed = scenario.plan(at), replication_seed(scenario.seed, replication)
-    folder = None
-    if args.out is not None:
-        folder = Folder(args.out, (*_RUN_FILES, *_RUN_PLOTS))
-        folder.claim(single_run(scenario, plan, seed))
+    folder = None if args.out is None else Folder(args.out, _RUN_FILES)
+    if folder:
+        folder.check(study := single_run(scenario, plan, seed))
     with working("To see play so far, set max_rounds or max_seconds under [play], and run again."):
         result = scenario.run(at, replication)
         row = row_of(result, plan.play.q)
@@ -61,6 +67,7 @@ def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: 
         left_out = plan.table.left_out if plan.table else 0
         record = _record(result, row) | {"seed": seed, "left_out": left_out, "notes": notes}
         if folder:
+            folder.claim(study)  # only now: a run that fails or is broken off leaves it free
             with folder.drafts() as drafts:
                 (drafts / "run.json").write_text(as_json(record) + "\n")
                 _write_run(result, drafts, scenario.description or Path(args.scenario).stem, notes)

@@ -30,6 +30,12 @@ class Folder:
         """The folder's results store."""
         return Store(self.path / STORE)
 
+    def check(self, study: Study) -> None:
+        """Refuse if the folder holds another study, and take nothing."""
+        if (self.path / STORE).exists():
+            with closing(self.open_store()) as store:
+                store.check(study)
+
     def claim(self, study: Study) -> None:
         """Take the folder for `study`, unless it holds another."""
         with closing(self.open_store()) as store:

@@ -96,26 +96,35 @@ class Store:
 
     def launch(self, study: Study) -> int:
         """Record a launch of `study`, unless the store belongs to another one."""
-        text = json.dumps(asdict(study), default=repr)
         with self._writing():
-            if earlier := self.studies():
-                self._check_same(Study(**json.loads(text)), earlier)
+            self.check(study)
+            if self._only_failures():
+                self._db.execute("DELETE FROM runs")
+                self._db.execute("DELETE FROM launches")
             started = datetime.now(UTC).isoformat(timespec="seconds")
-            entry = (started, text, json.dumps(versions()))
+            entry = (started, _as_json(study), json.dumps(versions()))
             query = "INSERT INTO launches (started, study, versions) VALUES (?, ?, ?)"
             return int(self._db.execute(query, entry).lastrowid or 0)
 
-    def _check_same(self, study: Study, earlier: list[Study]) -> None:
-        """A study is still the same if it has the same axes and keeps one of its grid points."""
+    def _only_failures(self) -> bool:
+        """Whether a sweep has ended with every run in error, which leaves nothing to keep."""
+        statuses = self._ask("SELECT DISTINCT status FROM runs LIMIT 2")
+        return statuses == [(ERROR,)] and bool(self._ask("SELECT 1 FROM files"))
+
+    def check(self, study: Study) -> None:
+        """Refuse another study. It is the same if it has the same axes and keeps a grid point."""
+        if not (earlier := self.studies()) or self._only_failures():
+            return
         known = {key for launch in earlier for key, _ in launch.points}
         if {*study.axes} == {*earlier[-1].axes} and any(key in known for key, _ in study.points):
             return
-        new, old = dict(_flat(study.scenario)), dict(_flat(earlier[-1].scenario))
+        new = dict(_flat(json.loads(_as_json(study))["scenario"]))
+        old = dict(_flat(earlier[-1].scenario))
         changed = sorted(key for key in new | old if new.get(key) != old.get(key))
         what = ", ".join(changed[:5]) or "its code or data"
         raise ValueError(
             f"{self._path and self._path.parent} holds another study, which differs in {what}."
-            " Choose another folder, or delete that one to start again."
+            " Its results are untouched. Give `out` a new folder, or move the old one away."
         )
 
     def finished(self, point: str) -> set[int]:
@@ -187,6 +196,10 @@ class Store:
     def close(self) -> None:
         """Close the file."""
         self._db.close()
+
+
+def _as_json(study: Study) -> str:
+    return json.dumps(asdict(study), default=repr)
 
 
 def versions() -> dict[str, str]:

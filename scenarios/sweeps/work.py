@@ -50,7 +50,8 @@ def scenario_work(scenario: Scenario) -> Work:
 
 def single_run(scenario: Scenario, plan: Plan, seed: int) -> Study:
     """One run of a scenario, as a study that can claim a folder."""
-    record = _record(scenario) | {"seed": seed, "sweep": {}}
+    labels = next(point.labels for point, known in scenario.grid if known is plan)
+    record = _record(scenario) | {"seed": seed, "sweep": labels}
     return Study(record, [], [(fingerprint((plan, seed)), [])], 1)
 
 

@@ -185,3 +185,15 @@ def test_ctrl_c_says_how_to_go_on(tmp_path):
     assert "Run the same command again" in message
     assert "Traceback" not in message
     assert len(Results.load(tmp_path / "o").runs) >= stored > 0
+
+
+@pytest.mark.parametrize(("top", "code"), [("", 2), ("replications = 2\n", 1)])
+def test_a_scenario_that_gave_no_result_can_be_mended_in_its_folder(cli, tmp_path, top, code):
+    mended = top + "population = { source = 'grouped', n = 3 }\n"
+    broken = mended + "play.method = 'direct'"
+    cli("run", "s.toml", "--out", "out", toml=broken, code=code)
+    assert "equilibrium" in cli("run", "s.toml", "--out", "out", toml=mended)
+    before = {file: file.read_bytes() for file in (tmp_path / "out").iterdir()}
+    refusal = cli("run", "s.toml", "--out", "out", toml=broken, code=2)
+    assert "differs in play.method. Its results are untouched" in refusal
+    assert before == {file: file.read_bytes() for file in (tmp_path / "out").iterdir()}
