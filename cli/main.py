@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -65,12 +66,25 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _as_options(message: str, args: argparse.Namespace) -> str:
+    """Write the keywords in a message, such as `max_lie`, as this command's options."""
+
+    def option(word: re.Match[str]) -> str:
+        return "--" + word[1].replace("_", "-") if word[1] in args else word[0]
+
+    return re.sub(r"`(\w+)`", option, message)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
-    args = parser.parse_args(argv)
+    args, rest = parser.parse_known_args(argv)
+    if args.command == "replay" and not any(word.startswith("-") for word in rest):
+        args.at = [*args.at, *rest]  # argparse takes no KEY=VALUE that comes after an option
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if args.command is None:
         parser.print_help()
         return OK
@@ -89,6 +103,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         from numpy.linalg import LinAlgError
 
         bad_input = isinstance(error, ValueError) and not isinstance(error, LinAlgError)
-        cause = error if bad_input else f"{type(error).__name__}: {error}"
+        cause = _as_options(str(error), args) if bad_input else f"{type(error).__name__}: {error}"
         print(f"bestreply: {cause}", *getattr(error, "__notes__", ()), file=sys.stderr)
         return BAD_INPUT if bad_input else FAILED

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..scenarios import Results, Scenario, sweep, write_table
+from ..agents.population import counted
+from ..scenarios import Scenario, sweep, write_table
 from ..scenarios.files.grid import replication_seed
+from ..scenarios.files.plan import Plan
 from ..scenarios.sweeps.folder import Folder
 from ..scenarios.sweeps.rows import row_of
 from ..scenarios.sweeps.sweep import TABLES, checked_jobs
@@ -70,7 +72,8 @@ def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: 
             folder.claim(study)  # only now: a run that fails or is broken off leaves it free
             with folder.drafts() as drafts:
                 (drafts / "run.json").write_text(as_json(record) + "\n")
-                _write_run(result, drafts, scenario.description or Path(args.scenario).stem, notes)
+                title = scenario.description or Path(args.scenario).stem
+                _write_run(result, plan, drafts, title, notes)
     if args.json:
         print(as_json(record))
     else:
@@ -96,7 +99,9 @@ def _record(result: Run | Solution, row: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def _write_run(result: Run | Solution, folder: Path, title: str, notes: list[str]) -> None:
+def _write_run(
+    result: Run | Solution, plan: Plan, folder: Path, title: str, notes: list[str]
+) -> None:
     import pandas as pd
 
     from ..reports import save_run_plots, write_run_page
@@ -111,6 +116,8 @@ def _write_run(result: Run | Solution, folder: Path, title: str, notes: list[str
         "honest_prediction": result.honest.predictions,
         "prediction": result.outcome.predictions,
     }
+    if plan.table and not plan.events:  # events may renumber the rows
+        rows["table_row"] = plan.table.rows
     write_table(pd.DataFrame(rows).rename_axis("row"), folder / "rows.csv")
     write_table(result.agents, folder / "agents.csv")
     if isinstance(result, Run):
@@ -128,28 +135,27 @@ def _run_sweep(scenario: Scenario, args: Namespace) -> int:
     with working(RESUME if stored else "Nothing was stored. With --out DIR, a sweep can resume."):
         folder = Folder(args.out, [*TABLES, *sweep_figures(scenario.axes)]) if stored else None
         results = sweep(scenario, out=args.out, jobs=args.jobs, cluster=args.cluster)
+        runs = sum(results.counts.values())
         if folder:
             with folder.drafts() as drafts:
                 notes += draw_sweep(results, drafts)
-            reused = sum(results.counts.values()) - results.computed
+            reused = runs - results.computed
             notes += [f"{reused:,} runs were already in the store."] * bool(reused)
             notes.append(f"Wrote {folder.path / 'runs.csv'} and its summary.")
     if args.json:
-        print(as_json(sweep_record(results) | {"notes": notes}))
+        record = {"runs": runs, "computed": results.computed, "counts": results.counts}
+        summary = results.summary.to_dict("records")
+        print(as_json(record | {"axes": results.axes, "summary": summary, "notes": notes}))
     else:
         print(*filter(None, [scenario.description]), results, *notes, sep="\n")
     return exit_code(results.counts["error"])
 
 
-def sweep_record(results: Results) -> dict[str, Any]:
-    """A sweep as JSON."""
-    counts = results.counts
-    totals = {"runs": sum(counts.values()), "computed": results.computed, "counts": counts}
-    return totals | {"axes": results.axes, "summary": results.summary.to_dict("records")}
-
-
 def exit_code(errors: int) -> int:
     """Failure, with a word on it, if any run raised."""
     if errors:
-        print(f"bestreply: {errors:,} runs failed. Their rows say why.", file=sys.stderr)
+        print(
+            f"bestreply: {counted(errors, 'run')} failed. The column `error` says why.",
+            file=sys.stderr,
+        )
     return FAILED if errors else OK

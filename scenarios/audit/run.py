@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from numbers import Real
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...agents.checks import whole_number
-from ...games import Game, LpRegression, SolverError, Within
-from ...games.arrays import Array, Indices
-from ...games.game import Bounds
+from ...agents.checks import require_number, whole_number
+from ...games import SolverError
+from ...games.arrays import Indices
 from ...sim import Run
 from ...sim.profile import Profile
 from ...sim.progress import Progress
+from ..files.values import amount, lie_limit
 from ..tables import Table, read_table
 from . import work
 from .result import Audit, Options
@@ -61,16 +60,17 @@ def audit(
         seed: It decides who is strategic at each share, and which rows are held out.
         effort: Multiplies every budget.
     """
-    seed = whole_number(seed, "seed", 0)
-    if not (isinstance(effort, Real) and 0 < effort < np.inf):
-        raise ValueError(f"effort must be a positive number, not {effort!r}")
-    limits = _limits(bounds, max_lie)
-    share = None if holdout is None else _amount(holdout, "holdout")[0]
+    seed = whole_number(seed, "`seed`", 0)
+    require_number(effort, "`effort`", 0, open_=True)
+    if bounds is not None and max_lie is not None:
+        raise ValueError("give `bounds` or `max_lie`, not both")
+    limits = bounds if max_lie is None else lie_limit(max_lie, "`max_lie`")
+    share = None if holdout is None else amount(holdout, "`holdout`")[0]
     table = read_table(
         source, label, features, agent, item, exclude, sheet, decimal, drop_incomplete
     )
-    _check_bounds(table, limits)
     rules = rules_for(table, limits, fit_intercept, advice, gamma)
+    table.check_bounds(rules[0].game)
     held = None if share is None else _held_rows(table, share, seed)
 
     order, studies = np.arange(len(table.people)), {}
@@ -87,47 +87,13 @@ def audit(
     return Audit.of(table, studies, _replay(studies[rules[0].key].result, effort), options)
 
 
-def _amount(given: str | float, name: str) -> tuple[float, bool]:
-    """A number that is not negative, and whether it was written as a percentage."""
-    text = str(given).strip()
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        number = np.nan
-    if not 0 <= number < np.inf:
-        raise ValueError(f"{name} must be a percentage such as 10%, or a number ≥ 0, not {given!r}")
-    return (number / 100, True) if text.endswith("%") else (number, False)
-
-
-def _limits(bounds: Sequence[ArrayLike] | None, max_lie: str | float | None) -> Bounds | None:
-    if max_lie is None:
-        return bounds
-    if bounds is not None:
-        raise ValueError("give `bounds` or `max_lie`, not both")
-    size, is_share = _amount(max_lie, "max_lie")
-    return Within(share=size) if is_share else Within(amount=size)
-
-
-def _check_bounds(table: Table, limits: Bounds | None) -> None:
-    """As a game does, but naming the row as the spreadsheet numbers it."""
-    if limits is None or callable(limits):
-        return
-    y = table.people.y
-    lo, hi = cast(tuple[Array, Array], Game(LpRegression(), limits).bounds)
-    if np.ndim(lo) == np.ndim(hi) == 0 and (outside := (y < lo) | (y > hi)).any():
-        raise ValueError(
-            f"bounds [{lo:g}, {hi:g}] exclude the true value {y[outside.argmax()]:g} in row"
-            f" {table.rows[outside.argmax()]}; {table.label!r} runs from {y.min():g} to {y.max():g}"
-        )
-
-
 def _held_rows(table: Table, share: float, seed: int) -> Indices:
     if table.item:
         raise ValueError("`holdout` needs features to predict from, so it cannot go with `item`")
     rows = len(table.rows)
     if not 0 < (count := round(share * rows)) < rows:
         raise ValueError(
-            f"holdout must be a share that leaves some of the {rows:,} rows on each side,"
+            f"`holdout` must be a share that leaves some of the {rows:,} rows on each side,"
             f" such as 20%, not {100 * share:g}%"
         )
     return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))

@@ -138,7 +138,9 @@ def recipe(
         if key not in takes and not takes_any:
             options = [*takes, *beside]
             users = [n for n, k in family.kinds.items() if key in _parameters(k)] if family else []
-            if key in SUPPLIED or not users:
+            if key in ("seed", "replications"):
+                fault = f"{where / key} is not a known key. Put {key} at the top, above all tables."
+            elif key in SUPPLIED or not users:
                 fault = f"{where / key} is not a known key.{nearest(key, options)}"
             else:
                 fault = f"{where / key} would be ignored: it is for {', '.join(users)}."

@@ -89,6 +89,8 @@ class Plan:
     def rehearse(self, seed: int) -> None:
         """Build everything and fit nothing, so that bad values are refused before any work."""
         game, people, _, events = self._parts(seed)
+        if self.table:
+            self.table.check_bounds(game)
         match = Match(game, people, self.play.tol, self.play.search_budget)
         stage = Stage(game, people, match.checked(self.play.start, "play.start"))
         agenda = Agenda(events)

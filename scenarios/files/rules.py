@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...games import Game, LinearMap, Within, lp
+from ...games import Game, LinearMap, lp
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
 from .advice import ADVICE, cfa, lfa, rca
 from .kinds import Check, Family, built, checked_as
-from .values import Place, fold, keyed, shown, typed
+from .values import Place, fold, keyed, lie_limit, shown, typed
 
 
 def _nothing() -> None:
@@ -46,18 +46,6 @@ def _bounds(value: Any, where: Place) -> Any:
     if not isinstance(value, list) or len(value) != 2:
         raise ValueError(f'{where} must be [lo, hi] or "default", not {shown(value)}')
     return [typed(end, float | list[float], where / k) for k, end in enumerate(value)]
-
-
-def _max_lie(value: Any, where: Place) -> Within:
-    try:
-        if isinstance(value, str) and value.rstrip().endswith("%"):
-            return Within(share=float(value.rstrip()[:-1]) / 100)
-        return Within(amount=typed(value, float, where))
-    except ValueError:
-        raise ValueError(
-            f'{where} must be a share of each label, such as "10%", or an amount in the labels\''
-            f" units, and at least 0; not {shown(value)}"
-        ) from None
 
 
 REGULARIZERS = Family(
@@ -106,7 +94,7 @@ MECHANISMS = Family(
 _CHOICES = list[float | Literal["truth"]]
 _ALLOWED = {
     "bounds": Check(_bounds),
-    "max_lie": Check(_max_lie),
+    "max_lie": Check(lie_limit),
     "choices": _CHOICES | list[_CHOICES],
 }
 

@@ -187,7 +187,7 @@ class Scenario:
 
 def _same(label: Any, wanted: Any) -> bool:
     if isinstance(label, str | bool):
-        return str(label).lower() == str(wanted).lower()
+        return str(label).lower().replace(" ", "") == str(wanted).lower().replace(" ", "")
     try:
         return bool(label == float(wanted))
     except (TypeError, ValueError):

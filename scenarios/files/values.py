@@ -12,6 +12,8 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
+from ...games import Within
+
 _NOUNS = {int: "whole number", float: "finite number", str: "quoted text", Hashable: "name"}
 
 
@@ -75,6 +77,26 @@ def nearest(word: object, options: Iterable[str]) -> str:
 def shown(value: Any) -> str:
     """A value, short enough for a message."""
     return reprlib.repr(value)
+
+
+def amount(given: Any, name: object) -> tuple[float, bool]:
+    """A number that is not negative, and whether it was written as a percentage."""
+    text = str(given).strip()
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = np.nan
+    if not 0 <= number < np.inf:
+        raise ValueError(
+            f'{name} must be a percentage such as "10%", or a number ≥ 0, not {shown(given)}'
+        )
+    return (number / 100, True) if text.endswith("%") else (number, False)
+
+
+def lie_limit(given: Any, name: object) -> Within:
+    """The largest lie: a percentage of each label, or an amount in the labels' units."""
+    size, is_share = amount(given, name)
+    return Within(share=size) if is_share else Within(amount=size)
 
 
 def typed(value: Any, annotation: Any, where: Place) -> Any:

@@ -17,7 +17,7 @@ class Folder:
 
     def __init__(self, path: str | os.PathLike[str], names: Iterable[str] = ()) -> None:
         if not os.fspath(path):
-            raise ValueError("out must name a folder")
+            raise ValueError("`out` must name a folder")
         self.path = Path(os.path.expanduser(path))
         with self._explained():
             if self.path.exists() and not self.path.is_dir():
@@ -53,7 +53,7 @@ class Folder:
             if os.path.lexists(file := self.path / name) and not self._owns(file):
                 raise ValueError(
                     f"{file} was not written by this study, or has been edited since."
-                    " Move it away, or choose another folder."
+                    " Move it away, or give `out` a new folder."
                 )
 
     def _owns(self, file: Path) -> bool:

@@ -60,9 +60,9 @@ def sweep(
 def checked_jobs(jobs: int, cluster: Any) -> int:
     """The number of processes to use."""
     if type(jobs) is not int or not (jobs == -1 or 1 <= jobs <= MAX_JOBS):
-        raise ValueError(f"jobs must be from 1 to {MAX_JOBS}, or -1 for each core, not {jobs!r}")
+        raise ValueError(f"`jobs` must be from 1 to {MAX_JOBS}, or -1 for each core, not {jobs!r}")
     if cluster is not None and jobs != 1:
-        raise ValueError("give jobs or cluster, not both: a cluster has its own workers")
+        raise ValueError("give `jobs` or `cluster`, not both: a cluster has its own workers")
     if jobs == -1:
         from joblib import cpu_count
 

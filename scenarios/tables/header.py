@@ -72,12 +72,14 @@ def resolve(name: str, names: Sequence[str], option: str, kind: str = "column") 
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise ValueError(f"{option}: several {kind}s are named {name!r}. Choose {listed(matches)}.")
+        raise ValueError(
+            f"`{option}`: several {kind}s are named {name!r}. Choose {listed(matches)}."
+        )
     near = get_close_matches(key, folded.values(), 1, 0.65) or [
         k for k in folded.values() if key in k
     ]
     hint = [f" Did you mean {other!r}?" for other in names if folded[other] in near[:1]]
     raise ValueError(
-        f"{option}: there is no {kind} {name!r}.{''.join(hint[:1])} "
+        f"`{option}`: there is no {kind} {name!r}.{''.join(hint[:1])} "
         f"The {kind}s are {listed(names, 30)}."
     )

@@ -4,7 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+import numpy as np
+
 from ...agents import Population
+from ...agents.population import counted
+from ...games import Game
 from ...games.arrays import Indices
 from .cells import listed
 
@@ -51,11 +55,22 @@ class Table:
     fingerprint: str = field(repr=False)
     _remarks: tuple[str, ...] = field(default=(), repr=False)
 
+    def check_bounds(self, game: Game) -> None:
+        """Refuse bounds that exclude a label, as a game does, but by the row's number here."""
+        if game.bounds is None or callable(game.bounds) or any(map(np.ndim, game.bounds)):
+            return
+        y, (lo, hi) = self.people.y, map(np.asarray, game.bounds)
+        if (outside := (y < lo) | (y > hi)).any():
+            raise ValueError(
+                f"bounds [{lo:g}, {hi:g}] exclude the true value {y[outside][0]:g} in row"
+                f" {self.rows[outside][0]}; {self.label!r} runs from {y.min():g} to {y.max():g}"
+            )
+
     def notes(self) -> list[str]:
         """A few plain sentences on what was used and what was left out."""
         roles = {"label": self.label, "agent": self.agent, "item": self.item}
         named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
-        notes = [f"Read {_rows(len(self.rows))}, with {named}."]
+        notes = [f"Read {counted(len(self.rows), 'row')}, with {named}."]
         if self.features:
             notes.append(f"Features ({len(self.features)}): {listed(self.features, 30)}.")
         elif not self.item:
@@ -74,9 +89,5 @@ class Table:
                 for name, count in counts.items()
             )
             verb = "was" if self.left_out == 1 else "were"
-            notes.append(f"{_rows(self.left_out)} {verb} left out because {causes}.")
+            notes.append(f"{counted(self.left_out, 'row')} {verb} left out because {causes}.")
         return [*notes, *self._remarks]
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"

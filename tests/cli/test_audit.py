@@ -61,7 +61,7 @@ def test_grunfeld(audited, data):
 def test_garment_teams_stop_at_first(audited, data, capsys):
     path, label = data / "garment-teams.csv", "actual_productivity"
     assert main(["audit", str(path), "--label", label, "--agent", "team"]) == 2
-    assert "wip" in capsys.readouterr().err
+    assert "leave out 'wip' with the option --exclude" in capsys.readouterr().err
     assert ratio(audited(path, label, "--agent", "team", "--exclude", "wip")) == 1.0309
 
 
@@ -116,3 +116,16 @@ def test_a_table_past_a_limit_is_refused(tmp_path, capsys):
     )
     assert main(["audit", str(tmp_path / "t.csv"), "--label", "y", "--features", "kind"]) == 2
     assert "limit is 200" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--max-lie=lots", "--max-lie must be"),
+        ("--gamma=1", "needs --advice"),
+        ("--features=aera", "--features: there is no column"),
+    ],
+)
+def test_messages_spell_options_as_they_are_typed(table, capsys, option, message):
+    assert main(["audit", str(table), "--label", "sales", option]) == 2
+    assert message in capsys.readouterr().err

@@ -108,7 +108,7 @@ def test_a_sweep_writes_its_rows_and_any_of_them_replays(cli, tmp_path):
     assert "18 runs were already in the store" in cli("run", "s.toml", "--out", "out")
 
     at = ["game.p=3", "population.strategic=0.5"]
-    again = cli("replay", "s.toml", *at, "--replication", 1, "--json")
+    again = cli("replay", "s.toml", at[0], "--replication", 1, at[1], "--json")
     row = Results.load(tmp_path / "out").runs.iloc[11]
     assert [again[key] for key in ("seed", "moves", "ratio")] == [*row[["seed", "moves", "ratio"]]]
     assert "one of 1.5, 2, 3" in cli("replay", "s.toml", at[1], code=2)
@@ -136,7 +136,8 @@ def test_a_run_writes_its_own_files_only(cli, tmp_path):
         (["show", "tug"], "no built-in scenario"),
         (["run", "."], "cannot read"),
         (["run", "hossain-shah"], "bestreply study hossain-shah"),
-        (["run", "tug-of-war", "--jobs", "0"], "jobs must be"),
+        (["run", "tug-of-war", "--jobs", "0"], "--jobs must be"),
+        (["run", "tug-of-war", "--out", ""], "--out must name"),
         (["replay", "honest-vs-strategic", "p"], "KEY=VALUE"),
         (["run", "s.toml", "--out", "out"], "s.toml: game.bound is not a known key"),
     ],
@@ -197,3 +198,20 @@ def test_a_scenario_that_gave_no_result_can_be_mended_in_its_folder(cli, tmp_pat
     refusal = cli("run", "s.toml", "--out", "out", toml=broken, code=2)
     assert "differs in play.method. Its results are untouched" in refusal
     assert before == {file: file.read_bytes() for file in (tmp_path / "out").iterdir()}
+
+
+def test_a_tables_rows_go_by_their_numbers_in_the_file(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1,4\n,5\n3,1\n4,6\n5,7\n")
+    toml = "population = { source = 'table', path = 't.csv', label = 'y' }\nplay.max_rounds = 0\n"
+    assert "value 1 in row 4" in cli("run", "s.toml", toml=toml + "game.bounds = [2, 9]", code=2)
+    cli("run", "s.toml", "--out", "out", toml=toml)
+    assert pd.read_csv(tmp_path / "out" / "rows.csv")["table_row"].tolist() == [2, 4, 5, 6]
+
+
+def test_a_replayed_value_may_be_spaced_in_any_way(cli):
+    toml = "population.n = 9\n[sweep]\n'game.bounds' = ['default', [-1, 2]]"
+    assert cli("replay", "s.toml", "game.bounds=[-1,2]", "--json", toml=toml)["bounds"] == [-1, 2]
+
+
+def test_a_top_level_key_under_a_table_is_pointed_out(cli):
+    assert "Put seed at the top" in cli("run", "s.toml", toml="[population]\nseed = 1", code=2)

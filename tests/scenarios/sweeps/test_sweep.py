@@ -118,7 +118,7 @@ def test_differences_are_paired_and_need_both_runs_to_settle():
         (lambda: sweep(lambda seed: {}, {"n": [1]}), "must take the keywords seed, n"),
         (lambda: sweep(lambda seed, runs: {}, {"runs": [1]}), "cannot be called 'runs'"),
         (lambda: sweep(lambda seed, n: {}, {"n": []}), "empty"),
-        (lambda: sweep(lambda seed: {}, jobs=0), "jobs must be"),
+        (lambda: sweep(lambda seed: {}, jobs=0), "`jobs` must be"),
         (lambda: sweep(lambda seed: {}, jobs=2, cluster="unused"), "not both"),
     ],
 )

@@ -115,9 +115,9 @@ def test_a_serious_loss_needs_consent(read, rows, message, kept):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"label": "sale"}, "label: there is no column 'sale'. Did you mean 'sales'"),
-        ({"features": ["aera"]}, "features: .* Did you mean 'area'"),
-        ({"exclude": ["zzz"]}, "exclude: .* The columns are 'shop', 'day', 'area', 'sales'"),
+        ({"label": "sale"}, "`label`: there is no column 'sale'. Did you mean 'sales'"),
+        ({"features": ["aera"]}, "`features`: .* Did you mean 'area'"),
+        ({"exclude": ["zzz"]}, "`exclude`: .* The columns are 'shop', 'day', 'area', 'sales'"),
         ({"label": "shop"}, "row 2, column 'shop': 'North' is not a number"),
         ({"agent": "shop"}, "'North' in row 2 and 'north' in row 3"),
         ({"agent": "sales"}, "different columns"),
