@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..scenarios.audit.figures import change, counted, error_name, figure
+from ..agents.population import counted
+from ..scenarios.audit.figures import change, error_name, figure
 from ..sim import Phase, Status
 from ..sim.profile import Profile
 from .fit import state_of

@@ -30,11 +30,6 @@ def change(before: float, after: float) -> str:
     return f"{verb} from {figure(before, digits)} to {figure(after, digits)}{size}"
 
 
-def counted(count: int, thing: str) -> str:
-    """As in "1 row" and "2,000 rows"."""
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
 def error_name(q: float) -> str:
     """What a reader calls the qth root of the mean of |error|^q."""
     return "mean absolute error" if q == 1 else "typical error" if q == 2 else f"ℓ{q:g} error"

@@ -4,8 +4,9 @@ import math
 import textwrap
 from typing import TYPE_CHECKING
 
+from ...agents.population import counted
 from ...sim import Status
-from .figures import counted, figure
+from .figures import figure
 from .verdict import HeldOut, Verdict
 from .wording import ERROR_NAMES, ending, errors
 

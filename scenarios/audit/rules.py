@@ -42,11 +42,16 @@ def rules_for(
         raise ValueError("`gamma` says how little the advice is trusted, so it needs `advice`")
     if not intercept and not width:
         raise ValueError("a fit with no intercept needs at least one feature")
+    if not intercept and table.baselines:
+        raise ValueError(
+            f"a fit with no intercept cannot use the categories of {next(iter(table.baselines))!r}:"
+            " the intercept stands for the first. Keep it, or take that column out of `features`."
+        )
     simple = not table.item and width == (0 if intercept else 1)
     if advice is not None and not simple:
         raise ValueError(
-            "`advice` is for a constant or a yes-or-no choice (no features), or for a slope (one"
-            " feature and no intercept)"
+            "`advice` is for a constant or a yes-or-no choice (with `features` empty),"
+            " or for a slope (one feature and no intercept)"
         )
     if table.item:
         return _labelings(table, limits)
@@ -144,7 +149,8 @@ def _regressions(people: Population, limits: Bounds | None, intercept: bool) -> 
     def game(p: float, penalty: Ridge | None = None) -> Game:
         return Game(LpRegression(p, penalty, intercept), limits)
 
-    rules = [Rule("ols", "Least squares", game(2), people, True)]
+    remark = "" if intercept else "Every fit goes through the origin: it has no intercept."
+    rules = [Rule("ols", "Least squares", game(2), people, True, remark=remark)]
     if people.x.shape[1]:
         spread = people.x.std(axis=0) if intercept else np.sqrt(np.mean(people.x**2, axis=0))
         flat = spread <= 1e-12 * np.abs(people.x).max(axis=0)

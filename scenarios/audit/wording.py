@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...agents.population import counted
 from ...games import Within
 from ...sim import Status
-from .figures import change, counted, error_name, figure, percent, quoted
+from .figures import change, error_name, figure, percent, quoted
 from .verdict import Verdict
 
 if TYPE_CHECKING:
@@ -67,10 +68,16 @@ def headline(audit: "Audit") -> str:
             f"Strategic play under {rule} {ending(base)}, so there is no final figure. Up to then,"
             f" it had made the {error} {change(honest, strategic)}."
         )
-    if not _moved(audit).any():
-        size = "is nil" if honest <= audit.result.certificate.tolerance else f"is {figure(honest)}"
-        return f"Strategic reporting would not move the fit under {rule}. Its {error} {size}."
     who = "the one agent" if agents == 1 else f"all {agents:,} agents"
+    if not _moved(audit).any():
+        size = "nil" if honest <= audit.result.certificate.tolerance else figure(honest)
+        text = f"Strategic reporting would not move the fit under {rule}."
+        if base.best_gain:
+            text = (
+                f"One agent alone could bend the fit under {rule}, but if {who} reported"
+                " strategically their lies would cancel."
+            )
+        return f"{text} Its {error} is {size}."
     return (
         f"If {who} reported strategically, the {error} under {rule} could"
         f" {change(honest, strategic)}."
@@ -99,15 +106,15 @@ def findings(audit: "Audit") -> dict[str, str]:
         return who, change(before[position], max(before[position] - cut, 0.0))
 
     tried = int(np.isfinite(alone).sum())
-    among = (
-        f"the {tried:,} agents tried" if tried < len(alone) else f"the {counted(tried, 'agent')}"
-    )
-    gains = f"None of {among} could gain by misreporting alone."
+    among = f"the {counted(tried, 'agent')}" + " tried" * (tried < len(alone))
+    gains = f"No agent{' that was tried' * (tried < len(alone))} could gain by misreporting alone."
     if np.nanmax(alone) > 0:
         who, effect = case(int(np.nanargmax(alone)), np.nanmax(alone))
-        some = "Each" if (alone > 0).sum() == tried else f"{(alone > 0).sum():,}"
+        some = (
+            "Each of " * (tried > 1) if (alone > 0).sum() == tried else f"{(alone > 0).sum():,} of "
+        )
         gains = (
-            f"{some} of {among} could gain by misreporting while the rest stay"
+            f"{(some + among).capitalize()} could gain by misreporting while the rest stay"
             f" honest. The most tempted is {who}, whose own error could {effect}."
         )
     if (gain > 0).any():
@@ -146,12 +153,10 @@ def _bend(audit: "Audit", when: str) -> str:
     if (shares := _own(audit, audit.by_share)) is not None:
         worst = shares.iloc[int(shares[MEASURES[base.loss]].fillna(0).argmax())]
         honest, strategic = errors(base, base.loss)
-        if worst[MEASURES[base.loss]] - strategic > 0.1 * abs(strategic - honest) + 1e-6 * honest:
+        error = worst[MEASURES[base.loss]]
+        if error - strategic > 0.1 * abs(strategic - honest) + 1e-3 * honest:
             few = counted(round(worst["share"] * len(audit.table.people)), "strategic agent")
-            text += (
-                f" Fewer could do more harm: with {few}, the error averaged"
-                f" {figure(worst[MEASURES[base.loss]])}."
-            )
+            text += f" Fewer could do more harm: with {few}, the error averaged {figure(error)}."
     if base.held_out and base.held_out.status == Status.EQUILIBRIUM:
         effect = change(*errors(base.held_out, base.loss))
         text += f" On {counted(audit.options.held_out, 'held-out row')}, the error would {effect}."
@@ -168,7 +173,7 @@ def _harm(audit: "Audit") -> str:
     assert audit.result is not None
     effect = f"{'rise' if harm > 0 else 'fall'} by {figure(abs(harm), 3)}"
     effect = effect if abs(harm) > audit.result.certificate.tolerance else "not change"
-    draws = f"mean of {counted(point['equilibrium'], 'random draw')}"
+    draws = f"mean of {counted(int(point['equilibrium']), 'random draw')}"
     if unsettled := point["runs"] - point["equilibrium"]:
         draws += f"; {unsettled} more did not settle"
     if point["honest_harm_low"] < 0 < point["honest_harm_high"]:
@@ -183,13 +188,19 @@ def _remedy(audit: "Audit") -> str:
     base = audit.mechanisms[audit.baseline]
     if base.strategyproof:
         return f"None is needed: under {_lower(base.name)} no agent can gain by misreporting alone."
+    if base.best_gain == 0 and not base.gain_is_lower_bound:
+        return (
+            f"None is needed for these values and bounds: under {_lower(base.name)} no agent could"
+            " gain by misreporting alone. With others, one might."
+        )
     if (best := safest(audit)) is None:
         text = "None of these rules is proved to stop it on this table."
         if (lad := audit.mechanisms.get("lad")) and audit.table.people.sizes.max() > 1:
             text += " Least absolute deviations would, if each agent held only one row."
             if lad.best_gain:
                 text += (
-                    f" Here a simple lie could cut an agent's error by {figure(lad.best_gain, 3)}."
+                    " As it is, a simple lie under that rule could cut an agent's error by"
+                    f" {figure(lad.best_gain, 3)}."
                 )
         return text + _cap(audit)
     honest, strategic = errors(base, base.loss)
@@ -200,9 +211,12 @@ def _remedy(audit: "Audit") -> str:
     )
     if base.status != Status.EQUILIBRIUM:
         return text + "."
+    dearer = errors(best, base.loss)[0] > strategic * 1.001
     return (
         f"{text}, against {figure(honest)} under {_lower(base.name)} with everyone honest and"
-        f" {figure(strategic)} with everyone strategic.{_cap(audit)}"
+        f" {figure(strategic)} with everyone strategic."
+        + " So here the change of rule would cost more accuracy than it saves." * dearer
+        + _cap(audit)
     )
 
 
@@ -216,8 +230,8 @@ def _cap(audit: "Audit") -> str:
     if not honest <= capped < strategic * (1 - 1e-6):
         return ""
     return (
-        f" Keeping every report within 10% of the truth would hold the rise in error under"
-        f" {_lower(base.name)} to {percent(capped / honest - 1)}."
+        " With everyone strategic, keeping every report within 10% of the truth would hold the"
+        f" rise in error under {_lower(base.name)} to {percent(capped / honest - 1)}."
     )
 
 
@@ -241,7 +255,7 @@ def allowed(audit: "Audit") -> str:
 def assumptions(audit: "Audit") -> list[str]:
     """Everything that a reader must accept to accept the findings."""
     table, verdicts = audit.table, audit.mechanisms.values()
-    who = f"Each value of {quoted(table.agent)}" if table.agent else "Each row"
+    who = f"Each value of {quoted(table.agent)}" if table.agent else "With no --agent, each row"
     notes = [
         "The table is taken as the truth. An audit shows what agents could do, and is no evidence"
         " that any of them has misreported.",
@@ -258,7 +272,7 @@ def assumptions(audit: "Audit") -> list[str]:
             " rows an agent, another order or start could end elsewhere."
         )
     if len(table.features) == 1 and "lfa" not in audit.mechanisms:
-        notes.append("For a line through the origin, fit with no intercept: it has more rules.")
+        notes.append("For a line through the origin, use --no-intercept: it has more rules.")
     if len({verdict.loss for verdict in verdicts}) > 1:
         notes.append("Under each rule, agents judge their own errors by the loss beside its ratio.")
     if skipped := [_lower(v.name) for v in verdicts if v.status == "not_played"]:
@@ -274,10 +288,10 @@ def assumptions(audit: "Audit") -> list[str]:
     ]:
         notes.append(
             f"No curves by share or size of lie were within the budget for: {'; '.join(bare)}."
-            " The option `effort` raises it."
+            " --effort raises it."
         )
     if any(verdict.status == Status.BUDGET for verdict in verdicts):
-        notes.append("Some play ran out of rounds. The option `effort` allows more.")
+        notes.append("Some play ran out of rounds. --effort allows more.")
     if audit.options.held_out:
         rows = counted(audit.options.held_out, "row")
         notes.append(

@@ -105,7 +105,6 @@ def read_table(
     remarks = [f"The table is on the sheet {grid.sheet!r}."] if grid.sheet else []
     if foot := grid.rows[len(rows) :].tolist():
         remarks.append(f"Totals or notes below the data were skipped: row {listed(foot)}.")
-    remarks += [f"The baseline of {name!r} is {level!r}." for name, level in baselines.items()]
     del grid, table, inputs  # the text of a large file, freed before the population is built
 
     y, rows, left_out = y[kept], rows[kept], len(rows) - len(kept)
@@ -121,6 +120,7 @@ def read_table(
         left_out=left_out,
         left_out_by_column=ByColumn(blanks),
         unused=ByColumn({n: unused[n] for n in header if n in unused and n != label}),
+        baselines=ByColumn(baselines),
         fingerprint=_fingerprint(y, x, owners, items),
         _remarks=tuple(remarks),
     )

@@ -51,6 +51,8 @@ class Table:
     left_out_by_column: Mapping[str, int]
     #: Why each column that is neither label nor feature was not used as a feature.
     unused: Mapping[str, str]
+    #: For each column of categories, the one that has no indicator.
+    baselines: Mapping[str, str]
     #: A SHA-256 hash of the labels, features, agents and items, however they were written.
     fingerprint: str = field(repr=False)
     _remarks: tuple[str, ...] = field(default=(), repr=False)
@@ -90,4 +92,5 @@ class Table:
             )
             verb = "was" if self.left_out == 1 else "were"
             notes.append(f"{counted(self.left_out, 'row')} {verb} left out because {causes}.")
+        notes += [f"The baseline of {c!r} is {level!r}." for c, level in self.baselines.items()]
         return [*notes, *self._remarks]

@@ -220,3 +220,24 @@ def test_an_audit_repeats_survives_pickling_and_accuses_nobody(grouped):
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         audit(stores(), "sales", **options)
+
+
+def test_lies_that_cancel_are_not_called_harmless():
+    found = audit(pd.DataFrame({"y": [0.4, 0.6]}), "y", bounds=(0, 1), effort=QUICK)
+    assert found.headline().startswith("One agent alone could bend the fit")
+
+
+def test_a_remedy_is_offered_only_if_needed_and_with_its_price():
+    def remedy(y):
+        found = audit(pd.DataFrame({"y": y}), "y", effort=QUICK)
+        return found.findings()["Which rule would stop it?"]
+
+    assert remedy([0, 2]).startswith("None is needed for these values")
+    assert "cost more accuracy than it saves" in remedy([0, 0, 0, 9, 10])
+
+
+def test_a_fit_through_the_origin_is_stated_and_takes_no_categories():
+    found = audit(stores(), "sales", fit_intercept=False, effort=QUICK)
+    assert "through the origin: it has no intercept" in " ".join(found.assumptions())
+    with pytest.raises(ValueError, match="categories of 'store'"):
+        audit(stores(), "sales", ["area", "store"], fit_intercept=False)
