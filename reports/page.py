@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..scenarios.audit.figures import figure
+from ..scenarios.tables.write import replacing
 from .style import new_axes, shown
 
 if TYPE_CHECKING:
@@ -87,13 +88,9 @@ def write_page(template: str, path: str | os.PathLike[str], **content: Any) -> P
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    text, target = environment.get_template(template).render(content), Path(path).expanduser()
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise ValueError(f"cannot write {path}: {error.strerror or error}.") from None
-    return target
+    with replacing(path) as file:
+        file.write(environment.get_template(template).render(content))
+    return Path(path).expanduser()
 
 
 def check_page_name(path: str | os.PathLike[str]) -> None:

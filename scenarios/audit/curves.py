@@ -8,6 +8,8 @@ from ...agents import BestResponse, Honest, Population
 from ...games import Game, SolverError, Within
 from ...sim import Status
 from ...sim.profile import Profile
+from ..sweeps.rows import ERROR, STATUSES, Row
+from ..sweeps.summary import mean_interval
 from .rules import Rule
 from .trial import errors_on, settle, status_of, work_done
 from .work import solve_work
@@ -15,10 +17,7 @@ from .work import solve_work
 SHARES = (0.1, 0.25, 0.5, 0.75)
 LIES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
 MOST_DRAWS = 20
-ERROR = "error"
 MEASURES = ("ratio", "rmse", "mae", "honest_harm", "strategic_gain")
-
-Row = dict[str, Any]
 
 
 class Sample(NamedTuple):
@@ -56,18 +55,12 @@ def measured(result: Profile) -> Sample:
 
 def summary(samples: list[Sample]) -> Row:
     """Counts by status, and each measure's mean and 95% interval over the equilibria."""
-    from scipy.special import stdtrit
-
     statuses = [one.status for one in samples]
     row: Row = {"runs": len(samples)}
-    row |= {str(status): statuses.count(status) for status in (*Status, ERROR)}
-    settled = np.array([one.values for one in samples if one.status == Status.EQUILIBRIUM])
-    count = len(settled)
+    row |= {status: statuses.count(status) for status in STATUSES}
+    settled = [one.values for one in samples if one.status == Status.EQUILIBRIUM]
     for k, name in enumerate(MEASURES):
-        mean, half = float(settled[:, k].mean()) if count else np.nan, np.nan
-        if count > 1 and np.isfinite(mean):
-            half = float(stdtrit(count - 1, 0.975) * settled[:, k].std(ddof=1) / count**0.5)
-        row |= {name: mean, f"{name}_low": mean - half, f"{name}_high": mean + half}
+        row |= mean_interval(name, np.array([values[k] for values in settled]))
     return row
 
 

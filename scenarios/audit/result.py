@@ -10,10 +10,10 @@ from ...games.arrays import Array, frozen
 from ...games.game import Bounds
 from ...sim import Run
 from ...sim.profile import Profile
+from ..sweeps.rows import Row
 from ..tables import Table
 from ..tables.table import ByColumn
 from . import wording
-from .curves import Row
 from .printout import printout
 from .verdict import Study, Verdict
 

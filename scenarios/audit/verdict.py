@@ -12,6 +12,7 @@ from ...games.mechanism import STRATEGYPROOF
 from ...sim import Run, Status, equilibrium
 from ...sim.match import Match
 from ...sim.profile import Profile
+from ..sweeps.rows import ERROR, Row
 from . import curves, work
 from .gains import lone_costs
 from .rules import Rule
@@ -73,8 +74,8 @@ class Study(NamedTuple):
     #: Each agent's lone gain, NaN where it was not tried.
     gains: Array
     result: Profile | None
-    by_share: list[curves.Row]
-    by_lie: list[curves.Row]
+    by_share: list[Row]
+    by_lie: list[Row]
 
 
 def study(rule: Rule, order: Indices, held: Indices | None, effort: float, seed: int) -> Study:
@@ -82,8 +83,8 @@ def study(rule: Rule, order: Indices, held: Indices | None, effort: float, seed:
     loss = "squared" if rule.game.mechanism.q == 2 else "absolute"
     known: dict[str, object] = {"name": rule.name, "loss": loss}
     gains, result = np.full(len(rule.people), np.nan), None
-    by_share: list[curves.Row] = []
-    by_lie: list[curves.Row] = []
+    by_share: list[Row] = []
+    by_lie: list[Row] = []
     try:
         honest = equilibrium(rule.game, rule.people.replace(strategy=Honest()))
         errors, (lo, hi) = errors_on(honest.model, rule.people), honest.bounds
@@ -119,7 +120,7 @@ def study(rule: Rule, order: Indices, held: Indices | None, effort: float, seed:
         if held is not None:
             known["held_out"] = _held_out(rule, held, playable, effort * work.PLAY)
     except SolverError as error:
-        known, result = known | {"status": curves.ERROR, "error": str(error)}, None
+        known, result = known | {"status": ERROR, "error": str(error)}, None
     return Study(Verdict(**known), gains, result, by_share, by_lie)  # type: ignore[arg-type]
 
 
@@ -130,9 +131,7 @@ def _gains(rule: Rule, order: Indices, budget: float) -> Array:
     return np.where(gains <= match.tolerance(board), 0.0, gains)
 
 
-def _curves(
-    rule: Rule, result: Profile, budget: float, seed: int
-) -> tuple[list[curves.Row], list[curves.Row]]:
+def _curves(rule: Rule, result: Profile, budget: float, seed: int) -> tuple[list[Row], list[Row]]:
     """Both curves with their two ends, or neither if even one draw would be far beyond `budget`."""
     if work_done(result) > budget / 3:
         return [], []
@@ -156,4 +155,4 @@ def _held_out(rule: Rule, held: Indices, playable: bool, budget: float) -> HeldO
         result = settle(game, people, budget)
         return HeldOut(status_of(result), *honest, *errors_on(result.model, unseen))
     except SolverError:
-        return HeldOut(curves.ERROR)
+        return HeldOut(ERROR)

@@ -27,8 +27,8 @@ def measures_of(runs: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
     return [name for name in numeric if name not in (*axes, *facts)]
 
 
-def mean_interval(values: Any) -> tuple[float, float, float]:
-    """The mean, and its 95% interval mean ± t(0.975, n − 1) · s/√n (Student 1908).
+def mean_interval(name: str, values: Any) -> dict[str, float]:
+    """A measure's mean, and its 95% interval mean ± t(0.975, n − 1) · s/√n (Student 1908).
 
     NaN stands for "does not apply" and is left out. One value, or an infinite one, has no interval.
     """
@@ -37,10 +37,10 @@ def mean_interval(values: Any) -> tuple[float, float, float]:
     known = values[~np.isnan(values)]
     with np.errstate(invalid="ignore"):
         mean = float(known.mean()) if len(known) else np.nan
-    if len(known) < 2 or not np.isfinite(mean):
-        return mean, np.nan, np.nan
-    half = float(stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / np.sqrt(len(known)))
-    return mean, mean - half, mean + half
+    half = np.nan
+    if len(known) > 1 and np.isfinite(mean):
+        half = float(stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / np.sqrt(len(known)))
+    return {name: mean, f"{name}_low": mean - half, f"{name}_high": mean + half}
 
 
 def summarise(runs: "pd.DataFrame", axes: Sequence[str]) -> "pd.DataFrame":
@@ -66,8 +66,7 @@ def summarise(runs: "pd.DataFrame", axes: Sequence[str]) -> "pd.DataFrame":
             row["searched"] = int(searched[members].sum())
             row["bounds"] = "differ by run" if len(rules) > 1 else "".join(rules)
         for name, values in numbers.items():
-            interval = mean_interval(values[members[good[members]]])
-            row |= dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
+            row |= mean_interval(name, values[members[good[members]]])
         table.append(row)
     return pd.DataFrame(table, columns=None if table else [*axes, "runs", *statuses])
 

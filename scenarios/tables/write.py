@@ -3,9 +3,11 @@
 import os
 import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Number
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +30,14 @@ def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
         for j, (_, column) in enumerate(frame.reset_index(drop=True).items())
     }
     header = [str(_inert(name)) for name in frame.columns]
+    with replacing(path) as file:
+        # With both characters in the line end, a cell that holds either one is quoted.
+        pd.DataFrame(columns).to_csv(file, header=header, index=False, lineterminator="\r\n")
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    """A UTF-8 text file that takes the place of `path` once it is complete."""
     target = Path(os.path.realpath(os.path.expanduser(path)))
     draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
@@ -38,10 +48,7 @@ def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
             with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
                 if target.exists():
                     draft.chmod(target.stat().st_mode)  # a private file stays private
-                # With both characters in the line end, a cell that holds either one is quoted.
-                pd.DataFrame(columns).to_csv(
-                    file, header=header, index=False, lineterminator="\r\n"
-                )
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)
