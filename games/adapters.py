@@ -1,6 +1,7 @@
 """Users' own rules as mechanisms: objects with `fit`, scikit-learn regressors and functions."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,11 +41,16 @@ class BlackBox(Mechanism):
         try:
             signature = inspect.signature(self._call)
             self._takes_owner = "owner" in signature.parameters
-            signature.bind("x", "y", **{"owner": None} if self._takes_owner else {})
+            self._by_name = {"x", "y"} <= set(signature.parameters)
+            self._pass(signature.bind, None, None, None)
         except (TypeError, ValueError):
             raise ValueError(f"mechanism {self!r} must take (x, y) or (x, y, owner)") from None
         for name in ("q", "bounded", "choices"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
+
+    def _pass(self, call: Callable[..., Any], x: Any, y: Any, owner: Any) -> Any:
+        more = {"owner": owner} if self._takes_owner else {}
+        return call(x=x, y=y, **more) if self._by_name else call(x, y, **more)
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
@@ -52,9 +58,7 @@ class BlackBox(Mechanism):
         """Call the rule. It may return a model, a lottery, or its predictions."""
         design, reports = training_data(x, y)
         owners = np.arange(len(reports)) if owner is None else owner
-        fitted: Model = self._call(
-            design, reports, **{"owner": owners} if self._takes_owner else {}
-        )
+        fitted: Model = self._pass(self._call, design, reports, owners)
         if fitted is None:
             raise ValueError(f"{self!r} returned None: return a model or the predictions")
         return fitted if hasattr(fitted, "predict") else FixedPredictions(np.array(fitted, float))

@@ -1,6 +1,8 @@
 """Equilibria found without play."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from ..agents import Population
 from ..games import Game, SolverError
@@ -13,7 +15,10 @@ from .profile import Profile
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Profile):
-    """A certified equilibrium that was solved directly."""
+    """A certified equilibrium, solved directly. It unpacks as reports, outcome, certificate."""
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.reports, self.outcome, self.certificate))
 
     def _headline(self) -> str:
         searched = "" if self.certificate.exact else " (no improvement found by search)"

@@ -125,3 +125,10 @@ def test_the_tolerance_of_play_makes_no_winners_or_losers():
     run = Simulator(Game(LpRegression()), Population([1, 2, 3], x=[1, 2, 3]), start=[2, 2, 2]).run()
     assert run.outcome.ratio == 1
     assert run.groups[["gained", "lost"]].to_numpy().tolist() == [[0, 0]]
+
+
+def test_a_solution_unpacks(run):
+    reports, outcome, certificate = equilibrium(OLS, PEOPLE)
+    assert outcome.predictions == pytest.approx(fit(reports))
+    assert outcome.predictions == pytest.approx(run.outcome.predictions, abs=1e-7)
+    assert certificate.holds

@@ -100,3 +100,10 @@ def test_wide_bounds_do_not_blind_the_search(bound):
     assert best(lambda x, y: y.mean(), [0.4, 0.1, 0.5], 0.4) == pytest.approx(0.6, abs=1e-6)
     trimmed = best(lambda x, y: np.sort(y)[1:-1].mean(), [0.35, 0, 0.3, 0.9, 1], 0.55)
     assert trimmed == pytest.approx(0.45, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "rule", [lambda y, x: y.max(), lambda *, x, y, owner: y.max(), lambda X, labels: labels.max()]
+)
+def test_a_rule_gets_its_arguments_by_name_if_it_uses_the_names(rule):
+    assert evaluate(Game(rule), Population([1, 2], [7, 8])).predictions.tolist() == [2, 2]
