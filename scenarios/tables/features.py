@@ -17,6 +17,7 @@ _ROW_NUMBER = re.compile(
     r"|(row|line|record|serial|case|obs|observation|id)[\W_]?number|serial"
 )
 _COUNTER = re.compile(r"index|number|num|obs|observation|record|case|line|entry|seq")
+_DATE_HEADER = re.compile(r"(.*[\W_])?date([\W_].*)?")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\3\d{2,4})([ T].*)?"
 )
@@ -33,6 +34,8 @@ def why_not_a_feature(numbers: Numbers, first: bool) -> str | None:
     if numbers.text or numbers.column.categorical:
         return "date" if holds_dates(numbers) else "text"
     key = fold(name)
+    if _DATE_HEADER.fullmatch(key) and _serial_days(numbers.values):
+        return "date"
     unnamed, identifier = _NO_HEADER.fullmatch(name), _IDENTIFIER.fullmatch(name)
     if not (unnamed or identifier or _ROW_NUMBER.fullmatch(key) or _COUNTER.fullmatch(key)):
         return None
@@ -45,6 +48,11 @@ def why_not_a_feature(numbers: Numbers, first: bool) -> str | None:
     if whole and key in ("rownames", "unnamed: 0"):
         return "row number"  # of tables that were stacked, so that the numbers repeat
     return "no header" if unnamed else "identifier" if identifier and whole else None
+
+
+def _serial_days(values: Array) -> bool:
+    """Whether all could be a spreadsheet's count of days, for the years from 1954 to 2119."""
+    return not ((values < 20_000) | (values > 80_000) | (values % 1 > 0)).any()
 
 
 def holds_dates(numbers: Numbers) -> bool:

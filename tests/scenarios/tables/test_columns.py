@@ -27,6 +27,7 @@ def table_with(name, values):
         ("storeId", [4, 4, 9], "identifier"),
         ("town", ["a", "b", "c"], "text"),
         ("day", ["31.01.2024", "01.02.2024", "02.02.2024"], "date"),
+        ("Order date", [45296, 45327, 45297], "date"),
         ("gap", ["", "NA", ""], "empty"),
     ],
 )
@@ -42,6 +43,7 @@ def test_columns_that_are_not_features(read, name, values, reason):
         ("x", [1, 2, 3]),
         ("week", [1, 2, 3]),
         ("paid", [5, 2, 9]),
+        ("sale date", [2012.5, 2013, 2013.25]),
         ("no_of_workers", [1, 2, 3]),
         ("price index", [100, 103, 110]),
         ("number", [12, 40, 7]),
