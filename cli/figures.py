@@ -1,7 +1,6 @@
 """The figures of sweeps and studies."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from ..scenarios import Results
@@ -9,11 +8,8 @@ from ..scenarios.studies import Chart
 
 _MEASURES = ("ratio", "moves", "honest_loss", "strategic_gain")
 _ADVICE_ERROR = "game.advice.error"
-
-
-def sweep_figures(axes: Sequence[str]) -> list[str]:
-    """The files that `draw_sweep` may write."""
-    return [f"{measure}.png" for measure in _MEASURES if axes]
+#: The files that `draw_sweep` may write.
+SWEEP_FIGURES = [f"{measure}.png" for measure in _MEASURES]
 
 
 def draw_sweep(results: Results, folder: Path) -> list[str]:

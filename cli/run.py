@@ -17,7 +17,7 @@ from ..scenarios.sweeps.sweep import TABLES, checked_jobs
 from ..scenarios.sweeps.work import single_run
 from ..sim import Run, Solution
 from .catalogue import refuse_study
-from .figures import draw_sweep, sweep_figures
+from .figures import SWEEP_FIGURES, draw_sweep
 from .main import FAILED, OK
 from .output import RESUME, as_json, working
 
@@ -133,11 +133,11 @@ def _run_sweep(scenario: Scenario, args: Namespace) -> int:
     notes = list(dict.fromkeys(note for table in scenario.tables for note in table.notes()))
     stored = args.out is not None
     with working(RESUME if stored else "Nothing was stored. With --out DIR, a sweep can resume."):
-        folder = Folder(args.out, [*TABLES, *sweep_figures(scenario.axes)]) if stored else None
+        folder = Folder(args.out, [*TABLES, *SWEEP_FIGURES]) if stored else None
         results = sweep(scenario, out=args.out, jobs=args.jobs, cluster=args.cluster)
         runs = sum(results.counts.values())
         if folder:
-            with folder.drafts() as drafts:
+            with folder.drafts(SWEEP_FIGURES) as drafts:
                 notes += draw_sweep(results, drafts)
             reused = runs - results.computed
             notes += [f"{reused:,} runs were already in the store."] * bool(reused)

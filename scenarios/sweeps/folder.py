@@ -63,8 +63,11 @@ class Folder:
             return store.wrote(file.name, _sha256(file))
 
     @contextmanager
-    def drafts(self) -> Iterator[Path]:
-        """A scratch folder. On leaving, each file written there takes its place in one step."""
+    def drafts(self, outdated: Iterable[str] = ()) -> Iterator[Path]:
+        """A scratch folder. On leaving, each file written there takes its place in one step.
+
+        The study's own files among `outdated` are removed, unless they were written again.
+        """
         with (
             self._explained(),
             tempfile.TemporaryDirectory(prefix=".draft-", dir=self.path) as name,
@@ -74,6 +77,9 @@ class Folder:
             self._refuse_foreign(file.name for file in files)
             with closing(self.open_store()) as store:
                 store.will_write([(file.name, _sha256(file)) for file in files])
+            for stale in {*outdated} - {file.name for file in files}:
+                if self._owns(self.path / stale):
+                    (self.path / stale).unlink()
             for file in files:
                 if (target := self.path / file.name).exists():
                     file.chmod(target.stat().st_mode)  # a private file stays private

@@ -215,3 +215,11 @@ def test_a_replayed_value_may_be_spaced_in_any_way(cli):
 
 def test_a_top_level_key_under_a_table_is_pointed_out(cli):
     assert "Put seed at the top" in cli("run", "s.toml", toml="[population]\nseed = 1", code=2)
+
+
+def test_a_plot_of_dropped_grid_points_does_not_stay(cli, tmp_path):
+    toml = "population.n = 9\n[sweep]\n'population.strategic' = "
+    cli("run", "s.toml", "--out", "out", toml=toml + "[0, 1]")
+    assert (tmp_path / "out" / "moves.png").exists()
+    cli("run", "s.toml", "--out", "out", toml=toml + "[0]")
+    assert [file.name for file in (tmp_path / "out").glob("*.png")] == ["ratio.png"]
