@@ -81,9 +81,12 @@ def plot_reports(run: Phase, ax: "Axes | None" = None, *, label: str = "report")
     phases, ax = phases_of(run), axes_or_new(ax)
     # A row is followed through the phases as its agent's kth, since events renumber the rows.
     followed: dict[tuple[Hashable, int], str] = {}
+    crowded = len(phases) == 1 and len(run.reports) > MOST_LINES
+    moved = np.unique(run.trace["row"]) if crowded and run.trace_complete else np.arange(0)
     for phase in phases:
         people = phase.people
-        for row in sample(len(people.y), MOST_LINES).tolist():
+        pool = moved if len(moved) else np.arange(len(people.y))
+        for row in pool[sample(len(pool), MOST_LINES)].tolist():
             own = int(np.searchsorted(people.rows(people.owner[row]), row))
             followed.setdefault((people.names.item(people.owner[row]), own), _row_name(people, row))
     keys = list(followed)
@@ -112,7 +115,11 @@ def plot_reports(run: Phase, ax: "Axes | None" = None, *, label: str = "report")
             last = ax.plot([end], [phase.reports[row]], zorder=3, **look)[0]
             entries.append((last, followed[name, own]))
     rows = max(len(followed), *(len(phase.reports) for phase in phases))
-    notes = sampled(len(keys), rows, "rows") + _over_time(ax, phases)
+    notes = sampled(len(keys), rows, "rows")
+    if 0 < len(moved) < rows:
+        notes = sampled(len(keys), len(moved), "rows that moved")
+        notes.append(f"Rows that never moved ({rows - len(moved):,}) are not drawn.")
+    notes += _over_time(ax, phases)
     describe(ax, "Reports, round by round", "round", shown(label), notes)
     plain_ticks(ax, "y")
     add_legend(ax, entries if named else [])

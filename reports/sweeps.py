@@ -26,6 +26,7 @@ def plot_sweep(
 
     There is a curve for each value of `by`: by default, of the other keys that vary. A point whose
     runs did not all reach equilibrium is ringed; one with no finite mean is a cross on the axis.
+    A point at which `y` does not apply is left out.
     """
     return _plot(summary, x, y, by, ax, None)
 
@@ -60,8 +61,10 @@ def _plot(
     low, high = _numbers(table, f"{y}_low"), _numbers(table, f"{y}_high")
     settled, runs = _numbers(table, "equilibrium"), _numbers(table, "runs")
     settled = settled + np.nan_to_num(_numbers(table, "done"))  # runs that reported no status
+    applies = table[y].notna().to_numpy() | (settled != runs)
     for k, (name, members) in enumerate(curves.items()):
         rows, look = np.array(members)[np.argsort(places[members])], series(first + k)
+        rows = rows[applies[rows]]
         at = places[rows] + (0 if numeric else 0.5 * ((k + 0.5) / len(curves) - 0.5))
         colour, mean = look["color"], means[rows]
         line = ax.plot(at, mean, gid="curve", **look if numeric else look | {"linestyle": ""})[0]

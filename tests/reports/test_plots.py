@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from bestreply.agents import Honest, Population
+from bestreply.agents import BestResponse, Honest, Population
 from bestreply.games import ERM, Game, LinearMap, LpRegression
 from bestreply.reports import (
     new_axes,
@@ -65,7 +65,7 @@ def test_many_rows_are_sampled_and_the_plot_says_so():
     assert len(ax.lines[0].get_xdata()) == 1500
     assert "1,500 of the 3,000 rows" in words(ax)
     np.testing.assert_array_equal(*ax.lines[2].get_data())  # the honest fit is the diagonal
-    assert "30 of the 3,000 rows" in words(plot_reports(run, new_axes()))
+    assert f"30 of the {run.trace['row'].nunique():,} rows" in words(plot_reports(run, new_axes()))
 
 
 def test_an_unsettled_state_is_not_called_an_equilibrium():
@@ -180,3 +180,13 @@ def test_a_large_improvement_graph_is_cut_down_and_says_so():
     ax = plot_improvement_graph(found, new_axes())
     assert sum(len(line.get_xdata()) for line in ax.lines) == 64 < len(found.graph)
     assert "Only the 64 profiles" in words(ax)
+
+
+def test_in_a_crowd_the_rows_that_moved_are_drawn():
+    people = synthetic(n=100, d=1).mix({Honest(): 0.95, BestResponse(): 0.05}, seed=0)
+    run = play(people)
+    ax = plot_reports(run, new_axes())
+    assert [line.get_ydata()[0] for line in ax.lines[1::2]] == [
+        *run.reports[run.reports != people.y]
+    ]
+    assert "never moved (95) are not drawn" in words(ax)

@@ -73,3 +73,9 @@ def test_what_cannot_be_drawn_is_named(summary):
         plot_sweep(summary, "share", by="runs", ax=new_axes())
     with pytest.raises(ValueError, match="must hold numbers"):
         plot_sweep(summary, "share", "rule", ax=new_axes())
+
+
+def test_a_measure_that_does_not_apply_is_not_marked_as_a_failure(summary):
+    ax = plot_sweep(summary.assign(equilibrium=10), "share", ax=new_axes())
+    assert points(ax, "curve")[1] == [[0.1, 1.4], [0.5, 1.6]]
+    assert not points(ax, "none")
