@@ -154,6 +154,9 @@ def _submit_shielded(pool: Any, task: Task) -> Any:
 
 def _enlist(parent: int) -> None:
     """Set up a worker: it leaves Ctrl-C to the sweep, and does not outlive it."""
+    from tqdm import tqdm
+
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped worker would leak
 
     def watch() -> None:
         while os.getppid() == parent:

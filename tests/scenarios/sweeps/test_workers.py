@@ -175,3 +175,10 @@ def test_one_worker_two_workers_and_a_cluster_give_identical_tables(tmp_path):
     tables = {(tmp_path / name / "runs.csv").read_bytes() for name in ("one", "two", "cluster")}
     assert len(tables) == 1
     assert pd.read_csv(tmp_path / "one" / "runs.csv")["ratio"].nunique() == 12
+
+
+def test_a_progress_bar_in_a_worker_holds_no_semaphore_to_leak():
+    from tqdm import tqdm
+
+    found = sweep(lambda seed: {"shared": hasattr(tqdm.get_lock(), "mp_lock")}, jobs=2)
+    assert found.runs["shared"].tolist() == [False]
