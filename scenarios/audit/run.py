@@ -19,7 +19,7 @@ from . import work
 from .result import Audit, Options
 from .rules import rules_for
 from .trial import play
-from .verdict import study
+from .verdict import Study, study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +73,8 @@ def audit(
     table.check_bounds(rules[0].game)
     held = None if share is None else _held_rows(table, share, seed)
 
-    order, studies = np.arange(len(table.people)), {}
+    order = np.arange(len(table.people))
+    studies: dict[str, Study] = {}
     with Progress("rules", len(rules)) as progress:
         for rule in rules:
             first = not studies
