@@ -129,7 +129,9 @@ Regularizer: TypeAlias = Penalty | ConvexFunction | None
 
 def check_regularizer(regularizer: Any) -> None:
     """Refuse what can be no regulariser. A function's convexity is checked once it meets data."""
-    if isinstance(regularizer, type) or not (
+    # `Lasso` without its weight is a slip, but CVXPY's `norm1` is a class too.
+    slip = isinstance(regularizer, type) and issubclass(regularizer, Penalty)
+    if slip or not (
         regularizer is None or isinstance(regularizer, Penalty) or callable(regularizer)
     ):
         raise ValueError(

@@ -101,6 +101,12 @@ def test_own_regularizers_and_losses_match_the_built_in_ones(scale, table):
         assert rule.fit(x, y).predict(x) == pytest.approx(expected, abs=1e-6 * scale)
 
 
+def test_a_cvxpy_atom_is_a_regularizer(table):
+    x, y = table(20, 3)
+    expected = LpRegression(2, Lasso(1)).fit(x, y).weights
+    assert LpRegression(2, cp.norm1).fit(x, y).weights == pytest.approx(expected, abs=1e-7)
+
+
 @pytest.mark.parametrize("p", [1, 2, 3])
 def test_an_own_penalty_of_mixed_degrees_on_huge_labels_is_right_or_refused(p, table):
     x, y = table(20, 3)
