@@ -19,6 +19,7 @@ _TIGHT = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_it
 # Compiling for parameters takes memory in the square of their number. Past this many, a solve is
 # slow enough that compiling afresh adds little.
 _MOST_PARAMETERS = 2500
+_LARGEST_COST = 100.0
 _RETRIES: tuple[dict[str, Any], ...] = (
     {},
     {"max_step_fraction": 0.9},
@@ -48,19 +49,44 @@ def in_units(function: ConvexFunction, argument: Any, unit: float, name: str) ->
     """A user's convex `function` of `unit` · `argument`, where `argument` is a CVXPY vector.
 
     The solver's own variables for the function have the size of its argument. So if it is a norm or
-    a power, as its values from tiny to huge arguments show, the unit is taken outside.
+    a power, the unit is taken outside.
     """
     whole = _convex(function, unit * argument, name)
     if 0.01 <= unit <= 100:
         return whole
-    plain, (variable,) = _convex(function, argument, name), argument.variables()
-    pattern, ratios = np.random.default_rng(0), []
+    return _as_multiple(whole, _convex(function, argument, name), argument)
+
+
+def _own_penalty(function: ConvexFunction, w: Any, unit: float, weight: float) -> Any:
+    """`weight` · `function`(`unit` · `w`).
+
+    A cost too large for the solver goes inside a norm or a power, as for the built-in penalties.
+    """
+    name, (variable,) = "regularizer", w.variables()
+    whole = weight * in_units(function, w, unit, name)
+    variable.value = np.random.default_rng(0).standard_normal(variable.size)
+    with np.errstate(all="ignore"):
+        excess = np.float64(whole.value) / _LARGEST_COST
+        degree = np.log2(_ratio(_convex(function, 2 * w, name), _convex(function, w, name)))
+    if not (1 < excess < np.inf and degree > 0.99):
+        return whole
+    return _as_multiple(whole, _convex(function, excess ** (1 / degree) * w, name), w)
+
+
+def _as_multiple(whole: Any, part: Any, argument: Any) -> Any:
+    """`whole` as a multiple of `part`, if values from tiny to huge arguments show it to be one."""
+    (variable,), pattern, ratios = argument.variables(), np.random.default_rng(0), []
     with np.errstate(all="ignore"):
         for size in np.logspace(-6, 3, 19):
             variable.value = size * pattern.standard_normal(variable.size)
-            ratios.append(np.float64(whole.value) / plain.value)
-    homogeneous = 0 < ratios[0] < np.inf and np.allclose(ratios, ratios[0], rtol=1e-11, atol=0)
-    return float(ratios[0]) * plain if homogeneous else whole
+            ratios.append(_ratio(whole, part))
+    constant = 0 < ratios[0] < np.inf and np.allclose(ratios, ratios[0], rtol=1e-11, atol=0)
+    return float(ratios[0]) * part if constant else whole
+
+
+def _ratio(top: Any, bottom: Any) -> np.float64:
+    """The ratio of two expressions' values: NaN if they hold a user's own, unsolved variables."""
+    return np.float64(top.value) / np.float64(bottom.value)
 
 
 def _convex(function: ConvexFunction, argument: Any, name: str) -> Any:
@@ -109,8 +135,8 @@ class Linear:
                     weight = rescaled(factor * regularizer.l2, self.unit, 2 - power)
                     self.penalty += cp.sum_squares(weight**0.5 * w)
             elif regularizer is not None:
-                own = in_units(regularizer, w, self.unit, "regularizer")
-                self.penalty = rescaled(factor, self.unit, -power) * own
+                weight = rescaled(factor, self.unit, -power)
+                self.penalty = _own_penalty(regularizer, w, self.unit, weight)
 
     def inward(self, labels: Array) -> Array:
         """Labels or reports in these units."""
@@ -127,7 +153,10 @@ class Linear:
     def is_free(self, predictions: Array) -> bool:
         """Whether a model is known to make these scaled `predictions` at the least penalty."""
         level = predictions[0] if self.basis.intercept else 0.0
-        return self.penalty.is_constant() or (self.built_in and (predictions == level).all())
+        if (predictions == level).all() and self.penalty.is_nonneg():
+            self.c.value = np.zeros(self.c.size)
+            return bool(self.penalty.is_constant() or self.penalty.value == 0)
+        return bool(self.penalty.is_constant())
 
     def penalty_at(self, c: Array) -> float:
         """The value of `penalty` at coordinates `c`."""

@@ -101,10 +101,45 @@ def test_own_regularizers_and_losses_match_the_built_in_ones(scale, table):
         assert rule.fit(x, y).predict(x) == pytest.approx(expected, abs=1e-6 * scale)
 
 
+@pytest.mark.parametrize(("p", "scale"), [(3, 1e-6), (10, 1e-6), (6, 0.01)])
+def test_an_own_norm_that_dwarfs_the_loss_leaves_a_constant(p, scale, table):
+    x, y = table(12, 6)
+    fitted = LpRegression(p, lambda w: 10 * cp.norm_inf(w)).fit(x, scale * y).predict(x)
+    assert fitted / scale == pytest.approx(location(y, p), abs=1e-6)
+
+
+def test_a_large_own_penalty_keeps_its_shape():
+    """Huber's is w² here, but would not be on an argument that was scaled up."""
+    x, y = 1e-3 * np.eye(2), np.array([1.0, -0.5])
+    for weight in (1e-6, 1e-2):
+        rule = LpRegression(2, lambda w, k=weight: k * cp.sum(cp.huber(w, 1e4)), False)
+        assert rule.fit(x, y).predict(x) == pytest.approx(y / (1 + 1e6 * weight), abs=1e-7)
+
+
 def test_a_cvxpy_atom_is_a_regularizer(table):
     x, y = table(20, 3)
     expected = LpRegression(2, Lasso(1)).fit(x, y).weights
     assert LpRegression(2, cp.norm1).fit(x, y).weights == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize("scale", [1, 1e3])
+def test_an_own_penalty_may_have_variables_of_its_own(scale, table):
+    """The least of ‖w − v‖² + ‖v‖² over v is ‖w‖² / 2."""
+    x, y = table(20, 3)
+
+    def split(w):
+        v = cp.Variable(w.size)
+        return cp.sum_squares(w - v) + cp.sum_squares(v)
+
+    expected = LpRegression(2, Ridge(0.5)).fit(x, y).weights
+    weights = LpRegression(2, split).fit(x, scale * y).weights
+    assert weights / scale == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("p", [5, 20])
+def test_an_own_norm_fits_constant_labels(p, table):
+    x = table(5, 2)[0]
+    assert LpRegression(p, cp.norm_inf).fit(x, np.full(5, 0.4)).predict(x) == pytest.approx(0.4)
 
 
 @pytest.mark.parametrize("p", [1, 2, 3])
