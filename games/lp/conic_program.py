@@ -71,9 +71,9 @@ class Program:
         sincere = reports.copy()
         sincere[rows] = np.clip(peaks, lo, hi)
         size = np.abs(sincere - linear.span @ (sincere @ linear.span)).max()
-        if size < 1e-13 and (sincere[rows] == peaks).all() and linear.is_free(sincere):
+        if size < 1e-13 and linear.is_free(sincere):
             # A perfect fit is too flat a minimum for the solver to find.
-            return np.asarray(np.linalg.lstsq(linear.design, sincere)[0], float), peaks
+            return np.asarray(np.linalg.lstsq(linear.design, sincere)[0], float), sincere[rows]
 
         self._question, self._live = question, np.ones(self._x.size, dtype=bool)
         if len(rows):

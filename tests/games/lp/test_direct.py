@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bestreply.agents import Population
+from bestreply.agents import Population, Squared
 from bestreply.games import (
     Game,
     GroupLasso,
@@ -101,3 +101,13 @@ def test_phantoms_are_the_fits_to_extreme_reports():
 def test_the_worst_facility_game_has_a_price_of_anarchy_of_n(p):
     people = Population(y=[facility_phantoms(6, p)[5]] + [1] * 5)
     assert equilibrium(Game(LpRegression(p), (0, 1)), people).outcome.ratio == pytest.approx(6)
+
+
+@pytest.mark.parametrize("p", [5, 10])
+def test_peaks_all_below_the_bounds_put_everyone_at_the_lower_one(p, table):
+    x, y = table(6, 2)
+    game = Game(LpRegression(p, GroupLasso(0.05, [[0, 1]])))
+    people = Population(y, x, preference=Squared(shift=-2))
+    for result in (equilibrium(game, people), Simulator(game, people).run()):
+        assert result.certificate.holds
+        assert result.outcome.predictions == pytest.approx(0, abs=1e-9)
