@@ -50,6 +50,8 @@ def peak_reports(setting: Setting, strategic: Mask) -> Array:
 
 def strategyproof(setting: Setting) -> tuple[Guarantee, ...]:
     """The guarantee of a rule with a `TruthfulBoard`."""
-    conditions = "each agent holds one row, and its peak is its true label"
-    applies = setting.sizes.max() == 1 and np.array_equal(setting.peaks, setting.y)
+    # Peaks alone do not settle it: a preference with no single peak still reports its label as one.
+    conditions = "each agent holds one row and has the default preference"
+    applies = setting.sizes.max() == 1 and setting.default_preferences
+    applies = applies and np.array_equal(setting.peaks, setting.y)
     return (Guarantee(STRATEGYPROOF, conditions, bool(applies)),)

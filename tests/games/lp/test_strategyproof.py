@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from bestreply.agents import Population
+from bestreply.agents import Population, Preference
 from bestreply.games import (
     ElasticNet,
     EquilibriumRule,
@@ -21,7 +21,7 @@ from bestreply.games import (
     facility_equilibrium,
 )
 from bestreply.games.lp import lad
-from bestreply.sim import Simulator, certify, equilibrium
+from bestreply.sim import Simulator, certify, equilibrium, evaluate
 
 STRATEGYPROOF = [
     LpRegression(1),
@@ -143,3 +143,13 @@ def test_the_equilibrium_rule_returns_what_play_would(table):
     assert rule.fit(x, y).predict(x) == pytest.approx(run.outcome.predictions, abs=1e-6)
     for peaks in (y, y + 5, np.array([-7, 0.5, 9])):
         assert rule.fit(y=peaks).intercept == pytest.approx(facility_equilibrium(peaks, 3, (-1, 2)))
+
+
+def test_no_guarantee_is_claimed_for_agents_with_no_peak():
+    class Higher(Preference):
+        def cost(self, predictions, reports, labels):
+            return -predictions
+
+    game, people = Game(LpRegression(1)), Population([0, 1, 2], preference=Higher())
+    assert certify(game, people, people.y).witness.gain == pytest.approx(1)
+    assert not evaluate(game, people).guarantees[0].applies
