@@ -157,4 +157,10 @@ def regularized_anarchy(l2: float = 1.0, l1: float = 0.0, p: float = 2) -> Insta
     if not (l1 or l2):
         raise ValueError("l1 or l2 must be above 0")
     require_number(p, "p", 1, open_=True)
-    return Game(LpRegression(p, regularizer), (0, 1)), Population([0, 1], [0, 1])
+    mechanism = LpRegression(p, regularizer)
+    if mechanism.fit([0, 1], [0, 1]).intercept < 1e-5:
+        raise ValueError(
+            f"at l2 = {l2:g}, l1 = {l1:g} and p = {p:g} the fit is too close to the line for the"
+            " ratio to be computed: raise any of them"
+        )
+    return Game(mechanism, (0, 1)), Population([0, 1], [0, 1])

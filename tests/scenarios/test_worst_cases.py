@@ -77,6 +77,7 @@ def test_a_regulariser_misses_an_exact_line(keywords):
         (lambda: worst.unbounded_anarchy(1e-6), "epsilon"),
         (lambda: worst.unbounded_anarchy(1e-4, 1.5), "too close to a line"),
         (lambda: worst.regularized_anarchy(0), "l1 or l2"),
+        (lambda: worst.regularized_anarchy(0.01, p=1.05), "too close to the line"),
     ],
 )
 def test_refusals(build, message):
