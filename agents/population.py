@@ -244,7 +244,7 @@ class Population:
 
 def counted(count: int, noun: str) -> str:
     """A count with its noun: 1 agent, or 2,000 agents."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _strategies(given: Any, agents: int) -> Shared[AnyStrategy]:

@@ -142,6 +142,8 @@ class Run(Phase):
 
     def details(self) -> list[tuple[str, str]]:
         lines = super().details()
+        if idle := (clock := self.began + self.phases[-1].rounds) - self.rounds:
+            lines.append(("clock", f"round {clock:,}, counting {idle:,} idle ones before events"))
         for k, phase in enumerate(self.phases if len(self.phases) > 1 else ()):
             cause = f"after round {phase.began}, {phase.cause}" if k else "from the start"
             ratio = "" if phase.outcome.ratio is None else f"; ratio {phase.outcome.ratio:.5f}"

@@ -42,11 +42,6 @@ def rules_for(
         raise ValueError("`gamma` says how little the advice is trusted, so it needs `advice`")
     if not intercept and not width:
         raise ValueError("a fit with no intercept needs at least one feature")
-    if not intercept and table.baselines:
-        raise ValueError(
-            f"a fit with no intercept cannot use the categories of {next(iter(table.baselines))!r}:"
-            " the intercept stands for the first. Keep it, or take that column out of `features`."
-        )
     simple = not table.item and width == (0 if intercept else 1)
     if advice is not None and not simple:
         raise ValueError(

@@ -70,7 +70,7 @@ def audit(
         source, label, features, agent, item, exclude, sheet, decimal, drop_incomplete
     )
     rules = rules_for(table, limits, fit_intercept, advice, gamma)
-    table.check_bounds(rules[0].game)
+    table.check(rules[0].game)
     held = None if share is None else _held_rows(table, share, seed)
 
     order = np.arange(len(table.people))

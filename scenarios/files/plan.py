@@ -90,7 +90,7 @@ class Plan:
         """Build everything and fit nothing, so that bad values are refused before any work."""
         game, people, _, events = self._parts(seed)
         if self.table:
-            self.table.check_bounds(game)
+            self.table.check(game)
         match = Match(game, people, self.play.tol, self.play.search_budget)
         stage = Stage(game, people, match.checked(self.play.start, "play.start"))
         agenda = Agenda(events)

@@ -57,8 +57,14 @@ class Table:
     fingerprint: str = field(repr=False)
     _remarks: tuple[str, ...] = field(default=(), repr=False)
 
-    def check_bounds(self, game: Game) -> None:
-        """Refuse bounds that exclude a label, as a game does, but by the row's number here."""
+    def check(self, game: Game) -> None:
+        """Refuse a game that does not suit the table, naming its own columns and row numbers."""
+        if self.baselines and not getattr(game.mechanism, "fit_intercept", True):
+            raise ValueError(
+                "a fit with no intercept cannot use the categories of"
+                f" {next(iter(self.baselines))!r}: the intercept stands for the first."
+                " Keep it, or take that column out of `features`."
+            )
         if game.bounds is None or callable(game.bounds) or any(map(np.ndim, game.bounds)):
             return
         y, (lo, hi) = self.people.y, map(np.asarray, game.bounds)

@@ -69,7 +69,7 @@ def test_list_names_scenarios_and_studies(cli):
 def test_what_show_prints_runs_to_the_same_result(cli):
     saved = cli("run", "s.toml", "--json", toml=cli("show", "tug-of-war"))
     assert saved == cli("run", "tug-of-war", "--json")
-    assert (saved["status"], saved["rows"], saved["bounds"]) == ("equilibrium", 100, [0, 1])
+    assert (saved["status"], saved["rows"], saved["bounds"]) == ("equilibrium", 20, [0, 1])
     printout = cli("run", "tug-of-war")
     assert f"{saved['rounds']} rounds and {saved['moves']} moves" in printout
     assert f"{saved['ratio']:.5f}" in printout

@@ -51,6 +51,7 @@ def test_an_equilibrium_with_events_to_come_ends_only_a_phase():
     assert [phase.began for phase in run.phases] == [0, 50, 10**9]
     assert run.phases[1].reports == pytest.approx([0.5, 0.6])
     assert (run.status, run.rounds < 20) == ("equilibrium", True)
+    assert "idle ones before events" in str(run)
 
 
 def test_a_timed_event_cuts_compiled_play_short():

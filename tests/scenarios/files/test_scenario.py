@@ -364,3 +364,10 @@ def test_new_advice_is_worked_out_from_the_labels_of_its_time():
 def test_a_game_with_no_direct_method_points_to_play():
     with pytest.raises(ValueError, match=r'no direct method.*play\.method = "simulate"'):
         Scenario(GROUPED, play={"method": "direct"}).run()
+
+
+def test_categories_need_an_intercept(tmp_path):
+    (tmp_path / "t.csv").write_text("y,kind\n1,a\n2,b\n4,a\n3,b\n")
+    table = {"source": "table", "path": str(tmp_path / "t.csv"), "label": "y", "features": ["kind"]}
+    with pytest.raises(ValueError, match="categories of 'kind'"):
+        Scenario(population=table, game={"fit_intercept": False}).run()
