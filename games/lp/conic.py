@@ -186,7 +186,8 @@ def failure(what: str) -> SolverError:
     """The error for an answer that CVXPY could not give, or that failed its check."""
     return SolverError(
         f"CVXPY could not find {what} to the accuracy needed. Most often the minimum is very flat,"
-        " as when p is large and some rows can be fitted exactly"
+        " as when p is large and some rows can be fitted exactly, or else the bounds are hundreds"
+        " of times wider than the labels' range"
     )
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .regression import LpRegression
 
 _NOBODY = np.empty(0, dtype=np.intp)
+_MAX_CORRECTIONS = 50
 
 
 def _solve(
@@ -45,17 +46,29 @@ def fit(rule: "LpRegression", setting: Setting) -> LinearModel:
 
 
 def equilibrium(rule: "LpRegression", setting: Setting, strategic: Mask) -> Array:
-    """Equilibrium reports from one solve, checked by a refit. Powerless rows tell the truth."""
+    """Equilibrium reports from one solve, checked by a refit. Powerless rows tell the truth.
+
+    Under wide bounds the reports of rows at their peaks lose digits, which a few best responses
+    restore.
+    """
     rows = np.flatnonzero(strategic & _influence(rule, setting) & (setting.lo < setting.hi))
     reports, linear = setting.y.copy(), _linear(rule, setting)
-    if len(rows):
-        program = Program(linear, rule.p, rows, once=True)
-        reports[rows] = _solve(program, linear, setting, reports, rows)[1]
-        board = ConicBoard(rule, setting, reports)
-        gaps = report_gap(setting.peaks - board.predictions(), reports, setting.lo, setting.hi)
-        if gaps[rows].max() > board.tol * setting.scale:
-            raise failure("the equilibrium")
-    return reports
+    if not len(rows):
+        return reports
+    program = Program(linear, rule.p, rows, once=True)
+    reports[rows] = _solve(program, linear, setting, reports, rows)[1]
+    board = ConicBoard(rule, setting, reports)
+    for _ in range(_MAX_CORRECTIONS):
+        pull = setting.peaks - board.predictions()
+        gaps = report_gap(pull, board.reports, setting.lo, setting.hi)[rows]
+        if gaps.max() <= board.tol * setting.scale:
+            return board.reports
+        row = int(rows[gaps.argmax()])
+        if (report := board.aim(row)) is None:
+            break
+        board.move(row, report)
+        board.reset(board.reports)  # a certificate will see a fresh fit, so judge by one
+    raise failure("the equilibrium")
 
 
 class ConicBoard(Board):

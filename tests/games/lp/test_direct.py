@@ -111,3 +111,14 @@ def test_peaks_all_below_the_bounds_put_everyone_at_the_lower_one(p, table):
     for result in (equilibrium(game, people), Simulator(game, people).run()):
         assert result.certificate.holds
         assert result.outcome.predictions == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("p", [1.5, 2])
+@pytest.mark.parametrize("seed", range(4))
+def test_cvxpy_copes_with_bounds_far_wider_than_the_labels(p, seed, table):
+    x, y = table(20, 3, seed)
+    native, general = (
+        equilibrium(Game(LpRegression(p, Ridge(0.1), solver=solver), (-2e3, 2e3)), Population(y, x))
+        for solver in ("auto", "cvxpy")
+    )
+    assert general.outcome.predictions == pytest.approx(native.outcome.predictions, abs=1e-5)
