@@ -124,11 +124,17 @@ def _hoeffding(delta: float, n: int) -> float:
 def sample(sources: Sequence[Source], m: int, seed: int | Sequence[int] = 0) -> Population:
     """`m` labelled draws from each source, which is the agent of those rows."""
     require_count(m, "m")
-    require_count(len(sources), "the number of sources")
+    _require_sources(sources)
     require_room(2 * m * len(sources), "2 × m × the number of sources")
     rng = np.random.default_rng(seed)
     drawn = _joined([source._draw(rng, m) for source in sources])
     return Population(drawn.y, drawn.x, np.repeat(np.arange(len(sources)), m))
+
+
+def _require_sources(sources: Any) -> None:
+    listed = isinstance(sources, Sequence) and all(isinstance(each, Source) for each in sources)
+    if not (listed and sources):
+        raise ValueError(f"sources must be a list of at least one Source, not {sources!r}")
 
 
 def _joined(parts: Sequence[_Points]) -> _Points:
@@ -177,7 +183,12 @@ def learning_curve(
     """
     import pandas as pd
 
+    if not isinstance(mechanism, Mechanism):
+        raise ValueError(f"mechanism must be one such as CFA(1, 0.5), not {mechanism!r}")
     sources = default_sources(bool(mechanism.choices)) if sources is None else sources
+    _require_sources(sources)
+    if np.ndim(sizes) != 1 or not len(sizes):
+        raise ValueError(f"sizes must list at least one sample size, not {sizes!r}")
     for name, count in (("replications", replications), ("reference", reference)):
         require_count(count, name)
     for m in sizes:

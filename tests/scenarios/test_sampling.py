@@ -73,3 +73,17 @@ def test_more_sizes_change_no_row():
 def test_refusals(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        ({"mechanism": "cfa"}, "mechanism"),
+        ({"sources": [1, 2]}, "sources"),
+        ({"sizes": 5}, "sizes"),
+        ({"sizes": []}, "sizes"),
+    ],
+)
+def test_a_learning_curve_names_an_argument_of_the_wrong_kind(arguments, name):
+    with pytest.raises(ValueError, match=f"^{name} must"):
+        learning_curve(**{"mechanism": CFA(1, 0), **arguments})
