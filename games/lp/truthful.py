@@ -53,5 +53,4 @@ def strategyproof(setting: Setting) -> tuple[Guarantee, ...]:
     # Peaks alone do not settle it: a preference with no single peak still reports its label as one.
     conditions = "each agent holds one row and has the default preference"
     applies = setting.sizes.max() == 1 and setting.default_preferences
-    applies = applies and np.array_equal(setting.peaks, setting.y)
     return (Guarantee(STRATEGYPROOF, conditions, bool(applies)),)
