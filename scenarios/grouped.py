@@ -4,14 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import require_number
+from ..agents.checks import require_number, whole_number
 from .synthetic import MAX_CELLS
-
-
-def require_count(value: int, name: str, least: int = 1) -> None:
-    """Refuse anything but a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
 
 
 def require_room(cells: int, name: str) -> None:
@@ -36,7 +30,7 @@ def grouped_regression(
     with standard deviation `spread`, and labels from its model with standard deviation `noise`.
     """
     for name, count, least in (("n", n, 1), ("rows", rows, 1), ("d", d, 0), ("seed", seed, 0)):
-        require_count(count, name, least)
+        whole_number(count, name, least)
     require_number(spread, "spread", 0)
     require_number(noise, "noise", 0)
     require_room(n * rows * (d + 1), "n × rows × (d + 1)")
@@ -63,7 +57,7 @@ def shared_items(
     every item with probability `dissent`, and then flips each label with probability `noise`.
     """
     for name, count, least in (("n", n, 1), ("items", items, 1), ("seed", seed, 0)):
-        require_count(count, name, least)
+        whole_number(count, name, least)
     for name, chance in (("ones", ones), ("noise", noise), ("dissent", dissent)):
         require_number(chance, name, 0, 1)
     require_room(2 * n * items, "2 × n × items")

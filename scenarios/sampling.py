@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import require_number
+from ..agents.checks import require_number, whole_number
 from ..games import CFA, ERM, LFA, RCA, Interval, LinearModel, Lottery, Mechanism
 from ..games.arrays import Array, features, finite
 from ..games.models import Model
-from .grouped import require_count, require_room
+from .grouped import require_room
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,13 +117,13 @@ def sample_size(epsilon: float, delta: float, n: int, spread: float = 1.0) -> in
 def _hoeffding(delta: float, n: int) -> float:
     """2 ln(2n/δ), which is m ε²/B²."""
     require_number(delta, "delta", 0, 1, open_=True)
-    require_count(n, "n")
+    whole_number(n, "n", 1)
     return 2 * math.log(2 * n / delta)
 
 
 def sample(sources: Sequence[Source], m: int, seed: int | Sequence[int] = 0) -> Population:
     """`m` labelled draws from each source, which is the agent of those rows."""
-    require_count(m, "m")
+    whole_number(m, "m", 1)
     _require_sources(sources)
     require_room(2 * m * len(sources), "2 × m × the number of sources")
     rng = np.random.default_rng(seed)
@@ -190,10 +190,10 @@ def learning_curve(
     if np.ndim(sizes) != 1 or not len(sizes):
         raise ValueError(f"sizes must list at least one sample size, not {sizes!r}")
     for name, count in (("replications", replications), ("reference", reference)):
-        require_count(count, name)
+        whole_number(count, name, 1)
     for m in sizes:
-        require_count(m, "each of sizes")
-    require_count(seed, "seed", 0)
+        whole_number(m, "each of sizes", 1)
+    whole_number(seed, "seed", 0)
     constant = _hoeffding(delta, len(sources))
     rng = np.random.default_rng([seed, 0])
     truths = [source._whole(rng, reference) for source in sources]

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..agents import Population
-from ..agents.checks import require_number
+from ..agents.checks import require_number, whole_number
 from ..games import (
     CFA,
     ERM,
@@ -25,7 +25,7 @@ from ..games import (
     facility_phantoms,
 )
 from ..games.advice.mechanisms import quantile_shares
-from .grouped import labelled, require_count, require_room
+from .grouped import labelled, require_room
 
 Instance: TypeAlias = tuple[Game, Population]
 
@@ -69,7 +69,7 @@ def _split(mechanism: CFA | LFA | RCA, t: int, exact: bool) -> Instance:
 
     The optimum is 0, but the first kind all vote for 1. They are as few as the bound needs.
     """
-    require_count(t, "t")
+    whole_number(t, "t", 1)
     gamma, wrong = mechanism.gamma, int(mechanism.advice)
     if not gamma:
         raise ValueError("gamma must be above 0 for a worst case")
@@ -99,7 +99,7 @@ def three_labelings_erm() -> Instance:
 
 def three_labelings_dictator(n: int = 12) -> Instance:
     """A dictator that barely prefers all ones, among agents that want all zeros: 3n/2 − 1."""
-    require_count(n, "n", 2)
+    whole_number(n, "n", 2)
     require_room(90 * n, "90 × n")
     labels = np.repeat(_bits(_RANKINGS[1], _RANKINGS[5]), [1, n - 1], axis=0)
     return Game(Dictator(_bits(*_LABELINGS))), labelled(labels)
@@ -107,8 +107,8 @@ def three_labelings_dictator(n: int = 12) -> Instance:
 
 def three_labelings_random_dictator(n: int = 10, k: int = 100) -> Instance:
     """Three blocks of `k` items, with a labeling for each: ratio 3 − 2/n − 2n/(k + n)."""
-    require_count(n, "n", 3)
-    require_count(k, "k", 2)
+    whole_number(n, "n", 3)
+    whole_number(k, "k", 2)
     require_room(30 * n * k, "30 × n × k")
     blocks = np.repeat(np.eye(3), k, axis=1)
     labels = np.tile(blocks[0], (n, 1))
@@ -119,7 +119,7 @@ def three_labelings_random_dictator(n: int = 10, k: int = 100) -> Instance:
 
 def facility_location(n: int = 10, p: float = 2) -> Instance:
     """Hossain and Shah's Theorem 2: one peak at phantom n − 1 and the rest at 1. The ratio is n."""
-    require_count(n, "n", 2)
+    whole_number(n, "n", 2)
     require_room(10 * n, "10 × n")
     y = np.ones(n)
     y[0] = facility_phantoms(n, p)[n - 1]
