@@ -56,7 +56,13 @@ class Game:
         object.__setattr__(self, "choices", None if choices is None else _checked_choices(choices))
 
     def setting(
-        self, x: Array, y: Array, owner: Indices, peaks: Array, default_preferences: bool = True
+        self,
+        x: Array,
+        y: Array,
+        owner: Indices,
+        peaks: Array,
+        default_preferences: bool = True,
+        single_peaked: bool = True,
     ) -> Setting:
         """Apply the game's rules to a population's rows."""
         choices = self._choices(y)
@@ -76,7 +82,7 @@ class Game:
         if choices is not None:
             inside = (lo[:, None] <= choices) & (choices <= hi[:, None])
             choices = frozen(np.where(inside, choices, y[:, None]))
-        return Setting(x, y, owner, lo, hi, choices, peaks, default_preferences)
+        return Setting(x, y, owner, lo, hi, choices, peaks, default_preferences, single_peaked)
 
     def _choices(self, y: Array) -> Array | None:
         classes = self.mechanism.choices

@@ -34,7 +34,8 @@ class Setting:
     `owner` numbers the agents from 0 in order of first appearance. `lo` and `hi` are infinite
     where reports are unbounded. `choices`, if reports are finite, is rows × options, with
     repeats. `default_preferences` says that every agent minimises the mechanism's own risk on its
-    true labels, and lies for free.
+    true labels, and lies for free. `single_peaked` says only that each wants its predictions near
+    their peaks, and lies for free.
     """
 
     x: Array
@@ -45,6 +46,7 @@ class Setting:
     choices: Array | None
     peaks: Array
     default_preferences: bool = True
+    single_peaked: bool = True
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

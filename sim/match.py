@@ -45,7 +45,8 @@ class Match:
         self._losses = [_loss(preference) for preference in self._preferences]
         usual = all(preference == default for preference in self._preferences)
         peaks = people.y if usual else self._peaks()
-        self.setting = game.setting(people.x, people.y, people.owner, peaks, usual)
+        peaked = [getattr(p, "single_peaked", False) for p in self._preferences]
+        self.setting = game.setting(people.x, people.y, people.owner, peaks, usual, all(peaked))
         #: The rounding error of a prediction.
         self.rounding = 16 * EPS * float(np.abs(people.y).max())
         #: Whether reports may be so much larger than the labels that they set the tolerance.
@@ -59,7 +60,6 @@ class Match:
         self.strategic: Mask = people.strategies.each(lambda s: bool(declared(s, "strategic")))
         #: Whether an agent leaves its turns to a coalition's first member.
         self.follower: Mask = np.zeros(len(people), dtype=bool)
-        peaked = [getattr(p, "single_peaked", False) for p in self._preferences]
         self._peaked = np.array(peaked, dtype=bool)[people.preferences.codes]
         #: Whether a player is as in the basic game: one row, continuous reports, a single peak.
         self.basic: Mask = self._peaked.copy()

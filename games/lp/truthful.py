@@ -50,7 +50,7 @@ def peak_reports(setting: Setting, strategic: Mask) -> Array:
 
 def strategyproof(setting: Setting) -> tuple[Guarantee, ...]:
     """The guarantee of a rule with a `TruthfulBoard`."""
-    # Peaks alone do not settle it: a preference with no single peak still reports its label as one.
-    conditions = "each agent holds one row and has the default preference"
-    applies = setting.sizes.max() == 1 and setting.default_preferences
+    conditions = "each agent holds one row, and has a single peak at its label and no cost of lying"
+    peaked = setting.single_peaked and np.array_equal(setting.peaks, setting.y)
+    applies = setting.sizes.max() == 1 and peaked
     return (Guarantee(STRATEGYPROOF, conditions, bool(applies)),)

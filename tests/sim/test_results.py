@@ -3,7 +3,15 @@ import pickle
 import numpy as np
 import pytest
 
-from bestreply.agents import BestResponse, Exaggerate, Honest, Population, Squared
+from bestreply.agents import (
+    Absolute,
+    Asymmetric,
+    BestResponse,
+    Exaggerate,
+    Honest,
+    Population,
+    Squared,
+)
 from bestreply.games import Game, LinearMap, LpRegression
 from bestreply.scenarios import synthetic
 from bestreply.sim import Simulator, Switch, certify, equilibrium, evaluate
@@ -132,3 +140,12 @@ def test_a_solution_unpacks(run):
     assert outcome.predictions == pytest.approx(fit(reports))
     assert outcome.predictions == pytest.approx(run.outcome.predictions, abs=1e-7)
     assert certificate.holds
+
+
+@pytest.mark.parametrize(
+    ("preference", "applies"),
+    [(Absolute(), True), (Asymmetric(1, 2), True), (Squared(shift=1), False)],
+)
+def test_lad_is_strategyproof_for_any_single_peak_at_the_label(preference, applies):
+    outcome = evaluate(Game(LpRegression(1)), PEOPLE.replace(preference=preference))
+    assert [guarantee.applies for guarantee in outcome.guarantees] == [applies]
