@@ -168,3 +168,17 @@ def test_a_failed_fit_raises():
 
     with pytest.raises(SolverError, match="fragile"):
         Simulator(Game(fragile, (0, 1)), Population([0.4, 0.5])).run()
+
+
+@pytest.mark.parametrize(("owner", "mean"), [([0, 1, 2], 0.6), ([0, 0, 1], 0.8)])
+def test_what_if_predicts_without_moving(owner, mean):
+    answers = []
+
+    def curious(view):
+        answers.append(view.what_if(0.9))
+        return view.report
+
+    ways = [curious] + [Honest()] * max(owner)
+    run = Simulator(OLS, Population([0.1, 0.3, 0.6], None, owner, ways)).run(1)
+    assert answers[0] == pytest.approx(mean)
+    assert run.moves == 0
