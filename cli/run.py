@@ -21,15 +21,18 @@ from .figures import SWEEP_FIGURES, draw_sweep
 from .main import FAILED, OK
 from .output import RESUME, as_json, working
 
-_RUN_FILES: tuple[str, ...] = (
+_RUN_FILES = (
     "run.json",
     "run.html",
     "rows.csv",
     "agents.csv",
     "trace.csv",
     "history.csv",
+    "fit.png",
+    "reports.png",
+    "gap.png",
+    "orbit.png",
 )
-_RUN_FILES += ("fit.png", "reports.png", "gap.png", "orbit.png")
 
 
 def run(args: Namespace) -> int:

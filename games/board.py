@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from .arrays import ALL, Array, Indices, Mask, Rows, Values
-from .models import Lottery
+from .models import possible_models
 from .setting import Loss, Setting
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ Prospect: TypeAlias = Sequence[tuple[float, Values]]
 
 NATIVE_TOL = 1e-8
 SOLVER_TOL = 1e-6
+#: The multiplications in one `Board.sweep`, so that Ctrl-C and progress bars stay responsive.
+WORK_PER_SWEEP = 200_000_000
 
 
 class SolverError(RuntimeError):
@@ -95,14 +97,7 @@ class Board:
         """The predictions on every row under `reports`."""
         x = self.setting.x
         fitted = self.mechanism.fit(x=x, y=reports.copy(), owner=self.setting.owner)
-        lottery = fitted if isinstance(fitted, Lottery) else None
-        models = lottery.models if lottery else (fitted,)
-        chances = lottery.probabilities if lottery else (1.0,)
-        return [
-            (float(chance), self._checked(model.predict(x)))
-            for chance, model in zip(chances, models, strict=True)
-            if chance
-        ]
+        return [(p, self._checked(model.predict(x))) for p, model in possible_models(fitted) if p]
 
     def _checked(self, predictions: Array) -> Array:
         checked = np.array(predictions, dtype=float).reshape(-1)

@@ -20,4 +20,10 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(cache=True, error_model="numpy", inline="always")(function))
 
 
+def vectorised(function: F) -> F:
+    """Like `compiled`, but free to reorder sums so that they use vector instructions."""
+    options = {"cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return cast(F, numba.njit(**options)(function))
+
+
 report_gap = inlined(board.report_gap)

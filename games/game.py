@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .adapters import as_mechanism
 from .arrays import Array, Indices, finite, frozen
-from .mechanism import Mechanism
+from .mechanism import Mechanism, checked_labels
 from .setting import Setting
 
 Bounds: TypeAlias = Sequence[ArrayLike] | Callable[[Array], Sequence[ArrayLike]]
@@ -86,12 +86,7 @@ class Game:
 
     def _choices(self, y: Array) -> Array | None:
         classes = self.mechanism.choices
-        if classes is not None and (odd := ~np.isin(y, classes)).any():
-            listed = " or ".join(f"{value:g}" for value in classes)
-            raise ValueError(
-                f"{self.mechanism!r} needs every label to be {listed}"
-                f" (binary), but row {odd.argmax()} has {y[odd.argmax()]:g}"
-            )
+        checked_labels(self.mechanism, y)
         if self.choices is None:
             return None if classes is None else np.tile(np.array(classes, float), (len(y), 1))
         if self.choices.ndim == 2 and len(self.choices) != len(y):

@@ -1,8 +1,10 @@
 """The mechanism seam: `fit` alone makes a rule playable, and the rest makes it exact or fast."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Mask
@@ -25,6 +27,11 @@ class Guarantee:
 
 
 STRATEGYPROOF = "strategyproof"
+
+
+def is_strategyproof(guarantees: Iterable[Guarantee]) -> bool:
+    """Whether strategyproofness is among `guarantees`, and applies."""
+    return any(g.name == STRATEGYPROOF and g.applies for g in guarantees)
 
 
 class Mechanism:
@@ -74,3 +81,15 @@ class Mechanism:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
+
+
+def checked_labels(mechanism: Mechanism, labels: Array) -> Array:
+    """`labels`, once they are known to be among the mechanism's `choices`, if it has any."""
+    classes = mechanism.choices
+    if classes is not None and (odd := ~np.isin(labels, classes)).any():
+        listed = " or ".join(f"{value:g}" for value in classes)
+        raise ValueError(
+            f"{mechanism!r} needs every label to be {listed} (binary),"
+            f" but row {odd.argmax()} has {labels[odd.argmax()]:g}"
+        )
+    return labels

@@ -66,3 +66,10 @@ class Lottery:
         """One model, chosen with the lottery's probabilities."""
         chances = np.array(self.probabilities, dtype=float)
         return self.models[int(np.random.default_rng(seed).choice(len(chances), p=chances))]
+
+
+def possible_models(fitted: Model) -> list[tuple[float, Model]]:
+    """A lottery's models with their probabilities, or any other model with probability 1."""
+    if not isinstance(fitted, Lottery):
+        return [(1.0, fitted)]
+    return list(zip(map(float, fitted.probabilities), fitted.models, strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 from ..games.arrays import Array, Indices
 from ..scenarios.audit.figures import error_name, figure
 from ..sim import Phase, evaluate
+from ..sim.trace import apply_changes
 from .fit import layout, state_of
 from .play import phases_of
 from .style import sample, sampled, shown
@@ -66,9 +67,8 @@ def _states(phase: Phase, most: int) -> Iterator[tuple[str, Array]]:
     yield "The start: everyone tells the truth." if truthful else "The start.", phase.start
     reports, done = phase.start.copy(), 0
     for end in _cuts(moves, rounds, most).tolist():
-        # Only a row's last change counts, and NumPy promises no order for repeated indices.
-        changed, last = np.unique(rows[done:end][::-1], return_index=True)
-        reports[changed], done = values[done:end][::-1][last], end
+        apply_changes(reports, rows[done:end], values[done:end])
+        done = end
         name = phase.people.names.item(phase.people.owner[rows[end - 1]])
         who = f", by “{shown(name)}”" if isinstance(name, str) else ""
         yield (

@@ -5,13 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..agents import Population
 from ..agents.checks import require_number, whole_number
-from .synthetic import MAX_CELLS
-
-
-def require_room(cells: int, name: str) -> None:
-    """Refuse a population that would not fit in memory."""
-    if cells > MAX_CELLS:
-        raise ValueError(f"{name} may be at most {MAX_CELLS:,}, not {cells:,}")
+from .synthetic import require_room
 
 
 def grouped_regression(

@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from ..agents import Population
 from ..agents.checks import require_number, whole_number
-from ..games import CFA, ERM, LFA, RCA, Interval, LinearModel, Lottery, Mechanism
+from ..games import CFA, ERM, LFA, RCA, Interval, LinearModel, Mechanism
 from ..games.arrays import Array, features, finite
-from ..games.models import Model
-from .grouped import require_room
+from ..games.models import Model, possible_models
+from .synthetic import require_room
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,10 +28,9 @@ class _Points(NamedTuple):
     chances: Array
 
     def risk(self, fitted: Model) -> float:
-        lottery = fitted if isinstance(fitted, Lottery) else Lottery([fitted], [1])
         return sum(
-            float(p) * float(self.chances @ np.abs(model.predict(self.x) - self.y))
-            for p, model in zip(lottery.probabilities, lottery.models, strict=True)
+            p * float(self.chances @ np.abs(model.predict(self.x) - self.y))
+            for p, model in possible_models(fitted)
         )
 
 

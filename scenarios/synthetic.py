@@ -8,6 +8,12 @@ from ..agents.checks import require_number, whole_number
 MAX_CELLS = 200_000_000
 
 
+def require_room(cells: int, name: str) -> None:
+    """Refuse a population that would not fit in memory."""
+    if cells > MAX_CELLS:
+        raise ValueError(f"{name} may be at most {MAX_CELLS:,}, not {cells:,}")
+
+
 def synthetic(n: int = 100, d: int = 5, seed: int = 0, noise: float = 0.25) -> Population:
     """`n` one-row agents with `d` features, all best responders, with labels in [0, 1].
 
@@ -18,8 +24,7 @@ def synthetic(n: int = 100, d: int = 5, seed: int = 0, noise: float = 0.25) -> P
     for name, value, least in (("n", n, 1), ("d", d, 0), ("seed", seed, 0)):
         whole_number(value, name, least)
     require_number(noise, "noise", 0)
-    if n * (d + 1) > MAX_CELLS:
-        raise ValueError(f"n × (d + 1) may be at most {MAX_CELLS:,}, not {n * (d + 1):,}")
+    require_room(n * (d + 1), "n × (d + 1)")
     rng = np.random.default_rng(seed)
     weights = rng.uniform(-1, 1, d + 1)
     x = rng.normal(0, 0.5, (n, d))

@@ -7,7 +7,7 @@ from typing import Any
 from ..agents import Population
 from ..games import Game, SolverError
 from ..games.arrays import ALL, Array, frozen
-from ..games.mechanism import STRATEGYPROOF
+from ..games.mechanism import is_strategyproof
 from .certificate import certificate_of
 from .match import Match
 from .profile import Profile
@@ -56,5 +56,5 @@ def solve(match: Match) -> Array | str:
         reason = f"{mechanism!r} has none"
     else:
         reason = "a strategic agent has several rows, finite reports or a cost beyond its peak"
-    safe = any(g.name == STRATEGYPROOF and g.applies for g in mechanism.guarantees(setting))
+    safe = is_strategyproof(mechanism.guarantees(setting))
     return setting.y if safe and setting.default_preferences else reason

@@ -85,12 +85,16 @@ class Match:
             np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
         )
 
+    def _works_by_row(self, code: int) -> bool:
+        """Whether a preference is wholly built in, and so can take many agents' rows at once."""
+        return self._losses[code] is not None and type(self._preferences[code]).peak is Squared.peak
+
     def _peaks(self) -> Array:
         people = self.people
         peaks = people.y.copy()
         for code, rows in self._by_preference():
             preference = self._preferences[code]
-            if self._losses[code] is not None and type(preference).peak is Squared.peak:
+            if self._works_by_row(code):
                 peaks[rows] = preference.peak(people.y[rows])
             elif hasattr(preference, "peak"):
                 for agent in np.unique(people.owner[rows]).tolist():
@@ -213,7 +217,7 @@ class Match:
         by_row = np.zeros(len(reports))
         for code, rows in self._by_preference():
             preference = self._preferences[code]
-            if self._losses[code] is not None and type(preference).peak is Squared.peak:
+            if self._works_by_row(code):
                 for chance, z in prospect:
                     by_row[rows] += chance * preference.cost(z[rows], reports[rows], people.y[rows])
                 continue

@@ -13,6 +13,13 @@ from ..games.arrays import Array, Indices, Values
 TRACE_LIMIT = 2_000_000
 
 
+def apply_changes(reports: Array, rows: Indices, values: Array) -> None:
+    """Write a stretch of a trace to `reports`."""
+    # Only a row's last change counts, and NumPy promises no order for repeated indices.
+    changed, last = np.unique(rows[::-1], return_index=True)
+    reports[changed] = values[::-1][last]
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """One entry for each report that a move changed, up to round `complete_until` at least."""
@@ -31,9 +38,7 @@ class Trace:
             if number > self.complete_until:
                 return
             end = int(np.searchsorted(self.rounds, number, side="right"))
-            # Only a row's last change counts, and NumPy promises no order for repeated indices.
-            rows, last = np.unique(self.rows[done:end][::-1], return_index=True)
-            reports[rows] = self.reports[done:end][::-1][last]
+            apply_changes(reports, self.rows[done:end], self.reports[done:end])
             done = end
             yield reports.copy()
 

@@ -62,7 +62,7 @@ class Line(Space):
     def weights(self) -> Weights:
         """The weight of each agent: its number of rows, or its Σ|x|."""
         if self._x is None:
-            return Weights(self.groups.sizes.astype(np.int64))
+            return super().weights
         return self.row_weights.summed(self.groups.owner, len(self.groups))
 
     def positions(self, labels: Array, rows: Rows = ALL) -> Array:

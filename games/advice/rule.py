@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import ALL, Array, Mask, Rows, Values, training_data
 from ..board import NATIVE_TOL, Board, Prospect, Reply
-from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism
+from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, checked_labels
 from ..models import Lottery, Model
 from ..setting import Loss, Setting
 from .exact import fractions
@@ -53,19 +53,11 @@ class Rule(Mechanism):
             found.append(Guarantee("group-strategyproof", conditions, holds))
         return found
 
-    def _labels(self, labels: Array) -> Array:
-        if self.choices and (odd := (labels != 0) & (labels != 1)).any():
-            raise ValueError(
-                f"{self!r} needs every label to be 0 or 1 (binary),"
-                f" but row {odd.argmax()} has {labels[odd.argmax()]:g}"
-            )
-        return labels
-
     def _data(
         self, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None
     ) -> tuple[Any, Array]:
         design, labels = training_data(x, y)
-        return self._space(design, Groups.named(owner, len(labels))), self._labels(labels)
+        return self._space(design, Groups.named(owner, len(labels))), checked_labels(self, labels)
 
     def _space_of(self, setting: Setting) -> Any:
         return setting.remember(
@@ -92,7 +84,9 @@ class Rule(Mechanism):
         if type(self).fit is not Rule.fit:
             raise ValueError(f"{self!r} has its own fit, so score it with evaluate")
         space, labels = self._data(x, y, owner)
-        told = labels if reports is None else self._labels(training_data(labels, reports)[1])
+        told = (
+            labels if reports is None else checked_labels(self, training_data(labels, reports)[1])
+        )
         truth = fractions(labels)
         errors = (
             chance * np.abs(space.exact_predictions(choice, told) - truth).sum()
@@ -128,7 +122,7 @@ class _TallyBoard(Board):
 
     def reset(self, reports: Array) -> None:
         super().reset(reports)
-        self._rule._labels(self.reports)
+        checked_labels(self._rule, self.reports)
         self._tally: Tally | None = None
         self._changed: set[int] = set()
         self._now: Chances | None = None

@@ -13,9 +13,9 @@ Arrays of length 2n hold the rows' u sides and then their v sides.
 import numpy as np
 
 from ..arrays import Array
-from ..compiled import compiled
+from ..compiled import compiled, vectorised
 from .newton import secants
-from .stiff import add, cholesky, combine, dot, gram, solve, vectorised
+from .stiff import add, cholesky, combine, dot, gram, solve
 
 _MAX_STEPS = 80
 

@@ -3,14 +3,12 @@
 import numpy as np
 
 from ..arrays import ALL, Array, Indices, Mask, Rows, Values
-from ..board import Stretch
+from ..board import WORK_PER_SWEEP, Stretch
 from ..linear import LinearBoard
 from ..mechanism import Mechanism
 from ..setting import Setting
 from . import least_squares_kernel as kernel
 from .basis import Basis
-
-_WORK_PER_CALL = 200_000_000  # multiplications, so that Ctrl-C and progress bars stay responsive
 
 
 class LeastSquaresBoard(LinearBoard):
@@ -63,7 +61,7 @@ class LeastSquaresBoard(LinearBoard):
 
     def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
         setting = self.setting
-        last = min(last, first + _WORK_PER_CALL // max(1, len(self._c)))
+        last = min(last, first + WORK_PER_SWEEP // max(1, len(self._c)))
         room = min(last - first, 2 * len(order) + 4096)
         turns, reports = np.empty(room, dtype=np.intp), np.empty(room)
         stop, count = kernel.sweep(

@@ -9,8 +9,8 @@ digits: near p = 1 a residual of 1e-12 still has a quarter of the full force.
 import numpy as np
 
 from ..arrays import EPS, Array
-from ..compiled import compiled, inlined
-from .stiff import add, cholesky, combine, dot, graded, gram, solve, vectorised
+from ..compiled import compiled, inlined, vectorised
+from .stiff import add, cholesky, combine, dot, graded, gram, solve
 
 _STEP_TOL = 2e-11
 _MAX_STEPS = 1000

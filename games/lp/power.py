@@ -3,13 +3,11 @@
 import numpy as np
 
 from ..arrays import ALL, Array, Indices, Mask, Rows, Values
-from ..board import NATIVE_TOL, Board, Prospect, Stretch
+from ..board import NATIVE_TOL, WORK_PER_SWEEP, Board, Prospect, Stretch
 from ..mechanism import Mechanism
 from ..setting import Setting
 from . import power_kernel as kernel
 from .frame import Frame, potential
-
-_WORK_PER_CALL = 200_000_000  # multiplications, so that Ctrl-C and progress bars stay responsive
 
 
 class PowerBoard(Board):
@@ -68,8 +66,8 @@ class PowerBoard(Board):
 
     def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
         frame, setting, c = self._frame, self.setting, self._fit()
-        last = min(last, first + _WORK_PER_CALL // (len(c) + 10))
-        fits = 1 + 10 * _WORK_PER_CALL // (len(self.reports) * (len(c) + 10) ** 2)
+        last = min(last, first + WORK_PER_SWEEP // (len(c) + 10))
+        fits = 1 + 10 * WORK_PER_SWEEP // (len(self.reports) * (len(c) + 10) ** 2)
         room = min(last - first, 2 * len(order) + 4096)
         turns, reports = np.empty(room, dtype=np.intp), np.empty(room)
         self._aimed = None

@@ -7,24 +7,13 @@ turns the coordinates so that the heavy rows are exactly zero in those direction
 A design `a` is coordinates × rows.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 
 from ..arrays import Array
-
-F = TypeVar("F", bound=Callable[..., Any])
+from ..compiled import vectorised
 
 _DEPENDENT = 1e-10  # a row this close to the span of heavier rows, for its length, lies in it
 _BLOCK = 1024
-
-
-def vectorised(function: F) -> F:
-    """Like `compiled`, but free to reorder sums so that they use vector instructions."""
-    options = {"cache": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return cast(F, numba.njit(**options)(function))
 
 
 @vectorised

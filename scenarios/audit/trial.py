@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents import Population
-from ...games import Game, Lottery
+from ...games import Game
+from ...games.models import Model, possible_models
 from ...sim import Run, Simulator, Status, equilibrium
 from ...sim.profile import Profile
 from ...sim.simulator import MAX_ROUNDS
@@ -44,12 +45,11 @@ def work_done(result: Profile) -> float:
     return rounds * work.round_work(result.game, result.people) + work.solve_work(result.people)
 
 
-def errors_on(model: object, people: Population) -> Errors:
+def errors_on(model: Model, people: Population) -> Errors:
     """A fitted model's errors against the true labels of `people`."""
-    lottery = model if isinstance(model, Lottery) else Lottery([model], [1])  # type: ignore[list-item]
     squared = absolute = 0.0
-    for chance, drawn in zip(lottery.probabilities, lottery.models, strict=True):
+    for chance, drawn in possible_models(model):
         misses = np.abs(drawn.predict(people.x) - people.y)
-        squared += float(chance) * float(np.mean(misses**2))
-        absolute += float(chance) * float(np.mean(misses))
+        squared += chance * float(np.mean(misses**2))
+        absolute += chance * float(np.mean(misses))
     return Errors(squared**0.5, absolute)

@@ -8,7 +8,7 @@ import numpy as np
 from ...agents import Honest
 from ...games import Guarantee, SolverError
 from ...games.arrays import Array, Indices
-from ...games.mechanism import STRATEGYPROOF
+from ...games.mechanism import is_strategyproof
 from ...sim import Run, Status, equilibrium
 from ...sim.match import Match
 from ...sim.profile import Profile
@@ -89,7 +89,7 @@ def study(rule: Rule, order: Indices, held: Indices | None, effort: float, seed:
         honest = equilibrium(rule.game, rule.people.replace(strategy=Honest()))
         errors, (lo, hi) = errors_on(honest.model, rule.people), honest.bounds
         guarantees = honest.outcome.guarantees
-        safe = any(g.name == STRATEGYPROOF and g.applies for g in guarantees)
+        safe = is_strategyproof(guarantees)
         known |= {
             "honest_ratio": honest.outcome.ratio,
             "honest_rmse": errors.rmse,
