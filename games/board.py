@@ -36,6 +36,16 @@ class Reply(NamedTuple):
     unique: bool = False
 
 
+class Hint(NamedTuple):
+    """A good report that is not proved best. It counts as found by search.
+
+    If it is a `local_optimum`, the search adds only a few guesses. Otherwise it starts there.
+    """
+
+    report: Values
+    local_optimum: bool = False
+
+
 class Stretch(NamedTuple):
     """What a compiled kernel played: the first turn not taken, and each move's turn and report."""
 
@@ -69,10 +79,8 @@ class Board:
     #: The default `tol`, as a share of the labels' range.
     tol = SOLVER_TOL
     #: If each prediction is continuous and monotone in its own row's report: +1, −1, or 0 for a
-    #: row with no influence. A board that sets this implements `aim`.
+    #: row with no influence. A board that sets this implements `aim`, and `gaps` applies to it.
     direction: Array | None = None
-    #: Whether `aim` may find that a row with a direction cannot move its prediction after all.
-    sticky = False
     #: Whether `best_response` accepts the rows of several agents that pool their costs.
     pools = False
     #: Whether `sweep` is implemented. Only for games in which one-at-a-time play cannot cycle.
@@ -125,6 +133,12 @@ class Board:
         """The expected predictions on `rows` now. Callers do not write to them."""
         return expected(self.prospect(rows))
 
+    def gaps(self, rows: Rows = ALL) -> Values:
+        """The basic game's gap on `rows`: 0 just when a row can get no nearer its peak."""
+        setting = self.setting
+        pull = self.direction[rows] * (setting.peaks[rows] - self.predictions(rows))  # type: ignore[index]
+        return report_gap(pull, self.reports[rows], setting.lo[rows], setting.hi[rows])
+
     def aim(self, row: int) -> float | None:
         """The report in bounds that takes `row`'s prediction closest to its peak.
 
@@ -132,12 +146,24 @@ class Board:
         """
         raise NotImplementedError
 
+    def aims(self, rows: Indices) -> Array:
+        """What `aim` gives for each of `rows` alone, or its present report if it cannot move."""
+        aimed = self.reports[rows]
+        for place, row in enumerate(rows.tolist()):
+            if (report := self.aim(row)) is not None:
+                aimed[place] = report
+        return aimed
+
     def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
         """A report that minimises `loss` on one agent's `rows`, or None if no exact rule applies.
 
         It may be the optimum over more reports than the game allows: the caller uses it only if it
         is allowed. The caller also keeps an indifferent agent where it is.
         """
+        return None
+
+    def hint(self, rows: Rows, loss: Loss) -> Hint | None:
+        """Where to search for a player's best continuous report, if `best_response` gives none."""
         return None
 
     def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:

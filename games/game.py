@@ -15,6 +15,7 @@ from .setting import Setting
 
 Bounds: TypeAlias = Sequence[ArrayLike] | Callable[[Array], Sequence[ArrayLike]]
 TRUTH = "truth"
+BENCHMARKS = ("constant", "linear")
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,25 @@ class Game:
     `mechanism` is a `Mechanism`, any object with `fit(x, y, owner)`, a scikit-learn regressor, or
     a function of (x, y). `bounds` is (lo, hi), each a number or one per row, or a function of the
     true labels that returns them. `choices` makes reports finite: one list for all rows or a list
-    per row, in which "truth" stands for the row's own label.
+    per row, in which "truth" stands for the row's own label. `benchmark` is "constant" or
+    "linear": the ratio is then measured against the best such fit, not the mechanism's own best.
     """
 
     mechanism: Mechanism
     bounds: Bounds | None
     choices: Array | None  # NaN stands for the truth
+    benchmark: str | None = None
 
     def __init__(
-        self, mechanism: Any, bounds: Bounds | None = None, choices: Sequence[Any] | None = None
+        self,
+        mechanism: Any,
+        bounds: Bounds | None = None,
+        choices: Sequence[Any] | None = None,
+        benchmark: str | None = None,
     ) -> None:
+        if benchmark is not None and not (isinstance(benchmark, str) and benchmark in BENCHMARKS):
+            raise ValueError(f'benchmark must be "constant", "linear" or None, not {benchmark!r}')
+        object.__setattr__(self, "benchmark", benchmark)
         object.__setattr__(self, "mechanism", as_mechanism(mechanism))
         fixed = bounds is not None and not callable(bounds)
         object.__setattr__(self, "bounds", _checked_bounds(bounds) if fixed else bounds)
@@ -110,9 +120,15 @@ class Game:
         return game
 
     def under(self, mechanism: Any) -> "Game":
-        """The same bounds and choices under another mechanism."""
+        """The same bounds, choices and benchmark under another mechanism."""
         game = copy.copy(self)
         vars(game)["mechanism"] = as_mechanism(mechanism)
+        return game
+
+    def against(self, benchmark: str | None) -> "Game":
+        """The same game, with its ratio measured against another benchmark."""
+        game = Game(self.mechanism, benchmark=benchmark)
+        vars(game).update(bounds=self.bounds, choices=self.choices)
         return game
 
 

@@ -2,7 +2,7 @@
 
 from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
-from .direct import Solution, equilibrium
+from .direct import NoDirectMethod, Solution, equilibrium
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
 from .graph import ImprovementGraph, improvement_graph
 from .manipulation import Finding, Manipulation, find_manipulation
@@ -39,6 +39,7 @@ __all__ = [
     "Leave",
     "Manipulation",
     "Move",
+    "NoDirectMethod",
     "Outcome",
     "Phase",
     "PoissonClocks",

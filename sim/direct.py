@@ -13,6 +13,17 @@ from .match import Match
 from .profile import Profile
 
 
+class NoDirectMethod(ValueError):
+    """The game's equilibrium can be found only by play, for the `reason` given."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"no direct method: {self.reason}. Play it: Simulator(game, people).run()"
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Profile):
     """A certified equilibrium, solved directly. It unpacks as reports, outcome, certificate."""
@@ -28,13 +39,13 @@ class Solution(Profile):
 def equilibrium(game: Game, people: Population, tol: float | None = None) -> Solution:
     """The equilibrium among the strategic agents, while the others tell the truth.
 
-    Raises ValueError if the game has no direct method, and SolverError if the answer fails its
-    certificate.
+    Raises `NoDirectMethod`, a ValueError, if the game has none, and SolverError if the answer
+    fails its certificate.
     """
     match = Match(game, people, tol)
     reports = solve(match)
     if isinstance(reports, str):
-        raise ValueError(f"no direct method: {reports}. Play it: Simulator(game, people).run()")
+        raise NoDirectMethod(reports)
     certificate = certificate_of(match, reports)
     if not certificate.holds:
         raise SolverError(f"the direct solution's certificate {certificate}")

@@ -7,7 +7,7 @@ import numpy as np
 from ..agents.strategy import declared
 from ..games import Board, Reply
 from ..games.arrays import Array, Values
-from ..games.board import Prospect, expected, report_gap
+from ..games.board import Prospect, expected
 from .match import Match
 from .search import Search
 
@@ -22,11 +22,10 @@ class Response(NamedTuple):
 
 def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Response:
     """The best response of `player`: its present report if the gap is at most `ignore`."""
-    setting, rows = match.setting, match.rows(player)
+    rows = match.rows(player)
     current = board.reports[rows]
     if match.basic[player] and board.direction is not None:
-        pull = board.direction[rows] * (setting.peaks[rows] - board.predictions(rows))
-        gap = float(report_gap(pull, current, setting.lo[rows], setting.hi[rows]))
+        gap = float(board.gaps(rows))
         if gap <= ignore:
             return Response(current, gap, True)
         aimed = board.aim(int(rows))
@@ -44,16 +43,14 @@ def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Res
 
 def gaps(match: Match, board: Board) -> tuple[Array, bool]:
     """Each strategic player's gap (0 for other agents), and whether all are exact."""
-    setting, tolerance = match.setting, match.tolerance(board)
+    tolerance = match.tolerance(board)
     found, singly, exact = np.zeros(len(match.people)), match.strategic, True
     if board.direction is not None:
-        pull = board.direction * (setting.peaks - board.predictions())
-        by_row = report_gap(pull, board.reports, setting.lo, setting.hi)
         at_once = match.strategic & match.basic
-        found = by_row[match.people.first_rows] * at_once
+        if len(at_once) == len(board.reports) and at_once.all():
+            return board.gaps(), True
+        found[at_once] = board.gaps(match.people.first_rows[at_once])
         singly = match.strategic & ~at_once
-        if board.sticky:
-            singly |= found > tolerance
     for player in singly.nonzero()[0].tolist():
         response = respond(match, board, player, tolerance)
         found[player] = response.gap

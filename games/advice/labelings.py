@@ -10,7 +10,7 @@ from ..arrays import ALL, Array, Indices, Rows, Values, features, finite, frozen
 from ..models import LinearModel, Model
 from ..setting import Loss, Setting
 from .groups import Groups
-from .space import Space, row_losses
+from .space import Space, row_losses, short_list
 
 Table: TypeAlias = tuple[tuple[int, ...], ...]
 
@@ -100,8 +100,11 @@ class Labelings(Space):
         self.table = frozen(np.array(table or ((0,), (1,)), dtype=float))
         if table is None:
             self._items = np.zeros(len(x), dtype=np.intp)
+            self.words = "constant among 0.0, 1.0"
         else:
             self._items = _shared_items(x, groups, len(table[0]))
+            spelt = sorted({"".join(map(str, labeling)) for labeling in table})
+            self.words = f"labeling among {short_list(spelt)}"
 
     def mistakes(self, reports: Array) -> Indices:
         """Agents × labelings: on how many rows they differ."""
@@ -157,6 +160,8 @@ class Labelings(Space):
 
 class EveryLabeling(Space):
     """All 2^m labelings of m shared items. A vote is the report itself."""
+
+    words = "labeling"
 
     def __init__(self, groups: Groups, x: Array) -> None:
         self.groups, self._items = groups, _shared_items(x, groups, None)

@@ -13,12 +13,13 @@ from typing import TypeAlias
 import numpy as np
 
 from ..arrays import ALL, EPS, Array, Indices, Rows, Values
+from ..benchmark import linear_models
 from ..models import LinearModel
 from ..setting import Loss, Setting
 from .exact import Exact, Weights, as_fraction, fractions
 from .groups import Groups
 from .quantiles import upper_medians, upper_quantile
-from .space import Space, row_losses
+from .space import Space, row_losses, short_list
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Line(Space):
         self._finite = None if isinstance(values, Interval) else np.array(values)
         ends = (values.lo, values.hi) if isinstance(values, Interval) else values
         self._lo, self._hi = float(ends[0]), float(ends[-1])
+        self.words = linear_models(int(x is not None), x is None)
+        if self._finite is not None:
+            self.words += f" among {short_list(self._finite.tolist())}"
+        elif values != REALS:
+            self.words += f" from {self._lo!r} to {self._hi!r}"
         self._x = None
         if x is None:
             self.row_weights = Weights(np.ones(len(groups.owner), dtype=np.int64))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import ALL, Array, Mask, Rows, Values, training_data
+from ..benchmark import LeastRisk
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, checked_labels
 from ..models import Lottery, Model
@@ -98,7 +99,8 @@ class Rule(Mechanism):
         return _TallyBoard(self, setting, reports)
 
     def least_risk(self, setting: Setting, q: float) -> float:
-        return float(self._space_of(setting).least_risk(setting.y, q))
+        space = self._space_of(setting)
+        return LeastRisk(space.least_risk(setting.y, q), space.words)
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
         """The truth, where strategyproofness applies."""

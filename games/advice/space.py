@@ -1,5 +1,6 @@
 """The models that a mechanism chooses among, laid over one population's rows."""
 
+import zlib
 from abc import ABC, abstractmethod
 from fractions import Fraction
 from functools import cached_property
@@ -24,10 +25,18 @@ def row_losses(errors: Array, loss: Loss) -> Array:
     return np.asarray(np.where(errors > 0, loss.over, loss.under) * np.abs(errors) ** loss.power)
 
 
+def short_list(values: list[Any]) -> str:
+    """The values in full or, if that is long, their number and a checksum."""
+    text = ", ".join(map(str, values))
+    return text if len(text) <= 60 else f"{len(values)} given (list {zlib.crc32(text.encode()):x})"
+
+
 class Space(ABC):
     """A class of models. An agent's *vote* is the one with the least risk on its reports."""
 
     groups: Groups
+    #: One of its models, as in "the best constant". Unequal spaces have unequal words.
+    words: str
 
     @cached_property
     def weights(self) -> Weights:

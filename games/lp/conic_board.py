@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Indices, Mask, Rows, Values
+from ..arrays import ALL, Array, Indices, Mask, Rows, Values
 from ..board import Board, Prospect, report_gap
 from ..models import LinearModel
 from ..setting import Setting
@@ -78,7 +78,7 @@ class ConicBoard(Board):
 
     def __init__(self, rule: "LpRegression", setting: Setting, reports: Array) -> None:
         self.direction = _influence(rule, setting).astype(float)
-        self.sticky = not rule.fit_intercept and ridge_weight(rule.regularizer) is None
+        self._sticky = not rule.fit_intercept and ridge_weight(rule.regularizer) is None
         super().__init__(rule, setting, reports)
 
     @property
@@ -112,11 +112,19 @@ class ConicBoard(Board):
         c = self._fit() if reports is self.reports else self._solve(reports)[0]
         return [(1.0, self._linear.predictions(c))]
 
+    def gaps(self, rows: Rows = ALL) -> Values:
+        gaps = np.array(super().gaps(rows))
+        if self._sticky:  # a row may be unable to cross the penalty's threshold alone
+            numbers = np.arange(len(self.reports))[rows]
+            for place in np.flatnonzero(gaps):
+                gaps.flat[place] *= self.aim(int(numbers.flat[place])) is not None
+        return gaps[()]
+
     def aim(self, row: int) -> float | None:
         if not self.direction[row]:  # type: ignore[index]
             return None
         c, (report,) = self._solve(self.reports, np.array([row]))
-        if self.sticky and abs(self._linear.design[row] @ (c - self._fit())) <= 1e-9:
+        if self._sticky and abs(self._linear.design[row] @ (c - self._fit())) <= 1e-9:
             return None
         self._aimed = row, float(report), c
         return float(report)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..benchmark import LeastRisk, linear_models
 from ..setting import Setting
 from . import lad
 from .frame import shared_frame
@@ -13,7 +14,8 @@ from .regularizers import number
 def least_risk(setting: Setting, q: float, intercept: bool) -> float:
     """min mean |y − z|^q over linear fits z to the true labels, with no regulariser."""
     q = number(q, "q", 1)
-    return setting.remember(("least risk", q, intercept), lambda: _least(setting, q, intercept))
+    least = setting.remember(("least risk", q, intercept), lambda: _least(setting, q, intercept))
+    return LeastRisk(least, linear_models(setting.x.shape[1], intercept))
 
 
 def _least(setting: Setting, q: float, intercept: bool) -> float:

@@ -123,7 +123,7 @@ def test_nobody_moves_who_cannot_cross_the_lassos_threshold(setting_of):
     x, y = np.ones((3, 1)), np.array([0.1, 0.2, 0.3])
     game = Game(LpRegression(2, Lasso(4), fit_intercept=False), (0, 1))
     board = game.mechanism.board(setting_of(game, x, y), y)
-    assert board.sticky
+    assert not board.gaps().any()
     assert [board.aim(row) for row in range(3)] == [None] * 3
     run = Simulator(game, Population(y=y, x=x)).run()
     assert (run.status, run.moves) == ("equilibrium", 0)
