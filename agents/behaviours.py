@@ -181,5 +181,4 @@ class Coalition(Strategy):
     joint = True
     plain = "best"
 
-    def __call__(self, view: View) -> Any:
-        return view.best_response()
+    __call__ = BestResponse.__call__

@@ -33,8 +33,14 @@ class Shared(Generic[T]):
         elif len(given) != agents:
             raise ValueError(f"{name} has {len(given)} entries but there are {agents} agents")
         else:
+            given = list(given)
             seen: dict[Any, tuple[int, Any]] = {}
-            numbers = [seen.setdefault(_key(one), (len(seen), one))[0] for one in given]
+            distinct = {id(one): one for one in given}
+            number = {
+                key: seen.setdefault(identity(one), (len(seen), one))[0]
+                for key, one in distinct.items()
+            }
+            numbers = [number[id(one)] for one in given]
             kinds, codes = [one for _, one in seen.values()], np.array(numbers, dtype=np.intp)
         for kind in kinds:
             if isinstance(kind, type):
@@ -62,13 +68,19 @@ class Shared(Generic[T]):
         return len(self.codes)
 
 
-def _key(one: object) -> object:
-    """Equal objects are one kind, if they can be hashed: a dataclass holding a list cannot."""
+def identity(one: object) -> object:
+    """What two objects share just when they are one kind: they are equal, and can be hashed.
+
+    A dataclass compares its fields only, so what a subclass stores besides them is added.
+    """
+    stored = getattr(one, "__dict__", {})
+    extra = stored.keys() - getattr(one, "__dataclass_fields__", stored)
+    key = (one, *((name, stored[name]) for name in sorted(extra))) if extra else one
     try:
-        hash(one)
+        hash(key)
     except TypeError:
         return id(one)
-    return one
+    return key
 
 
 def number_names(

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..games.claims import Guarded
 from .checks import require_number
 
 
-class Preference:
+class Preference(Guarded, claims=dict.fromkeys(("single_peaked", "terms"), ("cost", "peak"))):
     """Subclass this, or give any object the method `cost`.
 
     Values are floats for an agent with one row, and arrays for an agent with several.
@@ -31,8 +32,9 @@ class Preference:
         return None
 
 
+# Its cost follows `peak`, so its claims hold for any peak.
 @dataclass(frozen=True)
-class _PowerLoss(Preference):
+class _PowerLoss(Preference, claims=dict.fromkeys(("single_peaked", "terms"), ("cost",))):
     _: KW_ONLY
     shift: float = 0.0
     factor: float = 1.0
@@ -54,7 +56,7 @@ class _PowerLoss(Preference):
 
     @property
     def single_peaked(self) -> bool:  # type: ignore[override]
-        return self.terms() is not None and not self.lie_cost
+        return not self.lie_cost
 
     def peak(self, labels: Any) -> Any:
         """`factor` · label + `shift`."""
@@ -70,8 +72,6 @@ class _PowerLoss(Preference):
         return cost
 
     def terms(self) -> tuple[int, float, float, float, int] | None:
-        if type(self).cost is not _PowerLoss.cost:
-            return None
         return (*self._shape(), self.lie_cost, self.lie_power)
 
 

@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
+from ..games.claims import Guarded, claimed, keeps
+
 
 class View(Protocol):
     """One agent's turn. Values are floats for an agent with one row, and arrays for several."""
@@ -70,7 +72,9 @@ class View(Protocol):
         """Another agent's view, or None if it is not in the game."""
 
 
-class Strategy:
+class Strategy(
+    Guarded, claims=dict.fromkeys(("strategic", "deterministic", "plain"), ("__call__",))
+):
     """A frozen value that many agents share. A plain function of the view is a strategy too."""
 
     #: Whether its agents count in a certificate.
@@ -84,14 +88,6 @@ class Strategy:
     #: Lets the loop play the turn itself, in compiled code where it can.
     plain: Literal["truth", "best"] | None = None
 
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        # What a parent declares is true of the parent's rule, not of one that replaces it.
-        super().__init_subclass__(**keywords)
-        if "__call__" in vars(cls):
-            for name in ("strategic", "deterministic", "plain"):
-                if name not in vars(cls):
-                    setattr(cls, name, vars(Strategy)[name])
-
     def __call__(self, view: View) -> Any:
         """The agent's next report."""
         raise NotImplementedError
@@ -102,6 +98,8 @@ AnyStrategy: TypeAlias = Callable[[View], Any]
 
 def declared(strategy: AnyStrategy, name: str) -> Any:
     """What a strategy says of itself, or the safe default."""
+    if name in Strategy._claims:
+        return claimed(strategy, name, Strategy)
     return getattr(strategy, name, vars(Strategy)[name])
 
 
@@ -133,3 +131,13 @@ class BestResponse(Strategy):
 
     def __call__(self, view: View) -> Any:
         return view.best_response()
+
+
+def is_honest(strategy: AnyStrategy) -> bool:
+    """Whether it plays by `Honest`'s rule, so that the loop need not ask it."""
+    return keeps(strategy, Honest, "__call__")
+
+
+def is_best_responder(strategy: AnyStrategy) -> bool:
+    """Whether it plays by `BestResponse`'s rule, so that a kernel can take its turns."""
+    return keeps(strategy, BestResponse, "__call__")

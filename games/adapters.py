@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array, features, training_data
 from .board import Board
+from .claims import keeps
 from .mechanism import Mechanism
 from .models import Model
 from .setting import Setting
@@ -114,7 +115,7 @@ class _Estimator:
 def as_mechanism(rule: Any) -> Mechanism:
     """Wrap `rule`, unless it is a `Mechanism` already."""
     if isinstance(rule, Mechanism):
-        return rule
+        return rule if keeps(rule, type(rule), "fit") else BlackBox(rule)
     if isinstance(rule, type):
         raise ValueError(f"mechanism must be an instance: write {rule.__name__}(), with brackets")
     if hasattr(rule, "get_params"):

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, Mask
 from .board import Board
+from .claims import Guarded
 from .models import Model
 from .setting import Setting
 
@@ -34,8 +34,13 @@ def is_strategyproof(guarantees: Iterable[Guarantee]) -> bool:
     return any(g.name == STRATEGYPROOF and g.applies for g in guarantees)
 
 
-class Mechanism:
-    """A rule that turns reports into a model."""
+class Mechanism(
+    Guarded, claims={"board": ("fit",), "equilibrium": ("fit",), "guarantees": ("fit", "q")}
+):
+    """A rule that turns reports into a model.
+
+    Its board, direct method and guarantees describe its `fit`, and are lost with it.
+    """
 
     #: The exponent of the risk that the mechanism is scored by, and of its agents' default loss.
     q: float = 2.0
@@ -43,15 +48,6 @@ class Mechanism:
     bounded: bool = True
     #: The only labels and reports that it accepts, such as 0 and 1 for classes.
     choices: tuple[float, ...] | None = None
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        # A parent's shortcuts and theorems are about the parent's fit. Kept under another fit, they
-        # would certify equilibria of the wrong game.
-        super().__init_subclass__(**keywords)
-        if "fit" in vars(cls):
-            for name in ("board", "equilibrium", "guarantees"):
-                if name not in vars(cls):
-                    setattr(cls, name, vars(Mechanism)[name])
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from ..agents import Population
+from ..agents.strategy import is_honest
 from ..games import Game
 from ..games.arrays import Array
 from .match import Match
@@ -149,7 +150,7 @@ def _options(match: Match, players: list[int]) -> list[list[Node]]:
     choices: Array | None = match.setting.choices
     if choices is None:
         raise ValueError('reports must be finite: give Game(..., choices=[0, "truth", 1])')
-    if match.coalitions or not (match.strategic | match.plain("truth")).all():
+    if match.coalitions or not (match.strategic | match.people.strategies.each(is_honest)).all():
         raise ValueError("an improvement graph takes honest and lone strategic agents only")
     counts = 1 + (np.diff(np.sort(choices), axis=1) > 0).sum(axis=1)
     digits = np.bincount(match.people.owner, np.log10(counts))[players]

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..agents.strategy import is_best_responder, is_honest
 from ..games.arrays import Array, Indices, Values
+from ..games.claims import claimed
 from .match import Match
 from .responses import gaps
-from .schedulers import AnyScheduler, Round, Turns
+from .schedulers import AnyScheduler, Round, Scheduler, Turns
 from .stopping import Referee, whole_state
 from .trace import Recorder
 from .view import Minds, Turn
@@ -51,7 +53,7 @@ class Play:
         self._negligible = 1e-12 * match.setting.scale + match.rounding
 
         people = match.people
-        self._honest, self._best = match.plain("truth"), match.plain("best")
+        self._honest, self._best = map(people.strategies.each, (is_honest, is_best_responder))
         self._idle = match.follower | self._honest
         self._idle[people.owner[(start != people.y) & self._honest[people.owner]]] = False
         self._compilable = self._best & match.basic & self.board.compiled
@@ -59,7 +61,7 @@ class Play:
         delay = getattr(scheduler, "delay", None)
         self._past = None if delay is None else deque([start] * (delay + 1), maxlen=delay + 1)
         self._seen = self.board if delay is None else match.board(start)
-        period = getattr(scheduler, "period", None)
+        period = claimed(scheduler, "period", Scheduler)
         self.referee = Referee(match, minds, period, delay or 0, self._idle, self._best)
 
         self._every_round: list[_Stretch] | None = None
@@ -110,7 +112,7 @@ class Play:
         if not isinstance(given := self._scheduler(round), Iterable) or isinstance(given, Turns):
             raise ValueError(f"scheduler {self._scheduler!r} must yield its turns, not return them")
         plan = (part for turns in given for part in self._split(turns))
-        if getattr(self._scheduler, "fixed", False) and not (self._honest & ~self._idle).any():
+        if claimed(self._scheduler, "fixed", Scheduler) and not (self._honest & ~self._idle).any():
             self._every_round = list(plan)
             return iter(self._every_round)
         return plan

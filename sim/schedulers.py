@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..agents.checks import listed, require_callable, require_number, whole_number
 from ..games.arrays import Array, finite
+from ..games.claims import Guarded, claimed
 
 #: A Poisson round may hold at most this many turns, on average.
 MAX_TURNS = 100_000_000
@@ -37,7 +38,7 @@ class Turns(NamedTuple):
     together: bool = False
 
 
-class Scheduler:
+class Scheduler(Guarded, claims=dict.fromkeys(("period", "fixed"), ("__call__",))):
     """Yields each round's turns. A plain function of the round is a scheduler too."""
 
     #: The rounds after which it repeats itself, given the same reports. None if it is random or
@@ -47,14 +48,6 @@ class Scheduler:
     fixed: bool = False
     #: If set, agents see the others' reports as they stood this many rounds before this one began.
     delay: int | None = None
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        # What a parent declares is true of the parent's turns, not of those that replace them.
-        super().__init_subclass__(**keywords)
-        if "__call__" in vars(cls):
-            for name in ("period", "fixed"):
-                if name not in vars(cls):
-                    setattr(cls, name, vars(Scheduler)[name])
 
     def __call__(self, round: Round) -> Iterable[Turns | int]:
         """The turns of one round. Each is played before the next is asked for."""
@@ -172,11 +165,19 @@ class Delayed(Scheduler):
 
     def __post_init__(self) -> None:
         require_callable(self.schedule, "schedule", "RoundRobin()")
-        vars(self).update(
-            delay=whole_number(self.rounds, "rounds", 0),
-            period=getattr(self.schedule, "period", None),
-            fixed=getattr(self.schedule, "fixed", False),
-        )
+        whole_number(self.rounds, "rounds", 0)
+
+    @property
+    def delay(self) -> int:  # type: ignore[override]
+        return int(self.rounds) + (getattr(self.schedule, "delay", None) or 0)
+
+    @property
+    def period(self) -> int | None:  # type: ignore[override]
+        return cast(int | None, claimed(self.schedule, "period", Scheduler))
+
+    @property
+    def fixed(self) -> bool:  # type: ignore[override]
+        return bool(claimed(self.schedule, "fixed", Scheduler))
 
     def __call__(self, round: Round) -> Iterable[Turns | int]:
         return self.schedule(round)

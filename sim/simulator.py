@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..agents import Population
 from ..agents.checks import listed, require_callable, require_number, whole_number
+from ..agents.columns import identity
 from ..games import Game
 from ..games.arrays import ALL, Array, Indices, Values, frozen
 from .events import Agenda, AnyEvent, Stage
@@ -189,7 +190,8 @@ class Simulator:
             name: memory
             for name, memory in self._minds.memory.items()
             if name in now.positions
-            and now.strategies[now.positions[name]] == was.strategies[was.positions[name]]
+            and identity(now.strategies[now.positions[name]])
+            == identity(was.strategies[was.positions[name]])
         }
         self._unread.extend(Change(clock, event) for event in events)
         self._notify()
