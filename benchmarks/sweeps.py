@@ -10,7 +10,7 @@ from timing import peak_gigabytes, seconds, show
 
 from bestreply.games import Game, LpRegression
 from bestreply.scenarios import Scenario, sweep, synthetic
-from bestreply.scenarios.files.grid import replication_seed
+from bestreply.scenarios.files.seeds import replication_seed
 from bestreply.scenarios.files.threads import one_thread
 from bestreply.sim import Simulator
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from ..agents.population import counted
 from ..scenarios import Scenario, sweep, write_table
-from ..scenarios.files.grid import replication_seed
 from ..scenarios.files.plan import Plan
 from ..scenarios.sweeps.folder import Folder
 from ..scenarios.sweeps.rows import row_of
@@ -59,7 +58,8 @@ def replay(args: Namespace) -> int:
 
 
 def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: Namespace) -> int:
-    plan, seed = scenario.plan(at), replication_seed(scenario.seed, replication)
+    plan = scenario.plan(at)
+    seed = plan.seed(scenario.seed, replication)
     folder = None if args.out is None else Folder(args.out, _RUN_FILES)
     if folder:
         folder.check(study := single_run(scenario, plan, seed))

@@ -1,4 +1,4 @@
-"""The axes of a sweep, its points, and the seed of each replication."""
+"""The axes of a sweep, and its points."""
 
 import itertools
 import math
@@ -20,20 +20,6 @@ class Point(NamedTuple):
 
     values: dict[str, Any]
     labels: dict[str, Any]
-
-
-def replication_seed(seed: int, replication: int) -> int:
-    """The scenario's own seed for replication 0, and a hash of the two for the others.
-
-    Unlike `seed + replication`, it shares no runs between studies with neighbouring seeds.
-    """
-    return child_seed(seed, replication) if replication else seed
-
-
-def child_seed(seed: int, *path: int) -> int:
-    """A hash of its arguments, of 48 bits so that a spreadsheet keeps every digit."""
-    sequence = np.random.SeedSequence(seed, spawn_key=path)
-    return int(sequence.generate_state(1, np.uint64)[0]) >> 16
 
 
 def checked_axes(axes: Any, replications: int, prefix: str = "") -> dict[str, list[Any]]:

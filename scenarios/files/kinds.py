@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias, get_type_hints
 
+from .seeds import SHORT
 from .values import Place, fold, keyed, nearest, plain, shown, typed
 
 #: Parameters that the run fills in, and that a scenario therefore cannot set.
@@ -34,16 +35,20 @@ class Recipe:
     #: A built-in constructor's name, or a user's constructor itself.
     kind: object
 
+    @property
+    def is_users(self) -> bool:
+        """Whether the constructor was given itself, rather than by a built-in name."""
+        return not isinstance(self.kind, str)
+
     def build(self, **supplied: Any) -> Any:
         """Call the constructor, with those of `supplied` that it asks for."""
         given = {key: built(value, **supplied) for key, value in self.given.items()}
+        if self.is_users and "seed" in self.needs:
+            supplied["seed"] %= SHORT
         try:
             return self.make(**given, **{key: supplied[key] for key in self.needs})
         except ValueError as error:
             raise ValueError(f"{self.where}: {error}") from error
-
-    def __identity__(self) -> object:
-        return self.kind, sorted(self.given.items())
 
 
 class Several(tuple[Any, ...]):

@@ -165,7 +165,3 @@ class People:
             return people.replace(preference=preference) if preference else people
         except ValueError as error:
             raise ValueError(f"{self.where}: {error}") from error
-
-    def __identity__(self) -> object:
-        source = self.source.fingerprint if isinstance(self.source, Table) else self.source
-        return source, self.strategic, self.strategy, self.mix, self.preference

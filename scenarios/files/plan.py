@@ -13,10 +13,10 @@ from ...sim.match import SEARCH_BUDGET, Match
 from ...sim.simulator import MAX_ROUNDS
 from ...sim.trace import TRACE_LIMIT
 from ..tables import Table
-from .grid import child_seed
 from .kinds import Recipe, built, checked_as, list_of, recipe
 from .people import People
 from .rules import Rules
+from .seeds import child_seed, replication_seed, short_seed
 from .timing import EVENTS, SCHEDULERS, Planned
 from .values import Place, keyed
 
@@ -74,6 +74,12 @@ class Plan:
         """The table that the population comes from, if it does."""
         source = self.population.source
         return source if isinstance(source, Table) else None
+
+    def seed(self, seed: int, replication: int) -> int:
+        """The seed of a replication, in a scenario whose own is `seed`."""
+        source = self.population.source
+        users = isinstance(source, Recipe) and source.is_users
+        return (short_seed if users else replication_seed)(seed, replication)
 
     def _parts(self, seed: int) -> tuple[Game, Population, Any, list[Any]]:
         inherited, people = self.population.build(seed)

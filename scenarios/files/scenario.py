@@ -13,7 +13,7 @@ from ...agents import Population
 from ...agents.checks import whole_number
 from ...sim import Run, Solution
 from ..tables import Table
-from .grid import Point, checked_axes, points, replication_seed
+from .grid import Point, checked_axes, points
 from .plan import Plan
 from .threads import one_thread
 from .values import Place, copied, keyed, nearest, shown, typed, with_value
@@ -74,7 +74,7 @@ class Scenario:
             for key in sorted(point.values):  # a table comes before the keys inside it
                 data = with_value(data, key.split("."), point.values[key], self._place)
             plan = Plan.check(data, self._place)
-            plan.rehearse(self.seed)
+            plan.rehearse(plan.seed(self.seed, 0))
         except ValueError as error:
             if not point.labels:
                 raise
@@ -179,7 +179,8 @@ class Scenario:
         """One run, with its full trace. In a sweep, `at` gives the value of each swept key."""
         replication = whole_number(replication, "replication", 0)
         with one_thread() if self.is_sweep else nullcontext():
-            return self.plan(at).run(replication_seed(self.seed, replication))
+            plan = self.plan(at)
+            return plan.run(plan.seed(self.seed, replication))
 
     def __repr__(self) -> str:
         return f"Scenario({', '.join(f'{k}={shown(v)}' for k, v in self.as_dict().items() if v)})"

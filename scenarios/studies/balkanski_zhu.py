@@ -46,10 +46,10 @@ def balkanski_zhu(
         if name == "rca":  # its advice is right or wrong, and any error above 0 is the wrong one
             axes = {_ERROR: [0.0, 1.0], _GAMMA: [g for g in _GAMMAS if g <= 1]}
         scenario = Scenario(people, {"mechanism": name}, sweep=axes, replications=populations)
-        table = tables[f"advice-{name}"] = bench.summary(f"advice-{name}", scenario, small=quick)
+        table = tables[f"advice-{name}"] = bench.scenario(f"advice-{name}", scenario, small=quick)
         charts[f"advice-{name}"] = _advice_chart(name, table, populations)
     axes_of_samples = {"mechanism": list(_LEARNERS), "m": _SIZES}
-    tables["samples"] = bench.summary("samples", _sample_row, axes_of_samples, samples)
+    tables["samples"] = bench.function("samples", _sample_row, axes_of_samples, samples)
     return bench.findings(tables, charts | _sample_charts(tables["samples"], samples))
 
 
@@ -62,7 +62,7 @@ def _frontier(bench: Bench) -> "pd.DataFrame":
         gammas = [gamma for gamma in _GAMMAS if gamma <= 1 or rule is not RCA]
         families = [f"{name}-consistency", f"{name}-robustness"]
         axes = {"population.source": families, "population.gamma": gammas}
-        found = bench.summary(f"worst-{name}", Scenario({"t": T}, sweep=axes), small=True)
+        found = bench.scenario(f"worst-{name}", Scenario({"t": T}, sweep=axes), small=True)
         right, wrong = found[: len(gammas)], found[len(gammas) :]
         columns = {
             "mechanism": rule.__name__,

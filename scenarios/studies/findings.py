@@ -1,15 +1,18 @@
 """What a study returns: tables, and the data of the figures that go with them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..sweeps import Results, sweep
+from ..files import Scenario
+from ..files.seeds import replication_seed
+from ..sweeps import Results
 from ..sweeps.folder import Folder
 from ..sweeps.rows import DONE, ERROR
 from ..sweeps.store import Study
-from ..sweeps.sweep import checked_jobs
+from ..sweeps.sweep import carry_out, checked_jobs
+from ..sweeps.work import Work, function_work, scenario_work
 from ..tables import write_table
 
 if TYPE_CHECKING:
@@ -67,17 +70,32 @@ class Bench:
         jobs: int,
         cluster: Any,
     ) -> None:
-        self._workers = {"jobs": checked_jobs(jobs, cluster), "cluster": cluster}
+        self._workers = checked_jobs(jobs, cluster), cluster
         self._sweeps: dict[str, Results] = {}
         self._folder = None if out is None else Folder(out, [f"{name}.csv" for name in tables])
         if self._folder:
             record = {"study": study, "quick": quick}
             self._folder.claim(Study(record, [], [(repr(record), [])], 0))
 
-    def summary(self, name: str, *what: Any, small: bool = False) -> "pd.DataFrame":
-        """Sweep, or resume. A `small` sweep is over sooner than workers would start."""
+    def scenario(self, name: str, scenario: Scenario, small: bool = False) -> "pd.DataFrame":
+        """Sweep, or resume, and summarise. A `small` sweep is over before workers would start."""
+        return self._summary(name, scenario_work(scenario), small)
+
+    def function(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        axes: Mapping[str, Any],
+        replications: int,
+        small: bool = False,
+    ) -> "pd.DataFrame":
+        """The same for a function, which gets a scenario's seeds."""
+        work = function_work(function, axes, replications, 0, replication_seed)
+        return self._summary(name, work, small)
+
+    def _summary(self, name: str, work: Work, small: bool) -> "pd.DataFrame":
         out = self._folder.path / name if self._folder else None
-        self._sweeps[name] = sweep(*what, out=out, **{} if small else self._workers)
+        self._sweeps[name] = carry_out(work, out, *((1, None) if small else self._workers))
         return self._sweeps[name].summary
 
     def findings(

@@ -99,7 +99,7 @@ def hossain_shah(
 
     setups = {key: [Setup(**{key: value}) for value in values[key]] for key in values}
     distinct = list(dict.fromkeys(setup for listed in setups.values() for setup in listed))
-    found = bench.summary("synthetic", _synthetic_row, {"setup": distinct}, instances)
+    found = bench.function("synthetic", _synthetic_row, {"setup": distinct}, instances)
     tables: dict[str, pd.DataFrame] = {}
     charts: dict[str, Chart] = {}
     for key, listed in setups.items():
@@ -111,7 +111,7 @@ def hossain_shah(
 
     for name, houses in housing.items():
         axes = {"allowed": [houses.bounds_name, _RANGE], "strategic": values["strategic"]}
-        table = bench.summary(name, partial(_housing_row, houses), axes, draws, small=quick)
+        table = bench.function(name, partial(_housing_row, houses), axes, draws, small=quick)
         tables[name] = table
         if "ratio" in table:
             charts[f"{name}-ratio"] = _housing_chart(name, houses, table, draws)

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_AT_ONCE = 2000
+_FORMAT_1 = (
+    "These rows are from bestreply 0.1.0, which scored unsettled play by its last state."
+    " Run the sweep again for long-run values."
+)
 _SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
 
 
@@ -25,25 +29,31 @@ _SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
 class Results:
     """The runs of a sweep over `axes`. `computed` of them were not yet in the store.
 
-    `versions` lists the sets of library versions that computed the store's rows.
+    `versions` lists the sets of library versions that computed the rows, and `notes` says what a
+    reader should know of rows that came from the store.
     """
 
     axes: tuple[str, ...]
     computed: int
     versions: tuple[Mapping[str, str], ...]
+    notes: tuple[str, ...]
     _runs: "pd.DataFrame"
     _replay: Callable[[list[Any], int], Any] | None = field(default=None)
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Results":
-        """The rows that a folder's store holds for its latest sweep, finished or not."""
+    def load(cls, folder: str | os.PathLike[str], edition: int | None = None) -> "Results":
+        """The stored rows of a folder's latest sweep, finished or not, or of an `edition`'s."""
         if not (path := Path(os.path.expanduser(folder)) / STORE).is_file():
             raise ValueError(f"{folder} holds no {STORE}: name the folder that a sweep wrote to")
         with closing(Store(path)) as store:
             if not (studies := store.studies()):
                 raise ValueError(f"{path} holds no sweep")
-            study = studies[-1]
-            return cls(tuple(study.axes), 0, tuple(store.versions()), stored_runs(store, study))
+            latest = {study.edition: study for study in studies}
+            if edition is not None and edition not in latest:
+                raise ValueError(f"{folder} holds the editions {[*latest]}, not {edition!r}")
+            study = studies[-1] if edition is None else latest[edition]
+            versions, runs = tuple(store.versions(study.edition)), stored_runs(store, study)
+        return cls(tuple(study.axes), 0, versions, (_FORMAT_1,) * (study.context is None), runs)
 
     @property
     def runs(self) -> "pd.DataFrame":
@@ -109,7 +119,7 @@ class Results:
             lines += [f"{count:,} failed with {text}" for text, count in errors.items()]
         if len(self.versions) > 1:
             lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
 
 def _estimate(mean: float, half: float) -> str:
@@ -123,7 +133,7 @@ def stored_runs(store: Store, study: Study) -> "pd.DataFrame":
     import pandas as pd
 
     parts, rows = [], []
-    for point, labels in study.points:
+    for point, (_, labels) in zip(study.keys, study.points, strict=True):
         at = dict(zip(study.axes, labels, strict=True))
         for first in range(0, study.replications, _ROWS_AT_ONCE):
             stop = min(first + _ROWS_AT_ONCE, study.replications)

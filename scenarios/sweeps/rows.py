@@ -54,6 +54,7 @@ def row_of(result: Profile, q: float | None = None) -> Row:
         "bounds": _bounds_rule(result),
         "bounds_lo": float(lo.min()),
         "bounds_hi": float(hi.max()),
+        **({"timed_out": True} if getattr(result, "timed_out", False) else {}),
     }
 
 

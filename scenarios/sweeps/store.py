@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -16,8 +16,10 @@ from typing import Any
 
 from .rows import ERROR, Row
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 COMMIT_SECONDS = 0.5
+#: In the record of a swept function, the hash of its source.
+SOURCE = "the function's code or data"
 _APPLICATION = int.from_bytes(b"BRPL")
 _LIBRARIES = ("bestreply", "numpy", "scipy", "numba", "cvxpy", "clarabel", "networkx", "pandas")
 _SCHEMA = (
@@ -32,12 +34,23 @@ _SCHEMA = (
 
 @dataclass(frozen=True)
 class Study:
-    """What was asked for. A point is its fingerprint and its label on each axis."""
+    """What was asked for. A point is its identity and its label on each axis.
+
+    `context` is a hash of the code and values that the user's code names; format 1 has None. Rows
+    that can no longer be reused stay in their `edition`, and the study goes on in the next.
+    """
 
     scenario: dict[str, Any]
     axes: list[str]
     points: list[tuple[str, list[Any]]]
     replications: int
+    context: str | None = ""
+    edition: int = 1
+
+    @property
+    def keys(self) -> list[str]:
+        """What each point's rows are stored under."""
+        return [key if self.edition == 1 else f"{key}/{self.edition}" for key, _ in self.points]
 
 
 class Store:
@@ -92,7 +105,7 @@ class Store:
     def studies(self) -> list[Study]:
         """What each launch asked for, the latest last."""
         found = self._ask("SELECT study FROM launches ORDER BY id")
-        return [Study(**json.loads(text)) for (text,) in found]
+        return [_study(text) for (text,) in found]
 
     def launch(self, study: Study) -> int:
         """Record a launch of `study`, unless the store belongs to another one."""
@@ -101,6 +114,7 @@ class Store:
             if self._only_failures():
                 self._db.execute("DELETE FROM runs")
                 self._db.execute("DELETE FROM launches")
+            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             started = datetime.now(UTC).isoformat(timespec="seconds")
             entry = (started, _as_json(study), json.dumps(versions()))
             query = "INSERT INTO launches (started, study, versions) VALUES (?, ?, ?)"
@@ -115,22 +129,30 @@ class Store:
         """Refuse another study. It is the same if it has the same axes and keeps a grid point."""
         if not (earlier := self.studies()) or self._only_failures():
             return
-        known = {key for launch in earlier for key, _ in launch.points}
-        if {*study.axes} == {*earlier[-1].axes} and any(key in known for key, _ in study.points):
-            return
-        new = dict(_flat(json.loads(_as_json(study))["scenario"]))
-        old = dict(_flat(earlier[-1].scenario))
-        changed = sorted(key for key in new | old if new.get(key) != old.get(key))
-        what = ", ".join(changed[:5]) or "its code or data"
-        raise ValueError(
-            f"{self._path and self._path.parent} holds another study, which differs in {what}."
-            " Its results are untouched. Give `out` a new folder, or move the old one away."
+        known, last = {key for launch in earlier for key, _ in launch.points}, earlier[-1]
+        if {*study.axes} == {*last.axes}:
+            if any(key in known for key, _ in study.points):
+                return
+            if last.context is None and not _changed(last, study, _comparable_with_format_1):
+                return
+        what = ", ".join(_changed(last, study)[:5]) or "its code or data"
+        raise self.refusal(f"another study, which differs in {what}")
+
+    def refusal(self, holding: str) -> ValueError:
+        """The error for a sweep that may not go on in this folder."""
+        return ValueError(
+            f"{self._path and self._path.parent} holds {holding}. Its results are untouched."
+            " Give `out` a new folder, or move the old one away."
         )
 
-    def finished(self, point: str) -> set[int]:
-        """The replications of a point that need not be run again: all but those that raised."""
-        query = "SELECT replication FROM runs WHERE point = ? AND status != ?"
-        return {replication for (replication,) in self._ask(query, point, ERROR)}
+    def finished(self, point: str, stop: int) -> dict[str, list[int]]:
+        """By status, a point's replications below `stop`, except for those that raised."""
+        query = "SELECT status, replication FROM runs WHERE point = ? AND replication < ?"
+        found: dict[str, list[int]] = {}
+        for status, replication in self._ask(f"{query} ORDER BY replication", point, stop):
+            if status != ERROR:
+                found.setdefault(status, []).append(replication)
+        return found
 
     @contextmanager
     def recording(self, launch: int) -> Iterator[Callable[[Iterable[tuple[str, int, Row]]], None]]:
@@ -179,10 +201,20 @@ class Store:
         )
         return [{"replication": k, **json.loads(text)} for k, text in found]
 
-    def versions(self) -> list[dict[str, str]]:
-        """The different sets of library versions that have computed rows."""
-        query = "SELECT DISTINCT versions FROM launches WHERE id IN (SELECT launch FROM runs)"
-        return [json.loads(text) for (text,) in self._ask(query)]
+    def versions(self, edition: int) -> list[dict[str, str]]:
+        """The different sets of library versions that have computed an edition's rows."""
+        query = "SELECT versions, study FROM launches WHERE id IN (SELECT launch FROM runs)"
+        launches = self._ask(f"{query} ORDER BY id")
+        texts = [text for text, study in launches if _study(study).edition == edition]
+        return [*map(json.loads, dict.fromkeys(texts))]
+
+    def upgraded_since(self, point: str, replication: int) -> bool:
+        """Whether a row was computed with other versions than those in use."""
+        query = (
+            "SELECT versions FROM launches JOIN runs ON id = launch"
+            " WHERE point = ? AND replication = ?"
+        )
+        return bool(json.loads(self._ask(query, point, replication)[0][0]) != versions())
 
     def wrote(self, name: str, sha256: str) -> bool:
         """Whether this study ever wrote a file of that name and content."""
@@ -198,8 +230,39 @@ class Store:
         self._db.close()
 
 
+def _study(text: str) -> Study:
+    return Study(**{"context": None} | json.loads(text))
+
+
 def _as_json(study: Study) -> str:
-    return json.dumps(asdict(study), default=repr)
+    return json.dumps(_plain(vars(study)))
+
+
+def _plain(value: Any) -> Any:
+    """`value` in JSON's terms. What JSON cannot hold is written as its `repr`."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_plain, value)]
+    return value if value is None or isinstance(value, int | float | str) else repr(value)
+
+
+def _changed(
+    old: Study, new: Study, counts: Callable[[str, Any], bool] = lambda key, value: True
+) -> list[str]:
+    """The dotted keys in which two studies differ, among those that `counts` accepts."""
+    before, now = dict(_flat(old.scenario)), dict(_flat(new.scenario))
+    keys = [key for key in before | now if counts(key, now.get(key))]
+    return sorted(key for key in keys if before.get(key) != _plain(now.get(key)))
+
+
+def _comparable_with_format_1(key: str, value: Any) -> bool:
+    """Format 1 filed rows under hashes that cannot be made again, so plain keys must decide."""
+    if isinstance(value, list | tuple):
+        return all(_comparable_with_format_1(key, item) for item in value)
+    if isinstance(value, Mapping):
+        return _comparable_with_format_1(key, [*value.values()])
+    return key != SOURCE and not key.startswith("sweep.") and _plain(value) is value
 
 
 def versions() -> dict[str, str]:

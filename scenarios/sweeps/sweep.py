@@ -1,8 +1,10 @@
 """Vary this, repeat it, and keep what is done."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from ...agents import Population
@@ -10,10 +12,12 @@ from ...sim.progress import Progress
 from ..files import Scenario
 from ..tables import write_table
 from .folder import Folder
+from .recheck import Disagreement, recheck
 from .results import Results, stored_runs
-from .store import Store
+from .rows import Row
+from .store import Store, Study
 from .work import Work, function_work, scenario_work
-from .workers import Task, connected, run_here, run_in_pool, run_on_cluster
+from .workers import Finished, Task, connected, run_here, run_in_pool, run_on_cluster
 
 MAX_JOBS = 1024
 TABLES = ("runs.csv", "summary.csv")
@@ -36,7 +40,6 @@ def sweep(
     folder as they finish, and calling again resumes. `jobs` is a number of processes (−1: one for
     each core); `cluster` is a Dask scheduler's address, or a client. Neither changes any result.
     """
-    jobs = checked_jobs(jobs, cluster)
     if isinstance(what, Scenario):
         work = scenario_work(what.replace(axes, replications, seed))
     elif callable(what):
@@ -44,12 +47,19 @@ def sweep(
         work = function_work(what, {} if axes is None else axes, repeats, seed or 0)
     else:
         raise ValueError(f"sweep takes a Scenario or a function, not {what!r}: try Scenario.load")
+    return carry_out(work, out, jobs, cluster)
+
+
+def carry_out(work: Work, out: str | os.PathLike[str] | None, jobs: int, cluster: Any) -> Results:
+    """Compute what the folder lacks of `work`, and write its tables."""
+    jobs = checked_jobs(jobs, cluster)
     with connected(cluster) as client:
         folder = None if out is None else Folder(out, TABLES)
         with closing(folder.open_store() if folder else Store(None)) as store:
-            computed = _compute(work, store, jobs, client)
-            runs, versions = stored_runs(store, work.study), tuple(store.versions())
-    results = Results(tuple(work.study.axes), computed, versions, runs, work.replay)
+            study, notes = _resumed(work, store, jobs, client)
+            computed = _compute(replace(work, study=study), store, jobs, client)
+            runs, versions = stored_runs(store, study), tuple(store.versions(study.edition))
+    results = Results(tuple(study.axes), computed, versions, tuple(notes), runs, work.replay)
     if folder:
         with folder.drafts() as drafts:
             for name, table in zip(TABLES, (runs, results.summary), strict=True):
@@ -70,28 +80,59 @@ def checked_jobs(jobs: int, cluster: Any) -> int:
     return jobs
 
 
+def _resumed(work: Work, store: Store, jobs: int, client: Any) -> tuple[Study, list[str]]:
+    """The study, in an edition whose stored rows can be trusted; and notes on those rows."""
+    store.check(work.study)
+    if not (earlier := store.studies()):
+        return work.study, []
+    study = replace(work.study, edition=earlier[-1].edition)
+
+    def run(wanted: Mapping[str, Sequence[int]]) -> Iterator[tuple[str, int, Row]]:
+        batches = _batches(replace(work, study=study), wanted, jobs, client)
+        with Progress("checks", sum(map(len, wanted.values()))) as progress, closing(batches):
+            for done, row in enumerate(chain.from_iterable(batches)):
+                progress.show(done)
+                yield row
+
+    if earlier[-1].context is None:
+        cause = "The stored rows were from bestreply 0.1.0"
+    elif isinstance(found := recheck(store, study, run), Disagreement):
+        labels = study.points[study.keys.index(found.point)][1]
+        at = "".join(f", {key} = {label}" for key, label in zip(study.axes, labels, strict=True))
+        evidence = f"the stored run at replication {found.replication}{at} {found.text}"
+        if found.raised or not store.upgraded_since(found.point, found.replication):
+            raise store.refusal(f"another study, which differs in its code or data: {evidence}")
+        cause = f"Since an upgrade, {evidence}"
+    else:
+        unchecked = f"Not checked in stored runs, as one seed does not repeat it: {sorted(found)}."
+        return study, [unchecked] * bool(found)
+    kept = f"Results.load(folder, edition={study.edition}) reads the old ones."
+    return replace(study, edition=study.edition + 1), [f"{cause}, so all were run again. {kept}"]
+
+
+def _batches(
+    work: Work, wanted: Mapping[str, Sequence[int]], jobs: int, client: Any
+) -> Generator[Finished, None, None]:
+    """Compute the `wanted` replications of each point."""
+    pairs = zip(work.study.keys, work.jobs, strict=True)
+    tasks = (Task(key, job, wanted[key]) for key, job in pairs if wanted.get(key))
+    if client is not None:
+        return run_on_cluster(tasks, client)
+    count = sum(map(len, wanted.values()))
+    return run_here(tasks) if jobs == 1 or not count else run_in_pool(tasks, min(jobs, count))
+
+
 def _compute(work: Work, store: Store, jobs: int, client: Any) -> int:
     """Run what the store lacks, and say how many runs that was."""
-    launch, wanted = store.launch(work.study), range(work.study.replications)
-    job_of = {point: job for (point, _), job in zip(work.study.points, work.jobs, strict=True)}
-
-    def missing(point: str) -> Sequence[int]:
-        finished = store.finished(point)
-        return [k for k in wanted if k not in finished] if finished else wanted
-
-    def tasks() -> Iterator[Task]:
-        for point, job in job_of.items():
-            if replications := missing(point):
-                yield Task(point, job, work.seed, replications)
-
-    total = len(job_of) * len(wanted)
-    if not (left := sum(len(missing(point)) for point in job_of)):
+    launch, every = store.launch(work.study), range(work.study.replications)
+    missing: dict[str, Sequence[int]] = {}
+    for key in work.study.keys:
+        finished = {*chain.from_iterable(store.finished(key, len(every)).values())}
+        missing[key] = [k for k in every if k not in finished] if finished else every
+    total, left = len(missing) * len(every), sum(map(len, missing.values()))
+    if not left:
         return 0
-    if client is not None:
-        batches = run_on_cluster(tasks(), client)
-    else:
-        batches = run_here(tasks()) if jobs == 1 else run_in_pool(tasks(), min(jobs, left))
-    computed = 0
+    computed, batches = 0, _batches(work, missing, jobs, client)
     with Progress("runs", total) as progress, store.recording(launch) as take, closing(batches):
         for rows in batches:
             take(rows)

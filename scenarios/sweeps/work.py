@@ -9,21 +9,21 @@ from typing import Any
 from ...agents.checks import whole_number
 from ...sim import Simulator
 from ..files import Scenario
-from ..files.grid import checked_axes, points, replication_seed
+from ..files.grid import checked_axes, points
 from ..files.plan import Plan
+from ..files.seeds import short_seed
 from ..files.threads import one_thread
-from .fingerprint import fingerprint
+from .identity import Describer
 from .rows import RESERVED, Row, row_from, row_of
-from .store import Study
+from .store import SOURCE, Study
 from .workers import Job
 
 
 @dataclass(frozen=True)
 class Work:
-    """For each point of `study`, functions of a seed: one for its row, one for its whole result."""
+    """For each point of `study`: the job for its rows, and the whole result of a seed."""
 
     study: Study
-    seed: int
     jobs: list[Job]
     wholes: list[Callable[[int], Any]]
 
@@ -31,28 +31,27 @@ class Work:
         """The whole result behind a row."""
         position = [known for _, known in self.study.points].index(labels)
         with one_thread():
-            result = self.wholes[position](replication_seed(self.seed, replication))
+            result = self.wholes[position](self.jobs[position].seed(replication))
             return result.run() if isinstance(result, Simulator) else result
 
 
 def scenario_work(scenario: Scenario) -> Work:
     """The jobs of a scenario."""
-    known: dict[int, Any] = {}
-    keyed = [
-        (fingerprint((plan, scenario.seed), known), [*point.labels.values()])
-        for point, plan in scenario.grid
-    ]
-    plans = [plan for _, plan in scenario.grid]
-    study = Study(_record(scenario), list(scenario.axes), keyed, scenario.replications)
-    jobs: list[Job] = [partial(_plan_row, plan) for plan in plans]
-    return Work(study, scenario.seed, jobs, [plan.run for plan in plans])
+    describer, plans = Describer(), [plan for _, plan in scenario.grid]
+    keys = describer.keys((plan, scenario.seed) for plan in plans)
+    labels = [[*point.labels.values()] for point, _ in scenario.grid]
+    keyed, axes = list(zip(keys, labels, strict=True)), list(scenario.axes)
+    study = Study(_record(scenario), axes, keyed, scenario.replications, describer.context())
+    jobs = [Job(partial(plan.seed, scenario.seed), partial(_plan_row, plan)) for plan in plans]
+    return Work(study, jobs, [plan.run for plan in plans])
 
 
 def single_run(scenario: Scenario, plan: Plan, seed: int) -> Study:
     """One run of a scenario, as a study that can claim a folder."""
     labels = next(point.labels for point, known in scenario.grid if known is plan)
     record = _record(scenario) | {"seed": seed, "sweep": labels}
-    return Study(record, [], [(fingerprint((plan, seed)), [])], 1)
+    (key,) = Describer().keys([(plan, seed)])
+    return Study(record, [], [(key, [])], 1)
 
 
 def _record(scenario: Scenario) -> dict[str, Any]:
@@ -65,9 +64,13 @@ def _plan_row(plan: Plan, seed: int) -> Row:
 
 
 def function_work(
-    function: Callable[..., Any], axes: Mapping[str, Any], replications: int, seed: int
+    function: Callable[..., Any],
+    axes: Mapping[str, Any],
+    replications: int,
+    seed: int,
+    seeds: Callable[[int, int], int] = short_seed,
 ) -> Work:
-    """The jobs that call `function(seed=…, **point)`."""
+    """The jobs that call `function(seed=seeds(seed, replication), **point)`."""
     seed = whole_number(seed, "seed", 0)
     replications = whole_number(replications, "replications", 1)
     axes = checked_axes(axes, replications)
@@ -78,17 +81,16 @@ def function_work(
     except TypeError as error:
         keywords = ", ".join(["seed", *axes])
         raise ValueError(f"the function must take the keywords {keywords}: {error}") from None
-    known: dict[int, Any] = {}
-    code, grid = fingerprint(function, known), list(points(axes))
-    keyed = [
-        (fingerprint((code, sorted(point.values.items()), seed), known), [*point.labels.values()])
-        for point in grid
-    ]
+    describer, grid = Describer(), list(points(axes))
+    source = describer.swept(function)
+    keys = describer.keys((source, point.values, seed) for point in grid)
+    keyed = [(key, [*point.labels.values()]) for key, point in zip(keys, grid, strict=True)]
     name = getattr(function, "__qualname__", type(function).__qualname__)
-    record = {"function": name, "the function's code or data": code, "seed": seed, "sweep": axes}
+    record = {"function": name, SOURCE: source, "seed": seed, "sweep": axes}
+    study = Study(record, list(axes), keyed, replications, describer.context())
     wholes: list[Callable[[int], Any]] = [partial(_call, function, p.values) for p in grid]
-    jobs: list[Job] = [partial(_function_row, whole, tuple(axes)) for whole in wholes]
-    return Work(Study(record, list(axes), keyed, replications), seed, jobs, wholes)
+    jobs = [Job(partial(seeds, seed), partial(_function_row, w, tuple(axes))) for w in wholes]
+    return Work(study, jobs, wholes)
 
 
 def _call(function: Callable[..., Any], values: dict[str, Any], seed: int) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import pickle
 import signal
 import threading
 import time
@@ -9,15 +10,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
-from pickle import PicklingError
 from typing import Any, NamedTuple, TypeAlias
 
-from ..files.grid import replication_seed
 from ..files.threads import one_thread
 from .rows import Row, error_row
 
-#: From a seed to a row.
-Job: TypeAlias = Callable[[int], Row]
 #: Rows, by point and replication.
 Finished: TypeAlias = list[tuple[str, int, Row]]
 
@@ -26,6 +23,10 @@ BATCH_SECONDS = 0.25
 #: How many times a pool is started again after losing a worker.
 RESTARTS = 2
 CONNECT_SECONDS = 10
+_UNSENDABLE = (
+    "the scenario or function holds something that cannot be sent to a worker, such as an open"
+    " file or a lock. Take that out, or use one job."
+)
 _QUIET = {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -33,19 +34,25 @@ class WorkerLost(RuntimeError):
     """Workers died or went out of reach. Every finished run is stored."""
 
 
+class Job(NamedTuple):
+    """A grid point's work: from a replication to its seed, and from a seed to its row."""
+
+    seed: Callable[[int], int]
+    row: Callable[[int], Row]
+
+
 class Task(NamedTuple):
     """The replications of a grid point that are still to be run."""
 
     point: str
     job: Job
-    seed: int
     replications: Sequence[int]
 
 
 def _row(task: Task, replication: int) -> tuple[str, int, Row]:
-    seed = replication_seed(task.seed, replication)
+    seed = task.job.seed(replication)
     try:
-        row = task.job(seed)
+        row = task.job.row(seed)
     except Exception as error:
         row = error_row(error)
     return task.point, replication, {"seed": seed} | row
@@ -125,11 +132,8 @@ def run_in_pool(tasks: Iterator[Task], jobs: int) -> Generator[Finished, None, N
         try:
             yield from batches.drain(partial(_submit_shielded, pool), lambda: jobs)
             return
-        except PicklingError as error:
-            raise ValueError(
-                "the scenario or function holds something that cannot be sent to a worker, such"
-                " as an open file or a lock. Take that out, or use one job."
-            ) from error
+        except pickle.PicklingError as error:
+            raise ValueError(_UNSENDABLE) from error
         except BrokenExecutor as error:
             if restarts == RESTARTS:
                 cause = str(error).strip().splitlines()[0]
@@ -191,15 +195,39 @@ def connected(cluster: Any) -> Iterator[Any]:
 
 def run_on_cluster(tasks: Iterator[Task], client: Any) -> Generator[Finished, None, None]:
     """Compute on the workers of a Dask client. Dask runs again what a lost worker held."""
+    import cloudpickle
+
     pool = client.get_executor(pure=False)
+
+    # Dask hangs, or loses the worker, on a task that it cannot unpickle. So a batch travels as
+    # bytes, to a function that is sent by value and needs none of our modules.
+    def unpack_and_run(packed: bytes) -> Any:
+        try:
+            batch = pickle.loads(packed)
+        except (ImportError, AttributeError) as error:
+            raise ImportError(str(error)) from None
+        return batch()
+
+    def submit(task: Task) -> Any:
+        try:
+            packed = cloudpickle.dumps(partial(_batch, True, task))
+        except (TypeError, pickle.PicklingError) as error:
+            raise pickle.PicklingError(str(error)) from error
+        return pool.submit(unpack_and_run, packed)
 
     @lru_cache(maxsize=1)
     def threads(second: int) -> int:
         return max(1, int(sum(client.nthreads().values())))
 
     try:
-        submit = partial(pool.submit, _batch, True)
         yield from _Batches(tasks).drain(submit, lambda: threads(int(time.monotonic())))
+    except pickle.PicklingError as error:
+        raise ValueError(_UNSENDABLE) from error
+    except ImportError as error:
+        raise ValueError(
+            f"a worker of the cluster cannot load the runs: {error}. Install the same version of"
+            " that module on every worker, or send it there with client.upload_file."
+        ) from None
     except Exception as error:
         raise WorkerLost(f"the cluster failed: {type(error).__name__}: {error}") from error
     finally:

@@ -1,5 +1,4 @@
 import sqlite3
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -8,9 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bestreply.agents import Population
 from bestreply.scenarios import Results, Scenario, sweep
-from bestreply.scenarios.sweeps.fingerprint import fingerprint
 
 SCENARIO = Scenario({"n": 8, "d": 1}, sweep={"population.strategic": [0.5, 1]}, replications=3)
 
@@ -70,62 +67,6 @@ def test_a_changed_table_is_never_reused(tmp_path):
         run("y\n1\n2\n5\n")
 
 
-CODE = """
-import functools
-import numpy as np
-WEIGHTS = np.array([1.0, 2.0])
-class Rule:
-    power = 2
-    @staticmethod
-    def apply(v):
-        return v + 10
-@functools.cache
-def helper(v):
-    return v if v < 20 else helper(v - 1)
-def make(shift):
-    def measure(seed, scale=30):
-        inner = lambda: Rule.apply(Rule.power) * 40
-        return {"v": helper(1) + WEIGHTS.sum() + shift * scale + inner() + (seed in {"a", "b"})}
-    return measure
-measure = make(50)
-measure.option = 60
-"""
-
-
-def defined(code):
-    exec(code, space := {"__name__": "__main__"})
-    return space["measure"]
-
-
-@pytest.mark.parametrize("part", ["2.0", "power = 2", "10", "20", "30", "40", "50", "60"])
-def test_a_changed_function_is_never_reused(tmp_path, part):
-    assert sweep(defined(CODE), out=tmp_path).counts["done"] == 1
-    assert sweep(defined("# moved down a line\n" + CODE), out=tmp_path).computed == 0
-    with pytest.raises(ValueError, match="the function's code or data"):
-        sweep(defined(CODE.replace(part, part + "1")), out=tmp_path)
-
-
-@pytest.mark.parametrize(
-    "code",
-    ["import mine\ndef measure(): return mine.f()", "def measure():\n import mine\n mine.f()"],
-)
-def test_a_fingerprint_follows_the_users_modules(tmp_path, monkeypatch, code):
-    monkeypatch.syspath_prepend(tmp_path)
-    found = set()
-    for value in (1, 22, 1):
-        (tmp_path / "mine.py").write_text(f"def f(): return {value}")
-        found.add(fingerprint(defined(code)))
-        sys.modules.pop("mine", None)
-    assert len(found) == 2
-
-
-def test_a_population_has_one_fingerprint_before_and_after_use():
-    people = Population([1.0, 2.0, 4.0], owner=["a", "b", "a"])
-    before = fingerprint(people)
-    Scenario(people).run()
-    assert fingerprint(people) == before != fingerprint(people.replace(y=[1, 2, 5]))
-
-
 def test_only_failed_runs_are_tried_again(tmp_path):
     def measure(seed):
         return {"v": float((tmp_path / "input").read_text()) if seed == 0 else 1.0}
@@ -161,7 +102,7 @@ def test_a_file_that_is_not_the_studys_own_is_kept(tmp_path, own_first):
     ("script", "message"),
     [
         ("CREATE TABLE mine (a)", "another program's database"),
-        ("CREATE TABLE t (a); PRAGMA application_id = 1112690764; PRAGMA user_version = 2", "n 2"),
+        ("CREATE TABLE t (a); PRAGMA application_id = 1112690764; PRAGMA user_version = 3", "n 3"),
         (None, "not a database"),
     ],
 )

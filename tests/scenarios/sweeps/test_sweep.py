@@ -6,6 +6,7 @@ from scipy import stats
 from bestreply.agents import Population
 from bestreply.games import Game, LpRegression
 from bestreply.scenarios import Scenario, compare, sweep, synthetic
+from bestreply.scenarios.files.seeds import short_seed
 from bestreply.sim import Simulator, equilibrium
 
 SMALL = {"n": 10, "d": 1}
@@ -23,6 +24,29 @@ def test_more_points_and_replications_change_no_earlier_row():
 def test_neighbouring_seeds_share_no_runs():
     first, second = (sweep(lambda seed: {}, replications=50, seed=s).runs["seed"] for s in (0, 1))
     assert len({*first, *second}) == 100
+
+
+def test_seeds_for_other_libraries():
+    column = pd.Series(np.arange(20.0))
+    found = sweep(lambda seed: {"v": column.sample(5, random_state=seed).mean()}, replications=5)
+    assert found.counts["done"] == 5
+    assert found.replay(3) == {"v": found.runs["v"][3]}
+    people = {"source": lambda seed: Population(column.sample(5, random_state=seed))}
+    found = sweep(Scenario(people, seed=2**40), replications=5)
+    assert found.counts["equilibrium"] == found.runs["seed"].nunique() == 5
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**32 - 1, 2**60])
+def test_a_functions_seeds_fit_32_bits_and_never_collide(seed):
+    seeds = short_seed(seed, np.arange(400_000, dtype=object))  # as many hashes collide 19 times
+    assert len({*seeds}) == 400_000
+    assert 0 <= min(seeds) <= max(seeds) < 2**32
+    assert (seeds[0] == seed) == (seed < 2**32)
+
+
+def test_a_scenario_keeps_the_seeds_of_the_first_release():
+    seeds = sweep(Scenario(SMALL), replications=3).runs["seed"]
+    assert seeds.tolist() == [0, 74491904010272, 251048086389044]
 
 
 def test_a_row_replays_with_its_trace():

@@ -98,7 +98,7 @@ def unbroken(tmp_path_factory):
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
-def test_a_killed_sweep_resumes_and_recomputes_no_stored_run(tmp_path, unbroken, jobs):
+def test_a_killed_sweep_resumes_and_repeats_one_stored_run_a_point(tmp_path, unbroken, jobs):
     (tmp_path / "hold").touch()
     with script(tmp_path, LOGGING, "out", jobs) as process:
         wait_until(lambda: len(Results.load(tmp_path / "out").runs) >= 40)
@@ -110,8 +110,9 @@ def test_a_killed_sweep_resumes_and_recomputes_no_stored_run(tmp_path, unbroken,
     (tmp_path / "log").unlink()
     finish(tmp_path, LOGGING, "out", "1")
     again = {(seed, k) for _, seed, k in started(tmp_path)}
-    assert len(again) == 120 - len(stored)
-    assert again.isdisjoint(zip(stored["seed"], stored["k"], strict=True))
+    checked = again & {*zip(stored["seed"], stored["k"], strict=True)}
+    assert len(again - checked) == 120 - len(stored)
+    assert sorted(k for _, k in checked) == sorted({*stored["k"]})
     assert (tmp_path / "out" / "runs.csv").read_bytes() == unbroken
 
 
@@ -155,15 +156,18 @@ def test_runs_see_one_blas_thread_and_the_caller_keeps_its_own():
         assert threads(0) == before
 
 
-def test_one_worker_two_workers_and_a_cluster_give_identical_tables(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
+def local_cluster():
+    return pytest.importorskip("distributed").LocalCluster(
         n_workers=1,
         threads_per_worker=2,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    )
+
+
+def test_one_worker_two_workers_and_a_cluster_give_identical_tables(tmp_path):
+    with local_cluster() as cluster:
         finish(tmp_path, OWN_CLASSES, cluster.scheduler_address)
         with cluster.get_client() as client:
             scenario = Scenario({"n": 20}, replications=4)
@@ -175,6 +179,20 @@ def test_one_worker_two_workers_and_a_cluster_give_identical_tables(tmp_path):
     tables = {(tmp_path / name / "runs.csv").read_bytes() for name in ("one", "two", "cluster")}
     assert len(tables) == 1
     assert pd.read_csv(tmp_path / "one" / "runs.csv")["ratio"].nunique() == 12
+
+
+def test_a_module_that_a_cluster_cannot_import_is_named(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    (tmp_path / "only_here.py").write_text("def measure(seed): return {'v': 1}")
+    with local_cluster() as cluster, distributed.Client(cluster) as client:
+        # The script's folder is known to neither the scheduler nor the worker.
+        code = (
+            "import sys, only_here, pytest; from bestreply.scenarios import sweep\n"
+            "with pytest.raises(ValueError, match=\"No module named 'only_here'\"):\n"
+            "    sweep(only_here.measure, replications=9, cluster=sys.argv[1])"
+        )
+        finish(tmp_path, code, cluster.scheduler_address)
+        assert sweep(lambda seed: {"v": 1}, cluster=client).counts["done"] == 1
 
 
 def test_a_progress_bar_in_a_worker_holds_no_semaphore_to_leak():
