@@ -1,11 +1,38 @@
-"""Progress bars, and Ctrl-C that waits for a safe place."""
+"""Progress bars, time limits, and Ctrl-C that waits for a safe place."""
 
+import math
 import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from types import FrameType
 from typing import Any
+
+_DEADLINE = ContextVar("deadline", default=math.inf)
+
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, so that nothing on the way takes it for a failure."""
+
+
+@contextmanager
+def at_most(seconds: float) -> Iterator[None]:
+    """Abandon the block at its first `check_time` after `seconds`."""
+    token = _DEADLINE.set(time.monotonic() + seconds)
+    try:
+        with suppress(_OutOfTime):
+            yield
+    finally:
+        _DEADLINE.reset(token)
+
+
+def check_time() -> None:
+    """Marks a place where long work may be abandoned. It does nothing outside `at_most`."""
+    if time.monotonic() > _DEADLINE.get():
+        raise _OutOfTime
 
 
 class Progress:
