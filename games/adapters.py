@@ -46,7 +46,7 @@ class BlackBox(Mechanism):
             self._pass(signature.bind, None, None, None)
         except (TypeError, ValueError):
             raise ValueError(f"mechanism {self!r} must take (x, y) or (x, y, owner)") from None
-        for name in ("q", "bounded", "choices"):
+        for name in ("q", "bounded", "choices", "domain"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
 
     def _pass(self, call: Callable[..., Any], x: Any, y: Any, owner: Any) -> Any:
@@ -82,6 +82,10 @@ class BlackBox(Mechanism):
         """The rule's own `least_risk`, if it has one."""
         least = getattr(self.rule, "least_risk", None)
         return None if least is None else float(least(setting, q))
+
+    def row_risks(self, labels: Array, predictions: Array) -> Array:
+        """The rule's own `row_risks`."""
+        return np.asarray(self.rule.row_risks(labels, predictions))
 
     def __repr__(self) -> str:
         plain = " object at 0x" in repr(self.rule)

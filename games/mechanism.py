@@ -43,11 +43,14 @@ class Mechanism(
     """
 
     #: The exponent of the risk that the mechanism is scored by, and of its agents' default loss.
-    q: float = 2.0
+    #: None if it is scored by its deviance instead, which `row_risks` gives.
+    q: float | None = 2.0
     #: Whether reports are by default bounded by the labels' range, rather than not at all.
     bounded: bool = True
     #: The only labels and reports that it accepts, such as 0 and 1 for classes.
     choices: tuple[float, ...] | None = None
+    #: The least and the greatest label or report that it accepts.
+    domain: tuple[float, float] = (-np.inf, np.inf)
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
@@ -60,8 +63,15 @@ class Mechanism(
         return Board(self, setting, reports)
 
     def least_risk(self, setting: Setting, q: float) -> float | None:
-        """The least mean |y − z|^q on the true labels among the models that it can return."""
+        """The least mean |y − z|^q on the true labels among the models that it can return.
+
+        A mechanism whose own `q` is None is also asked with None, for its least mean deviance.
+        """
         return None
+
+    def row_risks(self, labels: Array, predictions: Array) -> Array:
+        """Each row's deviance. Only a mechanism whose `q` is None needs it."""
+        raise NotImplementedError
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
         """Equilibrium reports found without play, or None if there is no direct method.
@@ -80,7 +90,15 @@ class Mechanism(
 
 
 def checked_labels(mechanism: Mechanism, labels: Array) -> Array:
-    """`labels`, once they are known to be among the mechanism's `choices`, if it has any."""
+    """`labels`, once they are known to be in the mechanism's `domain`, and among any `choices`."""
+    least, most = mechanism.domain
+    if (least > -np.inf or most < np.inf) and (odd := (labels < least) | (labels > most)).any():
+        span = f"from {least:g} to {most:g}" if least > -np.inf else f"at most {most:g}"
+        raise ValueError(
+            f"{mechanism!r} needs every label to be"
+            f" {span if most < np.inf else f'at least {least:g}'},"
+            f" but row {odd.argmax()} has {labels[odd.argmax()]:g}"
+        )
     classes = mechanism.choices
     if classes is not None and (odd := ~np.isin(labels, classes)).any():
         listed = " or ".join(f"{value:g}" for value in classes)
