@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-FOLDERS := agents cli games reports scenarios sim
+FOLDERS := agents audits cli games reports scenarios sim tables
 
 .PHONY: demo test lint
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..audits import Audit
+from ..audits.wording import printout
+from ..audits.wording.figures import figure
+from ..audits.wording.findings import ERROR_NAMES, MEASURES, errors, safest
 from ..games import LinearModel
-from ..scenarios.audit import Audit, printout
-from ..scenarios.audit.figures import figure
-from ..scenarios.audit.wording import ERROR_NAMES, MEASURES, errors, safest
 from ..sim import Status
 from .fit import plot_fit, state_of
 from .page import Picture, agent_table, check_page_name, page_axes, picture, write_page

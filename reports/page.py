@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..scenarios.audit.figures import figure
-from ..scenarios.tables.write import replacing
+from ..audits.wording.figures import figure
+from ..tables.write import replacing
 from .style import new_axes, shown
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..audits.wording.figures import error_name, figure
 from ..games.arrays import Array, Indices
-from ..scenarios.audit.figures import error_name, figure
 from ..sim import Phase, evaluate
 from ..sim.trace import apply_changes
 from .fit import layout, state_of

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..agents.population import counted
-from ..scenarios.audit.figures import change, error_name, figure
+from ..audits.wording.figures import change, error_name, figure
 from ..sim import Phase, Status
 from ..sim.profile import Profile
 from .fit import state_of

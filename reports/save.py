@@ -27,11 +27,11 @@ def fitting_plots(result: Profile) -> dict[str, Callable[..., "Axes"]]:
 
 def save_run_plots(run: Profile, folder: str | os.PathLike[str]) -> list[Path]:
     """Write fit.png and, where they apply, reports.png, gap.png and orbit.png to `folder`."""
-    paths = []
+    paths, folder = [], Path(os.path.expanduser(folder))
     try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         for name, plot in fitting_plots(run).items():
-            paths.append(Path(folder) / f"{name}.png")
+            paths.append(folder / f"{name}.png")
             plot(run, new_axes()).figure.savefig(paths[-1])  # type: ignore[union-attr]
     except OSError as error:
         raise ValueError(f"cannot write plots to {folder}: {error.strerror or error}.") from None

@@ -1,13 +1,13 @@
-"""Population generators, tables, scenario files, sweeps, studies and audits."""
+"""Population generators, scenario files, sweeps and studies, with tables and audits."""
 
+from ..audits import Audit, audit
+from ..tables import Table, read_table, write_table
 from . import worst_cases
-from .audit import Audit, audit
 from .files import Scenario
 from .grouped import grouped_regression, shared_items
 from .sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, compare, sweep
 from .synthetic import synthetic
-from .tables import Table, read_table, write_table
 
 __all__ = [
     "Audit",

@@ -131,8 +131,10 @@ def sample(sources: Sequence[Source], m: int, seed: int | Sequence[int] = 0) -> 
 
 
 def _require_sources(sources: Any) -> None:
-    listed = isinstance(sources, Sequence) and all(isinstance(each, Source) for each in sources)
-    if not (listed and sources):
+    all_sources = isinstance(sources, Sequence) and all(
+        isinstance(each, Source) for each in sources
+    )
+    if not (all_sources and sources):
         raise ValueError(f"sources must be a list of at least one Source, not {sources!r}")
 
 

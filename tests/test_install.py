@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-FOLDERS = ["agents", "cli", "games", "reports", "scenarios", "sim"]
+FOLDERS = ["agents", "audits", "cli", "games", "reports", "scenarios", "sim", "tables"]
 
 
 def test_an_install_adds_only_bestreply_and_runs_the_demo(tmp_path):

@@ -7,7 +7,7 @@ from ...agents import Population
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
 from .kinds import Check, Family
-from .values import Place, fold, keyed, typed
+from .values import Place, keyed, spelling, typed
 
 
 class _Aim(NamedTuple):
@@ -27,7 +27,7 @@ _AIMS = Family("advice", {"optimum": _optimum})
 def _advice(value: Any, where: Place) -> Any:
     if isinstance(value, dict):
         return _AIMS.apply({"kind": "optimum"} | keyed(value, where), where)
-    if isinstance(value, str) and fold(value)[:1].isalpha():
+    if isinstance(value, str) and spelling(value)[:1].isalpha():
         return _AIMS.apply(value, where)
     return typed(value, float | str, where)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.strategy import strategy_name
-from .values import copied, fold, plain, shown
+from .values import as_in_a_file, copied, shown, spelling
 
 MAX_POINTS = 10_000
 MAX_RUNS = 10_000_000
@@ -83,10 +83,10 @@ def _labels(values: list[Any]) -> list[Any]:
 
 def _written(value: Any) -> str:
     if isinstance(value, Mapping):
-        table = {fold(key): item for key, item in value.items()}
+        table = {spelling(key): item for key, item in value.items()}
         kind = _written(table.pop("kind", ""))
         parts = ", ".join(f"{key}={_written(item)}" for key, item in table.items())
         return f"{kind}({parts})" if kind and parts else kind or parts
-    if isinstance(value := plain(value), list):
+    if isinstance(value := as_in_a_file(value), list):
         return f"[{', '.join(map(_written, value))}]"
     return value if isinstance(value, str) else strategy_name(value)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, TypeAlias, get_type_hints
 
 from .seeds import SHORT
-from .values import Place, fold, keyed, nearest, plain, shown, typed
+from .values import Place, as_in_a_file, keyed, nearest, shown, spelling, typed
 
 #: Parameters that the run fills in, and that a scenario therefore cannot set.
 SUPPLIED = ("seed", "people", "stage")
@@ -89,7 +89,7 @@ class Family:
     ) -> Any:
         """A recipe for `kind` with the parameters `given`, in a table that also takes `beside`."""
         if isinstance(kind, str):
-            name = next((name for name in self.kinds if fold(name) == fold(kind)), None)
+            name = next((name for name in self.kinds if spelling(name) == spelling(kind)), None)
             if name is None:
                 raise ValueError(
                     f"{where}: no {self.noun} is called {shown(kind)}."
@@ -136,7 +136,7 @@ def recipe(
     """Check `given` against the signature of `make`. Without `types`, only names are checked."""
     signature = inspect.signature(make).parameters if types is None else _parameters(make)
     named = {n: p for n, p in signature.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
-    takes = {fold(name): name for name in named if name not in SUPPLIED}
+    takes = {spelling(name): name for name in named if name not in SUPPLIED}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.values())
     checked = {}
     for key, value in given.items():
@@ -169,7 +169,7 @@ def recipe(
 
 def checked_as(value: Any, kind: Any, where: Place) -> Any:
     """`value`, checked against an annotation, a `Check` or a `Family`."""
-    value = plain(value)
+    value = as_in_a_file(value)
     return (
         kind.apply(value, where) if isinstance(kind, Check | Family) else typed(value, kind, where)
     )

@@ -8,13 +8,13 @@ from typing import Any, Literal
 from ...agents import BestResponse, Honest, Population
 from ...agents.checks import require_number
 from ...games import Game
+from ...tables import Table, read_table
 from .. import worst_cases
 from ..grouped import grouped_regression, shared_items
 from ..synthetic import synthetic
-from ..tables import Table, read_table
+from .behaviour import PREFERENCES, STRATEGIES
 from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
 from .values import Place, keyed, typed
-from .ways import PREFERENCES, STRATEGIES
 
 
 def _rows(
@@ -93,7 +93,7 @@ def _part(value: Any, where: Place) -> Several:
     return Several((STRATEGIES.apply(given, where), share))
 
 
-_WAYS = {
+_BEHAVIOUR = {
     "strategic": Check(_share),
     "strategy": one_or_each(STRATEGIES),
     "mix": list_of(Check(_part)),
@@ -116,16 +116,16 @@ class People:
     def check(cls, value: Any, where: Place) -> "People":
         """Check the table, and read the file that it names."""
         section = {"source": value} if isinstance(value, Population) else keyed(value, where)
-        source = SOURCES.inline("source", "synthetic", section, _WAYS, where)
-        ways = {
+        source = SOURCES.inline("source", "synthetic", section, _BEHAVIOUR, where)
+        behaviour = {
             key: checked_as(section[key], kind, where / key)
-            for key, kind in _WAYS.items()
+            for key, kind in _BEHAVIOUR.items()
             if section.get(key) is not None
         }
-        for key in ("strategic", "strategy") if "mix" in ways else ():
-            if key in ways:
+        for key in ("strategic", "strategy") if "mix" in behaviour else ():
+            if key in behaviour:
                 raise ValueError(f"{where / key} would be ignored: mix deals out every strategy")
-        if "strategic" in ways and isinstance(ways.get("strategy"), Several):
+        if "strategic" in behaviour and isinstance(behaviour.get("strategy"), Several):
             raise ValueError(
                 f"{where / 'strategic'} would be ignored: strategy lists every agent's"
             )
@@ -133,7 +133,7 @@ class People:
             if (key := repr(sorted(source.given.items()))) not in where.tables:
                 where.tables[key] = source.build()
             source = where.tables[key]
-        return cls(source, str(where), **ways)
+        return cls(source, str(where), **behaviour)
 
     @property
     def brings_game(self) -> bool:
@@ -146,9 +146,9 @@ class People:
         game, people = found if self.brings_game else (None, getattr(found, "people", found))
         if not isinstance(people, Population):
             raise ValueError(f"{self.where}.source must give a Population, not {found!r}")
-        return game, self._with_ways(people, seed)
+        return game, self._with_behaviour(people, seed)
 
-    def _with_ways(self, people: Population, seed: int) -> Population:
+    def _with_behaviour(self, people: Population, seed: int) -> Population:
         supplied = {"seed": seed, "people": people}
         strategy, mix = built(self.strategy, **supplied), built(self.mix, **supplied)
         preference = built(self.preference, **supplied)

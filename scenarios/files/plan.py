@@ -7,12 +7,12 @@ from typing import Any, Literal
 from ...agents import Population
 from ...agents.checks import require_number, whole_number
 from ...games import Game
-from ...sim import RoundRobin, Run, Simulator, Solution, Stage, equilibrium
+from ...sim import NoDirectMethod, RoundRobin, Run, Simulator, Solution, Stage, equilibrium
 from ...sim.events import Agenda
 from ...sim.match import SEARCH_BUDGET, Match
 from ...sim.simulator import MAX_ROUNDS
 from ...sim.trace import TRACE_LIMIT
-from ..tables import Table
+from ...tables import Table
 from .kinds import Recipe, built, checked_as, list_of, recipe
 from .people import People
 from .rules import Rules
@@ -22,7 +22,7 @@ from .values import Place, keyed
 
 
 @dataclass(frozen=True)
-class Play:
+class PlaySection:
     """The `[play]` table."""
 
     method: Literal["simulate", "direct"] = "simulate"
@@ -35,7 +35,7 @@ class Play:
     search_budget: int = SEARCH_BUDGET
 
     @classmethod
-    def check(cls, value: Any, where: Place) -> "Play":
+    def check(cls, value: Any, where: Place) -> "PlaySection":
         """Check the table."""
         given = keyed(value, where)
         play = cls(**recipe(cls, given, where, {"scheduler": SCHEDULERS}, "[play]").given)
@@ -54,15 +54,15 @@ class Plan:
 
     population: People
     game: Rules
-    play: Play
+    play: PlaySection
     events: tuple[Any, ...]
 
     @classmethod
     def check(cls, data: Mapping[str, Any], where: Place) -> "Plan":
         """Check a scenario's tables."""
-        play = Play.check(data["play"], where / "play")
-        listed = data["events"]
-        events = checked_as(listed, list_of(EVENTS), where / "events") if listed else ()
+        play = PlaySection.check(data["play"], where / "play")
+        given = data["events"]
+        events = checked_as(given, list_of(EVENTS), where / "events") if given else ()
         if events and play.method == "direct":
             raise ValueError('events would be ignored: play.method is "direct"')
         people = People.check(data["population"], where / "population")
@@ -116,10 +116,9 @@ class Plan:
         if play.method == "direct":
             try:
                 return equilibrium(game, people, play.tol)
-            except ValueError as error:
-                hint = "Play it: Simulator(game, people).run()", 'Set play.method = "simulate".'
-                error.args = (str(error).replace(*hint),)
-                raise
+            except NoDirectMethod as error:
+                remedy = 'Set play.method = "simulate".'
+                raise ValueError(f"no direct method: {error.reason}. {remedy}") from error
         simulator = Simulator(
             game,
             people,

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 from ...games import Game, LinearMap, lp
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
+from ...tables.amounts import lie_limit
 from .advice import ADVICE, cfa, lfa, rca
 from .kinds import Check, Family, built, checked_as
-from .values import Place, fold, keyed, lie_limit, shown, typed
+from .values import Place, keyed, shown, spelling, typed
 
 
 def _nothing() -> None:
@@ -41,7 +42,7 @@ def _equilibrium_rule(
 def _bounds(value: Any, where: Place) -> Any:
     if callable(value):
         return value
-    if isinstance(value, str) and fold(value) == "default":
+    if isinstance(value, str) and spelling(value) == "default":
         return None
     if not isinstance(value, list) or len(value) != 2:
         raise ValueError(f'{where} must be [lo, hi] or "default", not {shown(value)}')

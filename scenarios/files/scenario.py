@@ -12,7 +12,7 @@ from typing import Any
 from ...agents import Population
 from ...agents.checks import whole_number
 from ...sim import Run, Solution
-from ..tables import Table
+from ...tables import Table
 from .grid import Point, checked_axes, points
 from .plan import Plan
 from .threads import one_thread
@@ -64,7 +64,7 @@ class Scenario:
             replications=whole_number(replications, "replications", 1),
             _place=place,
         )
-        axes = _folded(checked_axes({} if sweep is None else sweep, self.replications))
+        axes = _swept_keys(checked_axes({} if sweep is None else sweep, self.replications))
         vars(self)["_data"] = data | {"sweep": axes}
         vars(self)["grid"] = tuple((point, self._plan(point)) for point in points(axes))
 
@@ -150,14 +150,14 @@ class Scenario:
         """A copy with further or other axes, replications or seed."""
         changes: dict[str, Any] = {"replications": replications, "seed": seed}
         if sweep is not None:
-            changes["sweep"] = self._data["sweep"] | _folded(checked_axes(sweep, 1))
+            changes["sweep"] = self._data["sweep"] | _swept_keys(checked_axes(sweep, 1))
         if not (changes := {key: value for key, value in changes.items() if value is not None}):
             return self
         return Scenario(**self.as_dict() | changes, folder=self._place.folder)
 
     def plan(self, at: Mapping[str, Any] | None = None) -> Plan:
         """The plan of the grid point that has the values `at`, as the table of runs shows them."""
-        wanted = _folded(at or {})
+        wanted = _swept_keys(at or {})
         for key in wanted:
             if key not in self.axes:
                 swept = ", ".join(self.axes) or "none"
@@ -165,14 +165,14 @@ class Scenario:
         left = list(self.grid)
         for key in self.axes:
             options = list(dict.fromkeys(point.labels[key] for point, _ in left))
-            listed = ", ".join(map(str, options[:30]))
+            offered = ", ".join(map(str, options[:30]))
             if key not in wanted and len(options) > 1:
-                raise ValueError(f"choose a value of {key}: one of {listed}")
+                raise ValueError(f"choose a value of {key}: one of {offered}")
             left = [
                 pair for pair in left if _same(pair[0].labels[key], wanted.get(key, options[0]))
             ]
             if not left:
-                raise ValueError(f"{key} takes the values {listed}; not {shown(wanted[key])}")
+                raise ValueError(f"{key} takes the values {offered}; not {shown(wanted[key])}")
         return left[0][1]
 
     def run(self, at: Mapping[str, Any] | None = None, replication: int = 0) -> Run | Solution:
@@ -195,7 +195,7 @@ def _same(label: Any, wanted: Any) -> bool:
         return False
 
 
-def _folded(axes: Mapping[str, Any]) -> dict[str, Any]:
+def _swept_keys(axes: Mapping[str, Any]) -> dict[str, Any]:
     folded = keyed(axes, Place("sweep"))
     for key in folded:
         if (table := key.partition(".")[0]) not in _TABLES:

@@ -7,10 +7,10 @@ from ... import sim
 from ...agents import Population
 from ...games.advice.mechanisms import Advised
 from .advice import ADVICE, advice_for
+from .behaviour import STRATEGIES
 from .kinds import Check, Family, Recipe
 from .people import People
 from .rules import Rules
-from .ways import STRATEGIES
 
 _NESTED: dict[str, Any] = {"names": list[Hashable], "rates": float | list[float]}
 SCHEDULERS = Family(

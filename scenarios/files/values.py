@@ -12,8 +12,6 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
-from ...games import Within
-
 _NOUNS = {int: "whole number", float: "finite number", str: "quoted text", Hashable: "name"}
 
 
@@ -41,36 +39,36 @@ def copied(value: Any) -> Any:
     return value.copy() if isinstance(value, np.ndarray) else value
 
 
-def plain(value: Any) -> Any:
+def as_in_a_file(value: Any) -> Any:
     """Arrays, tuples, ranges and paths, as a file would hold them."""
     if type(value) in (list, tuple, range):
-        return [plain(item) for item in value]
+        return [as_in_a_file(item) for item in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def fold(name: object) -> str:
+def spelling(name: object) -> str:
     """The spelling by which keys and kinds are matched: `Max-Rounds` is `max_rounds`."""
     return str(name).strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def keyed(table: Any, where: Place) -> dict[str, Any]:
-    """A table under its folded keys."""
+    """A table under the `spelling` of its keys."""
     if not isinstance(table, Mapping):
         raise ValueError(f"{where} must be a table of keys and values, not {shown(table)}")
     folded: dict[str, Any] = {}
     for key, value in table.items():
-        if fold(key) in folded:
-            raise ValueError(f"{where / fold(key)} is given twice, in different spellings")
-        folded[fold(key)] = value
+        if spelling(key) in folded:
+            raise ValueError(f"{where / spelling(key)} is given twice, in different spellings")
+        folded[spelling(key)] = value
     return folded
 
 
 def nearest(word: object, options: Iterable[str]) -> str:
     """A question that suggests the option closest to `word`, if any is close."""
-    spelt = {fold(option): option for option in options}
-    close = difflib.get_close_matches(fold(word), spelt, n=1)
+    spelt = {spelling(option): option for option in options}
+    close = difflib.get_close_matches(spelling(word), spelt, n=1)
     return f" Did you mean {spelt[close[0]]}?" if close else ""
 
 
@@ -79,33 +77,13 @@ def shown(value: Any) -> str:
     return reprlib.repr(value)
 
 
-def amount(given: Any, name: object) -> tuple[float, bool]:
-    """A number that is not negative, and whether it was written as a percentage."""
-    text = str(given).strip()
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        number = np.nan
-    if not 0 <= number < np.inf:
-        raise ValueError(
-            f'{name} must be a percentage such as "10%", or a number ≥ 0, not {shown(given)}'
-        )
-    return (number / 100, True) if text.endswith("%") else (number, False)
-
-
-def lie_limit(given: Any, name: object) -> Within:
-    """The largest lie: a percentage of each label, or an amount in the labels' units."""
-    size, is_share = amount(given, name)
-    return Within(share=size) if is_share else Within(amount=size)
-
-
 def typed(value: Any, annotation: Any, where: Place) -> Any:
     """`value`, if it is of the type `annotation`. A whole number may stand for a float."""
     from pydantic import ValidationError
 
     worded = any(get_origin(part) is Literal for part in (annotation, *get_args(annotation)))
     try:
-        spelt = fold(value) if worded and isinstance(value, str) else value
+        spelt = spelling(value) if worded and isinstance(value, str) else value
         return _adapter(annotation).validate_python(spelt)
     except ValidationError:
         raise ValueError(f"{where} must be {_described(annotation)}, not {shown(value)}") from None

@@ -5,15 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...tables import write_table
+from ...tables.statistics import ERROR
 from ..files import Scenario
 from ..files.seeds import replication_seed
 from ..sweeps import Results
 from ..sweeps.folder import Folder
-from ..sweeps.rows import DONE, ERROR
-from ..sweeps.store import Study
+from ..sweeps.rows import DONE
+from ..sweeps.store import Launch
 from ..sweeps.sweep import carry_out, checked_jobs
 from ..sweeps.work import Work, function_work, scenario_work
-from ..tables import write_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,7 +76,7 @@ class Bench:
         self._folder = None if out is None else Folder(out, [f"{name}.csv" for name in tables])
         if self._folder:
             record = {"study": study, "quick": quick}
-            self._folder.claim(Study(record, [], [(repr(record), [])], 0))
+            self._folder.claim(Launch(record, [], [(repr(record), [])], 0))
 
     def scenario(self, name: str, scenario: Scenario, small: bool = False) -> "pd.DataFrame":
         """Sweep, or resume, and summarise. A `small` sweep is over before workers would start."""

@@ -9,7 +9,8 @@ import numpy as np
 from ...agents import BestResponse, Honest, Population
 from ...games import Game, LpRegression
 from ...sim import GivenOrder, Simulator, equilibrium, evaluate
-from ..sweeps.rows import Row, row_of
+from ...tables.statistics import Row
+from ..sweeps.rows import row_of
 from ..synthetic import synthetic
 from .findings import Bench, Chart, Findings, curves
 from .housing import Houses, read_california, read_taipei
@@ -98,12 +99,12 @@ def hossain_shah(
     bench = Bench("hossain-shah", quick, [*values, *housing], out, jobs, cluster)
 
     setups = {key: [Setup(**{key: value}) for value in values[key]] for key in values}
-    distinct = list(dict.fromkeys(setup for listed in setups.values() for setup in listed))
+    distinct = list(dict.fromkeys(setup for varied in setups.values() for setup in varied))
     found = bench.function("synthetic", _synthetic_row, {"setup": distinct}, instances)
     tables: dict[str, pd.DataFrame] = {}
     charts: dict[str, Chart] = {}
-    for key, listed in setups.items():
-        table = found.iloc[[*map(distinct.index, listed)], 1:].reset_index(drop=True)
+    for key, varied in setups.items():
+        table = found.iloc[[*map(distinct.index, varied)], 1:].reset_index(drop=True)
         table.insert(0, key, values[key])
         tables[key] = table
         if "ratio" in table:  # it is absent if every run raised

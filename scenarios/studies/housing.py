@@ -7,7 +7,7 @@ import numpy as np
 
 from ...agents import Population
 from ...games.game import Bounds
-from ..tables import read_table
+from ...tables import read_table
 
 _CALIFORNIA_FEATURES = (
     *("longitude", "latitude", "housing_median_age", "total_rooms"),

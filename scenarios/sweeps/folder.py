@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from .store import Store, Study
+from .store import Launch, Store
 
 STORE = "results.sqlite"
 
@@ -30,13 +30,13 @@ class Folder:
         """The folder's results store."""
         return Store(self.path / STORE)
 
-    def check(self, study: Study) -> None:
+    def check(self, study: Launch) -> None:
         """Refuse if the folder holds another study, and take nothing."""
         if (self.path / STORE).exists():
             with closing(self.open_store()) as store:
                 store.check(study)
 
-    def claim(self, study: Study) -> None:
+    def claim(self, study: Launch) -> None:
         """Take the folder for `study`, unless it holds another."""
         with closing(self.open_store()) as store:
             store.launch(study)

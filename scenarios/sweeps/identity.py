@@ -19,8 +19,8 @@ import numpy as np
 
 from ... import agents, games, sim
 from ...agents import Population
+from ...tables import Table
 from ..files.kinds import Recipe
-from ..tables import Table
 from .sources import instructions, is_users, names_in, source_of
 
 #: How many functions, classes and modules are followed, nearest first.

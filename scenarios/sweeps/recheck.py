@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .rows import ERROR, Row
-from .store import Store, Study
+from ...tables.statistics import ERROR, Row
+from .store import Launch, Store
 
 #: Computes the given replications of each point, and yields rows by point and replication.
 Runner = Callable[[Mapping[str, Sequence[int]]], Iterator[tuple[str, int, Row]]]
@@ -29,7 +29,7 @@ class Disagreement:
     raised: bool
 
 
-def recheck(store: Store, study: Study, run: Runner) -> Disagreement | set[str]:
+def recheck(store: Store, study: Launch, run: Runner) -> Disagreement | set[str]:
     """The first disagreement; or, if there is none, the measures that no run can repeat.
 
     One run of each grid point and status is tried. Where the context of the user's code has changed

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...sim import Status
+from ...tables.statistics import ERROR, STATUSES
 from .folder import STORE
-from .rows import DONE, ERROR, STATUSES
-from .store import Store, Study
+from .rows import DONE
+from .store import Launch, Store
 from .summary import paired, summarise
 
 if TYPE_CHECKING:
@@ -128,7 +129,7 @@ def _estimate(mean: float, half: float) -> str:
     return f"{mean:.5g}" + (f" ± {float(f'{half:.2g}'):g}" if half == half else "")
 
 
-def stored_runs(store: Store, study: Study) -> "pd.DataFrame":
+def stored_runs(store: Store, study: Launch) -> "pd.DataFrame":
     """The table of a study's stored runs, in the order of its grid."""
     import pandas as pd
 

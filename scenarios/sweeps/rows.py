@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +10,10 @@ from ...agents.strategy import declared
 from ...games import Within
 from ...sim import Phase, Simulator, Status, evaluate
 from ...sim.profile import Profile
+from ...tables.statistics import ERROR, STATUSES, Row
 
-Row: TypeAlias = dict[str, Any]
-
-ERROR = "error"
 #: The status of a user's measures that come with none of their own.
 DONE = "done"
-STATUSES = (*(status.value for status in Status), ERROR)
 #: Columns that the sweep itself fills in.
 RESERVED = ("replication", "seed", "runs", "searched", DONE, *STATUSES)
 _CELLS: Any = (((bool, np.bool_), bool), (str, str), (Integral, int), (Real, float))

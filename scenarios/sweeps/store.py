@@ -14,7 +14,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from .rows import ERROR, Row
+from ...tables.statistics import ERROR, Row
 
 FORMAT_VERSION = 2
 COMMIT_SECONDS = 0.5
@@ -33,7 +33,7 @@ _SCHEMA = (
 
 
 @dataclass(frozen=True)
-class Study:
+class Launch:
     """What was asked for. A point is its identity and its label on each axis.
 
     `context` is a hash of the code and values that the user's code names; format 1 has None. Rows
@@ -102,12 +102,12 @@ class Store:
         with self._explained():
             return self._db.execute(query, values).fetchall()
 
-    def studies(self) -> list[Study]:
+    def studies(self) -> list[Launch]:
         """What each launch asked for, the latest last."""
         found = self._ask("SELECT study FROM launches ORDER BY id")
-        return [_study(text) for (text,) in found]
+        return [_launch(text) for (text,) in found]
 
-    def launch(self, study: Study) -> int:
+    def launch(self, study: Launch) -> int:
         """Record a launch of `study`, unless the store belongs to another one."""
         with self._writing():
             self.check(study)
@@ -125,7 +125,7 @@ class Store:
         statuses = self._ask("SELECT DISTINCT status FROM runs LIMIT 2")
         return statuses == [(ERROR,)] and bool(self._ask("SELECT 1 FROM files"))
 
-    def check(self, study: Study) -> None:
+    def check(self, study: Launch) -> None:
         """Refuse another study. It is the same if it has the same axes and keeps a grid point."""
         if not (earlier := self.studies()) or self._only_failures():
             return
@@ -205,7 +205,7 @@ class Store:
         """The different sets of library versions that have computed an edition's rows."""
         query = "SELECT versions, study FROM launches WHERE id IN (SELECT launch FROM runs)"
         launches = self._ask(f"{query} ORDER BY id")
-        texts = [text for text, study in launches if _study(study).edition == edition]
+        texts = [text for text, study in launches if _launch(study).edition == edition]
         return [*map(json.loads, dict.fromkeys(texts))]
 
     def upgraded_since(self, point: str, replication: int) -> bool:
@@ -230,11 +230,11 @@ class Store:
         self._db.close()
 
 
-def _study(text: str) -> Study:
-    return Study(**{"context": None} | json.loads(text))
+def _launch(text: str) -> Launch:
+    return Launch(**{"context": None} | json.loads(text))
 
 
-def _as_json(study: Study) -> str:
+def _as_json(study: Launch) -> str:
     return json.dumps(_plain(vars(study)))
 
 
@@ -248,7 +248,7 @@ def _plain(value: Any) -> Any:
 
 
 def _changed(
-    old: Study, new: Study, counts: Callable[[str, Any], bool] = lambda key, value: True
+    old: Launch, new: Launch, counts: Callable[[str, Any], bool] = lambda key, value: True
 ) -> list[str]:
     """The dotted keys in which two studies differ, among those that `counts` accepts."""
     before, now = dict(_flat(old.scenario)), dict(_flat(new.scenario))

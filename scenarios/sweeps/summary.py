@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...sim import Status
-from .rows import DONE, STATUSES
+from ...tables.statistics import STATUSES, statistics
+from .rows import DONE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,22 +26,6 @@ def measures_of(runs: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
     facts = _NOT_MEASURES if "bounds_lo" in runs else _NOT_MEASURES[:2]
     numeric = [str(name) for name, column in runs.items() if column.dtype.kind in "biuf"]
     return [name for name in numeric if name not in (*axes, *facts)]
-
-
-def mean_interval(name: str, values: Any) -> dict[str, float]:
-    """A measure's mean, and its 95% interval mean ± t(0.975, n − 1) · s/√n (Student 1908).
-
-    NaN stands for "does not apply" and is left out. One value, or an infinite one, has no interval.
-    """
-    from scipy.special import stdtrit
-
-    known = values[~np.isnan(values)]
-    with np.errstate(invalid="ignore"):
-        mean = float(known.mean()) if len(known) else np.nan
-    half = np.nan
-    if len(known) > 1 and np.isfinite(mean):
-        half = float(stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / np.sqrt(len(known)))
-    return {name: mean, f"{name}_low": mean - half, f"{name}_high": mean + half}
 
 
 def summarise(runs: "pd.DataFrame", axes: Sequence[str]) -> "pd.DataFrame":
@@ -66,7 +51,7 @@ def summarise(runs: "pd.DataFrame", axes: Sequence[str]) -> "pd.DataFrame":
             row["searched"] = int(searched[members].sum())
             row["bounds"] = "differ by run" if len(rules) > 1 else "".join(rules)
         for name, values in numbers.items():
-            row |= mean_interval(name, values[members[good[members]]])
+            row |= statistics(name, values[members[good[members]]])
         table.append(row)
     return pd.DataFrame(table, columns=None if table else [*axes, "runs", *statuses])
 

@@ -9,13 +9,13 @@ from typing import Any
 
 from ...agents import Population
 from ...sim.progress import Progress
+from ...tables import write_table
+from ...tables.statistics import Row
 from ..files import Scenario
-from ..tables import write_table
 from .folder import Folder
 from .recheck import Disagreement, recheck
 from .results import Results, stored_runs
-from .rows import Row
-from .store import Store, Study
+from .store import Launch, Store
 from .work import Work, function_work, scenario_work
 from .workers import Finished, Task, connected, run_here, run_in_pool, run_on_cluster
 
@@ -80,7 +80,7 @@ def checked_jobs(jobs: int, cluster: Any) -> int:
     return jobs
 
 
-def _resumed(work: Work, store: Store, jobs: int, client: Any) -> tuple[Study, list[str]]:
+def _resumed(work: Work, store: Store, jobs: int, client: Any) -> tuple[Launch, list[str]]:
     """The study, in an edition whose stored rows can be trusted; and notes on those rows."""
     store.check(work.study)
     if not (earlier := store.studies()):

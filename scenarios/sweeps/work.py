@@ -8,14 +8,15 @@ from typing import Any
 
 from ...agents.checks import whole_number
 from ...sim import Simulator
+from ...tables.statistics import Row
 from ..files import Scenario
 from ..files.grid import checked_axes, points
 from ..files.plan import Plan
 from ..files.seeds import short_seed
 from ..files.threads import one_thread
 from .identity import Describer
-from .rows import RESERVED, Row, row_from, row_of
-from .store import SOURCE, Study
+from .rows import RESERVED, row_from, row_of
+from .store import SOURCE, Launch
 from .workers import Job
 
 
@@ -23,7 +24,7 @@ from .workers import Job
 class Work:
     """For each point of `study`: the job for its rows, and the whole result of a seed."""
 
-    study: Study
+    study: Launch
     jobs: list[Job]
     wholes: list[Callable[[int], Any]]
 
@@ -41,17 +42,17 @@ def scenario_work(scenario: Scenario) -> Work:
     keys = describer.keys((plan, scenario.seed) for plan in plans)
     labels = [[*point.labels.values()] for point, _ in scenario.grid]
     keyed, axes = list(zip(keys, labels, strict=True)), list(scenario.axes)
-    study = Study(_record(scenario), axes, keyed, scenario.replications, describer.context())
+    study = Launch(_record(scenario), axes, keyed, scenario.replications, describer.context())
     jobs = [Job(partial(plan.seed, scenario.seed), partial(_plan_row, plan)) for plan in plans]
     return Work(study, jobs, [plan.run for plan in plans])
 
 
-def single_run(scenario: Scenario, plan: Plan, seed: int) -> Study:
+def single_run(scenario: Scenario, plan: Plan, seed: int) -> Launch:
     """One run of a scenario, as a study that can claim a folder."""
     labels = next(point.labels for point, known in scenario.grid if known is plan)
     record = _record(scenario) | {"seed": seed, "sweep": labels}
     (key,) = Describer().keys([(plan, seed)])
-    return Study(record, [], [(key, [])], 1)
+    return Launch(record, [], [(key, [])], 1)
 
 
 def _record(scenario: Scenario) -> dict[str, Any]:
@@ -87,7 +88,7 @@ def function_work(
     keyed = [(key, [*point.labels.values()]) for key, point in zip(keys, grid, strict=True)]
     name = getattr(function, "__qualname__", type(function).__qualname__)
     record = {"function": name, SOURCE: source, "seed": seed, "sweep": axes}
-    study = Study(record, list(axes), keyed, replications, describer.context())
+    study = Launch(record, list(axes), keyed, replications, describer.context())
     wholes: list[Callable[[int], Any]] = [partial(_call, function, p.values) for p in grid]
     jobs = [Job(partial(seeds, seed), partial(_function_row, w, tuple(axes))) for w in wholes]
     return Work(study, jobs, wholes)

@@ -12,8 +12,9 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
+from ...tables.statistics import Row
 from ..files.threads import one_thread
-from .rows import Row, error_row
+from .rows import error_row
 
 #: Rows, by point and replication.
 Finished: TypeAlias = list[tuple[str, int, Row]]

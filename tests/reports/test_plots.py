@@ -15,8 +15,9 @@ from bestreply.reports import (
     plot_orbit,
     plot_reports,
     save_run_plots,
+    write_run_page,
 )
-from bestreply.scenarios import synthetic
+from bestreply.scenarios import sweep, synthetic, write_table
 from bestreply.sim import Join, Leave, Simulator, Simultaneous, equilibrium, improvement_graph
 
 GAME = Game(LpRegression(), (0, 1))
@@ -190,3 +191,15 @@ def test_in_a_crowd_the_rows_that_moved_are_drawn():
         *run.reports[run.reports != people.y]
     ]
     assert "never moved (95) are not drawn" in words(ax)
+
+
+def test_a_tilde_in_a_path_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    solved = equilibrium(GAME, synthetic(5, 1))
+    assert save_run_plots(solved, "~/plots") == [tmp_path / "home" / "plots" / "fit.png"]
+    write_run_page(solved, "~/run.html")
+    write_table(solved.agents, "~/agents.csv")
+    sweep(lambda seed: {}, out="~/sweep")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert len([*(tmp_path / "home").iterdir()]) == 4

@@ -70,7 +70,10 @@ def test_sweeps(name):
     runs = sweep(Scenario.load(name), replications=1).runs
     assert set(runs["status"]) == {"equilibrium"}
     assert runs["ratio"].max() > 1.1
-    assert not (runs["ratio"] > runs["bound"]).any()
+    if name == "advice-error":
+        assert (runs["ratio"] <= runs["bound"]).all()
+    else:
+        assert runs["bound"].isna().all()  # nothing caps the ratio of a regression
 
 
 def test_a_worst_case_can_be_played_under_another_mechanism():

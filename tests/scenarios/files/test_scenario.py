@@ -8,8 +8,8 @@ from bestreply import agents, sim
 from bestreply.agents import BestResponse, Honest, Population
 from bestreply.games import Game, LpRegression, Within, advice, lp
 from bestreply.scenarios import Scenario, synthetic
+from bestreply.scenarios.files.behaviour import GRAPHS, PREFERENCES, STRATEGIES
 from bestreply.scenarios.files.timing import EVENTS, SCHEDULERS
-from bestreply.scenarios.files.ways import GRAPHS, PREFERENCES, STRATEGIES
 from bestreply.sim import Simulator
 
 SMALL = {"n": 8, "d": 2}

@@ -1,0 +1,1 @@
+"""What an audit computes. None of it is worded for a reader."""

@@ -1,0 +1,51 @@
+"""The result of an audit."""
+
+from dataclasses import asdict
+from typing import Any
+
+from .computed.evidence import Evidence
+from .wording.assumptions import assumptions
+from .wording.findings import findings, headline
+from .wording.printout import printout
+
+
+class Audit(Evidence):
+    """What `audit` returns. `print` it, or pass it to `bestreply.reports.write_audit_page`."""
+
+    def headline(self) -> str:
+        """The finding in a sentence."""
+        return headline(self)
+
+    def findings(self) -> dict[str, str]:
+        """The analyst's questions, each with its answer in plain words."""
+        return findings(self)
+
+    def assumptions(self) -> list[str]:
+        """What the findings rest on."""
+        return assumptions(self)
+
+    def as_dict(self) -> dict[str, Any]:
+        """All but the agents' table, as plain Python values."""
+        table = self.table
+        return {
+            "rows": len(table.rows),
+            "agents": len(table.people),
+            "label": table.label,
+            "features": table.features,
+            "left_out": table.left_out,
+            "left_out_by_column": dict(table.left_out_by_column),
+            "baseline": self.baseline,
+            "bounds": self.mechanisms[self.baseline].bounds,
+            "headline": self.headline(),
+            "findings": self.findings(),
+            "mechanisms": {key: asdict(verdict) for key, verdict in self.mechanisms.items()},
+            "by_share": self._by_share,
+            "by_lie": self._by_lie,
+            "assumptions": self.assumptions(),
+        }
+
+    def __str__(self) -> str:
+        return printout(self)
+
+    def __repr__(self) -> str:
+        return f"<Audit: {self.headline()}>"

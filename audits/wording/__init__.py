@@ -1,0 +1,1 @@
+"""How an audit is put into words. None of it plays or fits anything."""

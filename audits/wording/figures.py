@@ -1,0 +1,42 @@
+"""Numbers and names as a reader wants them, in characters that a Windows console can print."""
+
+import math
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """About `digits` significant digits, with no exponent at everyday sizes."""
+    if value is None or math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "infinite" if value > 0 else "-infinite"
+    if not 1e-5 <= abs(value) < 1e15:
+        return f"{value + 0.0:.{digits}g}"
+    text = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float) -> str:
+    """The size of a share, to two digits."""
+    return "under 0.01%" if 0 < abs(share) < 1e-4 else f"{figure(100 * abs(share), 2)}%"
+
+
+def change(before: float, after: float) -> str:
+    """How an error changes, as in "rise from 8 to 10 (by 25%)"."""
+    if math.isclose(before, after, rel_tol=1e-7):
+        return f"stay at {figure(before)}"
+    digits = 4 if figure(before) != figure(after) else 7
+    size = f" (by {percent(after / before - 1)})" if before else ""
+    verb = "rise" if after > before else "fall"
+    return f"{verb} from {figure(before, digits)} to {figure(after, digits)}{size}"
+
+
+def error_name(q: float) -> str:
+    """What a reader calls the qth root of the mean of |error|^q."""
+    return "mean absolute error" if q == 1 else "typical error" if q == 2 else f"L{q:g} error"
+
+
+def quoted(name: object) -> str:
+    """A name in quotes, short, and with nothing in it that a terminal would act on."""
+    text = str(name)
+    text = text if len(text) <= 60 else text[:59] + "…"
+    return "“" + "".join(c if c.isprintable() else " " for c in text) + "”"

@@ -1,0 +1,92 @@
+"""What one cell says: a name, a number or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from itertools import islice
+from math import nan
+from numbers import Integral, Real
+from typing import TypeAlias
+
+#: Text as it was written, or a number that a workbook or DataFrame holds as a number.
+Cell: TypeAlias = str | float
+
+#: Marks for "no value" among numbers, in lower case.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing", "\\n"}
+    | {"-", "--", "–", "—", "?", ".", "..", "..."}
+)
+#: Stands for a workbook's formula whose result was never saved.
+UNCALCULATED = "#UNCALCULATED!"
+
+_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(MISSING, nan)
+_PLAIN = str.maketrans("−–－＋．，％’\xa0\u202f\u2009", "---+.,%'   ", "\u200b\u200e\u200f\ufeff")
+_UNIT = r"%|[a-z]{0,2}\$|[¢-¥₠-₿￥円元]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|[sdn][eko]k|kr\.?|zł|kč"
+_NUMBER = {
+    mark: re.compile(
+        rf"""([-+(]?)\ *({_UNIT})?\ *([-+(]?)\ *(?=[{mark}]?\d)
+        (\d*|[1-9]\d{{0,2}}(?:[{group}\ ']\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}})
+        (?:[{mark}](\d*))?(?:e([-+]?\d{{1,4}}))?\ *([-)]?)\ *({_UNIT})?(\)?)""",
+        re.VERBOSE,
+    )
+    for mark, group in (".,", ",.")
+}
+_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
+_GROUPS = str.maketrans("", "", "., '")
+
+
+def as_cell(value: object) -> Cell:
+    """A value from a workbook or DataFrame as a cell. Dates and the like become text."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value) if abs(int(value)) < 2**64 else str(value)
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        return float(value)
+    return "" if value is None else str(value).removesuffix(" 00:00:00")
+
+
+def tidy(cell: Cell) -> str:
+    """The cell as a name: without padding, and with one spelling of each accent and space."""
+    if not isinstance(cell, str):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
+
+
+def caseless(name: str) -> str:
+    """The form in which names that differ only in letter case or width are equal."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def number(cell: Cell, mark: str) -> tuple[float, str] | None:
+    """The cell's value and unit, if `mark` is the decimal mark. NaN if missing, None if a word.
+
+    The digits go through `float` once, so the value is the nearest double: 7% is exactly 0.07.
+    """
+    if not isinstance(cell, str):
+        return cell, ""
+    text = (cell if cell.isascii() else cell.translate(_PLAIN)).strip().lower()
+    if text in _WORDS:
+        return _WORDS[text], ""
+    if not (match := _NUMBER[mark].fullmatch(text)):
+        return None
+    a, before, b, whole, fraction, power, c, after, d = match.groups("")
+    sign, unit = _SIGNS.get(a + b + c + d), before + after
+    if sign is None or (before and after):
+        return None
+    exponent = int(power or 0) - 2 * (unit == "%")
+    return float(f"{sign}{whole.translate(_GROUPS)}.{fraction}e{exponent}"), unit
+
+
+def is_number(cell: Cell) -> bool:
+    """Whether the cell holds a number under either decimal mark."""
+    return any((found := number(cell, mark)) and found[0] == found[0] for mark in ".,")
+
+
+def quoted_list(names: Iterable[object], most: int = 12) -> str:
+    """The first few names for a message, quoted and with commas between them."""
+    rest = iter(names)
+    shown = ", ".join(repr(n[:60] if isinstance(n, str) else n) for n in islice(rest, most))
+    more = sum(1 for _ in rest)
+    return f"{shown} and {more:,} more" if more else shown

@@ -1,0 +1,85 @@
+"""Which row is the header, and which column a name means."""
+
+from collections import Counter
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from .cells import UNCALCULATED, Cell, caseless, is_number, quoted_list, tidy
+from .limits import LIMITS
+
+#: The header is looked for among this many rows.
+HEAD = 100
+
+
+class Header(NamedTuple):
+    """A row that could be the header. The likelier of two compares as greater."""
+
+    found: int  # how many of the names asked for it holds
+    numeric: bool  # whether there is a number below the label
+    support: int  # its names, times the rows below it that have its length
+    above: int  # minus its position, so that the first of two equals wins
+
+
+def find_header(head: Sequence[Sequence[Cell]], asked: Sequence[str]) -> Header:
+    """The likeliest header among the first rows. `asked` holds the names given, label first."""
+    keys = [caseless(tidy(name)) for name in asked]
+    best = Header(0, False, 0, 0)
+    for i, row in enumerate(head):
+        row, below = row[: LIMITS["columns"] + 1], head[i + 1 :]
+        names = [caseless(tidy(cell)) for cell in row]
+        place = {caseless(name): j for j, name in enumerate(distinct(row))}
+        place |= {name: j for j, name in enumerate(names)}
+        found = sum(key in place for key in keys)
+        if found < best.found:
+            continue
+        j = place.get(keys[0])
+        labels = [other[j] for other in below if j is not None and j < len(other)]
+        numeric = any(is_number(cell) or cell == UNCALCULATED for cell in labels)
+        alike = sum(len(other) == len(head[i]) for other in below)
+        words = sum(
+            bool(name.strip(",; ")) and (found > 0 or not is_number(name)) for name in names
+        )
+        best = max(best, Header(found, numeric, words * (1 + alike), -i))
+    return best
+
+
+def distinct(header: Sequence[Cell]) -> list[str]:
+    """A name for each column. Repeats become `x (1)`, `x (2)`, and blanks `(column 3)`."""
+    names = [tidy(cell) for cell in header]
+    counts, taken = Counter(names), set(names)
+    for j, name in enumerate(names):
+        if not name:
+            names[j] = f"(column {j + 1})"
+        elif counts[name] > 1:
+            k = 1
+            while f"{name} ({k})" in taken:
+                k += 1
+            names[j] = f"{name} ({k})"
+            taken.add(names[j])
+    return names
+
+
+def resolve(name: str, names: Sequence[str], option: str, kind: str = "column") -> str:
+    """The one of `names` that `name`, given for `option`, means."""
+    if tidy(name) in names:
+        return tidy(name)
+    key = caseless(tidy(name))
+    folded = {other: caseless(tidy(other)) for other in names}
+    matches = [other for other in names if folded[other] == key]
+    if f"{key} (2)" in folded.values():
+        matches += [other for other in names if folded[other].startswith(f"{key} (")]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise ValueError(
+            f"`{option}`: several {kind}s are named {name!r}. Choose {quoted_list(matches)}."
+        )
+    near = get_close_matches(key, folded.values(), 1, 0.65) or [
+        k for k in folded.values() if key in k
+    ]
+    hint = [f" Did you mean {other!r}?" for other in names if folded[other] in near[:1]]
+    raise ValueError(
+        f"`{option}`: there is no {kind} {name!r}.{''.join(hint[:1])} "
+        f"The {kind}s are {quoted_list(names, 30)}."
+    )

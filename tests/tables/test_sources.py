@@ -1,0 +1,180 @@
+"""Workbooks, large files, limits, and files that are not tables."""
+
+import datetime
+import io
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from bestreply.scenarios import read_table
+from bestreply.tables import bulk, delimited
+
+reusing_a_file = settings(suppress_health_check=list(HealthCheck))
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        page = book.create_sheet(name)
+        for row in rows:
+            page.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def edited(content, old, new):
+    with zipfile.ZipFile(io.BytesIO(content)) as a, zipfile.ZipFile(file := io.BytesIO(), "w") as b:
+        for name in a.namelist():
+            b.writestr(name, a.read(name).replace(old, new))
+    assert any(new in zipfile.ZipFile(file).read(name) for name in a.namelist())
+    return file.getvalue()
+
+
+DAY = datetime.datetime(2024, 1, 31)
+SHEET = [
+    ["Quarterly figures"],
+    [],
+    [None, "who", "day", "x", "y"],
+    [None, 7, DAY, 1.234, "=D4*2"],
+    [None, "007", DAY, "1.234,5", 4],
+    [],
+    [None, "7", DAY, 3, 9],
+    [None, "Total", None, None, "=SUM(E4:E7)"],
+]
+
+
+def test_a_workbook_with_a_title_dates_formulas_and_notes(read):
+    content = workbook(Notes=[["y", "what was reported"], ["x", "size"]], Data=SHEET)
+    with pytest.raises(ValueError, match="row 4, column 'y': the formula has no saved result"):
+        read(content, agent="who")
+    calculated = edited(content, b"<f>D4*2</f><v />", b"<f>D4*2</f><v>2.468</v>")
+    table = read(edited(calculated, b'ref="A1:E8"', b'ref="A1:E4"'), agent="who")
+    assert table.people.y.tolist() == [2.468, 4, 9]
+    assert table.people.x.tolist() == [[1.234], [1234.5], [3]]
+    assert table.people.names.tolist() == ["7", "007"]
+    assert table.rows.tolist() == [4, 5, 7]
+    assert table.unused["day"] == "date"
+    assert "The table is on the sheet 'Data'." in table.notes()
+
+
+def test_two_sheets_that_fit_need_a_choice(read):
+    content = workbook(May=[["y"], [1]], June=[["y"], [2]])
+    with pytest.raises(ValueError, match=r"'May', 'June' each .*`sheet`"):
+        read(content)
+    with pytest.raises(ValueError, match="Did you mean 'June'"):
+        read(content, sheet="Juni")
+    assert read(content, sheet="june").people.y.tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        (b"", "a.csv", "is empty"),
+        (b"\n ,\n", "a.csv", "is empty"),
+        (b"\xef\xbb\xbf", "a.csv", "is empty"),
+        (b"x,y\n", "a.csv", "no rows"),
+        (b"x,y\n1,\n", "a.csv", "'y' is blank in 1"),
+        (bytes(range(256)), "a.csv", "binary"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "a.xls", "old .xls"),
+        (b"x,y\n1,2\n", "a.xlsx", "not an .xlsx workbook"),
+        (workbook(A=SHEET)[:900], "a.xlsx", "damaged"),
+        (edited(workbook(A=SHEET), b"</sheetData>", b"<<"), "a.xlsx", "damaged"),
+        (workbook(A=[]), "a.xlsx", "is empty"),
+        (b"y\n" + b"1\n" * 5_000_001, "a.csv", "rows, and the limit is 5,000,000"),
+        (b"y" + b",x" * 1000 + b"\n", "a.csv", "columns, and the limit is 1,000"),
+        (b"y" + b",x" * 999 + b"\n" * 60_000, "a.csv", "cells, and the limit is 50,000,000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_files_that_are_refused(read, content, name, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, name=name)
+
+
+def test_sources_that_are_not_files(tmp_path):
+    cases = {tmp_path: "folder", tmp_path / "a.csv": "No such file", None: "path or a DataFrame"}
+    for source, message in (cases | {(tmp_path / "a.csv").as_uri(): "is a URL"}).items():
+        with pytest.raises(ValueError, match=message):
+            read_table(source, "y")
+
+
+def test_the_limit_on_categories():
+    frame = pd.DataFrame({"c": [f"c{i}" for i in range(201)], "y": 1.0})
+    assert len(read_table(frame[:200], "y", ["c"]).features) == 199
+    with pytest.raises(ValueError, match="'c' has at least 201 categories"):
+        read_table(frame, "y", ["c"])
+
+
+@reusing_a_file
+@given(st.lists(st.sampled_from([*'xy12.,,;\t"\n\n\r %-(\xe9', "Total", "1.234", "NA"])))
+def test_any_text_gives_a_table_or_a_message(read, pieces):
+    try:
+        outcome = np.isfinite(read("x,y\n" + "".join(pieces)).people.y).all()
+    except ValueError as error:
+        outcome = str(error).endswith(".")  # one of ours, not a library's
+    assert outcome
+
+
+@reusing_a_file
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))
+def test_floats_are_exact(read, values):
+    text = "y\n" + "\n".join(map(repr, values))
+    assert read(text).people.y.tolist() == values
+    european = text.replace(".", ",").replace("\n", ";\n€")
+    assert read(european, decimal=",").people.y.tolist() == values
+
+
+VALUES = np.random.default_rng(0).normal(size=(300, 2)) * [1, 1e-30]
+REGULAR = "Title\nwho,town,x,y\n" + "".join(
+    f"{'0' * (i % 2)}7,Oslo,{x!r},{y!r}\n" for i, (x, y) in enumerate(VALUES.tolist())
+)
+
+
+@pytest.mark.parametrize(
+    ("ending", "short_cut"),
+    [
+        ("", True),
+        ("7,a,NA,1\n7, a,1,\n", True),
+        ("7,a,inf,1\n", True),
+        ("7,a,?,1\n", False),
+        ("7,a,word,1\n", False),
+        ("7,a,1\n", False),
+        ("7,a,1\n7,a,1,2,3\n", False),
+        ('7,"a,b",1,2\n', False),
+        ("\n,,,\n7,a,1,2\n", False),
+        (",,,\n", False),
+    ],
+)
+def test_the_short_cut_for_large_files_changes_nothing(read, monkeypatch, ending, short_cut):
+    def outcome():
+        try:
+            table = read((REGULAR + ending).encode("utf-8-sig"), agent="who")
+        except ValueError as error:
+            return str(error)
+        assert np.array_equal(table.people.x[:300, 0], VALUES[:, 0])
+        return table.fingerprint, table.rows.tolist(), table.notes()
+
+    def spy(*arguments):
+        grids.append(bulk.read_bulk(*arguments))
+        return grids[0]
+
+    plain, grids = outcome(), []
+    monkeypatch.setattr(delimited, "LARGE", 0)
+    monkeypatch.setattr(delimited, "read_bulk", spy)
+    assert outcome() == plain
+    assert (grids[0] is not None) == short_cut
+
+
+def test_importing_loads_no_table_library():
+    code = (
+        "import sys, bestreply.scenarios; sys.exit(bool({'pandas', 'openpyxl'} & {*sys.modules}))"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,47 @@
+"""Each folder imports only those above it, and no two files import each other."""
+
+import ast
+import tomllib
+from importlib.util import resolve_name
+from pathlib import Path
+
+import networkx as nx
+
+ROOT = Path(__file__).parent.parent
+FOLDERS = ["games", "agents", "sim", "tables", "audits", "scenarios", "reports", "cli"]
+
+
+def module(path):
+    return ".".join(["bestreply", *path.with_suffix("").parts]).removesuffix(".__init__")
+
+
+def imports():
+    """The graph of every import in the source, those in functions and for type checkers too."""
+    paths = [path.relative_to(ROOT) for name in FOLDERS for path in (ROOT / name).rglob("*.py")]
+    graph = nx.DiGraph()
+    graph.add_nodes_from(map(module, paths))
+    for path in paths:
+        for node in ast.walk(ast.parse((ROOT / path).read_text(encoding="utf-8"))):
+            options = []
+            if isinstance(node, ast.ImportFrom):
+                home = resolve_name("." * node.level + (node.module or ""), module(path.parent))
+                options = [(f"{home}.{alias.name}", home) for alias in node.names]
+            elif isinstance(node, ast.Import):
+                options = [(alias.name,) for alias in node.names]
+            for names in options:
+                if target := next((name for name in names if name in graph), None):
+                    graph.add_edge(module(path), target)
+    assert graph.has_edge("bestreply.cli.run", "bestreply.reports")  # inside a function
+    return graph
+
+
+def test_every_installed_folder_has_its_place():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    assert sorted(settings["tool"]["setuptools"]["package-dir"].values()) == sorted(FOLDERS)
+
+
+def test_a_folder_imports_only_those_above_it():
+    def place(name):
+        return FOLDERS.index(name.split(".")[1])
+
+    assert [(user, used) for user, used in imports().edges if place(used) > place(user)] == []
