@@ -1,15 +1,21 @@
 """Strategies of agents who are not tireless, fully informed, lone best responders."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .checks import require_callable, require_number, whole_number
+from .columns import same_kind
 from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
 
 if TYPE_CHECKING:
     import networkx as nx
+
+#: A learner tries every option before it settles on any, and looks at them all on each turn.
+MAX_LEVELS = 10_000
+_COPYING = "imitating now"
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,11 @@ class Noisy(Strategy):
         return bool(declared(self.base, "strategic"))
 
     def __call__(self, view: View) -> Any:
-        noise = view.rng.normal(0.0, self.sd, np.shape(view.report))
+        noise = view.rng_if(lambda: self.sd > 0).normal(0.0, self.sd, np.shape(view.report))
         return view.allowed(self.base(view) + noise)
+
+    def defers_to(self, memory: Mapping[Any, Any]) -> AnyStrategy | None:
+        return None if self.sd else self.base
 
 
 @dataclass(frozen=True)
@@ -108,7 +117,7 @@ class Learner(Strategy):
     rate: float = 0.5
 
     def __post_init__(self) -> None:
-        whole_number(self.levels, "levels", 1)
+        whole_number(self.levels, "levels", 1, MAX_LEVELS)
         require_number(self.explore, "explore", 0, 1)
         require_number(self.rate, "rate", 0, 1, open_=True)
 
@@ -119,7 +128,7 @@ class Learner(Strategy):
             costs[last] = self.rate * seen + (1 - self.rate) * costs.get(last, seen)
         levels = range(-self.levels, self.levels + 1)
         untried = [level for level in levels if level not in costs]
-        if untried or view.rng.random() < self.explore:
+        if untried or view.rng_if(lambda: self.explore > 0).random() < self.explore:
             options = untried or levels
             level = options[view.rng.integers(len(options))]
         else:
@@ -149,22 +158,38 @@ class Imitator(Strategy):
     def __call__(self, view: View) -> Any:
         if view.name not in self.graph:
             raise ValueError(f"agent {view.name!r} imitates, but is not a node of the graph")
+        memory = view.memory
+        if _COPYING in memory:  # the strategy that it took up wraps an imitator in turn
+            return self.start(view)
         peers = [near for name in self.graph[view.name] if (near := view.peer(name))]
-        using = _in_use(view)
-        if peers and (peer := peers[view.rng.integers(len(peers))]).cost() < view.cost():
-            using = _in_use(peer)
-        view.memory["strategy"] = using
-        return using(view)
+        using = self.defers_to(memory)
+
+        def tempts(peer: View) -> bool:
+            return not same_kind(_on_show(peer), using) and peer.cost() < view.cost()
+
+        if peers:
+            met = peers[view.rng_if(lambda: any(map(tempts, peers))).integers(len(peers))]
+            using = _on_show(met) if tempts(met) else using
+        memory["strategy"], memory[_COPYING] = using, True
+        try:
+            return using(view)
+        finally:
+            del memory[_COPYING]
+
+    def defers_to(self, memory: Mapping[Any, Any]) -> AnyStrategy:
+        using: AnyStrategy = memory.get("strategy", self.start)
+        return using
 
     def __repr__(self) -> str:
         return f"Imitator(start={strategy_name(self.start)})"
 
 
-def _in_use(view: View) -> AnyStrategy:
-    strategy = view.strategy
-    if isinstance(strategy, Imitator):
-        strategy = view.memory.get("strategy", strategy.start)
-    return strategy
+def _on_show(view: View) -> AnyStrategy:
+    """What an imitator copies from an agent: its strategy or, if it imitates, what it took up."""
+    inner = view.strategy
+    while isinstance(inner, Noisy):
+        inner = inner.base
+    return inner.defers_to(view.memory) if isinstance(inner, Imitator) else view.strategy
 
 
 @dataclass(frozen=True)

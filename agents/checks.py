@@ -41,10 +41,12 @@ def column(values: ArrayLike, name: str) -> NDArray[np.float64]:
     return array
 
 
-def whole_number(value: object, name: str, least: int) -> int:
-    """Refuse all but an integer of at least `least`."""
+def whole_number(value: object, name: str, least: int, most: float = math.inf) -> int:
+    """Refuse all but an integer from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
         raise ValueError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    if value > most:
+        raise ValueError(f"{name} may be at most {most:,}, not {value:,}")
     return int(value)
 
 
@@ -54,7 +56,7 @@ def require_callable(value: object, name: str, example: str) -> None:
         raise ValueError(f"{name} must be a function or one such as {example}, not {value!r}")
 
 
-def listed(values: Iterable[T], name: str) -> tuple[T, ...]:
+def as_tuple(values: Iterable[T], name: str) -> tuple[T, ...]:
     """`values` as a tuple. Refuses a lone value."""
     if not isinstance(values, Iterable):
         raise ValueError(f"{name} must be a list: write [{values!r}]")

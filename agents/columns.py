@@ -37,7 +37,7 @@ class Shared(Generic[T]):
             seen: dict[Any, tuple[int, Any]] = {}
             distinct = {id(one): one for one in given}
             number = {
-                key: seen.setdefault(identity(one), (len(seen), one))[0]
+                key: seen.setdefault(_identity(one), (len(seen), one))[0]
                 for key, one in distinct.items()
             }
             numbers = [number[id(one)] for one in given]
@@ -68,7 +68,12 @@ class Shared(Generic[T]):
         return len(self.codes)
 
 
-def identity(one: object) -> object:
+def same_kind(one: object, other: object) -> bool:
+    """Whether a column would store the two as one."""
+    return one is other or (type(one) is type(other) and _identity(one) == _identity(other))
+
+
+def _identity(one: object) -> object:
     """What two objects share just when they are one kind: they are equal, and can be hashed.
 
     A dataclass compares its fields only, so what a subclass stores besides them is added.

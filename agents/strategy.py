@@ -1,6 +1,6 @@
 """The strategy seam: what an agent sees on its turn, and the two strategies of the papers."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -56,6 +56,12 @@ class View(Protocol):
     def rng(self) -> np.random.Generator:
         """The run's random generator."""
 
+    def rng_if(self, matters: Callable[[], bool]) -> np.random.Generator:
+        """`rng`, for a draw that cannot affect the report or the memory unless `matters()`.
+
+        Play goes on for as long as strategies draw. A draw that does not matter lets it end.
+        """
+
     def what_if(self, report: Any) -> Any:
         """Its prediction if it alone changed to `report`."""
 
@@ -73,7 +79,8 @@ class View(Protocol):
 
 
 class Strategy(
-    Guarded, claims=dict.fromkeys(("strategic", "deterministic", "plain"), ("__call__",))
+    Guarded,
+    claims=dict.fromkeys(("strategic", "deterministic", "plain", "defers_to"), ("__call__",)),
 ):
     """A frozen value that many agents share. A plain function of the view is a strategy too."""
 
@@ -92,6 +99,10 @@ class Strategy(
         """The agent's next report."""
         raise NotImplementedError
 
+    def defers_to(self, memory: Mapping[Any, Any]) -> "AnyStrategy | None":
+        """The strategy whose report it passes on unchanged, given an agent's memory, if any."""
+        return None
+
 
 AnyStrategy: TypeAlias = Callable[[View], Any]
 
@@ -101,6 +112,16 @@ def declared(strategy: AnyStrategy, name: str) -> Any:
     if name in Strategy._claims:
         return claimed(strategy, name, Strategy)
     return getattr(strategy, name, vars(Strategy)[name])
+
+
+def rule_in_use(strategy: AnyStrategy, memory: Mapping[Any, Any]) -> AnyStrategy:
+    """The strategy that really makes the reports of an agent with this memory."""
+    seen = [strategy]
+    while (inner := declared(seen[-1], "defers_to")(memory)) is not None:
+        if any(inner is earlier for earlier in seen):
+            break
+        seen.append(inner)
+    return seen[-1]
 
 
 def strategy_name(strategy: AnyStrategy) -> str:

@@ -1,5 +1,6 @@
 """Users' own rules as mechanisms: objects with `fit`, scikit-learn regressors and functions."""
 
+import copy
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from .arrays import Array, features, training_data
 from .board import Board
 from .claims import keeps
 from .mechanism import Mechanism
-from .models import Model
+from .models import LinearModel, Model
 from .setting import Setting
 
 
@@ -105,12 +106,18 @@ class _Estimator:
             for key, value in estimator.get_params().items()
             if key.endswith("random_state") and value is None
         ]
-        self._template = clone(estimator).set_params(**dict.fromkeys(unseeded, 0))
+        self.template = clone(estimator).set_params(**dict.fromkeys(unseeded, 0))
+        for part in self.template.get_params().values():
+            # A splitter's seed is no parameter of the estimator. `clone` has copied the splitter.
+            if hasattr(part, "split") and getattr(part, "random_state", 0) is None:
+                part.random_state = 0
 
     def fit(self, x: Array, y: Array) -> Any:
-        from sklearn.base import clone
+        from sklearn.base import clone, is_classifier
 
-        return clone(self._template).fit(x, y)
+        if y.min() == y.max() and is_classifier(self.template):  # many refuse a single class
+            return LinearModel(np.empty(0), float(y[0]))
+        return clone(self.template).fit(x, y)
 
     def __repr__(self) -> str:
         return self._name
@@ -127,3 +134,25 @@ def as_mechanism(rule: Any) -> Mechanism:
     if hasattr(rule, "fit") or callable(rule):
         return BlackBox(rule)
     raise ValueError(f"mechanism must have fit(x, y, owner) or be a function of (x, y): {rule!r}")
+
+
+def with_advice(mechanism: Mechanism, advice: Any) -> Mechanism:
+    """A copy of `mechanism`, or of the user's rule inside it, with other `advice`.
+
+    If the rule keeps its constructor's arguments under their names, it is built anew, so that all
+    which it derives from the advice follows. Otherwise the copy's attribute is set.
+    """
+    rule: Any = mechanism.rule if isinstance(mechanism, BlackBox) else mechanism
+    rule = rule.template if isinstance(rule, _Estimator) else rule
+    if not hasattr(rule, "advice") or inspect.isroutine(rule):
+        raise ValueError(f"{mechanism!r} takes no advice")
+    names = inspect.signature(type(rule)).parameters
+    if "advice" in names and all(hasattr(rule, name) for name in names):
+        arguments = {name: getattr(rule, name) for name in names}
+        twin = type(rule)(**arguments)
+        kept = ((getattr(twin, name), value) for name, value in arguments.items())
+        if all(new is old or np.array_equal(new, old) for new, old in kept):
+            return as_mechanism(type(rule)(**arguments | {"advice": advice}))
+    changed = copy.deepcopy(rule)
+    object.__setattr__(changed, "advice", advice)
+    return as_mechanism(changed)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..games.arrays import Array
-from ..sim import Phase, Status
+from ..sim import Played, Status
 from ..sim.profile import Profile
 from .style import (
     BLUE,
@@ -85,7 +85,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
 
 def state_of(result: Profile) -> str:
     """What kind of state the result's reports are, in a few words."""
-    if not isinstance(result, Phase) or result.status is Status.EQUILIBRIUM:
+    if not isinstance(result, Played) or result.status is Status.EQUILIBRIUM:
         return "at equilibrium" if result.certificate.exact else "where search found no improvement"
     return {
         Status.CYCLE: "in the last state of a cycle",

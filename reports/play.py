@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..agents import Population
-from ..sim import Phase, Run, certify
+from ..sim import Phase, Played, Run, certify
 from .style import (
     BLUE,
     GREY,
@@ -34,9 +34,9 @@ _GAP_ROWS = 2_000_000
 _CROWD: dict[str, Any] = {"color": BLUE, "alpha": 0.5, "linewidth": 1, "marker": "."}
 
 
-def phases_of(run: Phase) -> tuple[Phase, ...]:
+def phases_of(run: Played) -> tuple[Phase, ...]:
     """The phases of a run, or the one phase given."""
-    if not isinstance(run, Phase):
+    if not isinstance(run, Phase | Run):
         raise ValueError(
             f"this shows play, so it needs a Run, not a {type(run).__name__}."
             " Play the game: Simulator(game, people).run()"
@@ -76,7 +76,7 @@ def _over_time(ax: "Axes", phases: tuple[Phase, ...]) -> list[str]:
     return notes
 
 
-def plot_reports(run: Phase, ax: "Axes | None" = None, *, label: str = "report") -> "Axes":
+def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report") -> "Axes":
     """Draw each row's report against the round, with a mark where an event began a new phase."""
     phases, ax = phases_of(run), axes_or_new(ax)
     # A row is followed through the phases as its agent's kth, since events renumber the rows.
@@ -126,7 +126,7 @@ def plot_reports(run: Phase, ax: "Axes | None" = None, *, label: str = "report")
     return ax
 
 
-def plot_gap(run: Phase, ax: "Axes | None" = None) -> "Axes":
+def plot_gap(run: Played, ax: "Axes | None" = None) -> "Axes":
     """Draw the gap, which is how far play is from an equilibrium, on a log scale."""
     phases, ax = phases_of(run), axes_or_new(ax)
     floor = min(phase.certificate.tolerance for phase in phases) / 10
@@ -156,7 +156,7 @@ def plot_gap(run: Phase, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def plot_orbit(run: Phase, ax: "Axes | None" = None) -> "Axes":
+def plot_orbit(run: Played, ax: "Axes | None" = None) -> "Axes":
     """Draw the last cycle of a run, in the plane of the two reports that swing the most."""
     cycles = [(phase, phase.cycle) for phase in phases_of(run) if phase.cycle]
     if not cycles:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..audits.wording.figures import error_name, figure
 from ..games.arrays import Array, Indices
-from ..sim import Phase, evaluate
+from ..sim import Phase, Played, evaluate
 from ..sim.trace import apply_changes
 from .fit import layout, state_of
 from .play import phases_of
@@ -18,7 +18,7 @@ MOST_ROWS, MOST_FRAMES, MOST_PHASES = 250, 80, 12
 _FITTED_ROWS = 15_000_000
 
 
-def replay(run: Phase, label: str = "label", features: tuple[str, ...] = ()) -> dict[str, Any]:
+def replay(run: Played, label: str = "label", features: tuple[str, ...] = ()) -> dict[str, Any]:
     """What replay.js draws: a scene for each phase, and frames that each name their scene."""
     phases = phases_of(run)
     last = len(phases) - 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..agents.population import counted
 from ..audits.wording.figures import change, error_name, figure
-from ..sim import Phase, Status
+from ..sim import Played, Status
 from ..sim.profile import Profile
 from .fit import state_of
 from .page import agent_table, check_page_name, page_axes, picture, write_page
@@ -45,7 +45,7 @@ def write_run_page(
         )
         for name, plot in fitting_plots(run).items()
     ]
-    played = isinstance(run, Phase) and run.moves
+    played = isinstance(run, Played) and run.moves
     return write_page(
         "run.html",
         path,
@@ -55,19 +55,19 @@ def write_run_page(
         details=run.details(),
         pictures=pictures,
         agents=agent_table(run.agents, _HEADINGS, ["gain"]),
-        replay=replay(run) if isinstance(run, Phase) and played else None,
+        replay=replay(run) if isinstance(run, Played) and played else None,
         notes=[notes] if isinstance(notes, str) else list(notes),
     )
 
 
 def _headline(run: Profile) -> str:
     reached = "an equilibrium, where no strategic agent can do better alone"
-    if not isinstance(run, Phase) or run.status is Status.EQUILIBRIUM:
+    if not isinstance(run, Played) or run.status is Status.EQUILIBRIUM:
         if not run.certificate.players:
             reached = "a state in which no agent is strategic"
         elif not run.certificate.exact:
             reached = "a state with no improvement found by search, which is no proof"
-    if not isinstance(run, Phase):
+    if not isinstance(run, Played):
         return f"The game was solved directly for {reached}."
     rounds, period = (
         counted(n, "round") for n in (run.rounds, run.cycle.period if run.cycle else 0)

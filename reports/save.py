@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..sim import Phase
+from ..sim import Played
 from ..sim.profile import Profile
 from .fit import plot_fit
 from .play import phases_of, plot_gap, plot_orbit, plot_reports
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def fitting_plots(result: Profile) -> dict[str, Callable[..., "Axes"]]:
     """By name, the plots that have something to show for a `Run` or `Solution`."""
     plots: dict[str, Callable[..., Axes]] = {"fit": plot_fit}
-    if isinstance(result, Phase) and result.moves:
+    if isinstance(result, Played) and result.moves:
         plots |= {"reports": plot_reports, "gap": plot_gap}
         if any(phase.cycle for phase in phases_of(result)):
             plots["orbit"] = plot_orbit

@@ -7,7 +7,7 @@ from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, S
 from .graph import ImprovementGraph, improvement_graph
 from .manipulation import Finding, Manipulation, find_manipulation
 from .outcome import Outcome, evaluate
-from .run import Phase, Run
+from .run import Phase, Played, Run
 from .schedulers import (
     Delayed,
     GivenOrder,
@@ -42,6 +42,7 @@ __all__ = [
     "NoDirectMethod",
     "Outcome",
     "Phase",
+    "Played",
     "PoissonClocks",
     "RandomOrder",
     "RandomSubsets",

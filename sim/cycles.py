@@ -34,7 +34,7 @@ class CycleFinder:
     hide one agent's drift.
     """
 
-    def __init__(self, schedule_period: int, memory: Callable[[], bytes]) -> None:
+    def __init__(self, schedule_period: int, memory: Callable[[], object]) -> None:
         self._schedule_period, self._memory = schedule_period, memory
         self._patience = schedule_period
         self._anchor: Array | None = None

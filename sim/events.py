@@ -4,17 +4,18 @@ An event has `at`, the number of rounds after which it happens (None: once play 
 is called with the `Stage`, returning the next one.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import listed, require_callable, whole_number
+from ..agents.checks import as_tuple, require_callable, whole_number
 from ..agents.strategy import AnyStrategy, strategy_name
 from ..games import Game
+from ..games.adapters import with_advice
 from ..games.arrays import Array, Mask, finite
 
 
@@ -142,10 +143,8 @@ class ChangeAdvice(_Timed):
     advice: Any
 
     def __call__(self, stage: Stage) -> Stage:
-        mechanism: Any = stage.game.mechanism
-        if not hasattr(mechanism, "advice"):
-            raise ValueError(f"{mechanism!r} takes no advice")
-        return stage._replace(game=stage.game.under(replace(mechanism, advice=self.advice)))
+        mechanism = with_advice(stage.game.mechanism, self.advice)
+        return stage._replace(game=stage.game.under(mechanism))
 
     def __str__(self) -> str:
         return f"the advice became {self.advice}"
@@ -157,7 +156,7 @@ class Agenda:
     def __init__(self, events: Iterable[AnyEvent]) -> None:
         keyed: list[tuple[int, int, int | None, AnyEvent]] = []
         time = 0
-        for event in listed(events, "events"):
+        for event in as_tuple(events, "events"):
             require_callable(event, "an event", "Leave([0])")
             if (at := getattr(event, "at", None)) is not None:
                 time = at = whole_number(at, "an event's `at`", 0)
@@ -181,3 +180,22 @@ class Agenda:
     def drop(self, count: int) -> None:
         """Strike off the first `count` events."""
         del self._queue[:count]
+
+
+def after(events: Iterable[AnyEvent], stage: Stage) -> Stage:
+    """The stage that `events`, one after another, make of `stage`."""
+    for event in events:
+        stage = event(stage)
+        if not isinstance(stage, Stage):
+            raise ValueError(f"event {event} must return a Stage, not {stage!r}")
+    return stage
+
+
+def stages(events: Iterable[AnyEvent], stage: Stage) -> Iterator[tuple[list[AnyEvent], Stage]]:
+    """The later stages of a run in which nobody moves, each with the events that lead to it."""
+    agenda = Agenda(events)
+    while agenda:
+        due = agenda.due(0, stopped=True) or agenda.due(agenda.next_time or 0, stopped=True)
+        agenda.drop(len(due))
+        stage = after(due, stage)
+        yield due, stage

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..agents import Population
-from ..games.arrays import Array
+from ..games.arrays import Array, Indices
+from .budget import potential_of
 from .direct import solve
 from .match import Match
 from .outcome import risk_of
@@ -44,7 +45,6 @@ def history_columns(
     setting, people = match.setting, match.people
     solved = solve(match)
     target = None if isinstance(solved, str) else match.board(solved).predictions()
-    has_potential = bool(match.basic[match.strategic].all())
     counted = match.strategic | match.follower
     table = np.full((len(rounds), len(MEASURES)), np.nan)
     with Progress("rounds measured", len(rounds)) as progress:
@@ -56,7 +56,7 @@ def history_columns(
             free = np.minimum(reports - setting.lo, setting.hi - reports) > near
             table[k] = (
                 gaps(match, board)[0].max(),
-                board.potential(match.strategic_rows) if has_potential else None,
+                potential_of(match, board),
                 None if target is None else np.abs(z - target).max(),
                 *(
                     (counted & (np.bincount(people.owner, misses) == 0)).sum()
@@ -66,20 +66,39 @@ def history_columns(
             )
             progress.show(k)
     first_entries = np.flatnonzero(np.diff(trace.moves, prepend=-1))
-    moves = np.bincount(trace.rounds[first_entries] - rounds[0], minlength=len(rounds) + 1)
-    for number, count in trace.dropped.items():
-        moves[number - rounds[0]] += count
+    moves = np.zeros(len(rounds), dtype=np.intp)
+    # The moves of a round that is still open belong to no row.
+    done = np.searchsorted(rounds, trace.rounds[first_entries])
+    moves += np.bincount(done, minlength=len(rounds) + 1)[:-1]
+    np.add.at(moves, *_dropped_by_row(rounds, trace))
     return {
         "round": rounds,
-        "moves": moves[: len(rounds)],
+        "moves": moves,
         **dict(zip(MEASURES, table.T, strict=True)),
     }
 
 
-def convergence_rate(gap: Array, tolerance: float) -> float | None:
-    """exp of the slope of log gap against round, over the later half of the unsettled rounds."""
-    unsettled = np.flatnonzero(gap > tolerance)
-    late = unsettled[len(unsettled) // 2 :]
+def _dropped_by_row(rounds: list[int], trace: Trace) -> tuple[Indices, Indices]:
+    ends, counts = np.array([*trace.dropped.items()], dtype=np.intp).reshape(-1, 2).T
+    rows = np.searchsorted(rounds, ends)
+    if len(rounds) <= rounds[-1] - rounds[0]:  # a thinned history's last row may be a short one
+        rows = np.minimum(rows, len(rounds) - 1)
+    return rows[rows < len(rounds)], counts[rows < len(rounds)]
+
+
+def convergence_rate(
+    match: Match, states: Iterable[tuple[int, Array]], later_half: bool
+) -> float | None:
+    """exp of the slope of log gap against round, over the later half of the unsettled `states`.
+
+    If they are from the `later_half` of play already, it takes all that are unsettled.
+    """
+    unsettled = []
+    for number, reports in states:
+        board = match.board(reports)
+        if (gap := gaps(match, board)[0].max()) > match.tolerance(board):
+            unsettled.append((number, gap))
+    late = np.array(unsettled if later_half else unsettled[len(unsettled) // 2 :])
     if len(late) < 3:
         return None
-    return float(np.exp(np.polyfit(late, np.log(gap[late]), 1)[0]))
+    return float(np.exp(np.polyfit(late[:, 0] - late[0, 0], np.log(late[:, 1]), 1)[0]))

@@ -1,22 +1,37 @@
 """A report profile with all that follows from it: what a run and a direct solve both return."""
 
+import sys
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..agents import Population
+from ..agents.checks import require_number
 from ..agents.strategy import strategy_name
 from ..games import Board, Game
-from ..games.arrays import Array
+from ..games.arrays import Array, Values, frozen
 from ..games.models import Model
 from .certificate import Certificate, certificate_of
 from .match import Match
-from .outcome import Outcome, outcome_of
+from .outcome import Outcome, mean_outcome, outcome_of, risk_of
+from .progress import Progress, at_most
 
 if TYPE_CHECKING:
     import pandas as pd
+
+#: A printout gives the certificate about this long, and the long-run values as long again.
+PRINT_SECONDS = 1.0
+
+
+class LongRun(NamedTuple):
+    """The report profiles over which a result is averaged, and what they are, in words."""
+
+    states: Sequence[Array]
+    text: str
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,6 +76,82 @@ class Profile:
     def ratio_at(self, q: float) -> float | None:
         """The ratio at exponent `q`."""
         return outcome_of(self._match, self._board, q).ratio
+
+    @property
+    def timed_out(self) -> bool:
+        """Whether `max_seconds` stopped play."""
+        return False
+
+    @property
+    def _long_run(self) -> LongRun | None:
+        """None if the long run is these reports."""
+        return None
+
+    @property
+    def average_over(self) -> str:
+        """What `average` is the mean over, in words."""
+        return self._long_run.text if self._long_run else "the end state"
+
+    @cached_property
+    def average(self) -> Outcome:
+        """The outcome in the long run. Its risk is the mean risk, not the risk of the mean.
+
+        That is the end state if play settled, the mean over the period of a cycle, and otherwise
+        the mean over the later half of the rounds.
+        """
+        return self._average(self.outcome)
+
+    def average_at(self, q: float) -> Outcome:
+        """`average`, at exponent `q`."""
+        return self._average(outcome_of(self._match, self._board, q))
+
+    @cached_property
+    def average_costs(self) -> Array:
+        """Each agent's cost by its own preference, over the same states as `average`."""
+        return frozen(self._mean(self._match.costs)[0]) if self._long_run else self.costs[1]
+
+    def average_errors(self, q: float) -> tuple[Array, Array]:
+        """Each agent's mean |y − z|^`q` on its rows: under all-honest play, and in the long run."""
+        require_number(q, "q", 1)
+        people = self.people
+
+        def errors(board: Board) -> Array:
+            by_row = sum(p * np.abs(people.y - z) ** q for p, z in board.prospect())
+            return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
+
+        long_run = self._mean(errors)[0] if self._long_run else errors(self._board)
+        return errors(self._honest_board), long_run
+
+    def _average(self, end: Outcome) -> Outcome:
+        return self._average_by(end, np.inf)[0] if self._long_run else end
+
+    def _average_by(self, end: Outcome, deadline: float) -> tuple[Outcome, int]:
+        """The mean outcome at the q of `end`, and of how many states."""
+        mean, count = self._mean(
+            lambda board: np.concatenate([[risk_of(board, end.q)], board.predictions()]), deadline
+        )
+        return mean_outcome(self._match, float(mean[0]), mean[1:], end.q), count
+
+    def _mean(
+        self, measure: Callable[[Board], Array], deadline: float = np.inf
+    ) -> tuple[Array, int]:
+        """The mean of `measure` over the long run's states, each from a fresh fit, and their count.
+
+        They are taken in a shuffled order, so that those done by the `deadline` are a fair sample.
+        """
+        assert self._long_run
+        states, board = self._long_run.states, None
+        total: Values = 0.0
+        with Progress("rounds averaged", len(states)) as progress:
+            for count, k in enumerate(np.random.default_rng(0).permutation(len(states)), 1):
+                if board is None or not np.array_equal(states[k], board.reports):
+                    board = self._match.board(states[k])
+                    value = measure(board)
+                total = total + value
+                if time.monotonic() > deadline:
+                    break
+                progress.show(count)
+        return total / count, count
 
     @cached_property
     def model(self) -> Model:
@@ -138,22 +229,32 @@ class Profile:
         return groups
 
     def details(self) -> list[tuple[str, str]]:
-        """The printout below its headline, as pairs of a heading and its text."""
-        outcome = self.outcome
+        """The printout below its headline, as pairs of a heading and its text.
+
+        It starts no long search: what would need one is left out, or marked as estimated.
+        """
+        outcome, honest = self.outcome, self.honest
+        certificate = "not tested yet, since that is slow here: ask for .certificate"
+        with at_most(PRINT_SECONDS):
+            certificate = str(self.certificate)
+        risk = f"{outcome.risk:.6g} (mean {outcome.risk_name}); {honest.risk:.6g} if all honest"
         lines = [
             ("mechanism", repr(self.game.mechanism)),
             ("data", self.people.shape_text),
             ("bounds", self._allowed()),
-            ("certificate", str(self.certificate)),
-            (
-                "risk",
-                f"{outcome.risk:.6g} at q = {outcome.q:g}; {self.honest.risk:.6g} if all honest",
-            ),
+            *self._long_run_lines(),
+            ("certificate", certificate),
+            ("risk", risk),
         ]
-        if outcome.ratio is not None:
-            ratio = f"{outcome.ratio:.5f} × the least risk; {self.honest.ratio:.5f} if all honest"
+        if outcome.benchmark is not None:
+            ratio = ratio_text(outcome)
+            if outcome.ratio is not None:
+                ratio += f" × the risk of the best {outcome.benchmark}"
             bound = "" if outcome.bound is None else f"; proved bound {outcome.bound:.5g}"
-            lines.append(("ratio", ratio + bound))
+            lines.append(("ratio", f"{ratio}; {ratio_text(honest)} if all honest{bound}"))
+        if getattr(outcome, "tied", False):
+            chosen = "the one whose predictions vary least, then the highest"
+            lines.append(("fit", f"tied: of several equally good fits, {chosen}"))
         for k, guarantee in enumerate(outcome.guarantees):
             bound = "" if guarantee.bound is None else f" {guarantee.bound:.5g}"
             verdict = "applies" if guarantee.applies else "does not apply"
@@ -166,6 +267,25 @@ class Profile:
             )
             lines.append(("" if k else "groups", text.format(**group)))
         return lines
+
+    def _long_run_lines(self) -> list[tuple[str, str]]:
+        if not self._long_run:
+            return []
+        text = self._long_run_text(time.monotonic() + PRINT_SECONDS)
+        return [("long run", text), ("", "the figures below are for the last state")]
+
+    def _long_run_text(self, deadline: float) -> str:
+        assert self._long_run
+        states, over = self._long_run
+        average, count = vars(self).get("average"), len(states)
+        if average is None:
+            average, count = self._average_by(self.outcome, deadline)
+        if count < len(states):
+            over += f" (estimated from {count:,} of them; .average takes all)"
+        else:
+            vars(self)["average"] = average
+        ratio = "" if average.benchmark is None else f", ratio {ratio_text(average)}"
+        return f"mean risk {average.risk:.6g}{ratio}, over {over}"
 
     def _allowed(self) -> str:
         (lo, hi), choices = self.bounds, self._match.setting.choices
@@ -182,12 +302,18 @@ class Profile:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return "\n".join(
-            [self._headline(), *(f"  {key:<12} {text}" for key, text in self.details())]
-        )
+        lines = [self._headline(), *(f"  {key:<12} {text}" for key, text in self.details())]
+        # A user's own names may hold letters that the console lacks.
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return "\n".join(lines).encode(encoding, "backslashreplace").decode(encoding)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._headline()}>"
 
     def __getstate__(self) -> dict[str, object]:
         return {key: value for key, value in vars(self).items() if not isinstance(value, Board)}
+
+
+def ratio_text(outcome: Outcome) -> str:
+    """The ratio of an outcome that has a benchmark, or why it is withheld."""
+    return f"withheld ({outcome.withheld})" if outcome.ratio is None else f"{outcome.ratio:.5f}"

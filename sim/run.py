@@ -1,8 +1,9 @@
 """The result of play."""
 
+import time
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -11,19 +12,24 @@ import numpy as np
 
 from ..agents.population import counted
 from ..games.arrays import Array
+from .certificate import Certificate
 from .cycles import Cycle
+from .long_run import LaterHalf
 from .measures import convergence_rate, history_columns, trace_columns
-from .profile import Profile
+from .profile import PRINT_SECONDS, LongRun, Profile, ratio_text
 from .stopping import Status
-from .trace import Trace
+from .trace import Trace, history_step
 
 if TYPE_CHECKING:
     import pandas as pd
 
+#: The rate is measured at no more than about this many rounds.
+_RATE_POINTS = 1000
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Phase(Profile):
-    """Play between two events: it `began` after that many rounds, from the reports `start`.
+class Played(Profile):
+    """What a `Phase` and a `Run` both tell, unlike a solution that was found without play.
 
     `rounds` includes the quiet one that shows that play is over. `memory` is each agent's, by name.
     """
@@ -36,44 +42,34 @@ class Phase(Profile):
     began: int
     cause: str
     memory: Mapping[Hashable, Mapping[Any, Any]]
-    _trace: Trace = field(repr=False)
 
     @property
     def trace(self) -> "pd.DataFrame":
         """A row for each report that a move changed."""
-        import pandas as pd
-
-        return pd.DataFrame(trace_columns(self.people, self.start, self._trace), copy=True)
+        raise NotImplementedError
 
     @property
     def trace_complete(self) -> bool:
         """Whether the trace holds every move, rather than the first `trace_limit` changes."""
-        return not self._trace.dropped
+        raise NotImplementedError
 
     @property
     def history(self) -> "pd.DataFrame":
-        """A row for the start and for each round: moves, and how far play is from settled."""
-        import pandas as pd
+        """A row for the start and for each round: moves, and how far play is from settled.
 
-        return pd.DataFrame(self._history, copy=True)
-
-    @cached_property
-    def _history(self) -> dict[str, Any]:
-        rounds = list(range(self.began, self.began + self.rounds + 1))
-        return history_columns(self._match, rounds, self._trace, self.replay(rounds))
-
-    def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
-        """The reports at the end of each of `rounds`, ascending. None where the trace ran out."""
-        if list(rounds) != sorted(rounds):
-            raise ValueError("rounds must be in ascending order")
-        states = self._trace.replay(self.start, list(rounds))
-        for number in rounds:
-            yield next(states, self.reports if number >= self.began + self.rounds else None)
+        Past 50,000 rounds it has every second round, or every fourth, and so on, and the last.
+        `moves` then counts all since the row before.
+        """
+        raise NotImplementedError
 
     @property
     def rate(self) -> float | None:
         """An estimate of the factor by which the gap shrinks each round, if there is a trend."""
-        return convergence_rate(self._history["gap"], self.certificate.tolerance)
+        raise NotImplementedError
+
+    def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
+        """The reports at the end of each of `rounds`, ascending. None where the trace ran out."""
+        raise NotImplementedError
 
     def _headline(self) -> str:
         status = f"cycle of period {self.cycle.period}" if self.cycle else str(self.status)
@@ -82,30 +78,113 @@ class Phase(Profile):
         meaning = {
             Status.REST: ": nobody will move, but this is no equilibrium",
             Status.BUDGET: ": play was stopped before it was over",
-            Status.CYCLE: ": the figures are for its last state",
         }
         rounds, moves = counted(self.rounds, "round"), counted(self.moves, "move")
         return f"{status} after {rounds} and {moves}{meaning.get(self.status, '')}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Run(Phase):
+class Phase(Played):
+    """Play between two events: it `began` after that many rounds, from the reports `start`."""
+
+    _trace: Trace = field(repr=False)
+    #: None if play settled and the trace is complete: nothing needs it then.
+    _later_half: LaterHalf | None = field(repr=False)
+
+    @property
+    def _ended(self) -> int:
+        return self.began + self.rounds
+
+    @cached_property
+    def _long_run(self) -> LongRun | None:
+        if self.status in (Status.EQUILIBRIUM, Status.REST) or not self.rounds:
+            return None
+        if self.cycle and len(self.cycle.states) == self.cycle.period:
+            text = f"the {counted(self.cycle.period, 'round')} of the cycle"
+            return LongRun(list(self.cycle.states), text)
+        assert self._later_half
+        states, span = self._later_half.states(self._ended), self._later_half.span(self._ended)
+        text = f"rounds {span[0]:,} to {span[-1]:,}" if len(span) > 1 else f"round {span[0]:,}"
+        if len(states) < len(span):
+            text = f"{len(states):,} evenly spread among {text}"
+        return LongRun(list(states.values()), text)
+
+    @property
+    def trace(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(trace_columns(self.people, self.start, self._trace), copy=True)
+
+    @property
+    def trace_complete(self) -> bool:
+        return not self._trace.dropped
+
+    @property
+    def history(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self._history, copy=True)
+
+    @cached_property
+    def _history(self) -> dict[str, Any]:
+        rounds = [*range(self.began, self._ended, history_step(self.rounds)), self._ended]
+        return history_columns(self._match, rounds, self._trace, self.replay(rounds))
+
+    def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
+        states = self._trace.replay(self.start, _ascending(rounds))
+        for number in rounds:
+            yield next(states, self.reports if number >= self._ended else None)
+
+    @cached_property
+    def rate(self) -> float | None:
+        if self._later_half and not self.trace_complete:
+            states = list(self._later_half.states(self._ended).items())
+            return convergence_rate(self._match, states[:: 1 + len(states) // _RATE_POINTS], True)
+        rounds = list(range(self.began, self._ended + 1, 1 + self.rounds // _RATE_POINTS))
+        replayed = zip(rounds, self._trace.replay(self.start, rounds), strict=True)
+        return convergence_rate(self._match, replayed, False)
+
+    def _summary(self, deadline: float) -> str:
+        """The phase in one line."""
+        parts = [self._headline()]
+        if self._long_run:
+            parts.append(self._long_run_text(deadline))
+        elif self.outcome.benchmark is not None:
+            parts.append(f"ratio {ratio_text(self.outcome)}")
+        return "; ".join([*parts, f"bounds {self._allowed()}"])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run(Played):
     """A whole run. `rounds`, `moves`, `trace`, `history` and `replay` span its `phases`.
 
     All else describes the last phase.
     """
 
     phases: tuple[Phase, ...]
+    _timed_out: bool = field(repr=False)
 
     @classmethod
-    def of(cls, phases: tuple[Phase, ...], finished: bool) -> "Run":
+    def of(cls, phases: tuple[Phase, ...], finished: bool, timed_out: bool) -> "Run":
         """Join the phases. With events still to come, the run is not `finished`."""
-        totals: dict[str, Any] = {
-            "rounds": sum(phase.rounds for phase in phases),
-            "moves": sum(phase.moves for phase in phases),
-        }
-        cut: dict[str, Any] = {} if finished else {"status": Status.BUDGET, "cycle": None}
-        return cls(**vars(phases[-1]) | totals | cut, phases=phases)
+        facts = {shared.name: getattr(phases[-1], shared.name) for shared in fields(Played)}
+        facts["rounds"] = sum(phase.rounds for phase in phases)
+        facts["moves"] = sum(phase.moves for phase in phases)
+        if not finished:
+            facts |= {"status": Status.BUDGET, "cycle": None}
+        return cls(**facts, phases=phases, _timed_out=timed_out)
+
+    @property
+    def timed_out(self) -> bool:
+        return self._timed_out
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        return self.phases[-1].certificate
+
+    @property
+    def _long_run(self) -> LongRun | None:
+        return self.phases[-1]._long_run
 
     def _joined(self, table: str) -> "pd.DataFrame":
         import pandas as pd
@@ -130,10 +209,8 @@ class Run(Phase):
 
     def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
         """At the round of an event, the reports are those just after it."""
-        if list(rounds) != sorted(rounds):
-            raise ValueError("rounds must be in ascending order")
         beginnings = [phase.began for phase in self.phases[1:]]
-        for k, numbers in groupby(rounds, lambda number: bisect_right(beginnings, number)):
+        for k, numbers in groupby(_ascending(rounds), lambda n: bisect_right(beginnings, n)):
             yield from self.phases[k].replay(list(numbers))
 
     @property
@@ -142,11 +219,16 @@ class Run(Phase):
 
     def details(self) -> list[tuple[str, str]]:
         lines = super().details()
-        if idle := (clock := self.began + self.phases[-1].rounds) - self.rounds:
+        if idle := (clock := self.phases[-1]._ended) - self.rounds:
             lines.append(("clock", f"round {clock:,}, counting {idle:,} idle ones before events"))
         for k, phase in enumerate(self.phases if len(self.phases) > 1 else ()):
             cause = f"after round {phase.began}, {phase.cause}" if k else "from the start"
-            ratio = "" if phase.outcome.ratio is None else f"; ratio {phase.outcome.ratio:.5f}"
-            bounds = f"; bounds {phase._allowed()}"
-            lines.append((f"phase {k}", f"{cause}: {phase._headline()}{ratio}{bounds}"))
+            summary = phase._summary(time.monotonic() + PRINT_SECONDS / len(self.phases))
+            lines.append((f"phase {k}", f"{cause}: {summary}"))
         return lines
+
+
+def _ascending(rounds: Sequence[int]) -> list[int]:
+    if list(rounds) != sorted(rounds):
+        raise ValueError("rounds must be in ascending order")
+    return list(rounds)

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import listed, require_callable, require_number, whole_number
+from ..agents.checks import as_tuple, require_callable, require_number, whole_number
 from ..games.arrays import Array, finite
 from ..games.claims import Guarded, claimed
 
 #: A Poisson round may hold at most this many turns, on average.
 MAX_TURNS = 100_000_000
+#: The longest delay, in rounds. Play keeps the reports of them all.
+MAX_DELAY = 100_000
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class GivenOrder(Scheduler):
     fixed = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "names", listed(self.names, "names"))
+        object.__setattr__(self, "names", as_tuple(self.names, "names"))
         if not self.names:
             raise ValueError("names is empty: a given order needs at least one agent")
 
@@ -165,7 +167,7 @@ class Delayed(Scheduler):
 
     def __post_init__(self) -> None:
         require_callable(self.schedule, "schedule", "RoundRobin()")
-        whole_number(self.rounds, "rounds", 0)
+        whole_number(self.rounds, "rounds", 0, MAX_DELAY)
 
     @property
     def delay(self) -> int:  # type: ignore[override]

@@ -5,27 +5,29 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import listed, require_callable, require_number, whole_number
-from ..agents.columns import identity
+from ..agents.checks import as_tuple, require_callable, require_number, whole_number
+from ..agents.columns import same_kind
 from ..games import Game
 from ..games.arrays import ALL, Array, Indices, Values, frozen
-from .events import Agenda, AnyEvent, Stage
+from .budget import MAX_ROUNDS as MAX_ROUNDS
+from .budget import Budget
+from .events import Agenda, AnyEvent, Stage, after
 from .match import SEARCH_BUDGET, Match
-from .play import Play
+from .play import TurnLoop
 from .progress import Interruption, Progress
 from .run import Phase, Run
 from .schedulers import AnyScheduler, RoundRobin
-from .stopping import Status
-from .trace import TRACE_LIMIT, Recorder
-from .view import Minds
+from .stopping import Finality, Status
+from .trace import TRACE_LIMIT
+from .view import StrategyState
 
-MAX_ROUNDS = 20_000
 _ROUND_ROBIN = RoundRobin()
 
 
@@ -80,19 +82,19 @@ class Simulator:
         require_callable(scheduler, "scheduler", "RoundRobin()")
         self._scheduler, self._seed = scheduler, whole_number(seed, "seed", 0)
         self._generator: np.random.Generator | None = None
-        self._minds = Minds(self._seed)
-        self._agenda, self._observers = Agenda(events), listed(observers, "observers")
+        self._state = StrategyState(self._seed)
+        self._agenda, self._observers = Agenda(events), as_tuple(observers, "observers")
         for observer in self._observers:
             require_callable(observer, "an observer", "print")
         self._earlier: list[Phase] = []
-        self._cause = ""
+        self._cause, self._timed_out = "", False
         self._unread: deque[Step] = deque()
         match = Match(game, people, tol, search_budget)
         room = whole_number(trace_limit, "trace_limit", 0)
-        self._play = self._new_play(match, match.checked(start, "start"), room, 0)
+        self._loop = self._new_loop(match, match.checked(start, "start"), room, 0)
 
-    def _new_play(self, match: Match, start: Array, room: int, clock: int) -> Play:
-        return Play(match, start, self._scheduler, self._rng, self._minds, Recorder(room), clock)
+    def _new_loop(self, match: Match, start: Array, room: int, clock: int) -> TurnLoop:
+        return TurnLoop(match, start, self._scheduler, self._rng, self._state, room, clock)
 
     def _rng(self) -> np.random.Generator:
         self._generator = self._generator or np.random.default_rng([self._seed, 2])
@@ -101,68 +103,89 @@ class Simulator:
     @property
     def reports(self) -> Array:
         """A copy of the standing reports."""
-        return self._play.board.reports.copy()
+        return self._loop.board.reports.copy()
 
-    def run(self, max_rounds: int = MAX_ROUNDS, max_seconds: float | None = None) -> Run:
+    def run(
+        self,
+        max_rounds: int | None = None,
+        max_seconds: float | None = None,
+        until_settled: bool = True,
+    ) -> Run:
         """Play until it ends, for at most `max_rounds` more rounds and about `max_seconds`.
 
-        After a budget or Ctrl-C, calling it again goes on from the next turn.
+        By default that is 20,000 rounds. Where play has a potential, and so must converge, it then
+        runs on to about ten seconds' worth of counted work. With `until_settled=False` it plays
+        exactly `max_rounds` rounds. After a budget or Ctrl-C, a new call goes on from there.
         """
         if max_seconds is not None and max_seconds != math.inf:
             require_number(max_seconds, "max_seconds", 0)
         deadline = math.inf if max_seconds is None else time.monotonic() + max_seconds
         with Interruption() as interruption, Progress("rounds") as progress:
-            pause, told = time.monotonic(), bool(self._observers)
+            pause, told = min(deadline, time.monotonic() + 0.1), bool(self._observers)
 
             def halt() -> bool:
                 return told or interruption.requested or time.monotonic() > pause
 
-            for _ in self._loop(max_rounds, halt, told):
+            for piece in self._pieces(max_rounds, until_settled, halt, told):
                 self._unread.clear()
-                if interruption.requested or (now := time.monotonic()) >= deadline:
+                self._timed_out = (now := time.monotonic()) >= deadline
+                if interruption.requested or self._timed_out:
                     break
                 pause = min(deadline, now + 0.1)
-                progress.show(self._play.clock, f"{self._play.recorder.count:,} moves")
+                progress.show(self._loop.clock, f"{self._loop.recorder.count:,} moves")
+                piece()
+            self._unread.clear()
         return self.result()
 
-    def steps(self, max_rounds: int = MAX_ROUNDS) -> Iterator[Step]:
+    def steps(self, max_rounds: int | None = None, until_settled: bool = True) -> Iterator[Step]:
         """Play a turn at a time, yielding what happens. Leave off anywhere, and go on later."""
-        for _ in self._loop(max_rounds, lambda: True, True):
-            while self._unread:
-                yield self._unread.popleft()
+        yield from self._read()
+        for piece in self._pieces(max_rounds, until_settled, lambda: True, True):
+            piece()
+            yield from self._read()
+
+    def _read(self) -> Iterator[Step]:
+        while self._unread:
+            yield self._unread.popleft()
 
     def result(self) -> Run:
         """The run so far. Its status is `budget` unless play is over."""
-        return Run.of((*self._earlier, self._phase()), finished=not self._agenda)
+        return Run.of((*self._earlier, self._phase()), not self._agenda, self._timed_out)
 
-    def _loop(self, max_rounds: int, halt: Callable[[], bool], told: bool) -> Iterator[None]:
-        """Advance a piece at a time, giving way before and after each."""
-        left = whole_number(max_rounds, "max_rounds", 0)
+    def _pieces(
+        self, max_rounds: int | None, until_settled: bool, halt: Callable[[], bool], told: bool
+    ) -> Iterator[Callable[[], None]]:
+        """What there is to do, a piece at a time. Do each before asking for the next."""
+        if not isinstance(until_settled, bool | np.bool_):
+            raise ValueError(f"until_settled must be True or False, not {until_settled!r}")
+        budget, agenda = Budget(max_rounds, may_run_on=until_settled), self._agenda
+        self._timed_out = False
         while True:
-            yield
-            play, referee = self._play, self._play.referee
-            if referee.status and not self._agenda:
+            loop, then = self._loop, agenda.next_time
+            finality = loop.referee.finality if loop.between_rounds else Finality.OPEN
+            over = finality is not Finality.OPEN
+            if agenda and loop.between_rounds and (due := agenda.due(loop.clock, over)):
+                yield partial(self._change, due, loop.clock)
+            elif until_settled and finality is Finality.FROZEN and then is not None:
+                yield partial(self._change, agenda.due(then, True), then)  # nothing till then
+            elif (until_settled and over and not agenda) or not (left := budget.rounds_left(loop)):
                 return
-            if self._agenda and play.between_rounds:
-                if due := self._agenda.due(play.clock, referee.status is not None):
-                    self._change(due, play.clock)
-                    continue
-                if referee.frozen and (then := self._agenda.next_time) is not None:
-                    self._change(self._agenda.due(then, True), then)  # nothing happens till then
-                    continue
-            if not left:
-                return
-            before, then = play.clock, self._agenda.next_time
-            play.listener = self._tell_move if told else None
-            play.advance(before + left if then is None else min(before + left, then), halt)
-            left -= play.clock - before
-            if told and play.clock > before:
-                self._unread.append(RoundEnd(play.clock, self.reports))
-            self._notify()
+            else:
+                until = loop.clock + left if then is None else min(loop.clock + left, then)
+                yield partial(self._advance, until, budget, halt, told)
+
+    def _advance(self, until: int, budget: Budget, halt: Callable[[], bool], told: bool) -> None:
+        loop, before = self._loop, self._loop.clock
+        loop.listener = self._tell_move if told else None
+        loop.advance(until, halt)
+        budget.charge(loop.clock - before)
+        if told and loop.clock > before:
+            self._unread.append(RoundEnd(loop.clock, self.reports))
+        self._notify()
 
     def _tell_move(self, player: int, rows: int | Indices, report: Values) -> None:
-        name = self._play.match.people.names.item(player)
-        self._unread.append(Move(self._play.clock + 1, name, rows, report))
+        name = self._loop.match.people.names.item(player)
+        self._unread.append(Move(self._loop.clock + 1, name, rows, report))
 
     def _notify(self) -> None:
         for step in self._unread:
@@ -170,46 +193,42 @@ class Simulator:
                 observer(step)
 
     def _change(self, events: list[AnyEvent], clock: int) -> None:
-        old = self._play.match
-        stage = Stage(old.game, old.people, self.reports)
-        for event in events:
-            stage = event(stage)
-            if not isinstance(stage, Stage):
-                raise ValueError(f"event {event} must return a Stage, not {stage!r}")
+        old = self._loop.match
+        stage = after(events, Stage(old.game, old.people, self.reports))
         match = Match(stage.game, stage.people, old.tol, old.search_budget)
         reports = match.per_row(stage.reports, "an event's reports")
         start = frozen(match.setting.nearest_allowed(ALL, reports))
-        play = self._new_play(match, start, self._play.recorder.room, clock)
+        loop = self._new_loop(match, start, self._loop.recorder.room, clock)
 
         self._earlier.append(self._phase())
-        self._play, self._cause = play, "; ".join(getattr(e, "__name__", str(e)) for e in events)
+        self._loop, self._cause = loop, "; ".join(getattr(e, "__name__", str(e)) for e in events)
         self._agenda.drop(len(events))
         was, now = old.people, stage.people
-        self._minds.drew = False
-        self._minds.memory = {
+        self._state.memory = {
             name: memory
-            for name, memory in self._minds.memory.items()
+            for name, memory in self._state.memory.items()
             if name in now.positions
-            and identity(now.strategies[now.positions[name]])
-            == identity(was.strategies[was.positions[name]])
+            and same_kind(now.strategies[now.positions[name]], was.strategies[was.positions[name]])
         }
         self._unread.extend(Change(clock, event) for event in events)
         self._notify()
 
     def _phase(self) -> Phase:
-        play, referee = self._play, self._play.referee
-        status = referee.status if play.between_rounds and referee.status else Status.BUDGET
+        loop, referee = self._loop, self._loop.referee
+        status = referee.status if loop.between_rounds and referee.status else Status.BUDGET
+        trace, settled = loop.recorder.snapshot(), status in (Status.EQUILIBRIUM, Status.REST)
         return Phase(
             status=status,
             reports=frozen(self.reports),
-            rounds=play.clock - play.began,
-            moves=play.recorder.count,
-            cycle=referee.cycle,
-            start=play.start,
-            began=play.began,
+            rounds=loop.clock - loop.began,
+            moves=loop.recorder.count,
+            cycle=referee.cycle if status is Status.CYCLE else None,
+            start=loop.start,
+            began=loop.began,
             cause=self._cause,
-            memory=copy.deepcopy(self._minds.memory) if self._minds.memory else {},
-            _match=play.match,
-            _trace=play.recorder.snapshot(),
-            _certificate=referee.certificate if status is not Status.BUDGET else None,
+            memory=copy.deepcopy(self._state.memory) if self._state.memory else {},
+            _match=loop.match,
+            _trace=trace,
+            _later_half=None if settled and not trace.dropped else loop.later_half.snapshot(),
+            _certificate=referee.certificate if settled else None,
         )

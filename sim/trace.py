@@ -11,6 +11,13 @@ from ..games.arrays import Array, Indices, Values
 
 #: How many changed reports a run keeps by default, at 32 bytes each.
 TRACE_LIMIT = 2_000_000
+#: A history has at most this many rows after its first.
+HISTORY_ROWS = 50_000
+
+
+def history_step(rounds: int) -> int:
+    """How many rounds a row of the history stands for: the least power of two that will do."""
+    return 1 << max(0, (rounds - 1) // HISTORY_ROWS).bit_length()
 
 
 def apply_changes(reports: Array, rows: Indices, values: Array) -> None:
@@ -28,7 +35,7 @@ class Trace:
     rounds: Indices
     rows: Indices
     reports: Array
-    dropped: dict[int, int]  # moves that were not kept, by round
+    dropped: dict[int, int]  # moves that were not kept, by the last round of a history's row
     complete_until: float
 
     def replay(self, start: Array, rounds: list[int]) -> Iterator[Array]:
@@ -44,9 +51,10 @@ class Trace:
 
 
 class Recorder:
-    """Counts every move, and keeps the first `limit` changed reports."""
+    """Counts every move of a phase that `began` then, and keeps the first `limit` changes."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, began: int) -> None:
+        self._began, self._step = began, 1
         self.count = 0
         self.room = limit
         self._until = np.inf
@@ -65,7 +73,8 @@ class Recorder:
         elif not isinstance(rows, int) and len(rows) <= self.room:
             self._keep(np.full(len(rows), self.count), np.full(len(rows), round), rows, report)
         else:
-            self._drop({round: 1})
+            self._run_out(round, round)
+            self._dropped[self._row_end(round)] += 1
         self.count += 1
 
     def extend(self, rounds: Indices, rows: Indices, reports: Array) -> None:
@@ -74,8 +83,9 @@ class Recorder:
         numbers = np.arange(self.count, self.count + kept)
         self._keep(numbers, rounds[:kept], rows[:kept], reports[:kept])
         if kept < len(rows):
-            lost, counts = np.unique(rounds[kept:], return_counts=True)
-            self._drop(dict(zip(lost.tolist(), counts.tolist(), strict=True)))
+            self._run_out(int(rounds[kept]), int(rounds[-1]))
+            lost, counts = np.unique(self._row_end(rounds[kept:]), return_counts=True)
+            self._dropped.update(dict(zip(lost.tolist(), counts.tolist(), strict=True)))
         self.count += len(rows)
 
     def _keep(self, moves: Indices, rounds: Indices, rows: Indices, reports: Array) -> None:
@@ -85,10 +95,17 @@ class Recorder:
         self._rows.frombytes(rows.tobytes())
         self._reports.frombytes(reports.tobytes())
 
-    def _drop(self, per_round: dict[int, int]) -> None:
-        self.room = 0
-        self._until = min(self._until, min(per_round) - 1)
-        self._dropped.update(per_round)
+    def _run_out(self, first: int, last: int) -> None:
+        """Make ready to count, without keeping them, moves from round `first` to `last`."""
+        self.room, self._until = 0, min(self._until, first - 1)
+        if last - self._began > self._step * HISTORY_ROWS:
+            self._step = history_step(last - self._began)
+            finer, self._dropped = self._dropped, Counter()
+            for round, count in finer.items():
+                self._dropped[self._row_end(round)] += count
+
+    def _row_end(self, round: Values) -> Values:
+        return round + (self._began - round) % self._step
 
     def snapshot(self) -> Trace:
         """The record so far, which later moves leave as it is."""

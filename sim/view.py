@@ -1,6 +1,6 @@
 """The simulator's side of `agents.View`. Nothing is computed until a strategy asks."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +14,12 @@ from .match import Match
 from .responses import respond
 
 
-class Minds:
+class StrategyState:
     """What strategies keep between turns and phases: each agent's memory, and the generator."""
 
     def __init__(self, seed: int) -> None:
         self.memory: dict[Hashable, dict[Any, Any]] = {}
-        #: Whether a strategy has drawn in this phase, whatever it declares.
+        #: Whether a strategy has drawn lots in this round, whatever it declares.
         self.drew = False
         self._seed = seed
 
@@ -32,18 +32,18 @@ class Minds:
 class Turn:
     """One player's view. `agents.View` documents each member."""
 
-    __slots__ = ("_board", "_ignore", "_match", "_minds", "_player", "_rows")
+    __slots__ = ("_board", "_ignore", "_match", "_player", "_rows", "_state")
 
     def __init__(
         self,
         match: Match,
         board: Board,
-        minds: Minds,
+        state: StrategyState,
         ignore: float,
         player: int,
         rows: int | Indices,
     ) -> None:
-        self._match, self._board, self._minds = match, board, minds
+        self._match, self._board, self._state = match, board, state
         self._ignore, self._player, self._rows = ignore, player, rows
 
     @property
@@ -85,12 +85,16 @@ class Turn:
 
     @property
     def memory(self) -> dict[Any, Any]:
-        return self._minds.memory.setdefault(self.name, {})
+        return self._state.memory.setdefault(self.name, {})
 
     @property
     def rng(self) -> np.random.Generator:
-        self._minds.drew = True
-        return self._minds.rng
+        self._state.drew = True
+        return self._state.rng
+
+    def rng_if(self, matters: Callable[[], bool]) -> np.random.Generator:
+        self._state.drew = self._state.drew or matters()
+        return self._state.rng
 
     def what_if(self, report: Values) -> Values:
         return expected(self._board.prospect(self._rows, self.shaped(report)))
@@ -109,7 +113,7 @@ class Turn:
         match = self._match
         if (other := match.people.positions.get(name)) is None:
             return None
-        return Turn(match, self._board, self._minds, self._ignore, other, match.rows(other))
+        return Turn(match, self._board, self._state, self._ignore, other, match.rows(other))
 
     def shaped(self, report: Any) -> Values:
         """`report` as finite numbers, one for each row. A single number serves every row."""

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.strategy import declared
+from ...agents.strategy import declared, is_honest
 from ...games import Within
-from ...sim import Phase, Simulator, Status, evaluate
+from ...sim import Played, Simulator, Status, evaluate
 from ...sim.profile import Profile
 from ...tables.statistics import ERROR, STATUSES, Row
 
@@ -21,12 +21,12 @@ _CELLS: Any = (((bool, np.bool_), bool), (str, str), (Integral, int), (Real, flo
 
 def row_of(result: Profile, q: float | None = None) -> Row:
     """The measures of a `Run` or `Solution`. Ratios are at `q`, by default the mechanism's own."""
-    played = result if isinstance(result, Phase) else None
+    played = result if isinstance(result, Played) else None
     people, outcome, honest = result.people, result.outcome, result.honest
     if q is not None and q != outcome.q:
         outcome = evaluate(result.game, people, result.reports, q)
         honest = evaluate(result.game, people, q=q)
-    truthful = people.strategies.each(lambda strategy: declared(strategy, "plain") == "truth")
+    truthful = people.strategies.each(is_honest)
     strategic = people.strategies.each(lambda strategy: bool(declared(strategy, "strategic")))
     before, after = result.costs
     lo, hi = result.bounds

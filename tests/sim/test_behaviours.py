@@ -120,7 +120,7 @@ def test_imitation_spreads_along_edges_from_the_better_off():
     graph = nx.Graph([(0, 1), (2, 3)])
     people = Population([0.45, 0.1, 0.9, 0.6], strategy=[BestResponse()] + [Imitator(graph)] * 3)
     run = play(people=people, rounds=30)
-    assert run.status == "budget"
+    assert run.status == "rest"
     assert [run.memory[k]["strategy"] for k in (1, 2, 3)] == [BestResponse(), Honest(), Honest()]
     with pytest.raises(ValueError, match="agent 4 imitates, but is not a node"):
         play(strategy=Imitator(graph))
