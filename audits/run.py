@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from ..agents.checks import require_number, whole_number
 from ..games import SolverError
 from ..games.arrays import Indices
+from ..games.bounds_words import bounds_words
 from ..sim import Run
+from ..sim.match import Match
 from ..sim.profile import Profile
 from ..sim.progress import Progress
 from ..tables import Table, read_table
@@ -73,6 +75,7 @@ def audit(
     rules = candidates_for(table, limits, fit_intercept, advice, gamma)
     table.check(rules[0].game)
     held = None if share is None else _held_rows(table, share, seed)
+    allowed = bounds_words(rules[0].game, Match(rules[0].game, table.people).setting).clause
 
     order = np.arange(len(table.people))
     examined: dict[str, Examination] = {}
@@ -86,7 +89,7 @@ def audit(
                 order = np.argsort(-found.gains, kind="stable")
             examined[rule.key] = found if first else found._replace(result=None)
             progress.show(len(examined))
-    options = Options(limits, 0 if held is None else len(held), seed, fit_intercept, advice, gamma)
+    options = Options(allowed, 0 if held is None else len(held), seed, fit_intercept, advice, gamma)
     return Audit.of(table, examined, _replay(examined[rules[0].key].result, effort), options)
 
 

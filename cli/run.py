@@ -65,7 +65,7 @@ def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: 
         folder.check(study := single_run(scenario, plan, seed))
     with working("To see play so far, set max_rounds or max_seconds under [play], and run again."):
         result = scenario.run(at, replication)
-        row = row_of(result, plan.play.q)
+        row = row_of(result, plan.play.q, plan.loss_q)
         notes = plan.table.notes() if plan.table else []
         if row["q"] != result.outcome.q and row["ratio"] is not None:
             notes.append(f"At q = {row['q']:g}, the ratio is {row['ratio']:.5f}.")
@@ -96,7 +96,7 @@ def _record(result: Run | Solution, row: dict[str, Any]) -> dict[str, Any]:
         record["period"] = result.cycle.period if result.cycle else None
         record["phases"] = [
             {key: getattr(phase, key) for key in ("cause", "began", "status", "rounds", "moves")}
-            | {"ratio": phase.ratio_at(row["q"])}
+            | {"ratio": phase.outcome.ratio if row["q"] is None else phase.ratio_at(row["q"])}
             for phase in result.phases
         ]
     return record

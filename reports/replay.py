@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audits.wording.figures import error_name, figure
+from ..audits.wording.figures import error_of, figure
 from ..games.arrays import Array, Indices
 from ..sim import Phase, Played, evaluate
 from ..sim.trace import apply_changes
@@ -32,12 +32,12 @@ def replay(run: Played, label: str = "label", features: tuple[str, ...] = ()) ->
         lead = f"Phase {number}, after {shown(phase.cause, 80)}. " if number else ""
         for caption, reports in _states(phase, max(most, 4)):
             outcome = evaluate(phase.game, phase.people, reports)
-            error = figure(outcome.risk ** (1 / outcome.q))
+            name, error = error_of(outcome)
             frames.append(
                 {
                     "scene": len(scenes),
                     "caption": lead + caption,
-                    "error": f"The {error_name(outcome.q)} is {error}",
+                    "error": f"The {name} is {figure(error)}",
                     "reports": _listed(placed.pick(reports)),
                     "fit": _listed(placed.pick(outcome.predictions)),
                 }

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..agents.population import counted
-from ..audits.wording.figures import change, error_name, figure
+from ..audits.wording.figures import change, error_of, figure
 from ..sim import Played, Status
 from ..sim.profile import Profile
 from .fit import state_of
@@ -81,12 +81,17 @@ def _headline(run: Profile) -> str:
 
 
 def _summary(run: Profile) -> str:
-    outcome, root = run.outcome, 1 / run.outcome.q
-    effect = change(run.honest.risk**root, outcome.risk**root)
-    text = f"Against all-honest play, these reports make the {error_name(outcome.q)} {effect}."
+    outcome = run.average
+    (name, error), (_, honest) = error_of(outcome), error_of(run.honest)
+    cause = "these reports make"
+    if outcome is not run.outcome:
+        cause = f"play over {run.average_over} makes"
+    text = f"Against all-honest play, {cause} the {name} {change(honest, error)}."
     if outcome.ratio is not None:
-        ratio = figure(outcome.ratio, 6)
-        named = {1.0: "absolute error", 2.0: "squared error"}
-        loss = named.get(outcome.q, f"of |error|^{outcome.q:g}")
-        text += f" The mean {loss} is {ratio} times the least possible."
+        text += (
+            f" The mean {outcome.risk_name} is {figure(outcome.ratio, 6)} times that of the best"
+            f" {outcome.benchmark}."
+        )
+    elif outcome.withheld:
+        text += f" The ratio is withheld: {outcome.withheld}."
     return text

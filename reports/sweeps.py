@@ -1,11 +1,13 @@
 """Curves from a sweep's summary, which has a row for each grid point."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..games.arrays import Array
+from ..games.arrays import Array, Mask
+from ..scenarios.sweeps.rows import SCALES
 from .style import INK, add_legend, axes_or_new, describe, plain_ticks, series, shown
 
 if TYPE_CHECKING:
@@ -13,6 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_CURVES = 28
+#: For each part of a scale, the swept keys that set it in so many words.
+_SCALE_KEYS = {
+    "risk_name": {"play.q"},
+    "benchmark": {"game.benchmark", "benchmark"},
+    "cost_name": set[str](),
+}
 
 
 def plot_sweep(
@@ -24,9 +32,9 @@ def plot_sweep(
 ) -> "Axes":
     """Draw the mean of the measure `y` against the key `x`, with its interval as a band.
 
-    There is a curve for each value of `by`: by default, of the other keys that vary. A point whose
-    runs did not all reach equilibrium is ringed; one with no finite mean is a cross on the axis.
-    A point at which `y` does not apply is left out.
+    There is a curve for each value of `by`: by default, of the other keys that vary. A point with
+    runs that never settled, or raised, is ringed; one with no finite mean is a cross on the axis.
+    A point at which `y` does not apply is left out. Points on different scales are refused.
     """
     return _plot(summary, x, y, by, ax, None)
 
@@ -54,14 +62,15 @@ def _plot(
         if name not in table:
             raise ValueError(f"the summary has no column {name!r}; it has {list(table.columns)}")
     curves = _curves(table, x, keys, infer=by is None)
+    scale = _scale(table, y, [x, *keys])
     ax = axes_or_new(ax)
     places, numeric = _places(ax, table[x])
     first = sum(line.get_gid() == "curve" for line in ax.lines)
-    means, entries, marks, notes = _numbers(table, y), [], [], []
+    means, entries, marks = _numbers(table, y), [], []
     low, high = _numbers(table, f"{y}_low"), _numbers(table, f"{y}_high")
-    settled, runs = _numbers(table, "equilibrium"), _numbers(table, "runs")
-    settled = settled + np.nan_to_num(_numbers(table, "done"))  # runs that reported no status
-    applies = table[y].notna().to_numpy() | (settled != runs)
+    irregular = np.any([_counts(table, status) for status in ("cycle", "budget", "error")], axis=0)
+    applies = table[y].notna().to_numpy() | (_counts(table, "error") > 0)
+    applies |= (_counts(table, "withheld") > 0) & ("benchmark" in SCALES.get(y, ()))
     for k, (name, members) in enumerate(curves.items()):
         rows, look = np.array(members)[np.argsort(places[members])], series(first + k)
         rows = rows[applies[rows]]
@@ -76,21 +85,51 @@ def _plot(
         if ceiling:
             marker = "" if numeric and len(rows) > 1 else "_"
             ax.plot(at, _numbers(table, ceiling)[rows], color=colour, ls="--", lw=1, marker=marker)
-        marks += _mark_failures(ax, at, mean, settled[rows], runs[rows], colour)
+        marks += _mark_irregular(ax, at, mean, irregular[rows], colour)
     if ceiling:
         entries.append((Line2D([], [], color=INK, linestyle="--", linewidth=1), "proved bound"))
-    if np.isfinite(low).any():
-        notes.append("Means at equilibrium, with 95% intervals.")
-    if np.any(settled < runs):
-        notes.append(
-            f"{np.nansum(runs - settled):,.0f} of {np.nansum(runs):,.0f} runs did not settle."
-        )
+    notes = [*scale, *["Means, with 95% intervals."] * bool(np.isfinite(low).any())]
     if _spans_decades(means, 100):
         ax.set_yscale("log")
     plain_ticks(ax, "xy" if numeric else "y")
-    describe(ax, f"{shown(y)} against {shown(x)}", shown(x), shown(y), notes)
+    describe(ax, f"{shown(y)} against {shown(x)}", shown(x), shown(y), notes + run_notes(table))
     add_legend(ax, entries + marks)
     return ax
+
+
+def run_notes(table: "pd.DataFrame") -> list[str]:
+    """What a reader must know of the runs behind a summary's means."""
+    fates = {
+        "cycle": "cycled, and count by their mean over a period",
+        "budget": "were cut short, and count by their later half",
+        "error": "raised, and are left out",
+        "withheld": "have no ratio",
+    }
+    counts = {fate: _counts(table, status).sum() for status, fate in fates.items()}
+    runs = _counts(table, "runs").sum()
+    return [f"{count:,.0f} of {runs:,.0f} runs {fate}." for fate, count in counts.items() if count]
+
+
+def _scale(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:
+    """A note that names the scale of `y`. It may differ only along a key that was `asked` for."""
+    measure = re.sub("_(low|high|q1|median|q3)$", "", y)
+    keys = [key for key in SCALES.get(measure, ()) if key in table]
+    scales = table.loc[table[y].notna(), keys].drop_duplicates()
+    if not keys or scales.empty:
+        return []
+    names = [" over that of the best ".join(map(str, row)) for row in scales.to_numpy()]
+    if len(names) == 1:
+        return [f"{'In' if keys == ['cost_name'] else 'Mean'} {shown(names[0], 120)}."]
+    if any(scales[key].nunique() > 1 and not _SCALE_KEYS[key] & {*asked} for key in keys):
+        raise ValueError(
+            f"{y} is on different scales ({'; '.join(names[:3])}). Select the rows of one, or let"
+            " compare or a Scenario score all mechanisms alike"
+        )
+    return ["The scales differ, so heights are no ranking."]
+
+
+def _counts(table: "pd.DataFrame", name: str) -> Array:
+    return np.nan_to_num(_numbers(table, name))
 
 
 def _numbers(table: "pd.DataFrame", name: str) -> Array:
@@ -162,16 +201,16 @@ def _places(ax: "Axes", column: "pd.Series[Any]") -> tuple[Array, bool]:
     return np.array([order[text] for text in texts], dtype=float), False
 
 
-def _mark_failures(
-    ax: "Axes", at: Array, mean: Array, settled: Array, runs: Array, colour: str
+def _mark_irregular(
+    ax: "Axes", at: Array, mean: Array, irregular: Mask, colour: str
 ) -> list[tuple[Any, str]]:
-    """Ring the means that leave out runs, and cross the places that have no mean."""
+    """Ring the means of `irregular` points, and cross the places that have no mean."""
     from matplotlib.lines import Line2D
 
     entries, missing = [], np.isnan(mean)
     ring: dict[str, Any] = {"marker": "o", "markersize": 11, "fillstyle": "none", "linestyle": ""}
     cross: dict[str, Any] = {"marker": "x", "markersize": 7, "linestyle": ""}
-    if (partial := (settled < runs) & ~missing).any():
+    if (partial := irregular & ~missing).any():
         ax.plot(at[partial], mean[partial], color=colour, gid="partial", **ring)
         entries.append((Line2D([], [], color=INK, **ring), "not all runs settled"))
     if missing.any():

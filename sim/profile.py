@@ -14,6 +14,7 @@ from ..agents.checks import require_number
 from ..agents.strategy import strategy_name
 from ..games import Board, Game
 from ..games.arrays import Array, Values, frozen
+from ..games.bounds_words import BoundsWords, bounds_words
 from ..games.models import Model
 from .certificate import Certificate, certificate_of
 from .match import Match
@@ -56,6 +57,11 @@ class Profile:
     def bounds(self) -> tuple[Array, Array]:
         """The least and the greatest report allowed on each row."""
         return self._match.setting.lo, self._match.setting.hi
+
+    @property
+    def bounds_words(self) -> BoundsWords:
+        """The reports allowed, in words."""
+        return bounds_words(self.game, self._match.setting)
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -241,7 +247,7 @@ class Profile:
         lines = [
             ("mechanism", repr(self.game.mechanism)),
             ("data", self.people.shape_text),
-            ("bounds", self._allowed()),
+            ("bounds", self.bounds_words.line),
             *self._long_run_lines(),
             ("certificate", certificate),
             ("risk", risk),
@@ -286,17 +292,6 @@ class Profile:
             vars(self)["average"] = average
         ratio = "" if average.benchmark is None else f", ratio {ratio_text(average)}"
         return f"mean risk {average.risk:.6g}{ratio}, over {over}"
-
-    def _allowed(self) -> str:
-        (lo, hi), choices = self.bounds, self._match.setting.choices
-        if np.isinf(lo).all():
-            return "none"
-        text = f"[{lo.min():g}, {hi.max():g}]"
-        if np.ptp(lo) or np.ptp(hi):
-            text = f"per row, within {text}"
-        if choices is not None:
-            return f"{text}, at most {choices.shape[1]} choices a row"
-        return text + (", the labels' range" if self.game.bounds is None else "")
 
     def _headline(self) -> str:
         raise NotImplementedError

@@ -151,7 +151,7 @@ class Phase(Played):
             parts.append(self._long_run_text(deadline))
         elif self.outcome.benchmark is not None:
             parts.append(f"ratio {ratio_text(self.outcome)}")
-        return "; ".join([*parts, f"bounds {self._allowed()}"])
+        return "; ".join([*parts, f"bounds {self.bounds_words.line}"])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

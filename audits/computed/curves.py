@@ -1,22 +1,23 @@
 """How a rule's error changes with the strategic share, and with the size of lie allowed."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents import BestResponse, Honest, Population
 from ...games import Game, SolverError, Within
-from ...sim import Status
 from ...sim.profile import Profile
 from ...tables.statistics import ERROR, STATUSES, Row, statistics
 from .budgets import solve_work
 from .candidates import Candidate
-from .trial import errors_on, settle, status_of, work_done
+from .trial import loss_power, settle, status_of, work_done
 
 SHARES = (0.1, 0.25, 0.5, 0.75)
 LIES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
 MOST_DRAWS = 20
-MEASURES = ("ratio", "rmse", "mae", "honest_harm", "strategic_gain")
+_CHANGES = ("honest_harm", "strategic_gain")
+MEASURES = ("ratio", "rmse", "mae", *_CHANGES)
 
 
 class Sample(NamedTuple):
@@ -36,15 +37,19 @@ def sample(game: Game, people: Population, budget: float) -> Sample:
 
 
 def measured(result: Profile) -> Sample:
-    """Harm and gain are changes in a group's error, at the rule's own loss."""
-    game, people, (before, after) = result.game, result.people, result.costs
-    errors, ratio = errors_on(result.model, people), result.outcome.ratio
+    """Long-run values. Harm and gain are changes in a group's error, at the rule's own loss."""
+    game, people, ratio = result.game, result.people, result.average.ratio
+    before, after = result.costs[0], result.average_costs
+    errors = [
+        float(np.average(result.average_errors(q)[1], weights=people.sizes)) ** (1 / q)
+        for q in (2, 1)
+    ]
     strategic = people.strategies.each(lambda strategy: strategy != Honest())
 
     def change(group: Any) -> float:
         if not group.any():
             return np.nan
-        weights, root = people.sizes[group], 1 / game.mechanism.q
+        weights, root = people.sizes[group], 1 / loss_power(game)
         then, now = (np.average(costs[group], weights=weights) for costs in (before, after))
         return float(now**root - then**root)
 
@@ -53,13 +58,14 @@ def measured(result: Profile) -> Sample:
 
 
 def summary(samples: list[Sample]) -> Row:
-    """Counts by status, and each measure's mean and 95% interval over the equilibria."""
+    """Counts by status, and each measure's statistics over the games that did not fail."""
     statuses = [one.status for one in samples]
     row: Row = {"runs": len(samples)}
     row |= {status: statuses.count(status) for status in STATUSES}
-    settled = [one.values for one in samples if one.status == Status.EQUILIBRIUM]
+    known = [one.values for one in samples if one.status != ERROR]
     for k, name in enumerate(MEASURES):
-        row |= statistics(name, np.array([values[k] for values in settled]))
+        least = -math.inf if name in _CHANGES else 0.0
+        row |= statistics(name, np.array([values[k] for values in known]), (least, math.inf))
     return row
 
 

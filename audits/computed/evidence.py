@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from ...games.arrays import Array, frozen
-from ...games.game import Bounds
 from ...sim import Run
 from ...sim.profile import Profile
 from ...tables import Table
 from ...tables.statistics import Row
 from ...tables.table import ByColumn
+from .trial import loss_power
 from .verdict import Examination, Verdict
 
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 class Options(NamedTuple):
     """What the assumptions have to state."""
 
-    limits: Bounds | None
+    #: The reports that the baseline allows, as a clause.
+    allowed: str
     held_out: int
     seed: int
     intercept: bool
@@ -91,7 +92,7 @@ class Evidence:
         table, people = self.table, self.table.people
         honest = here = np.full(len(people), np.nan)
         if self.result is not None:
-            honest, here = (c ** (1 / self.result.outcome.q) for c in self.result.costs)
+            honest, here = (c ** (1 / loss_power(self.result.game)) for c in self.result.costs)
             unmoved = np.abs(honest - here) <= self.result.certificate.tolerance
             here = np.where(unmoved, honest, here)
         columns = {"rows": people.sizes, "honest_error": honest, "error": here}

@@ -20,6 +20,11 @@ class Errors(NamedTuple):
     mae: float
 
 
+def loss_power(game: Game) -> int:
+    """The exponent of the loss that agents minimise on their own rows."""
+    return 1 if game.mechanism.q == 1 else 2
+
+
 def play(game: Game, people: Population, budget: float, round_work: float) -> Run:
     """Round-robin play from the truth, for the rounds that `budget` buys."""
     rounds = int(np.clip(budget / round_work, 2, MAX_ROUNDS))

@@ -16,7 +16,7 @@ from ...tables.statistics import ERROR, Row
 from . import budgets, curves
 from .candidates import Candidate
 from .gains import lone_costs
-from .trial import errors_on, settle, status_of, work_done
+from .trial import errors_on, loss_power, settle, status_of, work_done
 
 NOT_PLAYED = "not_played"
 
@@ -82,7 +82,7 @@ def examine(
     rule: Candidate, order: Indices, held: Indices | None, effort: float, seed: int
 ) -> Examination:
     """Examine `rule`. Agents' lone gains are tried in `order`, and the rows `held` are held out."""
-    loss = "squared" if rule.game.mechanism.q == 2 else "absolute"
+    loss = "squared" if loss_power(rule.game) == 2 else "absolute"
     known: dict[str, object] = {"name": rule.name, "loss": loss}
     gains, result = np.full(len(rule.people), np.nan), None
     by_share: list[Row] = []
@@ -127,7 +127,7 @@ def examine(
 
 
 def _gains(rule: Candidate, order: Indices, budget: float) -> Array:
-    match, root = Match(rule.game, rule.people), 1 / rule.game.mechanism.q
+    match, root = Match(rule.game, rule.people), 1 / loss_power(rule.game)
     board = match.board(rule.people.y)
     gains = match.costs(board) ** root - lone_costs(rule, match, board, order, budget) ** root
     return np.where(gains <= match.tolerance(board), 0.0, gains)

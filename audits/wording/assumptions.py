@@ -5,7 +5,7 @@ from ...sim import Status
 from ..computed.candidates import RIDGE, gamma_for
 from ..computed.evidence import Evidence
 from .figures import quoted
-from .findings import allowed, in_prose
+from .findings import in_prose
 
 _BINARY = "The labels are 0 or 1, so a mean absolute error is the share of rows that are wrong."
 _REMARKS = {
@@ -27,7 +27,7 @@ def assumptions(audit: Evidence) -> list[str]:
         f"{who} is one agent. It wants the predictions for its own rows close to its true values,"
         " not higher or lower. It can misreport only the label, pays nothing for doing so, and acts"
         " alone.",
-        f"Bounds: {allowed(audit)}. The findings depend heavily on this.",
+        f"Bounds: {audit.options.allowed}. The findings depend heavily on this.",
         *table.notes(),
         *_remarks(audit),
     ]

@@ -2,6 +2,8 @@
 
 import math
 
+from ...sim import Outcome
+
 
 def figure(value: float | None, digits: int = 4) -> str:
     """About `digits` significant digits, with no exponent at everyday sizes."""
@@ -33,6 +35,13 @@ def change(before: float, after: float) -> str:
 def error_name(q: float) -> str:
     """What a reader calls the qth root of the mean of |error|^q."""
     return "mean absolute error" if q == 1 else "typical error" if q == 2 else f"L{q:g} error"
+
+
+def error_of(outcome: Outcome) -> tuple[str, float]:
+    """An outcome's error, by name: in the labels' units, unless its risk is a deviance."""
+    if outcome.q is None:
+        return f"mean {outcome.risk_name}", outcome.risk
+    return error_name(outcome.q), outcome.risk ** (1 / outcome.q)
 
 
 def quoted(name: object) -> str:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...agents.population import counted
-from ...games import Within
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.verdict import Verdict
@@ -151,7 +150,7 @@ def _bend(audit: Evidence, when: str) -> str:
             else (f" on average, and by {figure(moved.max(), 3)} at most")
         )
         text = f"{when}, predictions would move by {figure(moved.mean(), 3)}{most}."
-    text += f" This assumes that {allowed(audit)}."
+    text += f" This assumes that {audit.options.allowed}."
     if (shares := _own(audit, audit.by_share)) is not None:
         worst = shares.iloc[int(shares[MEASURES[base.loss]].fillna(0).argmax())]
         honest, strategic = errors(base, base.loss)
@@ -175,9 +174,11 @@ def _harm(audit: Evidence) -> str:
     assert audit.result is not None
     effect = f"{'rise' if harm > 0 else 'fall'} by {figure(abs(harm), 3)}"
     effect = effect if abs(harm) > audit.result.certificate.tolerance else "not change"
-    draws = f"mean of {counted(int(point['equilibrium']), 'random draw')}"
-    if unsettled := point["runs"] - point["equilibrium"]:
-        draws += f"; {unsettled} more did not settle"
+    draws = f"mean of {counted(int(point['runs'] - point['error']), 'random draw')}"
+    if unsettled := point["cycle"] + point["budget"]:
+        draws += f", of which {unsettled} did not settle"
+    if point["error"]:
+        draws += f"; {point['error']} more failed"
     if point["honest_harm_low"] < 0 < point["honest_harm_high"]:
         draws += ", too varied to be sure of the direction"
     return (
@@ -228,7 +229,7 @@ def _cap(audit: Evidence) -> str:
     lies, base = _own(audit, audit.by_lie), audit.mechanisms[audit.baseline]
     if lies is None:
         return ""
-    point = lies[lies["max_lie"] == 0.1]
+    point = lies[(lies["max_lie"] == 0.1) & (lies["equilibrium"] > 0)]
     (honest, strategic), capped = errors(base, base.loss), point[MEASURES[base.loss]].min()
     if not honest <= capped < strategic * (1 - 1e-6):
         return ""
@@ -236,20 +237,3 @@ def _cap(audit: Evidence) -> str:
         " With everyone strategic, keeping every report within 10% of the truth would hold the"
         f" rise in error under {in_prose(base.name)} to {percent(capped / honest - 1)}."
     )
-
-
-def allowed(audit: Evidence) -> str:
-    """The bounds on reports under the baseline."""
-    limits, bounds = audit.options.limits, audit.mechanisms[audit.baseline].bounds
-    if isinstance(limits, Within):
-        size = f"{100 * limits.share:g}%" if limits.share else f"±{figure(limits.amount, 8)}"
-        return f"each report is within {size} of its true value"
-    if bounds is None:
-        return "reports are within the bounds"
-    span = f"from {figure(bounds[0], 6)} to {figure(bounds[1], 6)}"
-    if audit.baseline == "erm":
-        return "each report may be 0 or 1"
-    if limits is None:
-        return f"a report may be anything {span}, the range of the true values"
-    per_row = any(np.ndim(end) for end in limits)  # type: ignore[union-attr]
-    return f"each row has its own bounds, {span}" if per_row else f"a report may be anything {span}"

@@ -8,9 +8,8 @@ from ...agents import Population
 from ...agents.checks import require_number, whole_number
 from ...games import Game
 from ...sim import NoDirectMethod, RoundRobin, Run, Simulator, Solution, Stage, equilibrium
-from ...sim.events import Agenda
+from ...sim.events import stages
 from ...sim.match import SEARCH_BUDGET, Match
-from ...sim.simulator import MAX_ROUNDS
 from ...sim.trace import TRACE_LIMIT
 from ...tables import Table
 from .kinds import Recipe, built, checked_as, list_of, recipe
@@ -30,7 +29,8 @@ class PlaySection:
     q: float | None = None
     scheduler: Any = None
     start: list[float] | None = None
-    max_rounds: int = MAX_ROUNDS
+    max_rounds: int | None = None
+    until_settled: bool = True
     max_seconds: float | None = None
     search_budget: int = SEARCH_BUDGET
 
@@ -41,7 +41,10 @@ class PlaySection:
         play = cls(**recipe(cls, given, where, {"scheduler": SCHEDULERS}, "[play]").given)
         if play.method == "direct" and (idle := given.keys() - {"method", "tol", "q"}):
             raise ValueError(f'{where / min(idle)} would be ignored: method is "direct"')
-        whole_number(play.max_rounds, str(where / "max_rounds"), 0)
+        if play.max_rounds is not None:
+            whole_number(play.max_rounds, str(where / "max_rounds"), 0)
+        elif not play.until_settled:
+            raise ValueError(f"{where / 'until_settled'} = false needs {where / 'max_rounds'}")
         for key, least in (("q", 1), ("max_seconds", 0)):
             if given.get(key) is not None:
                 require_number(given[key], str(where / key), least)
@@ -56,6 +59,8 @@ class Plan:
     game: Rules
     play: PlaySection
     events: tuple[Any, ...]
+    #: The exponent at which a sweep scores agents with no preference, if not by their own loss.
+    loss_q: float | None = None
 
     @classmethod
     def check(cls, data: Mapping[str, Any], where: Place) -> "Plan":
@@ -92,23 +97,20 @@ class Plan:
         ]
         return game, people, scheduler, events
 
-    def rehearse(self, seed: int) -> None:
-        """Build everything and fit nothing, so that bad values are refused before any work."""
+    def rehearse(self, seed: int) -> Stage:
+        """The last stage, if nobody moved. It fits nothing, so bad values are refused at once."""
         game, people, _, events = self._parts(seed)
         if self.table:
             self.table.check(game)
         match = Match(game, people, self.play.tol, self.play.search_budget)
-        stage = Stage(game, people, match.checked(self.play.start, "play.start"))
-        agenda = Agenda(events)
-        while agenda:
-            due = agenda.due(agenda.next_time or 0, stopped=True)
-            agenda.drop(len(due))
-            for event in due:
-                stage = event(stage)
+        last = Stage(game, people, match.checked(self.play.start, "play.start"))
+        for due, stage in stages(events, last):
             try:
                 Match(stage.game, stage.people)
             except ValueError as error:
                 raise ValueError(f"events: after {due[-1]}, {error}") from error
+            last = stage
+        return last
 
     def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:
         """Play the game, or solve it."""
@@ -130,4 +132,4 @@ class Plan:
             trace_limit=trace_limit,
             search_budget=play.search_budget,
         )
-        return simulator.run(play.max_rounds, play.max_seconds)
+        return simulator.run(play.max_rounds, play.max_seconds, play.until_settled)

@@ -97,6 +97,7 @@ _ALLOWED = {
     "bounds": Check(_bounds),
     "max_lie": Check(lie_limit),
     "choices": _CHOICES | list[_CHOICES],
+    "benchmark": Literal["constant", "linear"],
 }
 
 
@@ -108,6 +109,7 @@ class Rules:
     bounds: Any
     choices: Any
     where: str
+    benchmark: str | None = None
 
     @classmethod
     def check(cls, value: Any, where: Place, inherits: bool = False) -> "Rules":
@@ -120,13 +122,13 @@ class Rules:
                 f"{where / min(idle)} would be ignored: the source brings its own mechanism. Set"
                 f" its parameters under [population], or name another in {where / 'mechanism'}."
             )
-        bounds, lie, choices = (
+        bounds, lie, choices, benchmark = (
             None if section.get(key) is None else checked_as(section[key], kind, where / key)
             for key, kind in _ALLOWED.items()
         )
         if bounds and lie:
             raise ValueError(f"give {where / 'bounds'} or {where / 'max_lie'}, not both")
-        return cls(mechanism, bounds or lie, choices, str(where))
+        return cls(mechanism, bounds or lie, choices, str(where), benchmark)
 
     def build(self, inherited: Game | None = None, **supplied: Any) -> Game:
         """The game of one run. What the table leaves out is as in the `inherited` game."""
@@ -135,6 +137,6 @@ class Rules:
             mechanism = inherited.mechanism if mechanism is None else mechanism
             bounds = bounds or inherited.bounds
         try:
-            return Game(mechanism, bounds, self.choices)
+            return Game(mechanism, bounds, self.choices, self.benchmark)
         except ValueError as error:
             raise ValueError(f"{self.where}: {error}") from error

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from .grid import Point, checked_axes, points
 from .plan import Plan
 from .threads import one_thread
 from .values import Place, copied, keyed, nearest, shown, typed, with_value
+from .yardstick import on_one_yardstick
 
 MAX_BYTES = 20_000_000
 _TABLES = ("population", "game", "play", "events")
@@ -126,6 +128,16 @@ class Scenario:
         """The swept keys."""
         return tuple(self._data["sweep"])
 
+    @cached_property
+    def plans(self) -> tuple[Plan, ...]:
+        """The plan of each grid point, with all mechanisms scored on one yardstick."""
+        plans = [plan for _, plan in self.grid]
+        sources = any(plan.population.brings_game for plan in plans)
+        tables = ("game", "events", *["population"] * sources)
+        if any(key.startswith(tables) for key in self.axes):
+            plans = on_one_yardstick(plans, self.seed, "game.mechanism" in self.axes)
+        return tuple(plans)
+
     @property
     def is_sweep(self) -> bool:
         """Whether it asks for a table of runs, rather than for one run."""
@@ -162,7 +174,7 @@ class Scenario:
             if key not in self.axes:
                 swept = ", ".join(self.axes) or "none"
                 raise ValueError(f"{key} is not swept.{nearest(key, self.axes)} The axes: {swept}.")
-        left = list(self.grid)
+        left = [(point, plan) for (point, _), plan in zip(self.grid, self.plans, strict=True)]
         for key in self.axes:
             options = list(dict.fromkeys(point.labels[key] for point, _ in left))
             offered = ", ".join(map(str, options[:30]))

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from typing import Any
 
 from ... import sim
-from ...agents import Population
 from ...games.advice.mechanisms import Advised
 from .advice import ADVICE, advice_for
 from .behaviour import STRATEGIES
@@ -34,12 +33,12 @@ def _join(seed: int, population: People, at: int | None = None) -> sim.Join:
     return sim.Join(population.build(seed)[1], at=at)
 
 
-def _change_game(
-    seed: int, people: Population, game: Rules, at: int | None = None
-) -> sim.ChangeGame:
-    new = game.build(seed=seed, people=people)
-    same_reports = game.bounds is None and game.choices is None
-    return sim.ChangeGame(new.mechanism if same_reports else new, at=at)
+def _change_game(seed: int, stage: sim.Stage, game: Rules, at: int | None = None) -> sim.ChangeGame:
+    new = game.build(seed=seed, people=stage.people)
+    benchmark = new.benchmark or stage.game.benchmark
+    if game.bounds is None and game.choices is None:
+        new = stage.game.under(new.mechanism)
+    return sim.ChangeGame(new.against(benchmark), at=at)
 
 
 def _change_advice(stage: sim.Stage, advice: Any, at: int | None = None) -> sim.ChangeAdvice:

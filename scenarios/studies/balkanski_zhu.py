@@ -69,7 +69,7 @@ def _frontier(bench: Bench) -> "pd.DataFrame":
             "gamma": gammas,
             **{
                 key: right[key].to_numpy() + wrong[key].to_numpy()
-                for key in ("runs", "equilibrium")
+                for key in ("runs", "equilibrium", "error")
             },
             "consistency": [rule(gamma, 0).consistency for gamma in gammas],
             "robustness": [rule(gamma, 0).robustness for gamma in gammas],

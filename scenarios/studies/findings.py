@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...tables import write_table
-from ...tables.statistics import ERROR
+from ...tables.statistics import ERROR, STATUSES
 from ..files import Scenario
 from ..files.seeds import replication_seed
 from ..sweeps import Results
@@ -36,11 +36,10 @@ def curves(lines: Mapping[str, tuple["pd.DataFrame", str, str]], bound: str = ""
 
     parts = []
     for name, (summary, x, y) in lines.items():
-        columns = {x: "x", y: "y", f"{y}_low": "y_low", f"{y}_high": "y_high", "runs": "runs"}
-        columns |= {bound: "bound"}
+        columns = {x: "x", y: "y", f"{y}_low": "y_low", f"{y}_high": "y_high", bound: "bound"}
+        columns |= {key: key for key in ("runs", *STATUSES, DONE)}
         part = summary[[key for key in columns if key in summary]].rename(columns=columns)
-        counted = summary["equilibrium"] + summary.get(DONE, 0)
-        parts.append(part.assign(curve=name, equilibrium=counted))
+        parts.append(part.assign(curve=name))
     return pd.concat(parts, ignore_index=True)
 
 

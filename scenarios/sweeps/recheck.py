@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...tables.statistics import ERROR, Row
+from .rows import holds_games
 from .store import Launch, Store
 
 #: Computes the given replications of each point, and yields rows by point and replication.
@@ -16,7 +17,7 @@ ROUNDING = 1e-6
 #: So are those that differ by less than this share of the row's largest measure, or of 1.
 NOISE = 1e-12
 #: The columns of a game's row that do not depend on how far play got.
-_BEFORE_PLAY = {"honest_ratio", "agents", "rows", "bounds", "bounds_lo", "bounds_hi"}
+_BEFORE_PLAY = {"honest_ratio", "features", "agents", "rows", "bounds", "bounds_lo", "bounds_hi"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def recheck(store: Store, study: Launch, run: Runner) -> Disagreement | set[str]
         if now["status"] == ERROR:
             return Disagreement(key, replication, f"now raises {now[ERROR]}", True)
         differing = _differing(stored, now)
-        if key not in edited and (stored.get("timed_out") or now.get("timed_out")):
+        timed_out = holds_games(now) and (stored.get("timed_out") or now.get("timed_out"))
+        if key not in edited and timed_out:
             differing &= _BEFORE_PLAY
         elif key not in edited and differing - unrepeatable:
             ((_, _, again),) = run({key: [replication]})
@@ -71,7 +73,7 @@ def recheck(store: Store, study: Launch, run: Runner) -> Disagreement | set[str]
 
 def _differing(stored: Row, now: Row) -> set[str]:
     names = (stored.keys() | now.keys()) - {"replication"}
-    if "bounds_lo" in now:
+    if holds_games(now):
         names.discard("gap")  # at an equilibrium, it is all rounding
     sizes = [abs(value) for value in now.values() if isinstance(value, float) and value == value]
     noise = NOISE * min(max(sizes, default=0.0), 1.0)

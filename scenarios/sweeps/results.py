@@ -1,6 +1,7 @@
 """What a sweep returns."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -8,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...sim import Status
+from ...sim.outcome import risk_name
 from ...tables.statistics import ERROR, STATUSES
 from .folder import STORE
-from .rows import DONE
+from .printout import summary_text
+from .rows import DONE, holds_games
 from .store import Launch, Store
 from .summary import paired, summarise
 
@@ -20,10 +22,9 @@ if TYPE_CHECKING:
 
 _ROWS_AT_ONCE = 2000
 _FORMAT_1 = (
-    "These rows are from bestreply 0.1.0, which scored unsettled play by its last state."
-    " Run the sweep again for long-run values."
+    "These rows are from bestreply 0.1.0, which scored unsettled play by its last state, and each"
+    " mechanism on its own scale. Run the sweep again to bring them up to date."
 )
-_SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +64,7 @@ class Results:
 
     @property
     def summary(self) -> "pd.DataFrame":
-        """A row for each grid point: its runs by status, and means over those at equilibrium."""
+        """A row for each grid point: its runs by status, and statistics over all but errors."""
         return self._summary.copy()
 
     @cached_property
@@ -79,7 +80,7 @@ class Results:
 
     def differences(self, axis: str, baseline: Any) -> "pd.DataFrame":
         """A summary of paired differences from the same replication at `axis` = `baseline`."""
-        return summarise(paired(self._runs, self.axes, axis, baseline), self.axes)
+        return summarise(paired(self._runs, self.axes, axis, baseline), self.axes, signed=True)
 
     def replay(self, row: int) -> Any:
         """Compute the row at that position of `runs` again, and return the whole result."""
@@ -100,33 +101,17 @@ class Results:
         return f"<Results: {self.headline}>"
 
     def __str__(self) -> str:
-        summary = self._summary
-        table = summary[[*self.axes, "runs", *(k for k, n in self.counts.items() if n)]].copy()
-        measures = [name for name in summary if f"{name}_low" in summary]
-        if "searched" in summary:
-            measures = [name for name in _SHOWN if name in measures]
-            table["bounds"] = summary["bounds"]
-        for name in measures:
-            means, halves = summary[name], summary[f"{name}_high"] - summary[name]
-            if means.notna().any():
-                table[name] = [*map(_estimate, means, halves)]
-        lines = [self.headline, table.to_string(index=False, max_rows=200)]
-        settled = "reached equilibrium" if self.counts[Status.EQUILIBRIUM] else "finished"
-        lines.append(f"Means are over the runs that {settled}, ± half their 95% interval.")
-        if "searched" in summary and (searched := summary["searched"].sum()):
-            lines.append(f"In {searched:,} of those, no improvement found by search: not a proof.")
+        lines = [self.headline, *summary_text(self._summary, self.axes)]
         if self.counts[ERROR]:
             errors = self._runs[ERROR].value_counts().head(3)
             lines += [f"{count:,} failed with {text}" for text, count in errors.items()]
         if len(self.versions) > 1:
             lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
-        return "\n".join([*lines, *self.notes])
-
-
-def _estimate(mean: float, half: float) -> str:
-    if mean != mean:
-        return "–"
-    return f"{mean:.5g}" + (f" ± {float(f'{half:.2g}'):g}" if half == half else "")
+        # A user's own names may hold letters that the console lacks.
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return (
+            "\n".join([*lines, *self.notes]).encode(encoding, "backslashreplace").decode(encoding)
+        )
 
 
 def stored_runs(store: Store, study: Launch) -> "pd.DataFrame":
@@ -149,7 +134,14 @@ def stored_runs(store: Store, study: Launch) -> "pd.DataFrame":
         if runs[name].dtype == object:  # it has blanks in some parts
             known = pd.api.types.infer_dtype(runs[name].dropna())
             numbers = known in ("empty", "floating", "integer", "mixed-integer-float")
-            if numbers or (known == "boolean" and name != "exact"):
+            if numbers or (known == "boolean" and name not in ("exact", "timed_out")):
                 runs[name] = runs[name].astype(float)
+    if holds_games(runs) and study.context is None and "q" not in study.axes:
+        runs["risk_name"] = runs["q"].map(risk_name, na_action="ignore")
+    elif holds_games(runs) and {"benchmark", "features"} <= {*runs} - {*study.axes}:
+        # With no features, the best linear fit is the best constant.
+        flat = runs["features"].eq(0) & runs["benchmark"].eq("constant")
+        linear = runs["benchmark"].eq("linear fit").any()
+        runs["benchmark"] = runs["benchmark"].mask(flat & linear, "linear fit")
     errors = runs.pop(ERROR) if ERROR in runs else pd.Series(None, runs.index)
     return runs.assign(error=errors.astype(object).where(errors.notna(), None))

@@ -1,34 +1,54 @@
 """What a table records of one run."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from ...agents import Preference
 from ...agents.strategy import declared, is_honest
-from ...games import Within
+from ...games.arrays import Array
 from ...sim import Played, Simulator, Status, evaluate
+from ...sim.outcome import risk_name
 from ...sim.profile import Profile
 from ...tables.statistics import ERROR, STATUSES, Row
+from ..files.yardstick import agents_loss
 
 #: The status of a user's measures that come with none of their own.
 DONE = "done"
 #: Columns that the sweep itself fills in.
 RESERVED = ("replication", "seed", "runs", "searched", DONE, *STATUSES)
+#: For a game's measures, the columns that name their scales. Only equal scales can be compared.
+SCALES = {
+    **dict.fromkeys(("ratio", "last_ratio", "honest_ratio", "bound"), ("risk_name", "benchmark")),
+    "risk": ("risk_name",),
+    **dict.fromkeys(("honest_loss", "strategic_gain"), ("cost_name",)),
+}
 _CELLS: Any = (((bool, np.bool_), bool), (str, str), (Integral, int), (Real, float))
 
 
-def row_of(result: Profile, q: float | None = None) -> Row:
-    """The measures of a `Run` or `Solution`. Ratios are at `q`, by default the mechanism's own."""
+def holds_games(columns: Container[str]) -> bool:
+    """Whether a row or a table has the columns of `row_of`, rather than only a user's own."""
+    return all(name in columns for name in ("bounds_lo", "bounds", "honest_ratio", "exact"))
+
+
+def row_of(result: Profile, q: float | None = None, loss_q: float | None = None) -> Row:
+    """The long-run measures of a `Run` or `Solution`.
+
+    Ratios are at `q`, by default the mechanism's own. Agents' costs are their own, but with
+    `loss_q`, those with no preference are scored at that exponent and not by the mechanism's loss.
+    """
     played = result if isinstance(result, Played) else None
-    people, outcome, honest = result.people, result.outcome, result.honest
-    if q is not None and q != outcome.q:
-        outcome = evaluate(result.game, people, result.reports, q)
-        honest = evaluate(result.game, people, q=q)
+    people, last, honest = result.people, result.outcome, result.honest
+    if q is None or q == last.q:
+        average = result.average
+    else:
+        average, honest = result.average_at(q), evaluate(result.game, people, q=q)
+        last = evaluate(result.game, people, result.reports, q) if played else average
     truthful = people.strategies.each(is_honest)
     strategic = people.strategies.each(lambda strategy: bool(declared(strategy, "strategic")))
-    before, after = result.costs
+    harm, cost_name = _change_in_costs(result, loss_q)
     lo, hi = result.bounds
     error = getattr(result.game.mechanism, "advice_error", None)
     advised = {"advice_error": float(error(people.x, people.y, people.owner))} if error else {}
@@ -36,36 +56,45 @@ def row_of(result: Profile, q: float | None = None) -> Row:
         "status": (played.status if played else Status.EQUILIBRIUM).value,
         "rounds": played.rounds if played else None,
         "moves": played.moves if played else None,
-        "ratio": outcome.ratio,
+        "ratio": average.ratio,
+        "last_ratio": last.ratio,
         "honest_ratio": honest.ratio,
-        "bound": outcome.bound,
+        "bound": average.bound,
         **advised,
-        "risk": outcome.risk,
-        "q": float(outcome.q),
-        "honest_loss": float((after - before)[truthful].mean()) if truthful.any() else None,
-        "strategic_gain": float((before - after)[strategic].mean()) if strategic.any() else None,
+        "risk": average.risk,
+        "q": None if average.q is None else float(average.q),
+        "risk_name": average.risk_name,
+        "benchmark": average.benchmark or "",
+        "withheld": average.withheld,
+        "honest_loss": float(harm[truthful].mean()) if truthful.any() else None,
+        "strategic_gain": 0.0 - float(harm[strategic].mean()) if strategic.any() else None,
+        "cost_name": cost_name,
         "gap": result.certificate.gap,
         "exact": bool(result.certificate.exact),
+        "timed_out": result.timed_out,
         "agents": len(people),
         "rows": len(people.y),
-        "bounds": _bounds_rule(result),
+        "features": people.x.shape[1],
+        "bounds": result.bounds_words.rule,
         "bounds_lo": float(lo.min()),
         "bounds_hi": float(hi.max()),
-        **({"timed_out": True} if getattr(result, "timed_out", False) else {}),
     }
 
 
-def _bounds_rule(result: Profile) -> str:
-    game, (lo, hi) = result.game, result.bounds
-    if game.choices is not None or game.mechanism.choices is not None:
-        return "finite choices"
-    if game.bounds is None:
-        return "labels' range" if game.mechanism.bounded else "none"
-    if isinstance(within := game.bounds, Within):
-        sizes = [f"{100 * within.share:g}%"] * bool(within.share)
-        sizes += [f"{within.amount:g}"] * bool(within.amount or not within.share)
-        return f"label ± {' ± '.join(sizes)}"
-    return "per row" if np.ptp(lo) or np.ptp(hi) else f"[{lo[0]:g}, {hi[0]:g}]"
+def _change_in_costs(result: Profile, loss_q: float | None) -> tuple[Array, str]:
+    """How much each agent's cost has risen against all-honest play, and the name of those costs."""
+    preferences, harm = result.people.preferences, result.average_costs - result.costs[0]
+    default = agents_loss(result.game.mechanism)
+    if loss_q is not None:
+        (before, after), default = result.average_errors(loss_q), risk_name(loss_q)
+        harm = np.where(preferences.each(lambda kind: kind is None), after - before, harm)
+    names = {default if kind is None else _cost_name(kind) for kind in preferences.kinds}
+    return harm, " and ".join(sorted(names))
+
+
+def _cost_name(preference: object) -> str:
+    terms = preference.terms() if isinstance(preference, Preference) else None
+    return type(preference).__name__ if terms is None else risk_name(terms[0])
 
 
 def row_from(returned: Any, axes: tuple[str, ...]) -> Row:

@@ -18,6 +18,8 @@ from ...tables.statistics import ERROR, Row
 
 FORMAT_VERSION = 2
 COMMIT_SECONDS = 0.5
+#: In a point's key, what comes between its identity and the yardstick that it was scored by.
+SCORED = "@"
 #: In the record of a swept function, the hash of its source.
 SOURCE = "the function's code or data"
 _APPLICATION = int.from_bytes(b"BRPL")
@@ -129,9 +131,10 @@ class Store:
         """Refuse another study. It is the same if it has the same axes and keeps a grid point."""
         if not (earlier := self.studies()) or self._only_failures():
             return
-        known, last = {key for launch in earlier for key, _ in launch.points}, earlier[-1]
+        known = {key.partition(SCORED)[0] for launch in earlier for key, _ in launch.points}
+        last = earlier[-1]
         if {*study.axes} == {*last.axes}:
-            if any(key in known for key, _ in study.points):
+            if any(key.partition(SCORED)[0] in known for key, _ in study.points):
                 return
             if last.context is None and not _changed(last, study, _comparable_with_format_1):
                 return

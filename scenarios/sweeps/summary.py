@@ -1,63 +1,92 @@
-"""Means and intervals that count the runs they leave out."""
+"""Statistics over every run that did not raise, each on one scale."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...sim import Status
-from ...tables.statistics import STATUSES, statistics
-from .rows import DONE
+from ...tables.statistics import ERROR, STATUSES, statistics
+from .rows import DONE, SCALES, holds_games
 
 if TYPE_CHECKING:
     import pandas as pd
 
-#: Numeric columns that say what a run was, rather than what it found.
-_NOT_MEASURES = ("replication", "seed", "exact", "bounds_lo", "bounds_hi", "q", "agents", "rows")
-
-
-def settled(runs: "pd.DataFrame") -> "pd.Series[bool]":
-    """Which runs may be averaged."""
-    return runs["status"].isin([Status.EQUILIBRIUM.value, DONE])
+#: What a column of words holds where its runs, or the two of a pair, do not agree.
+DIFFERS = "differs by run"
+#: Numeric columns of a game's row that say what the run was, rather than what it found.
+_FACTS = ("exact", "timed_out", "bounds_lo", "bounds_hi", "q", "agents", "rows", "features")
+_WORDS = ("bounds", "risk_name", "benchmark", "cost_name")
+_NEVER_NEGATIVE = ("ratio", "honest_ratio", "last_ratio", "bound", "advice_error", "risk", "gap")
 
 
 def measures_of(runs: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
     """The numeric columns that are worth a mean."""
-    facts = _NOT_MEASURES if "bounds_lo" in runs else _NOT_MEASURES[:2]
+    others = (*axes, "replication", "seed", *_FACTS * holds_games(runs))
     numeric = [str(name) for name, column in runs.items() if column.dtype.kind in "biuf"]
-    return [name for name in numeric if name not in (*axes, *facts)]
+    return [name for name in numeric if name not in others]
 
 
-def summarise(runs: "pd.DataFrame", axes: Sequence[str]) -> "pd.DataFrame":
-    """A row for each combination of `axes`: its runs by status, and the means of the settled."""
+def summarise(runs: "pd.DataFrame", axes: Sequence[str], signed: bool = False) -> "pd.DataFrame":
+    """A row for each combination of `axes`: its runs by status, and each measure's statistics.
+
+    A measure whose scale differs between a point's runs has none. Unless the measures are
+    `signed`, as differences are, an interval stays within the values that its measure can take.
+    """
     import pandas as pd
 
-    measures = measures_of(runs, axes)
-    numbers = {name: runs[name].to_numpy(dtype=float, na_value=np.nan) for name in measures}
+    games, status = holds_games(runs), runs["status"].to_numpy()
+    numbers = {k: runs[k].to_numpy(dtype=float, na_value=np.nan) for k in measures_of(runs, axes)}
+    limits = {k: (-math.inf, math.inf) if signed else _limits(runs, k) for k in numbers}
     labels = {key: runs[key].to_numpy() for key in axes}
-    status, good = runs["status"].to_numpy(), settled(runs).to_numpy()
     statuses = (*STATUSES, DONE) if (status == DONE).any() else STATUSES
-    played = "bounds_lo" in runs and {"exact", "bounds"} <= {*runs.columns}
-    if played:
-        searched, bounds = good & runs["exact"].eq(False).to_numpy(), runs["bounds"].to_numpy()
+    words = {k: runs[k].fillna("").to_numpy() for k in _WORDS * games if k in {*runs} - {*axes}}
+    tallies = {
+        name: marked.to_numpy() for name, marked in _tallies(runs).items() if name not in axes
+    }
     groups = runs.groupby([*axes] or np.zeros(len(runs)), sort=False, dropna=False).ngroup()
     order = np.argsort(codes := groups.to_numpy(), kind="stable")
     table = []
     for members in np.split(order, np.bincount(codes).cumsum()[:-1]) if len(runs) else ():
+        good = members[status[members] != ERROR]
         row = {key: labels[key][members[0]] for key in axes} | {"runs": len(members)}
         row |= {name: int((status[members] == name).sum()) for name in statuses}
-        if played:
-            rules = [rule for rule in dict.fromkeys(bounds[members]) if isinstance(rule, str)]
-            row["searched"] = int(searched[members].sum())
-            row["bounds"] = "differ by run" if len(rules) > 1 else "".join(rules)
+        row |= {name: int(marked[good].sum()) for name, marked in tallies.items()}
+        for name, texts in words.items():
+            row[name] = DIFFERS if len(found := {*texts[good]}) > 1 else "".join(found)
         for name, values in numbers.items():
-            row |= statistics(name, values[members[good[members]]])
+            mixed = games and any(row.get(key) == DIFFERS for key in SCALES.get(name, ()))
+            row |= statistics(name, values[good[:0] if mixed else good], limits[name])
         table.append(row)
     return pd.DataFrame(table, columns=None if table else [*axes, "runs", *statuses])
 
 
+def _tallies(runs: "pd.DataFrame") -> dict[str, "pd.Series[bool]"]:
+    """The equilibria that rest on a search, and the runs whose ratio was withheld."""
+    if not holds_games(runs):
+        return {}
+    tallies = {"searched": runs["exact"].eq(False) & runs["status"].eq(Status.EQUILIBRIUM.value)}
+    if "withheld" in runs:
+        tallies["withheld"] = runs["withheld"].fillna("").ne("")
+    return tallies
+
+
+def _limits(runs: "pd.DataFrame", name: str) -> tuple[float, float]:
+    """What a measure's mean must lie within: a share's from 0 to 1, and a count's from 0."""
+    values = runs[name].dropna().to_numpy()
+    if values.dtype.kind == "b":
+        return 0.0, 1.0
+    whole = bool(np.all(values == np.floor(values)))
+    named = holds_games(runs) and name in _NEVER_NEGATIVE
+    return 0.0 if (whole or named) and np.all(values >= 0) else -math.inf, math.inf
+
+
 def paired(runs: "pd.DataFrame", axes: Sequence[str], axis: str, baseline: Any) -> "pd.DataFrame":
-    """Each run less the same replication at `axis` = `baseline`. A pair settles if both do."""
+    """Each run less the same replication at `axis` = `baseline`.
+
+    A pair has the worse status of the two, and their scale only if they share it.
+    """
     if axis not in axes:
         raise ValueError(f"{axis!r} is not swept; the axes are {list(axes)}")
     if not (is_base := runs[axis] == baseline).any():
@@ -67,9 +96,19 @@ def paired(runs: "pd.DataFrame", axes: Sequence[str], axis: str, baseline: Any) 
     on = [*(key for key in axes if key != axis), "replication"]
     pairs = runs[~is_base].reset_index(drop=True)
     base = pairs[on].merge(runs[is_base], on=on, how="left")
+    pairs, base = (part[base["status"].notna()] for part in (pairs, base))  # if it is unfinished
     changes = {name: pairs[name] * 1.0 - base[name] * 1.0 for name in measures_of(runs, axes)}
-    changes["status"] = pairs["status"].where(settled(base), base["status"])
-    if "bounds_lo" in runs:
+    rank = {name: k for k, name in enumerate((DONE, *STATUSES))}
+    worse = pairs["status"].map(rank) >= base["status"].map(rank)
+    changes["status"] = pairs["status"].where(worse, base["status"])
+    if holds_games(runs):
         changes["exact"] = pairs["exact"].eq(True) & base["exact"].eq(True)
+        if "withheld" in runs:
+            changes["withheld"] = pairs["withheld"].fillna("") + base["withheld"].fillna("")
+        for key in {key for keys in SCALES.values() for key in keys} & {*runs}:
+            same = pairs[key].fillna("") == base[key].fillna("")
+            changes |= {} if key in axes else {key: pairs[key].where(same, DIFFERS)}
+            for name in changes.keys() & {name for name in SCALES if key in SCALES[name]}:
+                changes[name] = changes[name].where(same)
     differences: pd.DataFrame = pairs.assign(**changes)
     return differences

@@ -156,6 +156,7 @@ def compare(
 ) -> Results:
     """Honest against strategic: `ratio`, `honest_loss` and `strategic_gain` by mechanism and share.
 
+    All are scored by one loss against one least risk, which the printout and the summary name.
     A replication has the same rows throughout, and its strategic agents at one share are strategic
     at every larger one. `population`, `game` and `play` are as in a `Scenario`.
     """

@@ -16,7 +16,7 @@ from ..files.seeds import short_seed
 from ..files.threads import one_thread
 from .identity import Describer
 from .rows import RESERVED, row_from, row_of
-from .store import SOURCE, Launch
+from .store import SCORED, SOURCE, Launch
 from .workers import Job
 
 
@@ -38,8 +38,13 @@ class Work:
 
 def scenario_work(scenario: Scenario) -> Work:
     """The jobs of a scenario."""
-    describer, plans = Describer(), [plan for _, plan in scenario.grid]
-    keys = describer.keys((plan, scenario.seed) for plan in plans)
+    describer, plans = Describer(), scenario.plans
+    keys = describer.keys((plan, scenario.seed) for _, plan in scenario.grid)
+    # The yardstick depends on the rest of the grid, so one point may have rows on several.
+    keys = [
+        key if plan is given else f"{key}{SCORED}{plan.play.q},{plan.game.benchmark},{plan.loss_q}"
+        for key, plan, (_, given) in zip(keys, plans, scenario.grid, strict=True)
+    ]
     labels = [[*point.labels.values()] for point, _ in scenario.grid]
     keyed, axes = list(zip(keys, labels, strict=True)), list(scenario.axes)
     study = Launch(_record(scenario), axes, keyed, scenario.replications, describer.context())
@@ -49,9 +54,9 @@ def scenario_work(scenario: Scenario) -> Work:
 
 def single_run(scenario: Scenario, plan: Plan, seed: int) -> Launch:
     """One run of a scenario, as a study that can claim a folder."""
-    labels = next(point.labels for point, known in scenario.grid if known is plan)
-    record = _record(scenario) | {"seed": seed, "sweep": labels}
-    (key,) = Describer().keys([(plan, seed)])
+    point, given = scenario.grid[scenario.plans.index(plan)]
+    record = _record(scenario) | {"seed": seed, "sweep": point.labels}
+    (key,) = Describer().keys([(given, seed)])
     return Launch(record, [], [(key, [])], 1)
 
 
@@ -61,7 +66,7 @@ def _record(scenario: Scenario) -> dict[str, Any]:
 
 
 def _plan_row(plan: Plan, seed: int) -> Row:
-    return row_of(plan.run(seed, trace_limit=0), plan.play.q)
+    return row_of(plan.run(seed, trace_limit=0), plan.play.q, plan.loss_q)
 
 
 def function_work(

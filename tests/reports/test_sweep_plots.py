@@ -15,7 +15,8 @@ def summary():
             "share": [1, 0.1, 0.5, 0.5, 0.1, 1],
             "rule": ["_ols"] * 3 + ["$a_$"] * 3,
             "runs": 10,
-            "equilibrium": [10, 10, 7, 10, 10, 0],
+            "budget": [0, 0, 3, 0, 0, 0],
+            "error": [0, 0, 0, 0, 0, 10],
             "ratio": ratio,
             "ratio_low": ratio - 0.1,
             "ratio_high": ratio + 0.1,
@@ -42,7 +43,20 @@ def test_runs_that_did_not_settle_are_marked_and_counted(summary):
     ax = plot_sweep(summary, "share", ax=new_axes())
     assert points(ax, "partial") == [[[0.5, 1.2]]]
     assert points(ax, "none") == [[[1, 0]]]
-    assert "13 of 60" in ax.texts[0].get_text().replace("\n", " ")
+    notes = ax.texts[0].get_text().replace("\n", " ")
+    assert "3 of 60 runs were cut short" in notes
+    assert "10 of 60 runs raised" in notes
+
+
+def test_a_plot_names_its_scale_and_mixes_none(summary):
+    one = summary.assign(risk_name="squared error", benchmark="linear fit")
+    notes = plot_sweep(one, "share", ax=new_axes()).texts[0].get_text()
+    assert notes.startswith("Mean squared error over that of the best linear fit.")
+    for key in ("risk_name", "benchmark"):
+        two = one.assign(**{key: ["a"] * 3 + ["b"] * 3})
+        with pytest.raises(ValueError, match="ratio is on different scales"):
+            plot_sweep(two, "share", ax=new_axes())
+        plot_sweep(two[3:], "share", ax=new_axes())
 
 
 def test_text_keys_are_categories(summary):
@@ -76,6 +90,6 @@ def test_what_cannot_be_drawn_is_named(summary):
 
 
 def test_a_measure_that_does_not_apply_is_not_marked_as_a_failure(summary):
-    ax = plot_sweep(summary.assign(equilibrium=10), "share", ax=new_axes())
+    ax = plot_sweep(summary.assign(error=0), "share", ax=new_axes())
     assert points(ax, "curve")[1] == [[0.1, 1.4], [0.5, 1.6]]
     assert not points(ax, "none")

@@ -156,6 +156,17 @@ def test_a_timing_is_no_reason_to_refuse_and_hides_no_edit(tmp_path):
         sweep(measure, replications=3, out=tmp_path / "out")
 
 
+def test_runs_that_the_clock_stopped_are_kept(tmp_path):
+    people, play = {"n": 5, "strategy": {"kind": "noisy", "sd": 0.1}}, {"max_seconds": 0.02}
+    scenario = Scenario(people | {"d": 1}, play=play | {"max_rounds": 10**9}, replications=2)
+    assert sweep(scenario, out=tmp_path).runs["timed_out"].all()
+    alter(tmp_path, lambda row: row | {"rounds": 10**8, "ratio": 9.0})
+    assert sweep(scenario, out=tmp_path).computed == 0
+    alter(tmp_path, lambda row: row | {"bounds_hi": 9.0})
+    with pytest.raises(ValueError, match="had bounds_hi"):
+        sweep(scenario, out=tmp_path)
+
+
 def alter(folder, change):
     """Change every stored row, as if other libraries had computed it."""
     with closing(sqlite3.connect(folder / "results.sqlite")) as db, db:

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 
 from bestreply.agents import Population
 from bestreply.games import Game, LpRegression
@@ -69,37 +68,6 @@ def test_play_and_direct_solve_agree_at_any_q():
     assert played["ratio"][2] == Scenario(SMALL).run().ratio_at(3) != played["ratio"][0]
 
 
-def test_a_summary_counts_the_runs_that_it_leaves_out():
-    def measure(seed, scale):
-        if seed % 5 == 0:
-            raise ArithmeticError("no luck")
-        status = {1: "cycle", 2: "budget"}.get(seed % 5, "equilibrium")
-        return {"status": status, "value": scale * (seed % 7) if seed % 5 > 2 else 1e9}
-
-    results = sweep(measure, {"scale": [1, 10]}, 40)
-    seeds, row = results.runs["seed"][:40], results.summary.iloc[1]
-    values = 10 * (seeds[seeds % 5 > 2] % 7)
-    counts = row[["runs", "error", "cycle", "budget", "rest", "equilibrium"]].tolist()
-    assert counts == [40, *((seeds % 5 == k).sum() for k in range(3)), 0, len(values)]
-    assert row["value"] == pytest.approx(values.mean())
-    interval = stats.ttest_1samp(values, 0).confidence_interval()
-    assert (row["value_low"], row["value_high"]) == pytest.approx(interval)
-    assert results.runs["error"][0] == "ArithmeticError: no luck"
-    assert "failed with ArithmeticError: no luck" in str(results)
-
-
-def test_a_point_with_no_equilibrium_has_no_mean():
-    axes = {"play.scheduler": ["round-robin", "simultaneous"]}
-    summary = sweep(Scenario.load("mean-one-move"), axes).summary
-    assert summary[["equilibrium", "cycle"]].to_numpy().tolist() == [[1, 0], [0, 1]]
-    assert summary["moves"].isna().tolist() == [False, True]
-
-
-def test_an_infinite_ratio_makes_the_mean_infinite():
-    summary = sweep(lambda seed: {"ratio": 1.0 if seed else np.inf}, replications=3).summary
-    assert (summary["ratio"][0], summary["done"][0], summary["equilibrium"][0]) == (np.inf, 3, 0)
-
-
 def test_an_equilibrium_found_by_search_is_marked():
     def play(seed, rule):
         return Simulator(Game(rule, (0, 1)), Population([0.4, 0.5]))
@@ -125,14 +93,6 @@ def test_the_comparison_is_paired_and_nested():
     assert row["honest_loss"] == pytest.approx(loss[~liars[1]].mean())
     assert row["strategic_gain"] == pytest.approx(-loss[liars[1]].mean())
     assert results.summary["honest_loss"][3:].tolist() == [0, 0, 0]
-
-
-def test_differences_are_paired_and_need_both_runs_to_settle():
-    def measure(seed, shift):
-        return {"status": "cycle" if seed == shift == 0 else "equilibrium", "v": seed % 999 + shift}
-
-    row = sweep(measure, {"shift": [0, 2]}, 9).differences("shift", 0).iloc[0]
-    assert row[["shift", "equilibrium", "cycle", "v", "v_low"]].tolist() == [2, 8, 1, 2, 2]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,51 @@
+"""The reports that a game allows, in words."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .game import Game, Within
+from .setting import Setting
+
+
+class BoundsWords(NamedTuple):
+    """The same bounds, for three kinds of reader."""
+
+    #: A table's cell. It is alike for all populations on which the bounds follow one rule.
+    rule: str
+    #: A printout's line, with the least and the greatest report.
+    line: str
+    #: A clause for a sentence.
+    clause: str
+
+
+def bounds_words(game: Game, setting: Setting) -> BoundsWords:
+    """Describe what `game` allows on the rows of `setting`."""
+    lo, hi = float(setting.lo.min()), float(setting.hi.max())
+    span, between = f"[{lo:g}, {hi:g}]", f"from {_figure(lo)} to {_figure(hi)}"
+    anything = f"a report may be anything {between}"
+    if setting.choices is not None:
+        most = f"at most {setting.choices.shape[1]} choices"
+        binary = setting.choices.shape[1] == 2 and np.isin(setting.choices, (0, 1)).all()
+        clause = "each report may be 0 or 1" if binary else f"each report has {most}, {between}"
+        return BoundsWords("finite choices", f"{span}, {most} a row", clause)
+    if math.isinf(lo):
+        return BoundsWords("none", "none", "a report may be anything")
+    if game.bounds is None:
+        clause = f"{anything}, the range of the true values"
+        return BoundsWords("labels' range", f"{span}, the labels' range", clause)
+    if isinstance(within := game.bounds, Within):
+        sizes = [f"{100 * within.share:g}%"] * bool(within.share)
+        sizes += [_figure(within.amount)] * bool(within.amount or not within.share)
+        rule = f"label ± {' ± '.join(sizes)}"
+        clause = f"each report is within {' plus '.join(sizes)} of its true value"
+        return BoundsWords(rule, f"{rule}, within {span}", clause)
+    if np.ptp(setting.lo) or np.ptp(setting.hi):
+        clause = f"each row has its own bounds, {between}"
+        return BoundsWords("per row", f"per row, within {span}", clause)
+    return BoundsWords(span, span, anything)
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.8g}" if abs(value) < 1e8 else f"{value:,.0f}"

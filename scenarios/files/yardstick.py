@@ -1,0 +1,77 @@
+"""One loss and one least risk for all the mechanisms of a sweep.
+
+Each mechanism has a loss and a benchmark of its own, so their own ratios cannot be compared.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...games import Mechanism
+from ...sim import evaluate
+from ...sim.outcome import risk_name
+from .plan import Plan
+
+_LINEAR, _CONSTANT = "linear fit", "constant"
+
+
+class _Own(NamedTuple):
+    """How a grid point would be scored if it stood alone."""
+
+    risk_name: str
+    benchmark: str | None
+    agents_loss: str
+    has_features: bool
+
+
+def agents_loss(mechanism: Mechanism) -> str:
+    """The name of the loss that agents with no preference of their own minimise."""
+    return risk_name(2 if mechanism.q in (2, None) else 1)
+
+
+def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list[Plan]:
+    """The plans, with what they leave open of their scoring filled in alike.
+
+    The risk is the one that they share, or squared error. The benchmark is the one that they share,
+    or the best linear fit if any of them uses features, or the best constant. With `need_ratio`,
+    mechanisms that have no benchmark get one even if all are so.
+    """
+    owns = [_own(plan, seed) for plan in plans]
+    known = [(plan, own) for plan, own in zip(plans, owns, strict=True) if own]
+    benchmarks = {own.benchmark for plan, own in known if plan.game.benchmark is None}
+    benchmark = None
+    if len(benchmarks) > 1 or (need_ratio and benchmarks == {None}):
+        used = any(own.has_features and not _ignores_features(own) for _, own in known)
+        benchmark = "linear" if used else "constant"
+    risks = {own.risk_name for plan, own in known if plan.play.q is None}
+    # A deviance is that of one family of models, so it cannot go with another benchmark.
+    squared = len(risks) > 1 or (benchmark is not None and "deviance" in risks)
+    losses_differ = len({own.agents_loss for _, own in known}) > 1
+
+    def scored(plan: Plan, own: _Own) -> Plan:
+        if benchmark and plan.game.benchmark is None:
+            wanted = _LINEAR if benchmark == "linear" and own.has_features else _CONSTANT
+            if own.benchmark != wanted:
+                plan = replace(plan, game=replace(plan.game, benchmark=benchmark))
+        if squared and plan.play.q is None and own.risk_name != risk_name(2):
+            plan = replace(plan, play=replace(plan.play, q=2.0))
+        q = plan.play.q or 2.0
+        return (
+            replace(plan, loss_q=q) if losses_differ and own.agents_loss != risk_name(q) else plan
+        )
+
+    return [scored(plan, own) if own else plan for plan, own in zip(plans, owns, strict=True)]
+
+
+def _own(plan: Plan, seed: int) -> _Own | None:
+    game, people, _ = plan.rehearse(plan.seed(seed, 0))
+    try:
+        outcome = evaluate(game, people)
+    except Exception:  # its runs will say why, each in its own row
+        return None
+    features = people.items is None and people.x.shape[1] > 0
+    return _Own(outcome.risk_name, outcome.benchmark, agents_loss(game.mechanism), features)
+
+
+def _ignores_features(own: _Own) -> bool:
+    return (own.benchmark or "").startswith(_CONSTANT)

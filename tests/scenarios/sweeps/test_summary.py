@@ -1,0 +1,206 @@
+"""A summary leaves out no run for how it ended, and mixes no scales."""
+
+import io
+from contextlib import redirect_stdout
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from bestreply.agents import BestResponse, Honest, Imitator, Noisy, Population, Squared
+from bestreply.games import CFA, Game, LpRegression
+from bestreply.scenarios import Scenario, compare, sweep, synthetic
+from bestreply.sim import RandomOrder, Simulator
+from bestreply.tables.statistics import statistics
+
+MEAN = Game(LpRegression(), (0, 1))
+SMALL = {"n": 10, "d": 1}
+
+
+def test_a_summary_averages_every_run_that_did_not_raise():
+    def measure(seed, scale):
+        if seed % 5 == 0:
+            raise ArithmeticError("no luck")
+        status = {1: "cycle", 2: "budget"}.get(seed % 5, "equilibrium")
+        return {"status": status, "value": scale * (seed % 7 + seed % 5)}
+
+    results = sweep(measure, {"scale": [1, 10]}, 40)
+    seeds, row = results.runs["seed"][:40], results.summary.iloc[1]
+    values = 10 * (seeds % 7 + seeds % 5)[seeds % 5 > 0]
+    counts = row[["runs", "error", "cycle", "budget", "rest"]].tolist()
+    assert counts == [40, *((seeds % 5 == k).sum() for k in range(3)), 0]
+    interval = stats.ttest_1samp(values, 0).confidence_interval()
+    assert row[["value", "value_low", "value_high"]].tolist() == pytest.approx(
+        [values.mean(), *interval]
+    )
+    assert "failed with ArithmeticError: no luck" in str(results)
+    assert f"{2 * counts[3]:g} runs cut short" in str(results)
+
+
+@given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=12))
+def test_quartiles_are_numpys(values):
+    found = statistics("v", np.array([*values, np.nan]))
+    quartiles = [found["v_q1"], found["v_median"], found["v_q3"]]
+    assert quartiles == pytest.approx(np.quantile(values, [0.25, 0.5, 0.75]), abs=1e-9)
+
+
+def test_an_infinite_ratio_makes_the_mean_infinite_but_not_the_median():
+    row = sweep(lambda seed: {"ratio": 1.0 if seed else np.inf}, replications=3).summary.iloc[0]
+    assert row[["ratio", "ratio_median", "ratio_q3", "done"]].tolist() == [np.inf, 1, np.inf, 3]
+
+
+def test_no_interval_leaves_what_a_count_or_a_share_can_be():
+    def measure(seed, k):
+        return {"count": 0 if seed else 90 * k, "share": bool(seed), "change": 0.5 if seed else 9.5}
+
+    results = sweep(measure, {"k": [1, 2]}, 3)
+    row = results.summary.iloc[0]
+    assert (row["count_low"], row["share_low"], row["share_high"]) == (0, 0, 1)
+    assert row["change_low"] < 0
+    assert "30 (0 to 159)" in str(results)
+    assert results.differences("k", 1)["count_low"][0] < 0
+
+
+def test_differences_are_paired_over_all_runs_that_did_not_raise():
+    def measure(seed, shift):
+        if seed == 0 and shift == 3:
+            raise ArithmeticError
+        return {"status": "cycle" if seed == shift == 0 else "equilibrium", "v": seed % 999 + shift}
+
+    table = sweep(measure, {"shift": [0, 2, 3]}, 9).differences("shift", 0)
+    columns = ["shift", "equilibrium", "cycle", "error", "v", "v_low"]
+    assert table[columns].to_numpy().tolist() == [[2, 8, 1, 0, 2, 2], [3, 8, 0, 1, 3, 3]]
+
+
+def test_a_cycle_counts_by_its_mean():
+    # The mean goes round 0.3 and 0.9 about the labels 0.4 and 0.5.
+    def flip(view):
+        return 0.3 if view.report > 0.6 else 0.9
+
+    flip.deterministic = True
+    results = sweep(lambda seed: Simulator(MEAN, Population([0.4, 0.5], strategy=flip)))
+    risks = [np.mean((np.array([0.4, 0.5]) - z) ** 2) for z in (0.3, 0.9)]
+    row = results.summary.iloc[0]
+    assert row["cycle"] == 1
+    assert row["ratio"] == pytest.approx(np.mean(risks) / 0.0025)
+    assert row["strategic_gain"] == pytest.approx(0.0025 - np.mean(risks))
+    assert row["last_ratio"] in [pytest.approx(risk / 0.0025) for risk in risks]
+
+
+def test_noisy_play():
+    people = Population([0.4, 0.5], strategy=Noisy(0.2))
+    found = sweep(lambda seed: Simulator(MEAN, people, seed=seed).run(2000), replications=10)
+    assert found.summary.ratio[0] == pytest.approx(3.67, abs=0.15)
+    assert found.counts["budget"] == 10
+
+
+def test_imitation_that_honesty_wins():
+    graph = nx.complete_graph(10)
+
+    def play(seed):
+        people = synthetic(10, 1, seed).replace(preference=Squared(lie_cost=0.05))
+        shares = {Imitator(graph, Honest()): 0.5, Imitator(graph, BestResponse()): 0.5}
+        return Simulator(MEAN, people.mix(shares, seed=seed), RandomOrder(), seed=seed).run(300)
+
+    found = sweep(play, replications=30)
+    assert found.counts["budget"] == 0 < found.counts["rest"]
+    assert found.summary.ratio[0] == pytest.approx(found.runs.ratio.mean())
+
+
+def test_compare_on_one_yardstick():
+    rules = [LpRegression(), LpRegression(1), CFA(1, 0.5)]
+    found = compare({"n": 50, "d": 3}, mechanisms=rules, shares=[1], replications=5)
+    assert found.summary.ratio[2] > 1.5 * found.summary.ratio[:2].max()
+    assert str(found).count("mean squared error over that of the best linear fit") == 1
+    for position in (0, 5, 10):
+        run, row = found.replay(position), found.runs.iloc[position]
+        x, y = np.c_[np.ones(50), run.people.x], run.people.y
+        risk = np.mean((y - run.outcome.predictions) ** 2)
+        assert row["ratio"] == pytest.approx(risk / (np.linalg.lstsq(x, y)[1][0] / 50))
+        gain = np.mean((y - run.honest.predictions) ** 2) - risk
+        assert row["strategic_gain"] == pytest.approx(gain, abs=1e-12)
+
+
+def test_agents_who_play_by_different_losses_are_scored_by_one():
+    # Agent 0 moves the median from 3 to 0. It gains 3 by squared loss, and agent 1 loses 9.
+    people = Population([0, 0, 3, 3], owner=[0, 0, 0, 1])
+    assert compare(people, ["lp", "erm"], [1], 1).runs["strategic_gain"][1] == pytest.approx(-3)
+    assert compare(people, ["erm"], [1], 1).runs["strategic_gain"][0] == pytest.approx(-1)
+
+
+CFA_KIND = {"kind": "cfa", "gamma": 1, "advice": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("mechanisms", "keys", "scale"),
+    [
+        ([CFA_KIND | {"kind": "lfa"}, CFA_KIND], {}, ("absolute error", "linear fit")),
+        (["erm", CFA_KIND], {}, ("absolute error", "constant")),
+        (["generalized-median", CFA_KIND], {"play": {"q": 3}}, ("|error|^3", "constant")),
+        (["lp", "lad"], {"game": {"benchmark": "constant"}}, ("squared error", "constant")),
+        ([lambda x, y: y.mean()], {}, ("squared error", "linear fit")),
+        (["lp", {"kind": "lp", "fit_intercept": False}], {}, ("squared error", "linear fit")),
+    ],
+)
+def test_the_yardstick(mechanisms, keys, scale):
+    summary = compare(SMALL, mechanisms, [0], 1, **keys).summary
+    assert {*zip(summary["risk_name"], summary["benchmark"], strict=True)} == {scale}
+    assert summary["ratio"].notna().all()
+
+
+def test_the_yardstick_is_that_of_the_last_phase_and_of_a_replayed_row():
+    events = [{"kind": "change-game", "game": {"mechanism": "lp"}}]
+    axes = {"events.0.game.mechanism": ["lp", CFA_KIND]}
+    scenario = Scenario(SMALL, {"mechanism": "lp"}, events=events, sweep=axes)
+    runs = sweep(scenario).runs
+    assert runs["benchmark"].tolist() == ["linear fit"] * 2
+    run = scenario.run({"events.0.game.mechanism": runs.iloc[1, 0]})
+    assert run.ratio_at(2) == runs["ratio"][1]
+
+
+def test_a_new_mechanism_rescores_the_stored_ones(tmp_path):
+    def run(*mechanisms, out=tmp_path):
+        return compare(SMALL, mechanisms, [1], 2, out=out)
+
+    run("erm")
+    both = run("erm", "lp")
+    pd.testing.assert_frame_equal(both.runs, run("erm", "lp", out=None).runs)
+    assert (both.computed, run("erm").computed, run("lp").computed) == (4, 0, 0)
+
+
+def test_no_features_is_no_other_scale():
+    summary = sweep(Scenario(SMALL), {"population.d": [0, 1]}).summary
+    assert summary["benchmark"].tolist() == ["linear fit"] * 2
+
+
+def test_a_functions_scales_are_kept_apart():
+    def play(seed, p):
+        rule = CFA(1, 0.5) if p == 1 or p == seed == 0 else LpRegression(p or 2)
+        return Simulator(Game(rule), synthetic(10, 1, seed))
+
+    results = sweep(play, {"p": [2, 3, 1, 0]}, 2)
+    assert results.summary["ratio"].notna().tolist() == [True, True, True, False]
+    assert results.summary["risk_name"][3] == "differs by run"
+    differences = results.differences("p", 2)
+    for measure in ("ratio", "risk", "strategic_gain"):
+        assert differences[measure].notna().tolist() == [True, False, False]
+    assert differences["moves"].notna().all()
+    assert str(results).count("Ratio: mean") == 2
+
+
+def test_results_print_on_a_windows_console():
+    results = sweep(lambda seed, name: {"v": seed}, {"name": ["γ"]}, 2)
+    with redirect_stdout(io.TextIOWrapper(raw := io.BytesIO(), "cp1252", write_through=True)):
+        print(results, sweep(Scenario(SMALL, {"max_lie": "5%"}), replications=2))
+        assert b"\\u03b3" in raw.getvalue()
+
+
+def test_a_scenario_can_play_on_after_it_has_settled():
+    run = Scenario(SMALL, play={"max_rounds": 300, "until_settled": False}).run()
+    assert run.rounds == 300 > Scenario(SMALL).run().rounds
+    with pytest.raises(ValueError, match=r"needs play\.max_rounds"):
+        Scenario(SMALL, play={"until_settled": False})
