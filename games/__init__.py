@@ -12,7 +12,8 @@ from .advice import (
     RandomDictator,
     TwoLabelings,
 )
-from .board import Board, Reply, SolverError
+from .board import Board, Hint, NoFit, Reply, SolverError
+from .costs import CostTerms
 from .game import Game, Within
 from .linear import LinearMap
 from .lp import (
@@ -29,7 +30,7 @@ from .lp import (
 )
 from .mechanism import Guarantee, Mechanism
 from .models import LinearModel, Lottery
-from .setting import Loss, Setting
+from .setting import Setting
 
 __all__ = [
     "CFA",
@@ -38,6 +39,7 @@ __all__ = [
     "RCA",
     "Board",
     "ConvexRegression",
+    "CostTerms",
     "Dictator",
     "ElasticNet",
     "EquilibriumRule",
@@ -45,15 +47,16 @@ __all__ = [
     "GeneralizedMedian",
     "GroupLasso",
     "Guarantee",
+    "Hint",
     "Interval",
     "Labeling",
     "Lasso",
     "LinearMap",
     "LinearModel",
-    "Loss",
     "Lottery",
     "LpRegression",
     "Mechanism",
+    "NoFit",
     "ProjectAndFit",
     "RandomDictator",
     "Reply",

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from .arrays import ALL, Array, Indices, Mask, Rows, Values
+from .costs import CostTerms
 from .models import possible_models
-from .setting import Loss, Setting
+from .setting import Setting
 
 if TYPE_CHECKING:
     from .mechanism import Mechanism
@@ -25,15 +26,21 @@ class SolverError(RuntimeError):
     """A fit or an equilibrium could not be computed to the accuracy that it needs."""
 
 
+class NoFit(ValueError):
+    """The data decide no fit: none exists, or rounding error would choose it."""
+
+
 class Reply(NamedTuple):
     """An exact best response.
 
     `unique` says that no other predictions are as good for the agent. It then moves whenever they
-    differ from the present ones, even if its gain is lost in rounding.
+    differ from the present ones, even if its gain is lost in rounding. A board that knows
+    the player's `gap` may give it.
     """
 
     report: Values
     unique: bool = False
+    gap: float | None = None
 
 
 class Hint(NamedTuple):
@@ -78,6 +85,9 @@ class Board:
 
     #: The default `tol`, as a share of the labels' range.
     tol = SOLVER_TOL
+    #: The share of the labels' range below which its solver cannot resolve a gap. The default
+    #: tolerance goes no lower, and a ratio that would need it to is withheld.
+    noise = 0.0
     #: If each prediction is continuous and monotone in its own row's report: +1, −1, or 0 for a
     #: row with no influence. A board that sets this implements `aim`, and `gaps` applies to it.
     direction: Array | None = None
@@ -85,6 +95,9 @@ class Board:
     pools = False
     #: Whether `sweep` is implemented. Only for games in which one-at-a-time play cannot cycle.
     compiled = False
+    #: About how many nanoseconds a best response and its move take, for the default budget. None
+    #: for a guess from the table's size.
+    move_work: float | None = None
 
     def __init__(self, mechanism: "Mechanism", setting: Setting, reports: Array) -> None:
         self.mechanism = mechanism
@@ -139,6 +152,11 @@ class Board:
         pull = self.direction[rows] * (setting.peaks[rows] - self.predictions(rows))  # type: ignore[index]
         return report_gap(pull, self.reports[rows], setting.lo[rows], setting.hi[rows])
 
+    @property
+    def tied(self) -> bool:
+        """Whether other fits are as good, so that a tie rule chose this one. It may cost fits."""
+        return False
+
     def aim(self, row: int) -> float | None:
         """The report in bounds that takes `row`'s prediction closest to its peak.
 
@@ -154,15 +172,26 @@ class Board:
                 aimed[place] = report
         return aimed
 
-    def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
-        """A report that minimises `loss` on one agent's `rows`, or None if no exact rule applies.
+    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
+        """A report that minimises the cost on a player's `rows`, or None if no exact rule applies.
 
         It may be the optimum over more reports than the game allows: the caller uses it only if it
         is allowed. The caller also keeps an indifferent agent where it is.
         """
         return None
 
-    def hint(self, rows: Rows, loss: Loss) -> Hint | None:
+    def harmless_response(self, rows: Indices, terms: CostTerms, members: Indices) -> Reply | None:
+        """`best_response` among the reports that hurt none of `members`, given for each row."""
+        return None
+
+    def shift(self, rows: Rows, step: Values) -> Values | None:
+        """How far the predictions on `rows` move if `step` is added to their reports.
+
+        None unless that is known more precisely than by subtracting two fits.
+        """
+        return None
+
+    def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
         """Where to search for a player's best continuous report, if `best_response` gives none."""
         return None
 

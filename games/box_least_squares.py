@@ -21,7 +21,10 @@ def solve(
     """
     step = np.zeros(len(lo))
     norms = np.sqrt((columns * columns).sum(axis=1))
-    least_size = np.linalg.norm(target) + np.sqrt(ridge) * np.linalg.norm(offset)
+    least_size = np.linalg.norm(target)
+    if ridge:  # a step is then found as a whole lie, less the offset, and has its rounding error
+        norms += np.sqrt(ridge)
+        least_size += norms @ np.abs(offset)
     stalls = 0
     for _ in range(200 + 10 * len(target)):
         miss = target - step @ columns

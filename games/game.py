@@ -40,9 +40,10 @@ class Game:
 
     `mechanism` is a `Mechanism`, any object with `fit(x, y, owner)`, a scikit-learn regressor, or
     a function of (x, y). `bounds` is (lo, hi), each a number or one per row, or a function of the
-    true labels that returns them. `choices` makes reports finite: one list for all rows or a list
-    per row, in which "truth" stands for the row's own label. `benchmark` is "constant" or
-    "linear": the ratio is then measured against the best such fit, not the mechanism's own best.
+    true labels that returns them. An infinite end is no bound. `choices` makes reports finite: one
+    list for all rows or a list per row, in which "truth" stands for the row's own label.
+    `benchmark` is "constant" or "linear": the ratio is then measured against the best such fit,
+    not the mechanism's own best.
     """
 
     mechanism: Mechanism
@@ -137,13 +138,23 @@ def _checked_bounds(bounds: Any) -> tuple[Array, Array]:
         low, high = bounds
     except (TypeError, ValueError):
         raise ValueError("bounds must be a pair (lo, hi), each a number or one per row") from None
-    lo, hi = finite(low, "bounds").copy(), finite(high, "bounds").copy()
+    lo, hi = _end(low, -np.inf), _end(high, np.inf)
     if max(lo.ndim, hi.ndim) > 1 or (lo.ndim == hi.ndim == 1 and len(lo) != len(hi)):
         raise ValueError(f"bounds must be numbers or one per row, not {lo.shape} and {hi.shape}")
     if (reversed_ := lo > hi).any():
         where = f" in row {reversed_.argmax()}" if reversed_.ndim else ""
-        raise ValueError(f"bounds are reversed{where}: give (lo, hi) with lo ≤ hi")
+        raise ValueError(f"bounds are reversed{where}: give (lo, hi) with lo <= hi")
     return frozen(lo), frozen(hi)
+
+
+def _end(given: Any, absent: float) -> Array:
+    """One side of the bounds: finite numbers, or `absent` for no bound."""
+    try:
+        end = np.array(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"bounds must hold numbers only: {error}") from None
+    finite(np.where(end == absent, 0.0, end), "bounds")
+    return end
 
 
 def _per_row(end: ArrayLike, rows: int) -> Array:

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from .adapters import FixedPredictions
 from .arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
 from .board import NATIVE_TOL, Board, Prospect, Reply
+from .costs import CostTerms, best_report
 from .linear_responses import OwnProblem
 from .mechanism import Mechanism
-from .setting import Loss, Setting
+from .setting import Setting
 
 
 class LinearBoard(Board):
@@ -18,6 +19,7 @@ class LinearBoard(Board):
 
     tol = NATIVE_TOL
     pools = True
+    move_work = 200.0
 
     def own_slope(self, row: int) -> float:
         """Hᵢᵢ."""
@@ -31,29 +33,41 @@ class LinearBoard(Board):
         predictions = self.predictions(rows)
         if report is None:
             return [(1.0, predictions)]
-        step = report - self.reports[rows]
-        if isinstance(rows, int):
-            return [(1.0, predictions + self.own_slope(rows) * step)]
-        left, right = self.own_block(self._listed(rows))
-        return [(1.0, predictions + left @ (right @ step))]
+        return [(1.0, predictions + self.shift(rows, report - self.reports[rows]))]
 
-    def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
+    def shift(self, rows: Rows, step: Values) -> Values:
+        if isinstance(rows, int):
+            return self.own_slope(rows) * step
+        left, right = self.own_block(self._listed(rows))
+        return left @ (right @ step)
+
+    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
+        if not isinstance(rows, int):
+            return self._solved(self._listed(rows), terms, None)
+        setting, slope, report = self.setting, self.own_slope(rows), self.reports.item(rows)
+        miss = float(setting.peaks.item(rows) - self.predictions(rows))
+        given, ends = (report, setting.y.item(rows), miss), (setting.lo[rows], setting.hi[rows])
+        best = best_report(*given, slope, *ends, *terms)
+        size = abs(slope) or 1.0
+        full = terms._replace(lie_cost=terms.lie_cost / size)
+        gap = abs(best_report(*given, slope / size, *ends, *full) - report)
+        return Reply(np.float64(best), True, max(gap, abs(slope * (best - report))))
+
+    def harmless_response(self, rows: Indices, terms: CostTerms, members: Indices) -> Reply | None:
+        return self._solved(rows, terms, members)
+
+    def _solved(self, rows: Indices, terms: CostTerms, members: Indices | None) -> Reply | None:
         setting = self.setting
         report, y, lo, hi = self.reports[rows], setting.y[rows], setting.lo[rows], setting.hi[rows]
         miss = setting.peaks[rows] - self.predictions(rows)
-        problem = OwnProblem(miss, report - y, lo - report, hi - report, loss)
-        found: tuple[Values, bool] | None
-        if isinstance(rows, int):
-            found = problem.one_row(self.own_slope(rows))
-        else:
-            found = problem.several_rows(*self.own_block(self._listed(rows)), setting.scale)
-        if found is None:
+        left, right = self.own_block(rows)
+        problem = OwnProblem(left, right, miss, report - y, lo - report, hi - report, terms)
+        if (step := problem.solve(members)) is None:
             return None
         # Adding the step back may miss a bound, or the truth, by rounding.
-        step, unique = found
         best = np.where(step == -problem.lie, y, report + step)
         best = np.where(step <= problem.lo, lo, np.where(step >= problem.hi, hi, best))
-        return Reply(np.minimum(np.maximum(best, lo), hi), unique)
+        return Reply(np.minimum(np.maximum(best, lo), hi), terms.quadratic and members is None)
 
     def _listed(self, rows: slice | Indices) -> Indices:
         return np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows

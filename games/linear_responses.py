@@ -1,90 +1,198 @@
-"""Exact best responses when predictions are linear in the reports, beyond the basic game."""
+"""Exact best responses on several rows, when predictions are linear in the reports."""
 
-from itertools import pairwise
-from typing import NamedTuple
+import warnings
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Values
+from .arrays import EPS, Array, Indices
 from .board import SolverError
-from .setting import Loss
+from .costs import CostTerms
+
+_CLARABEL = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-13, "tol_feas": 1e-13}
 
 
 class OwnProblem(NamedTuple):
-    """Choose a step s from `lo` to `hi` to minimise `loss` of the error Hs − `miss` and the lie
-    s + `lie`. Each method returns the step and whether its predictions are the only best ones.
+    """Choose a step s from `lo` to `hi` to minimise the cost of the errors Hs − `miss` and the lies
+    s + `lie`, for H = `left` @ `right`. The columns of `left` are orthonormal.
     """
 
-    miss: Values
-    lie: Values
-    lo: Values
-    hi: Values
-    loss: Loss
+    left: Array
+    right: Array
+    miss: Array
+    lie: Array
+    lo: Array
+    hi: Array
+    terms: CostTerms
 
-    def one_row(self, slope: float) -> tuple[Values, bool]:
-        """The cost is convex and quadratic between its kinks: find where it starts to rise."""
-        power, over, under, lie_cost, lie_power = self.loss
-        unique = bool((power == 2 and slope) or (lie_power == 2 and lie_cost))
-        kinks = (-self.lie, self.miss / slope if slope else self.lo)
-        ends = sorted({self.lo, self.hi, *(s for s in kinks if self.lo < s < self.hi)})
-        for start, end in pairwise(ends):
-            middle = (start + end) / 2
-            weight = over if slope * middle > self.miss else under
-            level = rise = 0.0  # on this piece, the cost's slope is level + rise · s
-            for scale, exponent, gain, zero in (
-                (weight, power, slope, self.miss),
-                (lie_cost, lie_power, 1.0, -self.lie),
-            ):
-                if exponent == 2:
-                    level, rise = level - 2 * scale * gain * zero, rise + 2 * scale * gain**2
-                else:
-                    level += scale * gain * np.sign(gain * middle - zero)
-            if level + rise * end >= 0:
-                return (min(max(-level / rise, start), end) if rise else start), unique
-        return self.hi, unique
+    def solve(self, members: Indices | None = None) -> Array | None:
+        """The best step, or None if the solver cannot vouch for one.
 
-    def several_rows(self, left: Array, right: Array, scale: float) -> tuple[Array, bool] | None:
-        """For H = `left` @ `right`: bounded least squares, a linear program, or None if neither."""
-        power, over, under, lie_cost, lie_power = self.loss
-        if not right.any():
-            return (-self.lie if lie_cost else np.zeros(len(self.lie))), True
-        if lie_cost and lie_power != power:
+        `members` gives each row's member of a coalition, none of whom may lose.
+        """
+        terms = self.terms
+        if not self.right.any():
+            return np.where(terms.lie_cost, -self.lie, 0.0)
+        if terms.quadratic and members is None:
+            return self._least_squares(self.miss @ self.left, terms.lie_cost / terms.over)
+        influence = float(np.linalg.norm(self.right))
+        stride = max(np.abs(self.miss).max() / influence, np.abs(self.lie).max())
+        if not (stride := min(stride, (self.hi - self.lo).max())):
+            return np.zeros(len(self.lie))
+        scaled = self._scaled(influence, stride)
+        squares = (terms.power == 2) | ((terms.lie_power == 2) & (terms.lie_cost > 0))
+        if members is None and not np.any(squares):
+            step = scaled._linear_program()
+        elif (step := scaled._conic_program(members)) is None:  # type: ignore[assignment]
             return None
-        if power == 1:
-            return self._linear_program(left, right, scale), False
-        if over != under:
-            return None
+        unscaled = step * stride
+        for mark in (-self.lie, self.lo, self.hi):  # the change of units must not miss these
+            unscaled = np.where(np.abs(step - mark / stride) <= 4 * EPS, mark, unscaled)
+        return unscaled
+
+    def _least_squares(self, target: Array, ridge: float) -> Array:
         from .box_least_squares import solve
 
-        columns = np.ascontiguousarray(right.T)
-        step, done = solve(columns, self.miss @ left, self.lo, self.hi, lie_cost / over, self.lie)
+        columns = np.ascontiguousarray(self.right.T)
+        step, done = solve(columns, target, self.lo, self.hi, float(ridge), self.lie)
         if not done:
             raise SolverError("the bounded least-squares problem of a best response did not settle")
-        return step, True
+        return step
 
-    def _linear_program(self, left: Array, right: Array, scale: float) -> Array:
+    def _scaled(self, influence: float, stride: float) -> "OwnProblem":
+        """The same problem with steps in units of `stride`, and with H and the weights near 1.
+
+        A solver's tolerances would otherwise swallow all that a player in a crowd can do.
+        """
+        power, over, under, lie_cost, lie_power = self.terms
+        unit = influence * stride
+        over, under = over * unit ** (power - 1), under * unit ** (power - 1)
+        lie_cost = lie_cost * stride ** (lie_power - 1) / influence
+        top = max(np.max(over), np.max(under))
+        terms = CostTerms(power, over / top, under / top, lie_cost / top, lie_power)
+        steps = (self.lie / stride, self.lo / stride, self.hi / stride)
+        return OwnProblem(self.left, self.right / influence, self.miss / unit, *steps, terms)
+
+    @property
+    def _reach(self) -> float:
+        """More than any prediction can move, once scaled. A kink farther off plays no part."""
+        return 2 * float(np.linalg.norm(self.hi - self.lo))
+
+    def _linear_program(self) -> Array:
         """The unknowns: the lie's two parts, its image under `right`, and the error's two parts."""
         from scipy import optimize, sparse
 
-        rows, rank = left.shape
-        eye, image = sparse.eye_array(rows), sparse.csr_array(right)
+        rows, rank = self.left.shape
+        eye, image = sparse.eye_array(rows), sparse.csr_array(self.right)
         equations = sparse.block_array(
             [
                 [image, -image, -sparse.eye_array(rank), None, None],
-                [None, None, sparse.csr_array(left), -eye, eye],
+                [None, None, sparse.csr_array(self.left), -eye, eye],
             ]
         )
-        weights = [self.loss.lie_cost, self.loss.lie_cost, 0.0, self.loss.over, self.loss.under]
-        sizes = [rows, rows, rank, rows, rows]
+        _, over, under, lie_cost, _ = np.broadcast_arrays(*self.terms, self.lie)[:5]
         up, down = self.hi + self.lie, -(self.lo + self.lie)
-        ceilings = np.concatenate([up, down, np.full(rank + 2 * rows, np.inf)]) / scale
+        floors = np.repeat([0, -np.inf, 0], [2 * rows, rank, 2 * rows])
+        ceilings = np.concatenate([up, down, np.full(rank + 2 * rows, np.inf)])
         solved = optimize.linprog(  # type: ignore[call-overload]
-            np.repeat(weights, sizes) / max(self.loss.over, self.loss.under),
+            np.concatenate([lie_cost, lie_cost, np.zeros(rank), over, under]),
             A_eq=equations,
-            b_eq=np.concatenate([right @ self.lie, self.miss]) / scale,
-            bounds=np.column_stack([np.repeat([0, 0, -np.inf, 0, 0], sizes), ceilings]),
+            b_eq=np.concatenate([self.right @ self.lie, self.miss.clip(-self._reach, self._reach)]),
+            bounds=np.column_stack([floors, ceilings]),
             options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
         )
         if solved.x is None or not solved.success:
             raise SolverError(f"the linear program of a best response failed: {solved.message}")
-        return np.asarray((solved.x[:rows] - solved.x[rows : 2 * rows]) * scale - self.lie)
+        return np.asarray(solved.x[:rows] - solved.x[rows : 2 * rows] - self.lie)
+
+    def _conic_program(self, members: Indices | None) -> Array | None:
+        """Any other cost. Far bounds blunt the solver, so they are moved out only as needed."""
+        for radius in (1e2, 1e5, 1e8):
+            near = self._replace(lo=np.maximum(self.lo, -radius), hi=np.minimum(self.hi, radius))
+            if (step := near._by_clarabel(members)) is None:
+                return None
+            if np.abs(step).max() < 0.999 * radius:
+                break
+        else:
+            return None
+        for mark in (-self.lie, self.lo, self.hi):
+            step = np.where(np.abs(step - mark) < 1e-10, mark, step)
+        step = step.clip(self.lo, self.hi)
+        if not np.any(self.terms.lie_cost):  # of the reports with this fit, take a near one
+            step = self._least_squares(self.right @ step, 0.0)
+        return step if members is None else self._harmless(step, members)
+
+    def _by_clarabel(self, members: Indices | None) -> Array | None:
+        import cvxpy as cp
+        from scipy import sparse
+
+        count = len(self.lie)
+        power, over, under, lie_cost, lie_power = np.broadcast_arrays(*self.terms, self.lie)[:5]
+        step, image = cp.Variable(count), cp.Variable(len(self.right))
+        rises = _rises(-self.miss, self.left @ image, power, over, under, self._reach)
+        rises += _rises(self.lie, step, lie_power, lie_cost, lie_cost, self._reach)
+        rises /= self._steepness
+        rules = [image == self.right @ step, step >= self.lo, step <= self.hi]
+        if members is not None:
+            rules.append(sparse.csr_array((np.ones(count), (members, range(count)))) @ rises <= 0)
+        problem = cp.Problem(cp.Minimize(cp.sum(rises)), rules)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of missing tolerances that are tighter than needed
+            try:
+                problem.solve(cp.CLARABEL, **_CLARABEL, **_enough(members is None))  # type: ignore[no-untyped-call]
+            except cp.SolverError:
+                return None
+        solved = problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
+        return np.asarray(step.value) if solved else None
+
+    @property
+    def _steepness(self) -> float:
+        """About how fast the cost of a row changes, once scaled."""
+        return max(1.0, float(np.abs(self.terms.slopes(-self.miss, self.lie)[0]).max()))
+
+    def _harmless(self, step: Array, members: Indices) -> Array | None:
+        """As much of the solver's `step` as really hurts no member.
+
+        Where no move is open, a solver still finds one that is worth up to the square root of the
+        harm that it tolerates.
+        """
+        terms, errors, shift = self.terms, -self.miss, self.left @ (self.right @ step)
+        now = np.bincount(members, terms.cost(errors, self.lie))
+        straight = (terms.power == 1) & ((terms.lie_power == 1) | (terms.lie_cost == 0))
+        slack = 16 * EPS * now + 1e-10 * np.bincount(members, straight * np.ones(len(step)))
+        worth = []
+        for share in (1, 1 - 1e-6, 0.99, 0.5):
+            costs = terms.cost(errors + share * shift, self.lie + share * step)
+            gains = now - np.bincount(members, costs)
+            worth.append(gains.sum() / self._steepness)
+            if worth[-1] > 1e-8 and (gains >= -slack - 1e-9 * gains.sum()).all():
+                return share * step
+        return 0 * step if worth[0] < 1e-5 else None
+
+
+def _enough(unconstrained: bool) -> dict[str, float]:
+    """What Clarabel must reach to call an answer nearly solved."""
+    tol = 1e-10 if unconstrained else 1e-7
+    return {f"reduced_{name}": tol for name in _CLARABEL}
+
+
+def _rises(now: Array, change: Any, power: Array, over: Array, under: Array, reach: float) -> Any:
+    """For CVXPY: how much (`over` or `under`) · |value|^`power` rises from `now`, by row.
+
+    The part that is even about zero is expanded, so that no large constant hides a small change.
+    """
+    import cvxpy as cp
+
+    squared, far = power == 2, np.abs(now) > reach
+    over, under = np.where(far & (now < 0), under, over), np.where(far & (now > 0), over, under)
+    even = np.minimum(over, under)
+    rises = cp.multiply(np.where(squared, 2 * now, far * np.sign(now)) * even, change)
+    if (weights := squared * even).any():
+        rises += cp.multiply(weights, cp.square(change))
+    near = np.where(far, 0.0, now)
+    for side, weight in ((1, over), (-1, under)):
+        for exponent, weights in ((1, ~squared * ~far * weight), (2, squared * (weight - even))):
+            if weights.any():
+                part = cp.pos(side * (near + change)) ** exponent
+                rises += cp.multiply(weights, part - np.maximum(side * near, 0) ** exponent)
+    return rises

@@ -3,28 +3,13 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .arrays import Array, Indices, Rows, Values
+from .arrays import EPS, Array, Indices, Rows, Values
 
 T = TypeVar("T")
-
-
-class Loss(NamedTuple):
-    """An agent's cost: the mean over its rows of
-
-        (`over` if z > t else `under`) · |z − t|^`power`  +  `lie_cost` · |r − y|^`lie_power`
-
-    for prediction z, peak t, report r and label y. Both powers are 1 or 2.
-    """
-
-    power: int = 2
-    over: float = 1.0
-    under: float = 1.0
-    lie_cost: float = 0.0
-    lie_power: int = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +46,11 @@ class Setting:
             return spread
         width = float(self.hi.max() - self.lo.min())
         return width if 0 < width < np.inf else abs(float(self.y[0])) or 1.0
+
+    @cached_property
+    def rounding(self) -> float:
+        """The rounding error of a prediction."""
+        return 16 * EPS * float(max(-self.y.min(), self.y.max()))
 
     def allows(self, rows: Rows, report: Values) -> bool:
         """Whether `report` may be made on `rows`. NaN never may."""

@@ -27,7 +27,7 @@ class Witness:
 
     def __str__(self) -> str:
         shown = ", ".join(f"{value:.8g}" for value in self.report[:6])
-        more = ", …" if len(self.report) > 6 else ""
+        more = ", ..." if len(self.report) > 6 else ""
         who = "coalition" if isinstance(self.agent, tuple) else "agent"
         return f"{who} {self.agent!r} gains {self.gain:.3g} by reporting {shown}{more}"
 
@@ -56,7 +56,7 @@ class Certificate:
         if not self.players:
             return "holds: no agent is strategic"
         verdict = "holds" if self.exact else "no improvement found by search, which is no proof"
-        return f"{verdict} (gap {self.gap:.2g} ≤ {self.tolerance:.2g}, {self.players:,} tested)"
+        return f"{verdict} (gap {self.gap:.2g} <= {self.tolerance:.2g}, {self.players:,} tested)"
 
 
 def certify(

@@ -57,7 +57,7 @@ def solve(match: Match) -> Array | str:
     mechanism, setting = match.game.mechanism, match.setting
     if match.coalitions:
         return "agents move in coalitions"
-    if not (match.strategic | match.plain("truth")).all():
+    if not (match.strategic | match.honest).all():
         return "some agents are neither honest nor strategic"
     if not match.strategic.any():
         return setting.y

@@ -139,12 +139,12 @@ class _Hunt:
         """Search for the group's best lie from the truth, and take back what it does not need."""
         members = sorted(map(people.position, group))
         ways = np.where(np.isin(np.arange(len(people)), members), Coalition(), Honest())  # type: ignore[call-overload]
-        match = Match(self._game, people.replace(strategy=ways))
+        match = Match(self._game, people.replace(strategy=ways), SOLVER_TOL)
         board = _CountingBoard(self._game.mechanism, match.setting, people.y)
         board.count = self._count
         player = members[0]
         rows = np.atleast_1d(match.rows(player))
-        response = respond(match, board, player, SOLVER_TOL * match.setting.scale)
+        response = respond(match, board, player, match.tolerance(board))
         lie = np.array(response.report, ndmin=1)
         if np.array_equal(lie, people.y[rows]):
             return None

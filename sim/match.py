@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Absolute, Population, Preference, Squared
 from ..agents.checks import whole_number
-from ..agents.strategy import declared
-from ..games import Board, Game, Loss
+from ..agents.strategy import declared, is_honest
+from ..games import Board, CostTerms, Game
 from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, frozen
-from ..games.board import NATIVE_TOL, SOLVER_TOL, Prospect
+from ..games.board import Prospect
+from ..games.claims import claimed, keeps
+from .precision import Precision
 
 SEARCH_BUDGET = 200
 _SQUARED, _ABSOLUTE = Squared(), Absolute()
@@ -35,24 +36,19 @@ class Match:
             raise ValueError(f"game must be a Game: write Game({game!r})")
         if not isinstance(people, Population):
             raise ValueError(f"people must be a Population, not a {type(people).__name__}")
-        if tol is not None and not (isinstance(tol, Real) and 0 < tol < 1):
-            raise ValueError(f"tol is a share of the labels' range, between 0 and 1, not {tol!r}")
         self.game, self.people, self.tol = game, people, tol
         self.search_budget = whole_number(search_budget, "search_budget", 16)
 
-        default = _SQUARED if game.mechanism.q == 2 else _ABSOLUTE
+        default = _SQUARED if game.mechanism.q in (2, None) else _ABSOLUTE
         self._preferences = [default if p is None else p for p in people.preferences.kinds]
-        self._losses = [_loss(preference) for preference in self._preferences]
+        self._terms = [_terms_of(preference) for preference in self._preferences]
         usual = all(preference == default for preference in self._preferences)
         peaks = people.y if usual else self._peaks()
-        peaked = [getattr(p, "single_peaked", False) for p in self._preferences]
+        peaked = [claimed(p, "single_peaked", Preference) for p in self._preferences]
         self.setting = game.setting(people.x, people.y, people.owner, peaks, usual, all(peaked))
+        self.precision = Precision(game.mechanism, self.setting, tol)
         #: The rounding error of a prediction.
-        self.rounding = 16 * EPS * float(np.abs(people.y).max())
-        #: Whether reports may be so much larger than the labels that they set the tolerance.
-        self.roomy = 4 * EPS * max(-self.setting.lo.min(), self.setting.hi.max()) > max(
-            self.rounding, (tol or NATIVE_TOL) * self.setting.scale
-        )
+        self.rounding = self.setting.rounding
 
         #: The members of each coalition.
         self.coalitions: dict[int, Indices] = {}
@@ -71,6 +67,20 @@ class Match:
             if declared(strategy, "joint"):
                 self._unite(np.flatnonzero(people.strategies.codes == code))
         self._row_each = len(people) == len(people.y) and not self.coalitions
+        if game.bounds is not None and game.mechanism.bounded and game.choices is None:
+            self._check_open_bounds()
+
+    def _check_open_bounds(self) -> None:
+        setting = self.setting
+        if not (np.isinf(setting.lo.min()) or np.isinf(setting.hi.max())):
+            return
+        free = self.strategic_rows & self._peaked[self.people.owner]
+        loose = free & (np.isinf(setting.lo) | np.isinf(setting.hi))
+        if loose.any() and self.board(setting.y).direction is not None:
+            raise ValueError(
+                f"bounds must be finite for {self.game.mechanism!r}, but are not in row"
+                f" {loose.argmax()}: an agent who lies for free exaggerates until a bound stops it"
+            )
 
     def _unite(self, members: Indices) -> None:
         if len(members) > 1:
@@ -87,7 +97,7 @@ class Match:
 
     def _works_by_row(self, code: int) -> bool:
         """Whether a preference is wholly built in, and so can take many agents' rows at once."""
-        return self._losses[code] is not None and type(self._preferences[code]).peak is Squared.peak
+        return self._terms[code] is not None and keeps(self._preferences[code], Squared, "peak")
 
     def _peaks(self) -> Array:
         people = self.people
@@ -108,10 +118,13 @@ class Match:
 
     def tolerance(self, board: Board) -> float:
         """The largest gap that counts as none, in the labels' units."""
-        scale, floor = self.setting.scale, self.rounding
-        if self.roomy:  # huge reports blur the predictions, but may excuse only so much
-            floor = max(floor, min(4 * EPS * np.abs(board.reports).max(), SOLVER_TOL * scale))
-        return float(max((self.tol or board.tol) * scale, floor))
+        return self.precision.tolerance(board)
+
+    @cached_property
+    def roomy(self) -> bool:
+        """Whether reports may be so much larger than the labels that they set the tolerance."""
+        wide = self.precision.report_rounding > self.rounding
+        return wide and self.precision.follows_reports(self.board(self.setting.y))
 
     def per_row(self, reports: ArrayLike, name: str) -> Array:
         """`reports`, once they are known to be one finite number a row."""
@@ -156,10 +169,18 @@ class Match:
         """The agents that make up a player."""
         return self.coalitions[player].tolist() if player in self.coalitions else [player]
 
-    def loss(self, player: int) -> Loss | None:
-        """A player's cost as plain data, if it is a built-in one that all its members share."""
-        losses = {self._losses[self.people.preferences.codes[a]] for a in self.members(player)}
-        return losses.pop() if len(losses) == 1 else None
+    def terms(self, player: int) -> CostTerms | None:
+        """A player's cost as plain data, if all its members have built-in ones."""
+        codes = self.people.preferences.codes
+        if player not in self.coalitions:
+            return self._terms[codes[player]]
+        members = self.coalitions[player]
+        kinds = [self._terms[code] for code in codes[members].tolist()]
+        if None in kinds:
+            return None
+        if len(set(kinds)) == 1:
+            return kinds[0]
+        return CostTerms(*np.repeat(np.array(kinds, float), self.people.sizes[members], axis=0).T)
 
     def lying_may_cost(self, player: int) -> bool:
         """Whether the player's cost may depend on its report."""
@@ -202,12 +223,12 @@ class Match:
         made = board.reports[rows] if report is None else report
         return self.pooled(player, self.member_costs(player, board.prospect(rows, report), made))
 
-    def blur(self, board: Board, player: int) -> list[float]:
-        """How much of each member's cost may be rounding: a smaller gain is no gain."""
+    def blur(self, board: Board, player: int, error: float = 0.0) -> list[float]:
+        """How much of each member's cost may come from rounding, or an `error` in predictions."""
         rows = self.rows(player)
         prospect, report = board.prospect(rows), board.reports[rows]
         peaks = self.setting.peaks[rows]
-        worse = [(p, z + np.copysign(self.rounding, z - peaks)) for p, z in prospect]
+        worse = [(p, z + np.copysign(error or self.rounding, z - peaks)) for p, z in prospect]
         now, then = (self.member_costs(player, each, report) for each in (prospect, worse))
         return [abs(b - a) + 16 * EPS * abs(a) for a, b in zip(now, then, strict=True)]
 
@@ -232,11 +253,12 @@ class Match:
         """The rows of strategic agents, coalitions' members included."""
         return np.asarray((self.strategic | self.follower)[self.people.owner])
 
-    def plain(self, rule: str) -> Mask:
-        """Which agents follow a rule that the loop can play itself: "truth" or "best"."""
-        return self.people.strategies.each(lambda strategy: declared(strategy, "plain") == rule)
+    @cached_property
+    def honest(self) -> Mask:
+        """Which agents always tell the truth."""
+        return self.people.strategies.each(is_honest)
 
 
-def _loss(preference: Preference) -> Loss | None:
-    terms = preference.terms() if isinstance(preference, Preference) else None
-    return None if terms is None else Loss(*terms)
+def _terms_of(preference: Preference) -> CostTerms | None:
+    terms = claimed(preference, "terms", Preference)()
+    return None if terms is None else CostTerms(*terms)

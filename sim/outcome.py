@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..games import Board, Game, Guarantee, Mechanism, Setting
-from ..games.arrays import Array, frozen
+from ..games import Board, Game, Guarantee, NoFit, Setting
+from ..games.arrays import Array, Values, frozen
 from ..games.lp.risk import least_risk
 from .match import Match
+from .precision import own_least_risk
 
+#: A ratio is given only if rounding cannot change it by more than this share.
+RATIO_ACCURACY = 1e-4
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -20,21 +23,23 @@ _TINY = float(np.finfo(float).tiny)
 class Outcome:
     """Predictions (a lottery's expected labels), and their risk: the mean of |y − z|^`q`.
 
-    `ratio` is `risk` over `optimal_risk`, the risk of the best `benchmark`, such as "linear fit".
-    All three are None if there is no benchmark. If only `ratio` is None, `withheld` says why.
-    `bound` is the least proved bound on the ratio that applies here, if any does.
+    Where `q` is None the risk is the mechanism's mean deviance. `ratio` is `risk` over
+    `optimal_risk`, the risk of the best `benchmark`, such as "linear fit". If it is None, there is
+    no benchmark or else `withheld` says why. `bound` is the least proved bound on the ratio that
+    applies here, if any does. `tied` says that a tie rule chose among equally good fits.
     """
 
     predictions: Array
     risk: float
     optimal_risk: float | None
     ratio: float | None
-    q: float
+    q: float | None
     bound: float | None
     guarantees: tuple[Guarantee, ...]
     risk_name: str
     benchmark: str | None
     withheld: str = ""
+    tied: bool = False
 
 
 def evaluate(
@@ -45,74 +50,121 @@ def evaluate(
     return outcome_of(match, match.board(match.checked(reports, "reports")), q)
 
 
-def risk_of(board: Board, q: float) -> float:
-    """The expected mean of |y − z|^q."""
-    with np.errstate(over="ignore"):
-        return float(
-            sum(p * np.mean(np.abs(board.setting.y - z) ** q) for p, z in board.prospect())
-        )
-
-
-def risk_name(q: float) -> str:
-    """What `risk_of` averages, in words."""
-    return {1.0: "absolute error", 2.0: "squared error"}.get(q, f"|error|^{q:g}")
-
-
-def outcome_of(match: Match, board: Board, q: float | None = None) -> Outcome:
-    """`evaluate`, for a board."""
-    mechanism, setting = match.game.mechanism, match.setting
-    q = mechanism.q if q is None else q
+def exponent(game: Game, q: float | None = None) -> float | None:
+    """The exponent of the risk: `q` or the game's default, which is None for the deviance."""
+    q = game.mechanism.q if q is None else q
+    if q is None:
+        return 2.0 if game.benchmark else None
     if not (isinstance(q, Real) and 1 <= q < math.inf):
         raise ValueError(f"q must be a finite number, at least 1, not {q!r}")
-    outcome = _scored(match, risk_of(board, q), board.predictions(), q, board.tol)
+    return q
+
+
+def risk_name(q: float | None) -> str:
+    """What `risk_of` averages, in words."""
+    names = {None: "deviance", 1.0: "absolute error", 2.0: "squared error"}
+    return names.get(q) or f"|error|^{q:g}"
+
+
+def risk_of(board: Board, q: float | None) -> float:
+    """The expected mean of |y − z|^q, or of the deviance if `q` is None."""
+    y = board.setting.y
+
+    def by_row(z: Values) -> Values:
+        return board.mechanism.row_risks(y, z) if q is None else np.abs(y - z) ** q
+
+    with np.errstate(over="ignore"):
+        return float(sum(chance * np.mean(by_row(z)) for chance, z in board.prospect()))
+
+
+def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = True) -> Outcome:
+    """`evaluate`, for a board. Without `ties` it saves the fits that `Outcome.tied` may cost."""
+    game, q = match.game, exponent(match.game, q)
+    outcome = _scored(match, board, risk_of(board, q), board.predictions(), q)
     bounds = [g.bound for g in outcome.guarantees if g.applies and g.bound is not None]
-    covered = bounds and q == mechanism.q and np.array_equal(board.reports, setting.y)
-    if covered and outcome.benchmark == _own_benchmark(mechanism, setting, q)[1]:
-        return replace(outcome, bound=min(bounds))
-    return outcome
+    covered = bounds and q == game.mechanism.q and np.array_equal(board.reports, match.setting.y)
+    if covered and outcome.benchmark == _benchmark(game.against(None), match.setting, q)[1]:
+        outcome = replace(outcome, bound=min(bounds))
+    return replace(outcome, tied=True) if ties and board.tied else outcome
 
 
 def mean_outcome(match: Match, risk: float, predictions: Array, q: float | None = None) -> Outcome:
-    """The outcome of means over rounds: of `risk_of` at `q`, and of the predictions."""
-    q = match.game.mechanism.q if q is None else q
-    return _scored(match, risk, predictions, q, match.board(match.setting.y).tol)
+    """The outcome of means over rounds: of `risk_of` at `exponent(game, q)`, and of predictions."""
+    return _scored(match, match.board(match.setting.y), risk, predictions, exponent(match.game, q))
 
 
-def _scored(match: Match, risk: float, predictions: Array, q: float, tol: float) -> Outcome:
+def _scored(match: Match, board: Board, risk: float, z: Array, q: float | None) -> Outcome:
     mechanism, setting = match.game.mechanism, match.setting
-    unfit = f"errors to the power q = {q:g} do not fit a float: lower q or rescale the labels"
-    if not math.isfinite(risk) or abs(q * math.log10(setting.scale)) > 250:
-        raise ValueError(unfit)
-    least, benchmark = _benchmark(match.game, setting, q)
-    zero = match.rounding + tol * setting.scale
-    underflows = (risk if least is None else least) < _TINY and _TINY ** (1 / q) > zero
-    if underflows and np.abs(setting.y - predictions).max() > zero:
-        raise ValueError(unfit)
-    ratio = None
-    if least is not None and least ** (1 / q) > match.rounding + 1e-12 * setting.scale:
-        ratio = risk / least
-    elif least is not None:  # 0/0 is 1 and c/0 is infinite, for zeros up to the fit's accuracy
-        ratio = 1.0 if risk ** (1 / q) <= zero else math.inf
+    if q is not None and not (math.isfinite(risk) and abs(q * math.log10(setting.scale)) <= 250):
+        raise _overflow(q)
+    ratio, withheld = None, ""
+    try:
+        least, benchmark = _benchmark(match.game, setting, q)
+    except NoFit as error:
+        least, benchmark, withheld = None, "linear fit", str(error)
+    zero = _largest_zero(match, board)
+    underflows = q and (risk if least is None else least) < _TINY and _TINY ** (1 / q) > zero
+    if q and underflows and np.abs(setting.y - z).max() > zero:
+        raise _overflow(q)
+    if least is not None:
+        power = q or 2.0  # a deviance is about the squared error over a variance
+        deviance = q is None and 0 < risk < math.inf
+        variance = np.mean((setting.y - z) ** 2) / risk if deviance else 1.0
+        errors = ((variance * each) ** (1 / power) for each in (risk, least))
+        ratio, withheld = _ratio(match, board, risk / least if least else math.inf, power, *errors)
     guarantees = setting.remember("guarantees", lambda: mechanism.guarantees(setting))
-    own = frozen(np.array(predictions, dtype=float))
-    return Outcome(own, risk, least, ratio, q, None, guarantees, risk_name(q), benchmark)
+    own = frozen(np.array(z, dtype=float))
+    return Outcome(own, risk, least, ratio, q, None, guarantees, risk_name(q), benchmark, withheld)
 
 
-def _benchmark(game: Game, setting: Setting, q: float) -> tuple[float | None, str | None]:
+def _overflow(q: float) -> ValueError:
+    return ValueError(
+        f"errors to the power q = {q:g} do not fit a float: lower q or rescale the labels"
+    )
+
+
+def _largest_zero(match: Match, board: Board) -> float:
+    """The largest error that play may leave on its way to an exact fit."""
+    return 2 * match.precision.fit_error(board) + board.tol * match.precision.size
+
+
+def _ratio(
+    match: Match, board: Board, quotient: float, q: float, error: float, least_error: float
+) -> tuple[float | None, str]:
+    """The ratio, with 0/0 = 1 and c/0 infinite, or why there is none.
+
+    The errors are the two risks in the labels' units.
+    """
+    precision, y = match.precision, match.setting.y
+    unsure = precision.fit_error(board)
+    if least_error > precision.nil:
+        doubt = max(unsure / max(error, least_error), match.rounding / 2 / least_error)
+        if q * doubt <= RATIO_ACCURACY:
+            return quotient, ""
+    elif precision.nil <= RATIO_ACCURACY * precision.spread or y.min() == y.max():
+        if error <= _largest_zero(match, board):
+            return 1.0, ""
+        if error > 1000 * max(precision.default(board), unsure):
+            return math.inf, ""
+        return None, (
+            f"the best fit is exact, and errors of {error:.2g} are too near the accuracy of play"
+            " to tell a ratio of 1 from an infinite one"
+        )
+    return None, (
+        f"the best fit's errors of {least_error:.2g} are too small beside labels of up to"
+        f" {np.abs(y).max():.2g}, whose predictions may be off by {unsure:.1g}"
+    )
+
+
+def _benchmark(game: Game, setting: Setting, q: float | None) -> tuple[float | None, str | None]:
     """The least risk, and what it ranges over."""
-    if game.benchmark is None:
-        return _own_benchmark(game.mechanism, setting, q)
-    if game.benchmark == "constant":
-        whole = setting
-        setting = whole.remember("no features", lambda: replace(whole, x=whole.x[:, :0]))
-    least = least_risk(setting, q, intercept=True)
-    return float(least), getattr(least, "over", None)
-
-
-def _own_benchmark(
-    mechanism: Mechanism, setting: Setting, q: float
-) -> tuple[float | None, str | None]:
-    least = setting.remember(("least risk", q), lambda: mechanism.least_risk(setting, q))
+    if game.benchmark is None or q is None:
+        least = own_least_risk(game.mechanism, setting, q)
+    elif game.benchmark == "linear":
+        least = least_risk(setting, q, intercept=True)
+    else:
+        bare = setting.remember("no features", lambda: replace(setting, x=setting.x[:, :0]))
+        least = least_risk(bare, q, intercept=True)
     if least is None:
         return None, None
-    return float(least), getattr(least, "over", f"model of {mechanism!r}")
+    return float(least), getattr(least, "over", f"model of {game.mechanism!r}")

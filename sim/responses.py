@@ -1,14 +1,18 @@
 """A player's best response and its gap: by the exact rule where there is one, else by search."""
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..agents.strategy import declared
-from ..games import Board, Reply
+from ..games import Board, NoFit, Reply
 from ..games.arrays import Array, Values
-from ..games.board import Prospect, expected
+from ..games.board import expected
+from .gap import gap_of
 from .match import Match
+from .progress import check_time
 from .search import Search
 
 
@@ -22,6 +26,7 @@ class Response(NamedTuple):
 
 def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Response:
     """The best response of `player`: its present report if the gap is at most `ignore`."""
+    check_time()
     rows = match.rows(player)
     current = board.reports[rows]
     if match.basic[player] and board.direction is not None:
@@ -32,12 +37,12 @@ def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Res
         return Response(current, 0.0, True) if aimed is None else Response(aimed, gap, True)
 
     reply, exact = _exact_reply(match, board, player), True
-    if reply is None:
-        if match.basic[player] and (gap := _distance_to_peak(match, board, player)) <= ignore:
-            return Response(current, gap, True)
-        report, exact = _search(match, board, player)
-        reply = Reply(report)
-    gap = _gap(match, board, player, reply) if np.count_nonzero(reply.report != current) else 0.0
+    if reply is not None:
+        gap = gap_of(match, board, player, reply)
+    elif match.basic[player] and (gap := _distance_to_peak(match, board, player)) <= ignore:
+        return Response(current, gap, True)
+    else:
+        reply, gap, exact = _searched_reply(match, board, player, ignore)
     return Response(reply.report if gap > ignore else current, gap, exact)
 
 
@@ -68,16 +73,20 @@ def _spares_members(match: Match, player: int) -> bool:
 
 
 def _exact_reply(match: Match, board: Board, player: int) -> Reply | None:
-    loss, rows = match.loss(player), match.rows(player)
-    if loss is None or (player in match.coalitions and not board.pools):
+    terms, rows = match.terms(player), match.rows(player)
+    if terms is None or (player in match.coalitions and not board.pools):
         return None
-    reply = board.best_response(rows, loss)
+    reply = board.best_response(rows, terms)
     if reply is None or not match.setting.allows(rows, reply.report):
         return None
     if _spares_members(match, player):
         # The pooled optimum serves if it happens to hurt no member.
         after = match.member_costs(player, board.prospect(rows, reply.report), reply.report)
-        return None if _harm(after, _ceilings(match, board, player)) else reply
+        if _harm(after, _ceilings(match, board, player)):
+            sizes = match.people.sizes[match.coalitions[player]]
+            members = np.repeat(np.arange(len(sizes)), sizes)
+            reply = board.harmless_response(np.asarray(rows), terms, members)
+            return reply if reply and match.setting.allows(rows, reply.report) else None
     return reply
 
 
@@ -92,50 +101,53 @@ def _harm(costs: list[float], ceilings: list[float]) -> float:
     return sum(max(cost - ceiling, 0.0) for cost, ceiling in zip(costs, ceilings, strict=True))
 
 
-def _search(match: Match, board: Board, player: int) -> tuple[Values, bool]:
-    rows, now = match.rows(player), match.cost(board, player)
-    ceilings = _ceilings(match, board, player) if _spares_members(match, player) else None
+def _searched_reply(
+    match: Match, board: Board, player: int, ignore: float
+) -> tuple[Reply, float, bool]:
+    """The best report found, its gap, and whether every allowed report was tried."""
+    setting, rows, terms = match.setting, match.rows(player), match.terms(player)
+    hint = None
+    if terms is not None and terms.shared and setting.choices is None:
+        hint = board.hint(rows, terms)
+    start = None if hint is None else setting.nearest_allowed(rows, hint.report)
+    settled = hint is not None and hint.local_optimum and not _spares_members(match, player)
+    if settled and (gap := gap_of(match, board, player, Reply(start))) > ignore:
+        return Reply(start), gap, False
+    trial = _trial(match, board, player)
+    search = Search(trial, setting, rows, match.search_budget, match.precision.default(board))
+    report, exact = search.run(board.reports[rows], board.predictions(rows), start, settled)
+    return Reply(report), gap_of(match, board, player, Reply(report)), exact
 
-    def cost(report: Values) -> float:
-        costs = match.member_costs(player, board.prospect(rows, report), report)
+
+def _trial(match: Match, board: Board, player: int) -> Callable[[Values], tuple[float, float]]:
+    """For a search: a report's cost to the player, and the mean error of its predictions."""
+    setting, rows, terms = match.setting, match.rows(player), match.terms(player)
+    current, peaks = board.reports[rows], setting.peaks[rows]
+    if _spares_members(match, player):
+        now, ceilings = match.cost(board, player), _ceilings(match, board, player)
+    elif terms is not None and board.shift(rows, 0 * current) is not None:
+        errors, labels = board.predictions(rows) - peaks, setting.y[rows]
+
+        def precise(report: Values) -> tuple[float, float]:
+            after = errors + board.shift(rows, report - current)
+            return _mean(terms.cost(after, report - labels)), _mean(after)
+
+        return precise
+    else:
+        now, ceilings = 0.0, []
+
+    def by_refit(report: Values) -> tuple[float, float]:
+        try:
+            prospect = board.prospect(rows, report)
+        except NoFit:  # a lie that leaves no fit is no improvement
+            return math.inf, math.nan
+        costs = match.member_costs(player, prospect, report)
         harm = _harm(costs, ceilings) if ceilings else 0.0
-        return now + harm if harm else match.pooled(player, costs)
+        cost = now + harm if harm else match.pooled(player, costs)
+        return cost, _mean(expected(prospect) - peaks)
 
-    search = Search(cost, match.setting, rows, match.search_budget)
-    return search.run(board.reports[rows], board.predictions(rows))
-
-
-def _gap(match: Match, board: Board, player: int, reply: Reply) -> float:
-    """The largest change that a reply makes to the player's predictions, or 0 if it gains nothing.
-
-    The gain is no measure, being about the square of that change.
-    """
-    setting, rows = match.setting, match.rows(player)
-    before, after = board.prospect(rows), board.prospect(rows, reply.report)
-    current = board.reports[rows]
-    if not reply.unique:
-        now = match.pooled(player, match.member_costs(player, before, current))
-        gain = now - match.pooled(player, match.member_costs(player, after, reply.report))
-        if gain <= 0 or gain <= 4 * match.pooled(player, match.blur(board, player)):
-            return 0.0
-    gap = _change(before, after)
-    step = reply.report - current
-    if match.lying_may_cost(player):
-        return max(gap, float(np.abs(step).max()))
-    if isinstance(rows, int) and gap > 0.1 * board.tol * setting.scale:
-        # One row's influence shrinks like 1/n, so measure as the basic game's gap does.
-        return max(gap, min(abs(float(step)), _distance_to_peak(match, board, player)))
-    return gap
+    return by_refit
 
 
-def _change(before: Prospect, after: Prospect) -> float:
-    """The largest change in a row's mean prediction or, under a lottery, in its spread."""
-    means = expected(before), expected(after)
-    change = np.abs(means[1] - means[0]).max()
-    if len(before) == len(after) == 1:
-        return float(change)
-    spreads = [
-        np.sqrt(sum(chance * (z - mean) ** 2 for chance, z in prospect))
-        for prospect, mean in zip((before, after), means, strict=True)
-    ]
-    return float(max(change, np.max(np.abs(spreads[1] - spreads[0]))))
+def _mean(values: Values) -> float:
+    return float(values) if isinstance(values, float) else float(values.sum() / values.size)

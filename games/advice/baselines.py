@@ -135,7 +135,7 @@ class Dictator(Baseline):
     def _theorems(self, space: Space, setting: Setting) -> list[Guarantee]:
         units = space.weights.units
         bound = float(2 * units.sum() / units[self.agent] - 1) if units[self.agent] else None
-        ratio = _ratio("the dictator has a share s > 0 of the weight: 2/s − 1", bound)
+        ratio = _ratio("the dictator has a share s > 0 of the weight: 2/s - 1", bound)
         return [*self._incentives(space, setting), ratio]
 
     def __repr__(self) -> str:
@@ -157,7 +157,7 @@ class RandomDictator(Baseline):
     def _theorems(self, space: Space, setting: Setting) -> list[Guarantee]:
         units = space.weights.units
         bound = float(3 - 2 * units.min() / max(units.sum(), 1))
-        ratio = _ratio("always: 3 − 2s, for the least share s of the weight", bound)
+        ratio = _ratio("always: 3 - 2s, for the least share s of the weight", bound)
         return [*self._incentives(space, setting, groups=False), ratio]
 
 

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import ALL, Array, Indices, Rows, Values, features, finite, frozen
+from ..costs import CostTerms
 from ..models import LinearModel, Model
-from ..setting import Loss, Setting
+from ..setting import Setting
 from .groups import Groups
-from .space import Space, row_losses, short_list
+from .space import Space, short_list
 
 Table: TypeAlias = tuple[tuple[int, ...], ...]
 
@@ -148,7 +149,7 @@ class Labelings(Space):
     def least_risk(self, y: Array, q: float) -> float:
         return float(self.mistakes(y).sum(axis=0).min() / len(y))
 
-    def candidates(self, setting: Setting, rows: Indices, loss: Loss) -> list[Array]:
+    def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The truth, and each labeling as far as it may be reported.
 
         Reporting a labeling gives it the largest lead that it can have over every rival at once.
@@ -188,8 +189,8 @@ class EveryLabeling(Space):
         ones = np.bincount(self._items, y)
         return float(np.minimum(ones, len(self.groups) - ones).sum() / len(y))
 
-    def candidates(self, setting: Setting, rows: Indices, loss: Loss) -> list[Array]:
+    def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The label that the agent prefers, item by item."""
         peaks = setting.peaks[rows]
-        ones = row_losses(1 - peaks, loss) <= row_losses(-peaks, loss)
+        ones = terms.cost(1 - peaks) <= terms.cost(-peaks)
         return [setting.nearest_allowed(rows, ones.astype(float))]

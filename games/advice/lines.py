@@ -14,12 +14,13 @@ import numpy as np
 
 from ..arrays import ALL, EPS, Array, Indices, Rows, Values
 from ..benchmark import linear_models
+from ..costs import CostTerms
 from ..models import LinearModel
-from ..setting import Loss, Setting
+from ..setting import Setting
 from .exact import Exact, Weights, as_fraction, fractions
 from .groups import Groups
 from .quantiles import upper_medians, upper_quantile
-from .space import Space, row_losses, short_list
+from .space import Space, short_list
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Interval:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.lo, Real) and isinstance(self.hi, Real) and self.lo <= self.hi):
-            raise ValueError(f"an interval needs numbers lo ≤ hi, not {self.lo!r} and {self.hi!r}")
+            raise ValueError(f"an interval needs numbers lo <= hi, not {self.lo!r} and {self.hi!r}")
 
     def __contains__(self, value: float) -> bool:
         return self.lo <= value <= self.hi
@@ -159,47 +160,47 @@ class Line(Space):
 
     def least_risk(self, y: Array, q: float) -> float:
         rows = np.arange(len(y))
-        best = self.optima(y)[1] if q == 1 else self._favourite(y, rows, Loss(q))  # type: ignore[arg-type]
+        best = self.optima(y)[1] if q == 1 else self._favourite(y, rows, CostTerms(q))
         return float(np.mean(np.abs(self.predict(best, ALL) - y) ** q))
 
-    def candidates(self, setting: Setting, rows: Indices, loss: Loss) -> list[Array]:
+    def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The agent's favourite model's predictions, clipped to the bounds.
 
         On either side of the favourite, this report pulls towards it as hard as any can. So the
         outcome is the favourite, or else the end of the reachable range that is nearest to it.
         """
-        wanted = self.predict(self._favourite(setting.peaks, rows, loss), rows)
+        wanted = self.predict(self._favourite(setting.peaks, rows, terms), rows)
         if self._x is not None:
             wanted = np.where(self._x[rows] == 0, setting.y[rows], wanted)
         return [np.minimum(np.maximum(wanted, setting.lo[rows]), setting.hi[rows])]
 
-    def strictly_convex(self, loss: Loss) -> bool:
-        return loss.power == 2 and self._finite is None
+    def strictly_convex(self, terms: CostTerms) -> bool:
+        return terms.power == 2 and self._finite is None
 
-    def _favourite(self, peaks: Array, rows: Indices, loss: Loss) -> float:
-        """An allowed minimiser of `loss` on `rows`."""
+    def _favourite(self, peaks: Array, rows: Indices, terms: CostTerms) -> float:
+        """An allowed minimiser of the cost on `rows`."""
         x = np.ones(len(rows)) if self._x is None else self._x[rows]
-        free = _minimiser(self.positions(peaks, rows), x, loss)
+        free = _minimiser(self.positions(peaks, rows), x, terms)
         if self._finite is None:
             return min(max(free, self._lo), self._hi)
         pair = _neighbours(self._finite, np.array(free))
-        return float(min(pair, key=lambda value: row_losses(value - peaks[rows], loss).sum()))
+        return float(min(pair, key=lambda value: terms.cost(value - peaks[rows]).sum()))
 
 
-def _minimiser(positions: Array, x: Array, loss: Loss) -> float:
-    """An a that minimises the sum of `loss` on the errors x · (a − position)."""
+def _minimiser(positions: Array, x: Array, terms: CostTerms) -> float:
+    """An a that minimises the sum of the cost of the errors x · (a − position)."""
     if len(x) == 1 or not x.any():
         return float(positions[0])
     order = positions.argsort()
-    points, x, power = positions[order], x[order], loss.power
+    points, x, power = positions[order], x[order], terms.power
     size = (np.abs(x) / np.abs(x).max()) ** power
     # A row's cost rises at rate `up` when a is above its position, and `down` when below.
-    up = size * np.where(x > 0, loss.over, loss.under)
-    down = size * np.where(x > 0, loss.under, loss.over)
+    up = size * np.where(x > 0, terms.over, terms.under)
+    down = size * np.where(x > 0, terms.under, terms.over)
     if power == 1:
         pulls = (up + down).cumsum()
         return float(points[min(pulls.searchsorted(down.sum()), len(x) - 1)])
-    if power == 2 and loss.over == loss.under:
+    if power == 2 and terms.over == terms.under:
         return float(size @ points / size.sum())
     if not (width := points[-1] - points[0]):
         return float(points[0])

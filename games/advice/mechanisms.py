@@ -95,10 +95,10 @@ class Advised(Rule):
         return [
             *self._incentives(space, setting),
             Guarantee("consistency", "the advice is optimal", not error, self.consistency),
-            Guarantee("robustness", "γ > 0, and any advice", robust < math.inf, _bound(robust)),
+            Guarantee("robustness", "gamma > 0, any advice", robust < math.inf, _bound(robust)),
             Guarantee(
                 "advice error",
-                f"1 + γ + η or robustness, whichever is less, at the error η = {error:.6g}",
+                f"1 + gamma + error or robustness, whichever is less, at the error {error:.6g}",
                 smooth < math.inf,
                 _bound(smooth),
             ),

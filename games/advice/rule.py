@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from ..arrays import ALL, Array, Mask, Rows, Values, training_data
 from ..benchmark import LeastRisk
 from ..board import NATIVE_TOL, Board, Prospect, Reply
+from ..costs import CostTerms
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, checked_labels
 from ..models import Lottery, Model
-from ..setting import Loss, Setting
+from ..setting import Setting
 from .exact import fractions
 from .groups import Groups
-from .space import Chances, Space, row_losses
+from .space import Chances, Space
 from .tallies import Tally
 
 CLASSES = (0.0, 1.0)
@@ -158,19 +159,19 @@ class _TallyBoard(Board):
                 self._now = now
         return [(float(p), self._space.predict(choice, rows)) for p, choice in outcome if p]
 
-    def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
+    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         setting = self.setting
-        own_risk = loss.over == loss.under and (loss.power == 1 or self._rule.choices)
+        own_risk = terms.over == terms.under and (terms.power == 1 or self._rule.choices)
         if own_risk and not self._manipulable and (setting.peaks[rows] == setting.y[rows]).all():
             return Reply(setting.y[rows])
-        if loss.lie_cost or isinstance(rows, slice) or min(loss.over, loss.under) <= 0:
+        if terms.lie_cost or isinstance(rows, slice) or min(terms.over, terms.under) <= 0:
             return None
         listed = np.atleast_1d(rows)
 
         def cost(report: Array) -> float:
             peaks, prospect = setting.peaks[listed], self.prospect(listed, report)
-            return sum(p * float(row_losses(z - peaks, loss).sum()) for p, z in prospect)
+            return sum(p * float(terms.cost(z - peaks).sum()) for p, z in prospect)
 
-        candidates = self._space.candidates(setting, listed, loss)
+        candidates = self._space.candidates(setting, listed, terms)
         best = min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
-        return Reply(best[0] if isinstance(rows, int) else best, self._space.strictly_convex(loss))
+        return Reply(best[0] if isinstance(rows, int) else best, self._space.strictly_convex(terms))

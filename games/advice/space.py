@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..arrays import Array, Indices, Rows, Values
+from ..costs import CostTerms
 from ..models import Model
-from ..setting import Loss, Setting
+from ..setting import Setting
 from .exact import Exact, Weights, fractions
 from .groups import Groups
 
@@ -18,11 +19,6 @@ from .groups import Groups
 Choice: TypeAlias = Any
 #: Choices with their probabilities.
 Chances: TypeAlias = list[tuple[Fraction, Choice]]
-
-
-def row_losses(errors: Array, loss: Loss) -> Array:
-    """The `loss` on each error, prediction − peak, without the cost of lying."""
-    return np.asarray(np.where(errors > 0, loss.over, loss.under) * np.abs(errors) ** loss.power)
 
 
 def short_list(values: list[Any]) -> str:
@@ -68,11 +64,11 @@ class Space(ABC):
         """The least mean |y − z|^q."""
 
     @abstractmethod
-    def candidates(self, setting: Setting, rows: Indices, loss: Loss) -> list[Array]:
+    def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """Reports within bounds, among which is a best response for an agent that lies for free."""
 
-    def strictly_convex(self, loss: Loss) -> bool:
-        """Whether an agent with `loss` has just one best model in any range that it can reach."""
+    def strictly_convex(self, terms: CostTerms) -> bool:
+        """Whether this cost has just one best model in any range that can be reached."""
         return False
 
     def exact_predictions(self, choice: Choice, reports: Array) -> Exact:

@@ -6,8 +6,9 @@ import numpy as np
 
 from ..arrays import ALL, Array, Mask, Rows, Values
 from ..board import NATIVE_TOL, Board, Prospect, Reply
+from ..costs import CostTerms
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism
-from ..setting import Loss, Setting
+from ..setting import Setting
 
 
 class TruthfulBoard(Board):
@@ -34,7 +35,7 @@ class TruthfulBoard(Board):
         unchanged = report is None or np.all(report == self.reports[rows])
         return super().prospect(rows, None if unchanged else report)
 
-    def best_response(self, rows: Rows, loss: Loss) -> Reply | None:
+    def best_response(self, rows: Rows, loss: CostTerms) -> Reply | None:
         setting = self.setting
         peak = setting.peaks[rows]
         if loss.lie_cost or not (isinstance(rows, int) or np.size(peak) == 1):

@@ -4,8 +4,8 @@ import sys
 import numpy as np
 import pytest
 
-from bestreply.agents import Population
-from bestreply.games import Game, LinearMap, LinearModel, Lottery, LpRegression, Ridge, Within
+from bestreply.agents import Population, Squared
+from bestreply.games import CFA, Game, LinearMap, LinearModel, Lottery, LpRegression, Ridge, Within
 from bestreply.sim import Simulator, certify, evaluate
 
 MEAN = LpRegression()
@@ -31,6 +31,8 @@ def test_bounds():
         ({"bounds": (-10, 19)}, "exclude the true label 20 of row 1"),
         ({"bounds": (np.nan, 1)}, "bounds must be finite"),
         ({"bounds": (-np.inf, np.inf)}, "bounds must be finite"),
+        ({"bounds": (-10, np.inf)}, "not in row 0: an agent who lies for free exaggerates"),
+        ({"bounds": (np.inf, np.inf)}, "bounds must be finite, but is inf"),
         ({"bounds": 3}, "pair"),
         ({"bounds": ([-20] * 3, 30)}, "3 entries but there are 2 rows"),
         ({"choices": [0, 20]}, "choices exclude the true label -10 of row 0"),
@@ -40,6 +42,20 @@ def test_bounds():
 def test_bad_rules_are_named(rules, message):
     with pytest.raises(ValueError, match=message):
         allowed(**rules)
+
+
+@pytest.mark.parametrize("bounds", [(0, np.inf), (-np.inf, 9), (-np.inf, np.inf)])
+def test_bounds_may_be_open_where_lies_stay_finite(bounds):
+    people = Population([1, 2, 6, 3, 4], owner=[0, 0, 1, 2, 2], preference=Squared(shift=-5))
+    for rule in (CFA(1, 2), lambda x, y: np.median(y)):
+        run, closed = (
+            Simulator(Game(rule, ends), people).run() for ends in (bounds, np.clip(bounds, -99, 99))
+        )
+        assert run.status == "equilibrium"
+        assert run.outcome.predictions == pytest.approx(closed.outcome.predictions, abs=1e-5)
+        assert run.reports.min() >= bounds[0]
+    fined = Population([0.4, 0.5], preference=Squared(lie_cost=1))
+    assert Simulator(Game(MEAN, bounds), fined).run().reports == pytest.approx([0.375, 0.525])
 
 
 def test_a_linear_map_must_fit_the_population():

@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bestreply.agents import Absolute, BestResponse, Honest, Population
-from bestreply.games import Game, LinearModel, Lottery, LpRegression
+from bestreply.games import Board, Game, Hint, LinearModel, Lottery, LpRegression, Mechanism, NoFit
 from bestreply.scenarios import synthetic
 from bestreply.sim import Simulator, certify, evaluate
 
@@ -107,3 +107,79 @@ def test_wide_bounds_do_not_blind_the_search(bound):
 )
 def test_a_rule_gets_its_arguments_by_name_if_it_uses_the_names(rule):
     assert evaluate(Game(rule), Population([1, 2], [7, 8])).predictions.tolist() == [2, 2]
+
+
+def test_a_lie_beside_a_flat_stretch():
+    game = Game(lambda x, y: np.sort(y)[2:-2].mean(), (0, 1))
+    peaks = [0.0508, 0.3312, 0.2278, 0.2482, 0.164, 0.2473, 0.4862]
+    judges = Population(peaks, strategy=[Honest()] * 3 + [BestResponse()] + [Honest()] * 3)
+    witness = certify(game, judges, [0, 1, 0, 0.48, 0, 0.262, 0.4862]).witness
+    assert witness.report == pytest.approx([3 * 0.2482 - 0.262])
+
+
+def test_a_trimmed_means_best_marks_are_found():
+    rng, grid = np.random.default_rng(0), np.linspace(0, 1, 100_001)
+    for trial in range(150):
+        marks, fine = rng.random(7).round(2), trial % 2 * 1e-3
+        rule = Game(lambda x, y: np.sort(y)[2:-2].mean(), (0, 1))
+        others = np.sort(marks[1:])
+        fits = (others[2:4].sum() + grid.clip(others[1], others[4])) / 3
+        peak = np.clip(rng.choice(fits[[0, -1]]) + rng.normal(0, 0.002), 0, 1)
+        ways = [BestResponse()] + [Honest()] * 6
+        people = Population([peak, *marks[1:]], None, None, ways, Absolute(lie_cost=fine))
+        run = Simulator(rule, people, start=marks).run(1)
+        least = (np.abs(fits - peak) + fine * (grid - peak) ** 2).min()
+        assert run.costs[1][0] <= least + 1e-6, trial
+
+
+def test_a_steep_crossing_of_the_peak_is_found_among_shallower_dips():
+    def rule(x, y):
+        return 0.9 + np.tanh(1e4 * (y[0] - 0.613)) * (0.2 + 0.1 * np.sin(40 * y[0]))
+
+    run = Simulator(Game(rule, (0, 1)), ONE_LIAR).run()
+    assert run.outcome.predictions[0] == pytest.approx(0.9, abs=1e-6)
+
+
+@pytest.mark.parametrize("rule", [LpRegression(), least_squares])
+def test_a_cheaper_lie_with_the_same_fit(rule):
+    people = Population(
+        [0.5, 0.75, 0.5, 0, 1], owner=[0, 0, 0, 1, 2], preference=Absolute(lie_cost=0.001)
+    )
+    witness = certify(Game(rule, (0, 1)), people, [0.5, 0.5, 0.5, 0, 1]).witness
+    assert witness.agent == 0
+    assert witness.report == pytest.approx([5 / 12, 2 / 3, 5 / 12], abs=1e-6)
+
+
+class Needle(Mechanism):
+    """Pleases the first agent only at a report that no grid would meet."""
+
+    def __init__(self, local_optimum):
+        self.local_optimum, self.fits = local_optimum, 0
+
+    def fit(self, x=None, y=None, owner=None):
+        self.fits += 1
+        return LinearModel([], 0.9 * (abs(y[0] - 0.31234) < 1e-5))
+
+    def board(self, setting, reports):
+        board = Board(self, setting, reports)
+        board.hint = lambda rows, terms: Hint(0.31234, self.local_optimum)
+        return board
+
+
+def test_a_boards_hint_starts_a_search_or_spares_one():
+    fits = []
+    for rule in (Needle(True), Needle(False)):
+        run = Simulator(Game(rule, (0, 1)), ONE_LIAR).run(1)
+        fits.append(rule.fits)
+        assert run.reports[0] == 0.31234
+    assert fits[0] <= 3 < 25 < fits[1]
+
+
+def test_a_lie_that_leaves_no_fit_is_no_improvement():
+    def rule(x, y):
+        if y[0] > 0.95:
+            raise NoFit("none")
+        return y.mean()
+
+    run = Simulator(Game(rule, (0, 1)), ONE_LIAR).run()
+    assert (run.status, run.reports[0]) == ("equilibrium", pytest.approx(0.95, abs=1e-5))

@@ -12,10 +12,10 @@ from bestreply.games import (
     LFA,
     RCA,
     Board,
+    CostTerms,
     Dictator,
     Game,
     Interval,
-    Loss,
     ProjectAndFit,
     RandomDictator,
     TwoLabelings,
@@ -37,7 +37,13 @@ MECHANISMS = [
     TwoLabelings(RCA(0.5, 0), THREE[:2]),
     *(k(over) for k in KINDS for over in ("constants", "slopes", "classes", "labelings", THREE)),
 ]
-LOSSES = [Loss(1), Loss(2), Loss(1, 3, 1), Loss(2, 1, 4), Loss(1, lie_cost=0.1)]
+LOSSES = [
+    CostTerms(1),
+    CostTerms(2),
+    CostTerms(1, 3, 1),
+    CostTerms(2, 1, 4),
+    CostTerms(1, lie_cost=0.1),
+]
 
 
 def random_setting(mechanism, rng, n):

@@ -198,7 +198,7 @@ def test_mechanisms_are_values(mechanism):
         (lambda: CFA(1, 3, Interval(0, 1)), "advice 3 is outside"),
         (lambda: RCA(1, 0.5), "advice 0.5 is outside"),
         (lambda: CFA(1, 0, []), "values must"),
-        (lambda: Interval(1, 0), "lo ≤ hi"),
+        (lambda: Interval(1, 0), "lo <= hi"),
         (lambda: TwoLabelings(CFA(1, 2), [[0], [1]]), "advice must be 0 or 1"),
         (lambda: TwoLabelings(LFA(1, 0), [[0], [1]]), "CFA or an RCA"),
         (lambda: TwoLabelings(RCA(1, 0), [[0, 1], [1]]), "equal length"),

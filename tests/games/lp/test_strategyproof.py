@@ -10,12 +10,12 @@ from scipy.optimize import linprog
 
 from bestreply.agents import Population, Preference
 from bestreply.games import (
+    CostTerms,
     ElasticNet,
     EquilibriumRule,
     Game,
     GeneralizedMedian,
     Lasso,
-    Loss,
     LpRegression,
     Ridge,
     facility_equilibrium,
@@ -127,9 +127,9 @@ def test_the_guarantee_and_the_exact_response_need_one_row_an_agent(rule, table)
     assert (guarantee.name, guarantee.applies) == ("strategyproof", True)
     assert not rule.guarantees(game.setting(x, y, np.array([0, 0, 1, 2]), y))[0].applies
     board = rule.board(game.setting(x, y, np.array([0, 0, 1, 2]), np.full(4, 1.5)), y)
-    assert board.best_response(3, Loss()).report == 1
-    assert board.best_response(3, Loss(lie_cost=0.1)) is None
-    assert board.best_response(np.array([0, 1]), Loss()) is None
+    assert board.best_response(3, CostTerms()).report == 1
+    assert board.best_response(3, CostTerms(lie_cost=0.1)) is None
+    assert board.best_response(np.array([0, 1]), CostTerms()) is None
 
 
 def test_least_squares_has_no_guarantee(table, setting_of):

@@ -1,0 +1,111 @@
+"""How small a gap counts as none, and how far a prediction can be trusted."""
+
+from contextlib import suppress
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..games import Board, Mechanism, NoFit, Setting
+from ..games.arrays import EPS
+from ..games.board import NATIVE_TOL, SOLVER_TOL, expected
+
+
+class Precision:
+    """The tolerances of one match, in the labels' units.
+
+    An explicit `tol` is a share of the labels' range. The default is the board's share of it, or
+    less where the range misleads: if the errors of a fit, or most labels' differences, are far
+    smaller. It is fixed before play, except that it allows for the rounding of huge reports.
+    """
+
+    def __init__(self, mechanism: Mechanism, setting: Setting, tol: float | None) -> None:
+        if tol is not None and not (isinstance(tol, Real) and 0 < tol < 1):
+            raise ValueError(f"tol is a share of the labels' range, between 0 and 1, not {tol!r}")
+        self._mechanism, self._setting, self._tol = mechanism, setting, tol
+        self._default: float | None = None
+
+    @cached_property
+    def spread(self) -> float:
+        """The median distance from the median label, among the labels that differ from it."""
+        y = self._setting.y
+        sample = np.sort(y[:: 1 + len(y) // 1000])
+        middle = sample[len(sample) // 2]
+        distances = np.sort(np.abs(sample - middle))
+        distances = distances[distances > 16 * EPS * abs(middle)]
+        if not len(distances):
+            return self._setting.scale
+        return float(distances[(len(distances) - 1) // 2])
+
+    @cached_property
+    def size(self) -> float:
+        """The labels' range, without what a few giants add to it."""
+        return min(self._setting.scale, 100 * self.spread)
+
+    @cached_property
+    def nil(self) -> float:
+        """The largest mean error that an exact fit may show."""
+        return self._setting.rounding + 1e-12 * self.size
+
+    def default(self, board: Board) -> float:
+        """The default tolerance, before rounding is allowed for."""
+        if self._default is None:
+            error = self._least_error(board)
+            # Play must come near enough to an exact fit to tell it from an inexact one.
+            exact = 1e-12 * self.size if board.tol <= NATIVE_TOL else 0.01 * board.tol * self.size
+            usual = board.tol * min(self.size, 20 * error)
+            found = exact if error <= max(exact, self.nil) else usual
+            self._default = max(found, board.noise * self._setting.scale)
+        return self._default
+
+    def _least_error(self, board: Board) -> float:
+        """The mean error of the mechanism's best model, or else of its honest fit."""
+        mechanism, setting, q = self._mechanism, self._setting, self._mechanism.q
+        with np.errstate(over="ignore"), suppress(NoFit):
+            if q is not None and (least := own_least_risk(mechanism, setting, q)) is not None:
+                return float(least ** (1 / q))
+        honest = board.prospect() if np.array_equal(board.reports, setting.y) else None
+        predictions = expected(honest or mechanism.board(setting, setting.y).prospect())
+        return float(np.abs(setting.y - predictions).mean())
+
+    def tolerance(self, board: Board) -> float:
+        """The largest gap that counts as none."""
+        wanted = self._tol * self._setting.scale if self._tol else self.default(board)
+        floor = self._setting.rounding
+        if self.report_rounding > max(floor, wanted):  # huge reports may excuse only so much
+            floor = max(floor, min(_rounding_of(board), SOLVER_TOL * self.size))
+        return float(max(wanted, floor))
+
+    def follows_reports(self, board: Board) -> bool:
+        """Whether reports may be so much larger than the labels that they set the tolerance."""
+        wanted = self._tol * self._setting.scale if self._tol else self.default(board)
+        return self.report_rounding > max(self._setting.rounding, wanted)
+
+    @cached_property
+    def report_rounding(self) -> float:
+        """The rounding error that the largest allowed report would bring."""
+        return 4 * EPS * float(max(-self._setting.lo.min(), self._setting.hi.max()))
+
+    def noise(self, board: Board, rows: int) -> float:
+        """The change in the predictions on that many rows that may be only a solver's error.
+
+        It is their share of the tolerance, so that a player's own small effect in a crowd counts.
+        """
+        setting = self._setting
+        usual = board.tol * setting.scale if self._tol else self.default(board)
+        return max(usual * min(0.1, rows / len(setting.y)), setting.rounding)
+
+    def fit_error(self, board: Board) -> float:
+        """How far the board's predictions may be from those of an exact fit."""
+        summed = _rounding_of(board) if board.direction is not None else 0.0
+        return max(self._setting.rounding, summed, board.noise * self._setting.scale) / 2
+
+
+def own_least_risk(mechanism: Mechanism, setting: Setting, q: Any) -> float | None:
+    """`Mechanism.least_risk`, computed once."""
+    return setting.remember(("least risk", q), lambda: mechanism.least_risk(setting, q))
+
+
+def _rounding_of(board: Board) -> float:
+    return 4 * EPS * float(max(-board.reports.min(), board.reports.max()))
