@@ -78,11 +78,11 @@ class Game:
         """Apply the game's rules to a population's rows."""
         choices = self._choices(y)
         if self.bounds is not None:
-            lo, hi = _checked_bounds(self.bounds(y)) if callable(self.bounds) else self.bounds
+            lo, hi = self._given_bounds(self.bounds, y)
         elif choices is not None:
             lo, hi = choices.min(axis=1), choices.max(axis=1)
         else:
-            lo, hi = (y.min(), y.max()) if self.mechanism.bounded else (-np.inf, np.inf)
+            lo, hi = (y.min(), y.max()) if self.mechanism.bounded else self.mechanism.domain
         lo, hi = _per_row(lo, len(y)), _per_row(hi, len(y))
         if self.bounds is not None and (outside := (y < lo) | (y > hi)).any():
             row = outside.argmax()
@@ -95,6 +95,22 @@ class Game:
             choices = frozen(np.where(inside, choices, y[:, None]))
         return Setting(x, y, owner, lo, hi, choices, peaks, default_preferences, single_peaked)
 
+    def _given_bounds(self, bounds: Bounds, y: Array) -> Sequence[ArrayLike]:
+        """A function's bounds are cut down to the mechanism's domain. Fixed ones must lie in it."""
+        if callable(bounds):
+            return [end.clip(*self.mechanism.domain) for end in _checked_bounds(bounds(y))]
+        for end in bounds:
+            self._check_domain(np.asarray(end), "bounds")
+        return bounds
+
+    def _check_domain(self, reports: Array, name: str) -> None:
+        least, most = self.mechanism.domain
+        if (outside := (reports < least) | (reports > most)).any():
+            raise ValueError(
+                f"{name} allow the report {reports[outside].flat[0]:g}, but {self.mechanism!r}"
+                f" takes only reports from {least:g} to {most:g}"
+            )
+
     def _choices(self, y: Array) -> Array | None:
         classes = self.mechanism.choices
         checked_labels(self.mechanism, y)
@@ -106,6 +122,7 @@ class Game:
         if (missing := (choices != y[:, None]).all(axis=1)).any():
             row = missing.argmax()
             raise ValueError(f'choices exclude the true label {y[row]:g} of row {row}; add "truth"')
+        self._check_domain(choices, "choices")
         if classes is not None and not np.isin(choices, classes).all():
             raise ValueError(f"choices must be among {classes} for {self.mechanism!r}")
         return choices

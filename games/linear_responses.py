@@ -45,7 +45,7 @@ class OwnProblem(NamedTuple):
             step = scaled._linear_program()
         elif (step := scaled._conic_program(members)) is None:  # type: ignore[assignment]
             return None
-        unscaled = step * stride
+        unscaled: Array = step * stride
         for mark in (-self.lie, self.lo, self.hi):  # the change of units must not miss these
             unscaled = np.where(np.abs(step - mark / stride) <= 4 * EPS, mark, unscaled)
         return unscaled
@@ -139,7 +139,7 @@ class OwnProblem(NamedTuple):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of missing tolerances that are tighter than needed
             try:
-                problem.solve(cp.CLARABEL, **_CLARABEL, **_enough(members is None))  # type: ignore[no-untyped-call]
+                problem.solve(cp.CLARABEL, **_CLARABEL, **_enough(members is None))
             except cp.SolverError:
                 return None
         solved = problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)

@@ -173,9 +173,9 @@ class Match:
         """A player's cost as plain data, if all its members have built-in ones."""
         codes = self.people.preferences.codes
         if player not in self.coalitions:
-            return self._terms[codes[player]]
+            return self._terms[int(codes[player])]
         members = self.coalitions[player]
-        kinds = [self._terms[code] for code in codes[members].tolist()]
+        kinds: list[CostTerms | None] = [self._terms[code] for code in codes[members].tolist()]
         if None in kinds:
             return None
         if len(set(kinds)) == 1:

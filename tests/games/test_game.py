@@ -58,6 +58,18 @@ def test_bounds_may_be_open_where_lies_stay_finite(bounds):
     assert Simulator(Game(MEAN, bounds), fined).run().reports == pytest.approx([0.375, 0.525])
 
 
+def test_reports_stay_in_the_mechanisms_domain():
+    class Shares(LpRegression):
+        domain = (0, 1)
+
+    people = Population([0.1, 0.9])
+    lo, hi = Simulator(Game(Shares(), Within(amount=0.2)), people).result().bounds
+    assert [*lo, *hi] == pytest.approx([0, 0.7, 0.3, 1])
+    for rules in ({"bounds": (0, 2)}, {"choices": ["truth", 2]}):
+        with pytest.raises(ValueError, match=r"allow the report 2, but .* from 0 to 1"):
+            evaluate(Game(Shares(), **rules), people)
+
+
 def test_a_linear_map_must_fit_the_population():
     with pytest.raises(ValueError, match="square"):
         LinearMap([[1, 2]])
