@@ -16,20 +16,26 @@ from .board import Board, Hint, NoFit, Reply, SolverError
 from .costs import CostTerms
 from .game import Game, Within
 from .linear import LinearMap
-from .lp import (
+from .location import GeneralizedMedian, facility_equilibrium, facility_phantoms
+from .mechanism import Guarantee, Mechanism
+from .models import LinearModel, Lottery
+from .regression import (
     ConvexRegression,
     ElasticNet,
     EquilibriumRule,
-    GeneralizedMedian,
     GroupLasso,
+    Huber,
     Lasso,
+    LinkedModel,
+    Logistic,
+    Loss,
     LpRegression,
+    Poisson,
+    Power,
+    Quantile,
+    Regression,
     Ridge,
-    facility_equilibrium,
-    facility_phantoms,
 )
-from .mechanism import Guarantee, Mechanism
-from .models import LinearModel, Lottery
 from .setting import Setting
 
 __all__ = [
@@ -48,17 +54,25 @@ __all__ = [
     "GroupLasso",
     "Guarantee",
     "Hint",
+    "Huber",
     "Interval",
     "Labeling",
     "Lasso",
     "LinearMap",
     "LinearModel",
+    "LinkedModel",
+    "Logistic",
+    "Loss",
     "Lottery",
     "LpRegression",
     "Mechanism",
     "NoFit",
+    "Poisson",
+    "Power",
     "ProjectAndFit",
+    "Quantile",
     "RandomDictator",
+    "Regression",
     "Reply",
     "Ridge",
     "Setting",

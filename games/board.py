@@ -153,6 +153,11 @@ class Board:
         return report_gap(pull, self.reports[rows], setting.lo[rows], setting.hi[rows])
 
     @property
+    def needs_bounds(self) -> bool:
+        """Whether an agent who lies for free may exaggerate until a bound stops it."""
+        return self.direction is not None
+
+    @property
     def tied(self) -> bool:
         """Whether other fits are as good, so that a tie rule chose this one. It may cost fits."""
         return False

@@ -88,7 +88,7 @@ class _OnCompile(event.Listener):  # type: ignore[misc]
 
     def on_start(self, happened: Any) -> None:
         kernel = happened.data["dispatcher"]
-        if _VERSION_MARK not in kernel.py_func.__qualname__:
+        if _VERSION_MARK not in kernel.py_func.__qualname__ or not hasattr(kernel, "stats"):
             return
         if not self.announced:
             self.announced = True

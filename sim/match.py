@@ -76,7 +76,7 @@ class Match:
             return
         free = self.strategic_rows & self._peaked[self.people.owner]
         loose = free & (np.isinf(setting.lo) | np.isinf(setting.hi))
-        if loose.any() and self.board(setting.y).direction is not None:
+        if loose.any() and self.board(setting.y).needs_bounds:
             raise ValueError(
                 f"bounds must be finite for {self.game.mechanism!r}, but are not in row"
                 f" {loose.argmax()}: an agent who lies for free exaggerates until a bound stops it"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..games import Board, Game, Guarantee, NoFit, Setting
 from ..games.arrays import Array, Values, frozen
-from ..games.lp.risk import least_risk
+from ..games.regression.risk import least_risk
 from .match import Match
 from .precision import own_least_risk
 

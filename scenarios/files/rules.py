@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...games import Game, LinearMap, lp
+from ... import games
+from ...games import Game, LinearMap
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
 from ...tables.amounts import lie_limit
 from .advice import ADVICE, cfa, lfa, rca
@@ -17,8 +18,8 @@ def _nothing() -> None:
 
 def _lad(
     regularizer: Any = None, fit_intercept: bool = True, solver: str = "auto"
-) -> lp.LpRegression:
-    return lp.LpRegression(1, regularizer, fit_intercept, solver)
+) -> games.LpRegression:
+    return games.LpRegression(1, regularizer, fit_intercept, solver)
 
 
 def _huber(threshold: float, regularizer: Any = None, fit_intercept: bool = True) -> Any:
@@ -30,13 +31,13 @@ def _huber(threshold: float, regularizer: Any = None, fit_intercept: bool = True
 
         return cp.sum(cp.huber(residuals, threshold))
 
-    return lp.ConvexRegression(huber, regularizer, fit_intercept)
+    return games.ConvexRegression(huber, regularizer, fit_intercept)
 
 
 def _equilibrium_rule(
     inner_bounds: Any, p: float = 2, regularizer: Any = None, fit_intercept: bool = True
-) -> lp.EquilibriumRule:
-    return lp.EquilibriumRule(lp.LpRegression(p, regularizer, fit_intercept), inner_bounds)
+) -> games.EquilibriumRule:
+    return games.EquilibriumRule(games.LpRegression(p, regularizer, fit_intercept), inner_bounds)
 
 
 def _bounds(value: Any, where: Place) -> Any:
@@ -53,10 +54,10 @@ REGULARIZERS = Family(
     "regularizer",
     {
         "none": _nothing,
-        "ridge": lp.Ridge,
-        "lasso": lp.Lasso,
-        "elastic-net": lp.ElasticNet,
-        "group-lasso": lp.GroupLasso,
+        "ridge": games.Ridge,
+        "lasso": games.Lasso,
+        "elastic-net": games.ElasticNet,
+        "group-lasso": games.GroupLasso,
     },
     {"groups": list[list[int]]},
 )
@@ -65,11 +66,11 @@ _LABELINGS = list[list[int]]
 MECHANISMS = Family(
     "mechanism",
     {
-        "lp": lp.LpRegression,
+        "lp": games.LpRegression,
         "lad": _lad,
         "huber": _huber,
         "equilibrium-rule": _equilibrium_rule,
-        "generalized-median": lp.GeneralizedMedian,
+        "generalized-median": games.GeneralizedMedian,
         "linear-map": LinearMap,
         "cfa": cfa,
         "lfa": lfa,

@@ -141,7 +141,7 @@ def stored_runs(store: Store, study: Launch) -> "pd.DataFrame":
     elif holds_games(runs) and {"benchmark", "features"} <= {*runs} - {*study.axes}:
         # With no features, the best linear fit is the best constant.
         flat = runs["features"].eq(0) & runs["benchmark"].eq("constant")
-        linear = runs["benchmark"].eq("linear fit").any()
+        linear = bool(runs["benchmark"].eq("linear fit").any())
         runs["benchmark"] = runs["benchmark"].mask(flat & linear, "linear fit")
     errors = runs.pop(ERROR) if ERROR in runs else pd.Series(None, runs.index)
     return runs.assign(error=errors.astype(object).where(errors.notna(), None))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from bestreply import agents, sim
+from bestreply import agents, games, sim
 from bestreply.agents import BestResponse, Honest, Population
-from bestreply.games import Game, LpRegression, Within, advice, lp
+from bestreply.games import Game, LpRegression, Within, advice
 from bestreply.scenarios import Scenario, synthetic
 from bestreply.scenarios.files.behaviour import GRAPHS, PREFERENCES, STRATEGIES
 from bestreply.scenarios.files.timing import EVENTS, SCHEDULERS
@@ -145,16 +145,16 @@ def test_bad_input_is_refused_when_the_scenario_is_made(given, message):
     [
         ({"p": 3, "fit_intercept": False}, Game(LpRegression(3, None, False))),
         ({"mechanism": "lad"}, Game(LpRegression(1))),
-        ({"regularizer": {"kind": "ridge", "l2": 2}}, Game(LpRegression(2, lp.Ridge(2)))),
+        ({"regularizer": {"kind": "ridge", "l2": 2}}, Game(LpRegression(2, games.Ridge(2)))),
         ({"max_lie": "10%"}, Game(LpRegression(), Within(share=0.1))),
         ({"max_lie": 0.1}, Game(LpRegression(), Within(amount=0.1))),
         ({"bounds": [-1, [1, 2] * 4]}, Game(LpRegression(), (-1, [1, 2] * 4))),
         ({"choices": [0, "truth", 1]}, Game(LpRegression(), choices=[0, "truth", 1])),
         (
             {"mechanism": "equilibrium-rule", "inner_bounds": [0, 1]},
-            Game(lp.EquilibriumRule(LpRegression(), (0, 1))),
+            Game(games.EquilibriumRule(LpRegression(), (0, 1))),
         ),
-        ({"mechanism": "generalized-median", "phantoms": [0]}, Game(lp.GeneralizedMedian([0]))),
+        ({"mechanism": "generalized-median", "phantoms": [0]}, Game(games.GeneralizedMedian([0]))),
     ],
 )
 def test_games(game, expected):
@@ -168,9 +168,9 @@ def test_games(game, expected):
     ("written", "meant"),
     [
         ("none", None),
-        ({"kind": "lasso", "l1": 1}, lp.Lasso(1)),
-        ({"kind": "elastic-net", "l1": 1, "l2": 2}, lp.ElasticNet(1, 2)),
-        ({"kind": "group-lasso", "weight": 1, "groups": [[0, 1]]}, lp.GroupLasso(1, [[0, 1]])),
+        ({"kind": "lasso", "l1": 1}, games.Lasso(1)),
+        ({"kind": "elastic-net", "l1": 1, "l2": 2}, games.ElasticNet(1, 2)),
+        ({"kind": "group-lasso", "weight": 1, "groups": [[0, 1]]}, games.GroupLasso(1, [[0, 1]])),
     ],
 )
 def test_regularizers(written, meant):
@@ -295,7 +295,7 @@ game.regularizer.l2 = [1, 2]
 "population.mix.0.step" = [0.25, 1]
 """
     run = load(tmp_path, text).run({"game.regularizer.l2": 2, "population.mix.0.step": "0.25"})
-    assert run.game.mechanism.regularizer == lp.Ridge(2)
+    assert run.game.mechanism.regularizer == games.Ridge(2)
     assert run.people.strategies[0] == agents.Damped(0.25)
 
 

@@ -1,0 +1,100 @@
+"""A regression under a smooth loss in play, whichever solver fits it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import ALL, Array, Mask, Rows, Values
+from ...board import Prospect
+from ...mechanism import Mechanism
+from ...saturating import SaturatingBoard
+from ..solvers.solver import Solver
+
+
+class SmoothBoard(SaturatingBoard):
+    """Keeps the last fit's coordinates, and refits from them when predictions are asked for."""
+
+    def __init__(self, mechanism: Mechanism, solver: Solver, reports: Array) -> None:
+        task, self._solver, self.tol = solver.task, solver, solver.tol
+        self.below, self.above = task.shape.below, task.shape.above
+        self.margin, self.noise = solver.margin, solver.noise
+        self.move_work = solver.fit_work
+        self.direction = solver.influential.astype(float)
+        super().__init__(mechanism, task.setting, reports)
+
+    def reset(self, reports: Array) -> None:
+        super().reset(reports)
+        self._scaled: Array = self._solver.loss.inward(self.reports)
+        self._c: Array | None = None
+        self._stale = True
+        self._tried: tuple[Rows, Values, Array] | None = None  # rows, a report, the fit after it
+
+    def move(self, rows: Rows, report: Values) -> None:
+        self.reports[rows] = report
+        self._scaled[rows] = self._solver.loss.inward(report)
+        known, self._tried = self._fit_after(rows, report), None
+        self._c, self._stale = (self._c, True) if known is None else (known, False)
+
+    def _fit_after(self, rows: Rows, report: Values) -> Array | None:
+        if self._tried and not isinstance(rows, slice):
+            tried_rows, tried_report, c = self._tried
+            if np.array_equal(rows, tried_rows) and np.array_equal(report, tried_report):  # type: ignore[arg-type]
+                return c
+        return None
+
+    def _fit(self) -> Array:
+        if self._stale or self._c is None:
+            self._c, self._stale = self._solver.fit(self._scaled, self._c), False
+        return self._c
+
+    def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
+        solver, c = self._solver, self._fit()
+        if report is not None:
+            if (known := self._fit_after(rows, report)) is None:
+                scaled = self._scaled.copy()
+                scaled[rows] = solver.loss.inward(report)
+                known = solver.fit(scaled, c)
+                self._tried = rows, np.array(report), known
+            c = known
+        return [(1.0, solver.predictions(c, rows))]
+
+    @property
+    def tied(self) -> bool:
+        return self._solver.is_tied(self._scaled)
+
+    def may_stick(self, predictions: Values) -> Mask | bool:
+        """With no intercept to move, a row may be unable to cross a penalty's threshold."""
+        task = self._solver.task
+        if task.intercept or (task.elastic is not None and not task.elastic[0]):
+            return False
+        at_zero = np.abs(predictions - self._solver.loss.predictions(0.0)) <= self.margin
+        return at_zero | (task.elastic is None)  # type: ignore[no-any-return]
+
+    @cached_property
+    def _targets(self) -> Array:
+        loss = self._solver.loss
+        return loss.targets(loss.inward(self.setting.peaks))
+
+    def respond(self, row: int) -> tuple[float, float]:
+        solver, setting, loss = self._solver, self.setting, self._solver.loss
+        lo, hi = loss.shape.narrowed(setting.peaks[row], setting.lo[row], setting.hi[row])
+        low, high = loss.inward(lo), loss.inward(hi)
+        best, c = solver.respond(self._scaled, self._fit(), row, self._targets[row], low, high)
+        report = min(max(best * loss.unit + loss.origin, lo), hi)
+        report = float(lo if best == low else hi if best == high else report)
+        self._tried = row, report, c
+        return report, solver.predictions(c, row)
+
+    def potential(self, strategic: Mask) -> float | None:
+        """Φ = Σ_strategic ℓ(r, θ) − min L, where θ is the score at the peak.
+
+        A row whose peak is out of reach counts as a fixed one, once it is at its bound.
+        """
+        solver, setting, loss, c = self._solver, self.setting, self._solver.loss, self._fit()
+        beyond = strategic & np.isinf(self._targets)
+        if (self.reports != np.where(self._targets > 0, setting.hi, setting.lo))[beyond].any():
+            return None
+        rows = strategic & ~beyond
+        lies = loss.loss.value(self._scaled[rows], self._targets[rows]).sum()
+        least = loss.loss.value(self._scaled, solver.basis.q @ c).sum() + solver.penalty(c)
+        return float((lies - least) * np.exp(loss.log_size))

@@ -1,0 +1,161 @@
+"""A user's own loss: checking it, finding its shape, and evaluating it for the compiled kernels."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Array
+from ..setting import Setting
+from .losses import PINBALL, Loss
+from .shape import KINKED, Shape
+
+_LINEAR_ZONE = 1e-12
+
+
+def probed_shape(loss: Loss, setting: Setting) -> Shape:
+    """Try the loss on the labels' scale. Refuses one whose methods contradict each other."""
+    with np.errstate(all="ignore"):
+        scale, probe = setting.scale, np.array([-0.7, 0.3, 1.9])
+        linked = not np.array_equal(loss.mean(probe), probe)
+        lo, hi = np.clip([setting.y.min(), setting.y.min() + scale], *loss.domain)
+        lo = lo if lo < hi else max(hi - scale, loss.domain[0])
+        levels = lo + (hi - lo) * np.linspace(0.01, 0.99, 23)
+        reports, means = np.repeat(levels, 22), np.tile(levels[1:] - 0.013 * (hi - lo), 23)
+        scores = _called(loss, "link", means)
+        if not np.allclose(loss.mean(scores), means, rtol=1e-9, atol=1e-9 * scale):
+            raise ValueError(f"{loss!r}: link must be the inverse of mean")
+        forces = _check_slopes(loss, reports, scores, 1e-6 if linked else 1e-5 * scale)
+        size, grid = np.abs(forces).max(), forces.reshape(23, 22)
+        if not np.isfinite(size) or (np.diff(grid, axis=1) > 1e-9 * size).any():
+            raise ValueError(f"{loss!r} must be finite and convex in the score, but is not")
+        if (np.diff(grid, axis=0) < -1e-9 * size).any() or not np.diff(grid, axis=0).any():
+            raise ValueError(f"{loss!r}: a higher report must pull the fit upwards, but does not")
+        if not linked and loss.domain == Loss.domain:
+            moved = loss.force(reports - scores, np.zeros(len(scores)))
+            if np.allclose(moved, forces, rtol=1e-7, atol=1e-9 * size):
+                return _shape_of_residuals(loss, scale)
+        rises = (np.diff(grid, axis=0) > 0).all() and (np.diff(grid, axis=1) < 0).all()
+        return Shape("smooth" if rises else "rough", linked, shifts=False)
+
+
+def _called(loss: Loss, name: str, *arrays: Array) -> Array:
+    try:
+        result = np.asarray(getattr(loss, name)(*arrays), dtype=float)
+    except NotImplementedError:
+        raise ValueError(f"{loss!r} needs the method {name}(reports, scores)") from None
+    if result.shape != arrays[0].shape:
+        raise ValueError(f"{loss!r}: {name} must return one number for each row")
+    return result
+
+
+def _check_slopes(loss: Loss, reports: Array, scores: Array, step: float) -> Array:
+    """The forces, once they are seen to be the slopes of the values, and likewise the curvature."""
+    for name, source in (("force", "value"), ("curvature", "force")):
+        if name == "force" or loss.curvature(reports, scores) is not None:
+            below, above = (_called(loss, source, reports, scores + s) for s in (-step, step))
+            slope = (below - above) / ((scores + step) - (scores - step))
+            slack = 1e-3 * np.abs(slope) + 1e-14 * np.abs(below) / step
+            if np.mean(np.abs(_called(loss, name, reports, scores) - slope) > slack) > 0.1:
+                raise ValueError(
+                    f"{loss!r}: {name} must be minus the derivative of {source} in the score,"
+                    " but is not. Check its sign and its factors"
+                )
+    return _called(loss, "force", reports, scores)
+
+
+def _shape_of_residuals(loss: Loss, scale: float) -> Shape:
+    sizes = scale * np.append(1e-200, np.logspace(-8, 2, 101))
+    reach, kinds, steepness = [], set(), 1.0
+    for side in (-1.0, 1.0):
+
+        def force(sizes: Array, side: float = side) -> Array:
+            return side * loss.force(side * sizes, np.zeros(len(sizes)))
+
+        forces, (most, beyond) = force(sizes), force(scale * np.array([1e9, 1e10]))
+        if forces[0] == beyond > 0:
+            kinds.add("kinked")
+        elif forces[0] < 0 or (forces[0] > 0 and force(-sizes[:1])[0] == forces[0]):
+            return Shape(shifts=False)  # its least value is not at the report
+        else:
+            rising = forces[1:][forces[1:] < min(most * (1 - 1e-6), 1e300)]
+            gentle = forces[0] <= 1e-6 * forces[81] and (np.diff(rising) > 0).all()
+            kinds.add("smooth" if gentle else "rough")
+        near, far = 0.0, 1e9 * scale if most == beyond < math.inf else math.inf
+        while near < (middle := (near + far) / 2) < far and far > 1e-20 * scale:
+            near, far = (near, middle) if force(np.array([middle]))[0] == most else (middle, far)
+        reach.append(side * far)
+        steepness = max(steepness, min(np.log10(forces[81] / forces[71]), 20.0))
+    if kinds == {"kinked"}:
+        return KINKED
+    (below, above), smooth = reach, kinds == {"smooth"}
+    return Shape("smooth" if smooth else "rough", below=below, above=above, steepness=steepness)
+
+
+class InUnits(Loss):
+    """`loss` of reports and scores that are measured in `unit`, divided by a typical `size`."""
+
+    def __init__(self, loss: Loss, shape: Shape, unit: float, labels: Array) -> None:
+        self._loss, self._shape, self._unit, self.size = loss, shape, unit, 1.0
+        self.domain = loss.domain[0] / unit, loss.domain[1] / unit
+        with np.errstate(all="ignore"):
+            reports = np.array([-1.0, 1.0]) if shape.shifts else labels
+            scores = np.full(len(reports), self.link(reports.mean(keepdims=True)))
+            size = float(np.abs(self.force(reports, scores)).mean())
+        self.size = size if 0 < size < math.inf else 1.0
+
+    def value(self, reports: Array, scores: Array) -> Array:
+        return self._loss.value(self._unit * reports, self._unit * scores) / self.size
+
+    def force(self, reports: Array, scores: Array) -> Array:
+        unit = self._unit
+        return self._loss.force(unit * reports, unit * scores) * (unit / self.size)
+
+    def curvature(self, reports: Array, scores: Array) -> Array:
+        unit = self._unit
+        if (given := self._loss.curvature(unit * reports, unit * scores)) is not None:
+            return given * (unit**2 / self.size)
+        if self._shape.shifts:
+            reports, scores = reports - scores, np.zeros(len(scores))
+        step = 1e-6 * (np.abs(reports) + 1e-12 if self._shape.shifts else np.abs(scores) + 1)
+        return (self.force(reports, scores - step) - self.force(reports, scores + step)) / step / 2
+
+    def mean(self, scores: Array) -> Array:
+        return self._loss.mean(scores)
+
+    def link(self, predictions: Array) -> Array:
+        return self._loss.link(predictions)
+
+    def code(self) -> tuple[int, float] | None:
+        """A kinked loss is a quantile loss, whoever wrote it."""
+        if self._shape.kind != "kinked":
+            return None
+        return PINBALL, float(self.force(np.ones(1), np.zeros(1))[0]) / 2
+
+    def evaluate(self, reports: Array, scores: Array) -> tuple[Array, Array, Array]:
+        """The forces, tangents and secants of `forces.evaluate`."""
+        if self._shape.shifts:
+            errors, scores = reports - scores, np.zeros(len(scores))
+            reports = np.copysign(np.maximum(np.abs(errors), _LINEAR_ZONE), errors)
+        forces, tangents = self.force(reports, scores), self.curvature(reports, scores)
+        if self._shape.shifts:
+            secants = np.maximum(forces / reports, 1e-250)
+            forces, tangents = secants * errors, np.where(reports == errors, tangents, secants)
+        else:
+            secants = np.maximum(np.maximum(tangents, np.abs(forces)), 1e-250)
+        return forces, np.maximum(tangents, 1e-14 * secants), secants
+
+
+def reports_with_force(loss: Loss, forces: Array, scores: Array, lo: Array, hi: Array) -> Array:
+    """The reports from `lo` to `hi` that pull at `scores` most nearly with `forces`.
+
+    It narrows a bracket, by many levels at a time if the rows are few.
+    """
+    shares = np.linspace(0, 1, max(3, 256 // max(len(forces), 1)))[:, None]
+    rows, least, most = np.arange(len(forces)), lo, hi
+    for _ in range(int(80 / math.log2(len(shares) - 1))):
+        levels = np.clip(lo + shares * (hi - lo), least, most)
+        pulls = loss.force(levels.ravel(), np.tile(scores, len(shares))).reshape(levels.shape)
+        first = np.clip((pulls < forces).sum(axis=0), 1, len(shares) - 1)
+        lo, hi = levels[first - 1, rows], levels[first, rows]
+    found = np.where(loss.force(most, scores) <= forces, most, hi)
+    return np.where(loss.force(least, scores) >= forces, least, found)

@@ -1,0 +1,154 @@
+"""Penalties R(w) on a linear model's weights, in the data's own units. The intercept goes free."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+from ..claims import Guarded
+
+#: A function from a CVXPY vector to a convex scalar CVXPY expression.
+ConvexFunction: TypeAlias = Callable[[Any], Any]
+
+
+def number(value: Any, name: str, least: float) -> float:
+    """Return `value` as a float, if it is a finite number of at least `least`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not least <= float(value) < math.inf
+    ):
+        raise ValueError(f"{name} must be a finite number of at least {least:g}, not {value!r}")
+    return float(value)
+
+
+class Penalty(Guarded, claims={"elastic": ("norm",)}):
+    """A built-in regulariser: `l2` · ‖w‖₂² plus a norm of w, which may be absent."""
+
+    l2: float
+
+    def norm(self, w: Any) -> Any:
+        """The part that grows in proportion to the CVXPY vector `w`."""
+        return 0.0
+
+    def elastic(self) -> tuple[float, float] | None:
+        """(l1, l2) if it is an elastic net, which the native solvers can take."""
+        return None
+
+    def check(self, features: int) -> None:
+        """Refuse a number of features that the penalty was not written for."""
+
+
+@dataclass(frozen=True)
+class Ridge(Penalty):
+    """`l2` · ‖w‖₂²."""
+
+    l2: float
+
+    def __post_init__(self) -> None:
+        number(self.l2, "l2", 0)
+
+    def elastic(self) -> tuple[float, float]:
+        return 0.0, float(self.l2)
+
+
+class _Sparse(Penalty):
+    l1: float
+
+    def __post_init__(self) -> None:
+        number(self.l1, "l1", 0)
+        number(self.l2, "l2", 0)
+
+    def norm(self, w: Any) -> Any:
+        import cvxpy as cp
+
+        return cp.norm1(self.l1 * w)
+
+    def elastic(self) -> tuple[float, float]:
+        return float(self.l1), float(self.l2)
+
+
+@dataclass(frozen=True)
+class Lasso(_Sparse):
+    """`l1` · ‖w‖₁."""
+
+    l1: float
+    l2 = 0.0
+
+
+@dataclass(frozen=True)
+class ElasticNet(_Sparse):
+    """`l1` · ‖w‖₁ + `l2` · ‖w‖₂²."""
+
+    l1: float
+    l2: float
+
+
+@dataclass(frozen=True, init=False)
+class GroupLasso(Penalty):
+    """`weight` · Σ ‖w_g‖₂ over `groups`, each a list of column numbers from 0.
+
+    Groups may overlap. A column in no group is not penalised.
+    """
+
+    weight: float
+    groups: tuple[tuple[int, ...], ...]
+    l2 = 0.0
+
+    def __init__(self, weight: float, groups: Iterable[Iterable[int]]) -> None:
+        number(weight, "weight", 0)
+        try:
+            listed = [list(group) for group in groups]
+        except TypeError:
+            listed = []
+        columns = [column for group in listed for column in group]
+        whole = all(isinstance(j, Integral) and not isinstance(j, bool) and j >= 0 for j in columns)
+        if not (listed and all(listed) and whole):
+            raise ValueError(
+                f"groups must be lists of column numbers, such as [[0, 1], [2]], not {groups!r}"
+            )
+        object.__setattr__(self, "weight", weight)
+        object.__setattr__(self, "groups", tuple(tuple(sorted(set(map(int, g)))) for g in listed))
+
+    def norm(self, w: Any) -> Any:
+        import cvxpy as cp
+
+        return sum(cp.norm2(self.weight * w[list(group)]) for group in self.groups)
+
+    def elastic(self) -> tuple[float, float] | None:
+        return None if self.weight else (0.0, 0.0)
+
+    def check(self, features: int) -> None:
+        if (last := max(map(max, self.groups))) >= features:
+            raise ValueError(
+                f"groups name column {last}, but x has {features} columns, numbered from 0"
+            )
+
+
+Regularizer: TypeAlias = Penalty | ConvexFunction | None
+
+
+def check_regularizer(regularizer: Any) -> None:
+    """Refuse what can be no regulariser. A function's convexity is checked once it meets data."""
+    # `Lasso` without its weight is a slip, but CVXPY's `norm1` is a class too.
+    slip = isinstance(regularizer, type) and issubclass(regularizer, Penalty)
+    if slip or not (
+        regularizer is None or isinstance(regularizer, Penalty) or callable(regularizer)
+    ):
+        raise ValueError(
+            "regularizer must be None, Ridge(l2), Lasso(l1), ElasticNet(l1, l2),"
+            f" GroupLasso(weight, groups) or a convex CVXPY function of w, not {regularizer!r}"
+        )
+
+
+def elastic_weights(regularizer: Regularizer) -> tuple[float, float] | None:
+    """(l1, l2) if the regulariser amounts to an elastic net or to nothing, and otherwise None."""
+    if regularizer is None:
+        return 0.0, 0.0
+    return regularizer.elastic() if isinstance(regularizer, Penalty) else None
+
+
+def named(part: Any) -> str:
+    """A function's name, or anything else's repr."""
+    return str(getattr(part, "__name__", repr(part)))

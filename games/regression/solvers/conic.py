@@ -1,0 +1,225 @@
+"""Linear models in CVXPY: scaled variables, convex penalties, and one way to call the solver."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.transforms.indicator import indicator
+
+from ...arrays import Array
+from ...board import SOLVER_TOL, SolverError
+from ...claims import keeps
+from ..basis import Basis, basis, standardised
+from ..losses import Loss
+from ..penalties import ConvexFunction, Penalty, elastic_weights, named
+from ..scaling import ScaledLoss
+from .solver import Solver, Task
+
+# The solver aims for 12 digits. If it stalls, it passes an answer with 4 unless told otherwise.
+_MEASURES = "tol_gap_abs", "tol_gap_rel", "tol_feas"
+_AIM = dict.fromkeys(_MEASURES, 1e-12) | {"max_iter": 300}
+_NINE_DIGITS = {f"reduced_{name}": 1e-9 for name in _MEASURES}
+# Compiling for parameters takes memory in the square of their number. Past this many, a solve is
+# slow enough that compiling afresh adds little.
+_MOST_PARAMETERS = 2500
+_LARGEST_COST = 100.0
+_RETRIES: tuple[dict[str, Any], ...] = (
+    {},
+    {"max_step_fraction": 0.9},
+    {"max_step_fraction": 0.7, "equilibrate_enable": False},
+)
+
+
+def in_units(function: ConvexFunction, argument: Any, unit: float, name: str) -> Any:
+    """A user's convex `function` of `unit` · `argument`, where `argument` is a CVXPY vector.
+
+    The solver's own variables for the function have the size of its argument. So if it is a norm or
+    a power, the unit is taken outside.
+    """
+    whole = _convex(function, unit * argument, name)
+    if 0.01 <= unit <= 100:
+        return whole
+    return _as_multiple(whole, _convex(function, argument, name), argument)
+
+
+def _own_penalty(function: ConvexFunction, w: Any, unit: float, weight: float) -> Any:
+    """`weight` · `function`(`unit` · `w`).
+
+    A cost too large for the solver goes inside a norm or a power, as for the built-in penalties.
+    """
+    name, (variable,) = "regularizer", w.variables()
+    whole = weight * in_units(function, w, unit, name)
+    variable.value = np.random.default_rng(0).standard_normal(variable.size)
+    with np.errstate(all="ignore"):
+        excess = np.float64(whole.value) / _LARGEST_COST
+        degree = np.log2(_ratio(_convex(function, 2 * w, name), _convex(function, w, name)))
+    if not (1 < excess < np.inf and degree > 0.99):
+        return whole
+    return _as_multiple(whole, _convex(function, excess ** (1 / degree) * w, name), w)
+
+
+def _as_multiple(whole: Any, part: Any, argument: Any) -> Any:
+    """`whole` as a multiple of `part`, if values from tiny to huge arguments show it to be one."""
+    (variable,), pattern, ratios = argument.variables(), np.random.default_rng(0), []
+    with np.errstate(all="ignore"):
+        for size in np.logspace(-6, 3, 19):
+            variable.value = size * pattern.standard_normal(variable.size)
+            ratios.append(_ratio(whole, part))
+    constant = 0 < ratios[0] < np.inf and np.allclose(ratios, ratios[0], rtol=1e-11, atol=0)
+    return float(ratios[0]) * part if constant else whole
+
+
+def _ratio(top: Any, bottom: Any) -> np.float64:
+    """The ratio of two expressions' values: NaN if they hold a user's own, unsolved variables."""
+    return np.float64(top.value) / np.float64(bottom.value)
+
+
+def _convex(function: ConvexFunction, argument: Any, name: str) -> Any:
+    wanted = f"{name} must return one convex CVXPY expression, such as cp.norm1(v), but"
+    try:
+        value = function(argument)
+    except Exception as error:
+        raise ValueError(f"{wanted} {named(function)} raised: {error}") from error
+    listed = value if isinstance(value, list | tuple) else [value]
+    if listed and all(isinstance(part, cp.constraints.constraint.Constraint) for part in listed):
+        value = indicator(list(listed))
+    if not isinstance(value, cp.Expression) or value.size != 1:
+        raise ValueError(f"{wanted} {named(function)} returned {value!r}")
+    if not value.is_convex():
+        raise ValueError(f"{wanted} CVXPY's rules cannot show that {named(function)} is convex")
+    return cp.sum(value)
+
+
+def _constraints_in(expression: Any) -> Iterator[Any]:
+    if isinstance(expression, indicator):
+        yield expression
+    else:
+        for part in expression.args:
+            yield from _constraints_in(part)
+
+
+class ConicSolver(Solver):
+    """A linear model as CVXPY expressions: its coordinates `c`, and its scaled `penalty_form`."""
+
+    tol, noise, fit_work = SOLVER_TOL, 0.1 * SOLVER_TOL, 1e7
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        setting, regularizer = task.setting, task.regularizer
+        self.loss = loss = ScaledLoss(task.loss, task.shape, setting, task.intercept)
+        if keeps(task.loss, Loss, "cvxpy"):
+            why = "its force has a jump or a flat stretch" if task.elastic else "CVXPY is to fit it"
+            raise ValueError(f"{task.loss!r} needs the method cvxpy(reports, scores), since {why}")
+        if task.shape.kind == "rough":
+            loss.log_size = math.log(self._typical_size())
+        self.penalised = elastic_weights(regularizer) != (0, 0) and setting.x.shape[1] > 0
+        span = (standardised if self.penalised else _spanning)(setting.x, task.intercept)
+        root = len(setting.y) ** 0.5  # so that the entries are about 1
+        self.basis = Basis(span.q * root, span.to_weights * root, span.centre, task.intercept)
+        self.c = cp.Variable(span.q.shape[1])
+        self.penalty_form, w = cp.Constant(0.0), self.basis.to_weights @ self.c
+        if self.penalised and isinstance(regularizer, Penalty):
+            if (regularizer.elastic() or (1, 0))[0]:
+                self.penalty_form += regularizer.norm(loss.weight(1.0, 1) * w)
+            if regularizer.l2:
+                self.penalty_form += cp.sum_squares(loss.weight(regularizer.l2, 2) ** 0.5 * w)
+        elif self.penalised and callable(regularizer):
+            self.penalty_form = _own_penalty(regularizer, w, loss.unit, loss.weight(1.0, 0))
+            for limits in _constraints_in(self.penalty_form):  # by default it forgives 1e-3
+                limits.err_tol = 1e-10 * max(loss.unit * np.abs(self.basis.to_weights).max(), 1e-3)
+
+    def attempts(self, problem: Any, once: bool = False, final: bool = False) -> Iterator[None]:
+        """Solve `problem` under ever more careful settings, pausing at each accurate answer.
+
+        One that stalls short of nine digits, or of twelve if it is to be `final`,
+        counts only if other settings give the same scores. No solve starts from an earlier one. A
+        problem that is solved only `once` is not compiled for other values of its parameters.
+        """
+        once = once or sum(parameter.size for parameter in problem.parameters()) > _MOST_PARAMETERS
+        for stall in ({},) if final else (_NINE_DIGITS, {}):
+            earlier: list[Array] = []
+            for settings in _RETRIES:
+                options = _AIM | stall | settings
+                try:
+                    with warnings.catch_warnings(), np.errstate(all="ignore"):
+                        warnings.simplefilter("ignore")  # of inaccuracy
+                        problem.solve(cp.CLARABEL, warm_start=False, ignore_dpp=once, **options)
+                except cp.SolverError:
+                    continue
+                if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+                    scores = self.basis.q @ self.c.value
+                    agrees = any(np.abs(scores - other).max() < 2e-7 for other in earlier)
+                    earlier.append(scores)
+                    if stall or agrees or problem.status == cp.OPTIMAL:
+                        yield
+
+    def loss_form(self, reports: Any, scores: Any) -> Any:
+        """The scaled loss. Under a loss of residuals, `scores` are measured from the reports."""
+        task, loss = self.task, self.loss
+        if task.loss.code():
+            return loss.loss.cvxpy(0.0 if task.shape.shifts else reports, scores)
+        return self._own_form(reports, scores) / math.exp(loss.log_size)
+
+    def _own_form(self, reports: Any, scores: Any) -> Any:
+        own, unit = self.task.loss, self.loss.unit
+
+        def loss(given: Any) -> Any:
+            if self.task.shape.shifts:
+                return own.cvxpy(-given, np.zeros(given.size))
+            return own.cvxpy(unit * reports, given)
+
+        return in_units(loss, scores, unit, "loss")
+
+    def _typical_size(self) -> float:
+        """What a row adds to the loss at a typical error."""
+        n = len(self.task.setting.y)
+        scores, reports = cp.Variable(n), self.loss.inward(self.task.setting.y)
+        form, scores.value = self._own_form(reports, scores), np.zeros(n)
+        with np.errstate(all="ignore"):
+            at_zero, scores.value = form.value, np.resize([0.25, -0.25], n)
+            size = abs(float(form.value - at_zero)) / n
+        return size if 0 < size < np.inf else 1.0
+
+    def penalty(self, c: Array) -> float:
+        self.c.value = c
+        return float(self.penalty_form.value)
+
+    def objective(self, loss: Callable[[Array], float], c: Array) -> float:
+        """The `loss` of the scaled scores, plus the penalty."""
+        with np.errstate(all="ignore"):
+            return loss(self.basis.q @ c) + self.penalty(c)
+
+    def resists_probes(self, loss: Callable[[Array], float], c: Array, reports: Array) -> bool:
+        """Whether small steps from `c` fail to lower the objective: a check on the solver's word.
+
+        They go to and from the least-squares fit of the scaled `reports`, and to and from zero.
+        """
+        least, design = self.objective(loss, c), self.basis.q
+        for way in (np.linalg.lstsq(design, reports)[0] - c, c):
+            step = 2e-5 * way / max(np.abs(design @ way).max(), 1e-3)
+            probed = min(self.objective(loss, c + step), self.objective(loss, c - step))
+            if least == np.inf or probed < least - 1e-10 * abs(least) - 1e-12:
+                return False
+        return True
+
+
+def failure(what: str, problem: Any) -> Exception:
+    """The error for an answer that CVXPY could not give, or that failed its check."""
+    if problem.status == cp.INFEASIBLE and [*_constraints_in(problem.objective.expr)]:
+        return ValueError("no weights meet the regularizer's constraints")
+    return SolverError(
+        f"CVXPY could not find {what} to the accuracy needed. Most often the minimum is very flat,"
+        " as when p is large and some rows can be fitted exactly, or else the bounds are hundreds"
+        " of times wider than the labels' range"
+    )
+
+
+def _spanning(x: Array, intercept: bool) -> Basis:
+    """The orthonormal basis. CVXPY needs at least one column."""
+    span, (n, d) = basis(x, intercept), x.shape
+    return (
+        span if span.q.shape[1] else Basis(np.zeros((n, 1)), np.zeros((d, 1)), span.centre, False)
+    )

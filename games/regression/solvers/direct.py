@@ -1,0 +1,121 @@
+"""The equilibrium under a smooth loss and an elastic net, found without play."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from ...arrays import EPS, Array, Mask
+from ...board import NATIVE_TOL, SolverError, report_gap
+from . import newton, screening
+from .fitter import NewtonFitter
+from .forces import SHIFTS, KernelLoss, evaluate, reports_for
+from .solver import strategic_limits
+
+#: The scores at the peaks, and the least and greatest reports.
+Limits: TypeAlias = tuple[Array, Array, Array]
+#: Reports that may be an equilibrium, each with coordinates close to their fit.
+Candidates: TypeAlias = Iterator[tuple[Array, Array]]
+
+
+def equilibrium(solver: NewtonFitter, strategic: Mask) -> Array:
+    """Equilibrium reports, checked by a refit. Rows with no influence or no room tell the truth."""
+    loss = solver.loss
+    targets, lo, hi = strategic_limits(solver, strategic)
+    if np.array_equal(lo, hi):
+        return lo
+    found = scaled_equilibrium(solver, targets, loss.inward(lo), loss.inward(hi))
+    return loss.reports_outward(found, lo, hi)
+
+
+def scaled_equilibrium(solver: NewtonFitter, targets: Array, lo: Array, hi: Array) -> Array:
+    """`equilibrium` in the solver's units, for the scores `targets` of the rows with lo < hi."""
+    loss, setting = solver.loss, solver.task.setting
+    peaks = np.where(lo < hi, loss.loss.mean(targets), lo)
+    sincere = np.clip(peaks, lo, hi)
+    c = solver.guess(sincere) if loss.shape.shifts else solver.fit(sincere)
+    targets = peaks if loss.shape.shifts else np.where(lo < hi, targets, solver.basis.q @ c)
+    span = setting.scale / loss.unit
+    rounding = EPS * max(-lo.min(), hi.max(), abs(loss.origin) / loss.unit)
+    enough = max(
+        0.05 * NATIVE_TOL * (span if loss.shape.linked else min(span, span**-0.5)), rounding
+    )
+    best, least = sincere, np.inf
+    for method in (_by_sincerity, _by_interior_point, _by_multipliers):
+        for reports, near in method(solver, (targets, lo, hi), best, c):
+            fitted = solver.fit(reports, near)
+            pull = peaks - loss.loss.mean(solver.basis.q @ fitted)
+            if (gap := report_gap(pull, reports, lo, hi).max()) < least:
+                best, least, c = reports, gap, fitted
+            if least <= enough:
+                return best
+    if not least <= max(NATIVE_TOL * span, 500 * rounding):
+        raise SolverError(
+            f"the direct solver did not reach an equilibrium under {solver.task.loss!r}"
+        )
+    return best
+
+
+def _by_sincerity(solver: NewtonFitter, _: Limits, sincere: Array, c: Array) -> Candidates:
+    """If one model meets every peak there are no forces to balance, and nobody need lie."""
+    few = slice(None, None, max(len(sincere) // 100, 1))
+    if np.allclose(solver.loss.loss.mean(solver.basis.q[few] @ c), sincere[few], 1e-9, 1e-9):
+        yield sincere, c
+
+
+def _by_interior_point(solver: NewtonFitter, limits: Limits, _: Array, start: Array) -> Candidates:
+    """The quick way: a row off its peak reports a bound, and the rest whatever has their force."""
+    targets, lo, hi = limits
+    if found := screening.solve(solver.frame, targets, lo, hi, start, 1e-15):
+        miss = targets - solver.basis.q @ found.c
+        reports = np.where(miss > 0, hi, lo)
+        held = np.flatnonzero(np.abs(miss) <= np.maximum(1e-3 * found.slack[: len(miss)], 1e-12))
+        scores, bounds = targets[held] - miss[held], np.array([lo[held], hi[held]])
+        reports[held] = reports_for(solver.arrays[0], found.forces[held], scores, bounds)
+        yield reports, found.c
+
+
+class _Overstating:
+    """The loss of rows that move their `reports` by `gain` times their miss, within their bounds.
+
+    It is given scores that are measured from the `targets`, so that a tiny miss keeps its digits.
+    """
+
+    def __init__(self, solver: NewtonFitter, targets: Array, lo: Array, hi: Array) -> None:
+        self._array, self._targets, self._lo, self._hi = solver.arrays[0], targets, lo, hi
+        self.reports, self.gain = lo, 1.0
+        mean = solver.loss.loss.mean  # a miss in the score is worth this much in the prediction:
+        linked = solver.loss.shape.linked
+        self._worth = (mean(targets + 1e-4) - mean(targets - 1e-4)) / 2e-4 if linked else 1.0
+
+    def moved(self, scores: Array) -> Array:
+        return np.clip(self.reports - self.gain * self._worth * scores, self._lo, self._hi)
+
+    def evaluate(self, _: Array, scores: Array) -> Array:
+        values, reports = np.empty((3, len(scores))), self.moved(scores)
+        inside = (self._lo < reports) & (reports < self._hi)
+        if self._array[SHIFTS]:
+            evaluate(self._array, reports - self._targets, scores, values)
+        else:
+            evaluate(self._array, reports, scores + self._targets, values)
+        values[1] *= np.where(inside, 1 + self.gain, 1.0)
+        return values
+
+
+def _by_multipliers(solver: NewtonFitter, limits: Limits, reports: Array, c: Array) -> Candidates:
+    """The sure way, for forces too unequal for one barrier parameter to suit them all.
+
+    It is the method of multipliers. Each agent adds its miss, times a common gain, to its report.
+    That is a smooth convex problem, whose reports are the start of the next, at a higher gain.
+    """
+    (targets, lo, hi), (_, a, l1), n = limits, solver.arrays, len(reports)
+    loss, c = _Overstating(solver, targets, lo, hi), c.copy()
+    kernel_loss, scores = KernelLoss(solver.loss, instead=loss), c @ a
+    scores[:n] -= targets
+    while loss.gain < 1e12 * max(float((hi - lo).max()), 1.0):
+        loss.reports, loss.gain = reports, 10 * loss.gain
+        # At a high gain, rounding can keep Newton's method from settling on an answer that is good.
+        newton.minimise(kernel_loss.array, a, l1, reports, scores, c, -1, 0.0, 200)
+        if not np.isfinite(scores).all():
+            return
+        yield (reports := loss.moved(scores[:n])), c.copy()

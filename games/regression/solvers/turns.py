@@ -1,0 +1,150 @@
+"""The compiled turns of play under a smooth loss. The plain loop calls the same `respond`."""
+
+import numpy as np
+
+from ... import saturating
+from ...arrays import Array, Indices
+from ...compiled import compiled, inlined, report_gap
+from ..losses import PYTHON
+from . import enclosure
+from .algebra import add, dot
+from .forces import ABOVE, BELOW, CODE, SHIFTS, mean, reports_for
+from .newton import FEW_STEPS, MANY_STEPS, NO_PIN, fit, is_firm
+
+#: The rows of the array `facts`. `LOW` and `HIGH` are the narrowed bounds, and only `TARGET`, the
+#: score at the peak, is in the solver's units.
+PEAK, TARGET, LO, HI, LOW, HIGH, LEVERAGE = range(7)
+_STAY, _MOVE, _UNSURE = 1, 2, 3
+
+spare_force = inlined(saturating.spare_force)
+
+
+@compiled
+def respond(
+    loss: Array, a: Array, l1: Array, reports: Array, c: Array,
+    row: int, leverage: float, target: float, lo: float, hi: float,
+) -> float:  # fmt: skip
+    """A row's best report, all in the solver's units, or NaN if a fit failed.
+
+    `c` goes from the fit of `reports` to the fit after the move. The answer is a bound if the fit
+    there still falls short of the `target`. Otherwise it is the report whose force holds the score
+    at the target. Whichever is likelier is tried first.
+    """
+    before, start, own = reports[row], c.copy(), np.empty(len(c))
+    for j in range(len(c)):
+        own[j] = a[j, row]
+    score, steps = dot(own, c), MANY_STEPS if loss[SHIFTS] else FEW_STEPS
+    report, found = hi if target > score else lo, False
+    pull = mean(loss, target) - mean(loss, score)
+    if np.isinf(target) or abs(pull) > leverage * abs(report - before):
+        reports[row] = report
+        converged = not np.isnan(fit(loss, a, l1, reports, c, NO_PIN, 0.0, steps))
+        found = converged and (target - dot(own, c)) * (target - score) >= 0
+        if not (found or (converged and loss[SHIFTS])):  # the fit may have run off
+            c.fill(0.0)
+            add(c, 1.0, start)
+    if not found and not np.isinf(target):
+        reports[row], work = target if loss[SHIFTS] else before, np.empty((4, 1))
+        work[0, 0] = fit(loss, a, l1, reports, c, row, target, steps)
+        work[1, 0], work[2, 0], work[3, 0] = target, lo, hi
+        found = not np.isnan(work[0, 0])
+        if found:
+            reports[row] = report = reports_for(loss, work[0], work[1], work[2:])[0]
+            if not lo < report < hi:
+                found = not np.isnan(fit(loss, a, l1, reports, c, NO_PIN, 0.0, steps))
+    reports[row] = before
+    return report if found else np.nan
+
+
+@compiled
+def _verdict(
+    loss: Array, facts: Array, row: int, report: float, score: float,
+    origin: float, unit: float, margin: float, sticks: bool, tol: float,
+) -> int:  # fmt: skip
+    """What `SmoothBoard.gaps` would make of a row at this score, with the sign of its pull."""
+    z = mean(loss, score) * unit + origin
+    pull, lo, hi = facts[PEAK, row] - z, facts[LO, row], facts[HI, row]
+    if not (abs(pull) > tol and facts[LEVERAGE, row] > 0):
+        return 0
+    verdict = _MOVE if report_gap(pull, report, lo, hi) > tol else _STAY
+    if verdict == _MOVE:
+        side, bound = (1.0, hi) if pull > 0 else (-1.0, lo)
+        near, far = (loss[BELOW], loss[ABOVE]) if pull > 0 else (loss[ABOVE], loss[BELOW])
+        spare = spare_force(side, report - z, bound - z, near * unit, far * unit)
+        if spare < -margin:
+            verdict = _STAY
+        elif spare <= margin or (sticks and abs(z - mean(loss, 0.0)) <= margin):
+            verdict = _UNSURE
+    return verdict if pull > 0 else -verdict
+
+
+@compiled
+def play(
+    loss: Array, a: Array, l1: Array, scaled: Array, c: Array, origin: float, unit: float,
+    margin: float, sticks: bool, reports: Array, facts: Array, order: Indices, first: int,
+    last: int, tol: float, fits: int, turns: Indices, moves: Array,
+) -> tuple[int, int, bool]:  # fmt: skip
+    """Play turns for about `fits` refits. Returns the next turn, the number of moves, and whether
+    `c` is still the fit. It stops before a turn that needs more care than it can give.
+
+    While `behind`, `c` is an earlier fit and an enclosure holds the present one. A turn that the
+    enclosure decides needs no refit.
+    """
+    box, behind, own = enclosure.empty(len(c)), False, np.empty(len(c))
+    many_rows = len(scaled) > 50 * len(c) and loss[CODE] != PYTHON
+    count = before_pass = 0
+    turn, place = first, first % len(order)
+    while turn < last and count < len(turns) and fits > 0:
+        row = order[place]
+        for j in range(len(c)):
+            own[j] = a[j, row]
+        score, report, leverage = dot(own, c), reports[row], facts[LEVERAGE, row]
+        least, most = enclosure.score_range(box, own, score) if behind else (score, score)
+        verdict = _verdict(loss, facts, row, report, least, origin, unit, margin, sticks, tol)
+        decided = not behind or not leverage
+        if not decided and most - least < loss[ABOVE] and not (sticks and least * most < 0):
+            other = _verdict(loss, facts, row, report, most, origin, unit, margin, sticks, tol)
+            decided = verdict == other and 0 < abs(verdict) < _UNSURE
+        if decided and abs(verdict) == _UNSURE:
+            break
+        if decided and abs(verdict) == _MOVE:
+            report, target = facts[HIGH if verdict > 0 else LOW, row], facts[TARGET, row]
+            after = (report - origin) / unit
+            pull = mean(loss, target) - mean(loss, score)
+            decided = many_rows and abs(pull) > 2 * leverage * abs(after - scaled[row])
+            if decided:
+                if not behind:
+                    enclosure.anchor(box, loss, a, l1, scaled, c, facts[LEVERAGE])
+                decided = enclosure.widen(box, loss, own, score, scaled[row], after)
+            if decided:
+                least, most = enclosure.score_range(box, own, score)
+                decided = most < target if verdict > 0 else least > target
+                behind = behind or decided
+        if not decided:
+            fits -= 1
+            if behind:  # catch up, and take the turn again
+                behind = False
+                if np.isnan(fit(loss, a, l1, scaled, c, NO_PIN, 0.0, MANY_STEPS)):
+                    return turn, count, False
+                continue
+            lo, hi, before = facts[LOW, row], facts[HIGH, row], scaled[row]
+            low, high, target = (lo - origin) / unit, (hi - origin) / unit, facts[TARGET, row]
+            scaled[row] = best = respond(loss, a, l1, scaled, c, row, leverage, target, low, high)
+            if np.isnan(best) or not is_firm(loss, a, l1, scaled, c):
+                scaled[row] = before
+                return turn, count, False
+            report = min(max(best * unit + origin, lo), hi)
+            report = lo if best == low else hi if best == high else report
+        if report != reports[row]:
+            reports[row] = report
+            turns[count], moves[count] = turn, report
+            count += 1
+        scaled[row] = (report - origin) / unit
+        turn, place = turn + 1, place + 1
+        if place == len(order):
+            if count == before_pass:
+                break
+            place, before_pass = 0, count
+    if behind and np.isnan(fit(loss, a, l1, scaled, c, NO_PIN, 0.0, MANY_STEPS)):
+        return turn, count, False
+    return turn, count, True

@@ -1,0 +1,82 @@
+"""Boards on which a row can pull as hard as it is able before its report reaches a bound."""
+
+import numpy as np
+
+from .arrays import ALL, Array, Indices, Mask, Rows, Values
+from .board import Board, Stretch
+
+
+def spare_force(side: Values, lie: Values, bound: Values, near: Values, far: Values) -> Values:
+    """Positive if a row could pull harder towards `side`, which is ±1, and negative if not.
+
+    `lie` and `bound` are its report and its bound on that side, less its prediction. Its force
+    changes only between `near` and `far`. Written so that Numba can compile it for scalars.
+    """
+    return np.minimum(side * (far - lie), side * (bound - near))
+
+
+class SaturatingBoard(Board):
+    """A row's force stops growing once its report is `below` or `above` its prediction.
+
+    Exactly there, and wherever the subclass has its doubts, only a trial shows whether it can move.
+    """
+
+    compiled = True
+    below, above = -np.inf, np.inf
+    #: A prediction is known to within this.
+    margin = 0.0
+
+    @property
+    def needs_bounds(self) -> bool:
+        return self.above == np.inf or self.below == -np.inf
+
+    def respond(self, row: int) -> tuple[float, float]:
+        """A best report for `row`, which may change nothing, and its prediction after that."""
+        raise NotImplementedError
+
+    def may_stick(self, predictions: Values) -> Mask | bool:
+        """Where something other than a row's own limits may keep it from moving its prediction."""
+        return False
+
+    def _spare(self, rows: Rows) -> Values:
+        setting, z = self.setting, self.predictions(rows)
+        spare = np.inf
+        if self.above < np.inf or self.below > -np.inf:
+            up = setting.peaks[rows] > z
+            near, far = np.where(up, self.below, self.above), np.where(up, self.above, self.below)
+            bound = np.where(up, setting.hi[rows], setting.lo[rows])
+            spare = spare_force(2.0 * up - 1, self.reports[rows] - z, bound - z, near, far)
+        return spare if (stuck := self.may_stick(z)) is False else np.minimum(spare, ~stuck * 1e300)
+
+    def _open_gaps(self, rows: Rows) -> tuple[Values, Values]:
+        """The gaps that may be real, and which of them need a trial."""
+        gaps, spare = super().gaps(rows), self._spare(rows)
+        gaps = gaps * (spare >= -self.margin)
+        return gaps, (spare <= self.margin) & (gaps > self.margin)
+
+    def gaps(self, rows: Rows = ALL) -> Values:
+        gaps, unsure = self._open_gaps(rows)
+        if isinstance(rows, int):
+            return 0.0 if unsure and self.aim(rows) is None else gaps
+        if unsure.any():
+            numbers = np.arange(len(self.reports))[rows][unsure].tolist()
+            gaps[unsure] *= [self.aim(row) is not None for row in numbers]
+        return gaps
+
+    def aim(self, row: int) -> float | None:
+        if not self.direction[row] or (spare := self._spare(row)) < -self.margin:  # type: ignore[index]
+            return None
+        report, after = self.respond(row)
+        stuck = spare <= self.margin and abs(after - self.predictions(row)) <= self.margin
+        return None if stuck else report
+
+    def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
+        """Skip the content rows of this pass, on arrays, up to the first that moves."""
+        rows = order[first % len(order) :][: last - first]
+        for place in np.flatnonzero(self._open_gaps(rows)[0] > tol).tolist():
+            row = int(rows[place])
+            if (report := self.aim(row)) is not None and report != self.reports[row]:
+                self.move(row, report)
+                made: Array = np.array([report])
+                return Stretch(first + place + 1, np.array([first + place]), made)
+        return Stretch(first + len(rows), rows[:0], np.empty(0))

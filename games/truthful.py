@@ -1,0 +1,77 @@
+"""What the strategyproof rules share: a one-row agent can do no better than report its peak."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .arrays import ALL, Array, Mask, Rows, Values
+from .board import NATIVE_TOL, Prospect, Reply
+from .costs import CostTerms
+from .mechanism import STRATEGYPROOF, Guarantee, Mechanism
+from .saturating import SaturatingBoard
+from .setting import Setting
+
+
+class TruthfulBoard(SaturatingBoard):
+    """The board of a rule under which zᵢ = clip(rᵢ, a, b), where the others' reports fix a and b.
+
+    `predict` takes reports to predictions, afresh each time.
+    """
+
+    below = above = 0.0
+
+    def __init__(
+        self,
+        mechanism: Mechanism,
+        setting: Setting,
+        reports: Array,
+        predict: Callable[[Array], Array],
+        tol: float = NATIVE_TOL,
+    ) -> None:
+        self._predict, self.tol, self.margin = predict, tol, 0.1 * tol * setting.scale
+        self.noise = 0.1 * tol * (tol > NATIVE_TOL)
+        self.direction = np.ones(len(reports))
+        super().__init__(mechanism, setting, reports)
+
+    def refit(self, reports: Array) -> Prospect:
+        return [(1.0, self._predict(reports))]
+
+    def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
+        unchanged = report is None or np.all(report == self.reports[rows])
+        return super().prospect(rows, None if unchanged else report)
+
+    def may_stick(self, predictions: Values) -> Mask:
+        return np.True_  # type: ignore[return-value]  # a may equal b
+
+    def _open_gaps(self, rows: Rows) -> tuple[Values, Values]:
+        gaps, unsure = super()._open_gaps(rows)
+        elsewhere = self.reports[rows] != _nearest_to_peak(self.setting, rows)
+        return gaps * elsewhere, unsure & elsewhere
+
+    def respond(self, row: int) -> tuple[float, float]:
+        report = float(_nearest_to_peak(self.setting, row))
+        return report, self.prospect(row, report)[0][1]
+
+    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
+        if terms.lie_cost or np.size(self.reports[rows]) > 1:
+            return None
+        return Reply(
+            _nearest_to_peak(self.setting, rows), unique=terms.over > 0 and terms.under > 0
+        )
+
+
+def _nearest_to_peak(setting: Setting, rows: Rows) -> Values:
+    return np.minimum(np.maximum(setting.peaks[rows], setting.lo[rows]), setting.hi[rows])
+
+
+def peak_reports(setting: Setting, strategic: Mask) -> Array:
+    """The dominant-strategy equilibrium: each strategic row reports its peak, if it may."""
+    return np.where(strategic, _nearest_to_peak(setting, ALL), setting.y)
+
+
+def strategyproof(setting: Setting) -> tuple[Guarantee, ...]:
+    """The guarantee of a rule with a `TruthfulBoard`."""
+    conditions = "each agent holds one row, and has a single peak at its label and no cost of lying"
+    peaked = setting.single_peaked and np.array_equal(setting.peaks, setting.y)
+    applies = setting.sizes.max() == 1 and peaked
+    return (Guarantee(STRATEGYPROOF, conditions, bool(applies)),)
