@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Indices: TypeAlias = NDArray[np.intp]
+from ..games.arrays import Indices, refuse_masked
+
 T = TypeVar("T")
 
 
@@ -96,6 +97,7 @@ def number_names(
     if given is None:
         codes = names = np.arange(rows)
     else:
+        refuse_masked(given, name)
         # NumPy would turn the list [1, "1"] into equal strings.
         array = np.fromiter(given, "O") if isinstance(given, list | tuple) else np.asarray(given)
         if array.shape != (rows,):

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import column, require_number, whole_number
-from .columns import Indices, Shared, number_names
+from ..games.arrays import Array, Indices, common_index, finite, frozen, pandas_index
+from .checks import require_number, whole_number
+from .columns import Shared, number_names
 from .preferences import Preference
 from .strategy import AnyStrategy, BestResponse, strategy_name
 
@@ -58,7 +59,8 @@ class Population:
         *,
         item: ArrayLike | None = None,
     ) -> None:
-        labels = column(y, "y")
+        index = common_index(y=y, x=x, owner=owner, item=item)
+        labels = _column(y, "y")
         if labels.ndim != 1:
             raise ValueError(f"y must hold one label for each row, not shape {labels.shape}")
         if not (rows := len(labels)):
@@ -69,12 +71,15 @@ class Population:
                 raise ValueError("give x or item, not both")
             numbers, items = number_names(item, "item", rows, sort=True)
             x = numbers
-        design = column(np.empty((rows, 0)) if x is None else x, "x")
+        design = _column(np.empty((rows, 0)) if x is None else x, "x")
         if design.ndim not in (1, 2):
             raise ValueError(f"x must be rows × features, not of shape {design.shape}")
         if len(design) != rows:
             raise ValueError(f"x has {len(design)} rows but y has {rows}")
         codes, names = number_names(owner, "owner", rows)
+        row_index = index if len(names) == rows else None
+        for key, given in ("strategy", strategy), ("preference", preference):
+            _check_order(given, key, None if owner is None else names, row_index)
         vars(self).update(
             y=labels,
             x=design[:, None] if design.ndim == 1 else design,
@@ -92,11 +97,14 @@ class Population:
         if not listed:
             raise ValueError("a population needs at least one agent")
         names = [k if agent.name is None else agent.name for k, agent in enumerate(listed)]
-        labels = [np.atleast_1d(agent.y) for agent in listed]
+        labels = [np.atleast_1d(finite(agent.y, "an agent's y")) for agent in listed]
         if len(set(names)) < len(names) or not all(map(len, labels)):
             raise ValueError("each agent needs a name of its own and at least one label")
-        pairs = list(zip(listed, labels, strict=True))
-        designs = [np.reshape([] if a.x is None else a.x, (len(y), -1)) for a, y in pairs]
+        designs = []
+        for agent, y in zip(listed, labels, strict=True):
+            common_index(y=agent.y, x=agent.x)
+            x = finite([] if agent.x is None else agent.x, "an agent's x")
+            designs.append(x.reshape(len(y), -1))
         if len({design.shape[1] for design in designs}) > 1:
             raise ValueError("x must have the same number of features for every agent")
         return cls(
@@ -132,6 +140,8 @@ class Population:
         """A copy with another `y`, `strategy` or `preference`, each given as to the constructor."""
         new: dict[str, Any] = {}
         for key, value in changes.items():
+            if key != "y" and self.names is not self.owner:
+                _check_order(value, key, self.names, None)
             if key == "y":
                 new["y"] = Population(value, np.empty((len(self.y), 0))).y
             elif key == "strategy":
@@ -245,6 +255,29 @@ class Population:
 def counted(count: int, noun: str) -> str:
     """A count with its noun: 1 agent, or 2,000 agents."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _column(values: ArrayLike, name: str) -> Array:
+    return frozen(np.array(finite(values, name), order="C"))
+
+
+def _check_order(given: object, key: str, names: NDArray[Any] | None, row_index: Any) -> None:
+    """Refuse a pandas column with an entry per agent, if its index shows another order.
+
+    `names` is None if no owners were given. `row_index` is the rows', if each is an agent.
+    """
+    index = pandas_index(given)
+    if index is None or (names is not None and index.tolist() == names.tolist()):
+        return
+    if row_index is not None:
+        in_order = index.equals(row_index)
+    else:  # a RangeIndex is no more than positions
+        in_order = names is None or hasattr(index, "step")
+    if not in_order:
+        raise ValueError(
+            f"{key} has a pandas index that is neither the rows' nor the agents' names in order of"
+            " first appearance: align it, or pass a list to pair by position"
+        )
 
 
 def _strategies(given: Any, agents: int) -> Shared[AnyStrategy]:

@@ -1,5 +1,6 @@
 """Array types, and the checks that every mechanism makes on its input."""
 
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,19 +17,63 @@ Values: TypeAlias = Any
 
 ALL = slice(None)
 EPS = float(np.finfo(float).eps)
+#: What NumPy and pandas make of a missing time when asked for a float.
+_NOT_A_TIME = float(np.iinfo(np.int64).min)
 
 
 def finite(values: ArrayLike, name: str) -> Array:
     """Return `values` as floats, or say which row is not a finite number. May not copy."""
+    refuse_masked(values, name)
     try:
+        if np.iscomplexobj(values):
+            raise TypeError("they must be real, not complex")
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers only: {error}") from None
-    if not np.isfinite(array).all():
-        place = np.argwhere(~np.isfinite(array))[0]
-        where = f" in row {place[0]}" if len(place) else ""
-        raise ValueError(f"{name} must be finite, but is {array[tuple(place)]}{where}")
+    if not (fine := np.isfinite(array)).all():
+        kind = "NaN" if np.isnan(array[~fine][0]) else "infinite"
+        raise ValueError(f"{name} must be finite, but is {kind}{_where(~fine)}")
+    if array is not values and (missing := array == _NOT_A_TIME).any():
+        raise ValueError(f"{name} has a missing time (NaT){_where(missing)}")
     return array
+
+
+def refuse_masked(values: object, name: str) -> None:
+    """Refuse a masked array, or a list of them, that hides a value."""
+    if isinstance(values, list | tuple) and values and isinstance(values[0], np.ndarray):
+        hidden = np.array([np.ma.is_masked(row) for row in values])
+    elif type(values) is not np.ndarray and isinstance(values, np.ndarray):
+        hidden = np.ma.getmaskarray(values)
+    else:
+        return
+    if hidden.any():
+        raise ValueError(f"{name} is masked{_where(hidden)}: fill it in, or leave it out")
+
+
+def _where(faults: Mask) -> str:
+    place = zip((" in row", ", column"), np.argwhere(faults)[0], strict=False)
+    return "".join(f"{word} {number}" for word, number in place)
+
+
+def pandas_index(column: object) -> Any:
+    """The index of a Series or DataFrame, and None for anything else."""
+    index = getattr(column, "index", None)
+    return index if hasattr(index, "equals") else None
+
+
+def common_index(**columns: object) -> Any:
+    """The index that all pandas objects among `columns` have, or None if there are none.
+
+    Rows are paired by position, which would pair the wrong ones if the indexes differed.
+    """
+    found = [(k, index) for k, v in columns.items() if (index := pandas_index(v)) is not None]
+    for (first, index), (name, other) in pairwise(found):
+        if len(index) == len(other) and not index.equals(other):
+            raise ValueError(
+                f"{first} and {name} have unequal pandas indexes: align them, as by"
+                f" {name}.loc[{first}.index], or pass .to_numpy() to pair rows by position"
+            )
+    return found[0][1] if found else None
 
 
 def features(x: ArrayLike | None, rows: int = 1) -> Array:
@@ -43,6 +88,7 @@ def features(x: ArrayLike | None, rows: int = 1) -> Array:
 
 def training_data(x: ArrayLike | None, y: ArrayLike | None) -> tuple[Array, Array]:
     """Check the `x` and `y` given to a mechanism's `fit`."""
+    common_index(y=y, x=x)
     labels = np.empty(0) if y is None else finite(y, "y")
     if labels.ndim != 1 or not len(labels):
         raise ValueError("y must hold one label for each row, and at least one")

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -90,7 +91,7 @@ class ImprovementGraph:
             "",
             *(" ".join(np.format_float_positional(v, trim="-") for v in row) for row in payoffs),
         ]
-        Path(path).write_text("\n".join(lines) + "\n", encoding="utf-8")
+        Path(path).expanduser().write_text("\n".join(lines) + "\n", encoding="utf-8")
 
     def __repr__(self) -> str:
         return (
@@ -100,7 +101,13 @@ class ImprovementGraph:
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    """`text` as Gambit will read it, or as near to it as Gambit can hold.
+
+    It takes no control characters, and no spaces at the ends or in pairs. It has no escape for a
+    backslash, and misreads one that is last, or before another or a quote. Those become slashes.
+    """
+    words = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split()
+    return '"' + re.sub(r'\\(?=[\\"]|$)', "/", " ".join(words)).replace('"', '\\"') + '"'
 
 
 def improvement_graph(game: Game, people: Population) -> ImprovementGraph:

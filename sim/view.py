@@ -121,7 +121,7 @@ class Turn:
         if single and isinstance(report, float) and report - report == 0:
             return report
         try:
-            if report is None or isinstance(report, str):
+            if report is None or isinstance(report, str) or np.ma.is_masked(report):
                 raise TypeError
             values = np.empty(np.size(self._rows))
             values[:] = report

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import ALL, Array, Mask, Rows, Values, training_data
+from ..arrays import ALL, Array, Mask, Rows, Values, common_index, refuse_masked, training_data
 from ..benchmark import LeastRisk
 from ..board import NATIVE_TOL, Board, Prospect, Reply
+from ..claims import keeps
 from ..costs import CostTerms
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, checked_labels
 from ..models import Lottery, Model
@@ -58,6 +59,8 @@ class Rule(Mechanism):
     def _data(
         self, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None
     ) -> tuple[Any, Array]:
+        common_index(y=y, x=x, owner=owner)
+        refuse_masked(owner, "owner")
         design, labels = training_data(x, y)
         return self._space(design, Groups.named(owner, len(labels))), checked_labels(self, labels)
 
@@ -83,7 +86,7 @@ class Rule(Mechanism):
         reports: ArrayLike | None = None,
     ) -> Fraction:
         """The expected risk on the labels `y` of the fit to `reports`, by default the truth."""
-        if type(self).fit is not Rule.fit:
+        if not keeps(self, Rule, "fit"):
             raise ValueError(f"{self!r} has its own fit, so score it with evaluate")
         space, labels = self._data(x, y, owner)
         told = (

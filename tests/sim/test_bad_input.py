@@ -32,7 +32,7 @@ def play(**options):
         (lambda: play(events=[Leave]), "an event must be"),
         (lambda: play(events=[lambda stage: None]), "must return a Stage"),
         (lambda: play(events=[lambda s: s._replace(reports=[0])]), "each of the 2 rows"),
-        (lambda: play(events=[lambda s: s._replace(reports=[0, np.nan])]), "nan in row 1"),
+        (lambda: play(events=[lambda s: s._replace(reports=[0, np.nan])]), "NaN in row 1"),
         (lambda: play(events=[Join([0.3])]), "must be a Population"),
         (lambda: play(observers=print), "observers must be a list"),
         (lambda: play(observers=[3]), "an observer must be"),

@@ -144,3 +144,17 @@ def test_a_coalition_hurts_no_member_and_can_do_what_none_can_alone():
     assert certify(game, together, [0.6, 1, 1]).holds
     pooled = alone.replace(strategy=[Coalition(transfers=True)] * 2 + [Honest()])
     assert not certify(game, pooled, [0.6, 1, 1]).holds
+
+
+def test_a_learners_rate_is_the_weight_of_its_latest_cost():
+    costs = iter([1.0, 5.0, 7.0, 2.0])
+
+    class Scripted(Preference):
+        def cost(self, predictions, reports, labels):
+            return next(costs)
+
+    # It tries its three options, goes back to the first, and then sees that cost 2.
+    run = play(
+        people=Population([0.5]), rounds=5, strategy=Learner(1, 0, 0.1), preference=Scripted()
+    )
+    assert sorted(run.memory[0]["costs"].values()) == pytest.approx([1.1, 5, 7])

@@ -229,3 +229,19 @@ def test_huge_reports_are_judged_to_their_own_rounding():
     assert equilibrium(game, synthetic(20, 2)).certificate.tolerance <= 1e-6
     absurd = Game(LpRegression(), (-1e18, 1e18))
     assert Simulator(absurd, people, start=[-1e18, 0, 1e18]).run(50).status != "equilibrium"
+
+
+@pytest.mark.parametrize("share", [0.1, 0.8])
+def test_a_random_subset_wakes_its_share(share):
+    people = Population([0.5] * 100, strategy=lambda view: view.rng.random())
+    run = Simulator(MEAN, people, RandomSubsets(share)).run(20)
+    assert run.moves / 2000 == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize("strategy", [BestResponse(), lambda view: view.best_response()])
+@pytest.mark.parametrize(("gap", "moves"), [(0.995e-4, 1), (0.98e-4, 0)])
+def test_agents_move_on_a_gap_a_little_under_the_tolerance(strategy, gap, moves):
+    """Else rounding could leave one content in play, and yet failing a fresh certificate."""
+    alone = Population([0.5], strategy=strategy)
+    run = Simulator(MEAN, alone, start=[0.5 + gap], tol=1e-4).run()
+    assert (run.status, run.certificate.tolerance, run.moves) == ("equilibrium", 1e-4, moves)
