@@ -23,6 +23,15 @@ _NOT_A_TIME = float(np.iinfo(np.int64).min)
 
 def finite(values: ArrayLike, name: str) -> Array:
     """Return `values` as floats, or say which row is not a finite number. May not copy."""
+    array = real_numbers(values, name)
+    if not (fine := np.isfinite(array)).all():
+        kind = "NaN" if np.isnan(array[~fine][0]) else "infinite"
+        raise ValueError(f"{name} must be finite, but is {kind}{_where(~fine)}")
+    return array
+
+
+def real_numbers(values: ArrayLike, name: str) -> Array:
+    """Return `values` as floats, refusing what only looks like a number. May not copy."""
     refuse_masked(values, name)
     try:
         if np.iscomplexobj(values):
@@ -30,9 +39,6 @@ def finite(values: ArrayLike, name: str) -> Array:
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold numbers only: {error}") from None
-    if not (fine := np.isfinite(array)).all():
-        kind = "NaN" if np.isnan(array[~fine][0]) else "infinite"
-        raise ValueError(f"{name} must be finite, but is {kind}{_where(~fine)}")
     if array is not values and (missing := array == _NOT_A_TIME).any():
         raise ValueError(f"{name} has a missing time (NaT){_where(missing)}")
     return array

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .adapters import as_mechanism
-from .arrays import Array, Indices, finite, frozen
+from .arrays import Array, Indices, finite, frozen, real_numbers
 from .mechanism import Mechanism, checked_labels
 from .setting import Setting
 
@@ -166,10 +166,7 @@ def _checked_bounds(bounds: Any) -> tuple[Array, Array]:
 
 def _end(given: Any, absent: float) -> Array:
     """One side of the bounds: finite numbers, or `absent` for no bound."""
-    try:
-        end = np.array(given, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"bounds must hold numbers only: {error}") from None
+    end = real_numbers(given, "bounds").copy()
     finite(np.where(end == absent, 0.0, end), "bounds")
     return end
 

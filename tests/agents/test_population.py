@@ -92,7 +92,7 @@ def test_synthetic_follows_the_published_recipe():
     [
         (lambda: Population([1, np.nan]), "y must be finite, but is NaN in row 1"),
         (lambda: Population([1, 2], [[1], [np.inf]]), "x .* infinite in row 1, column 0"),
-        (lambda: Population(["a"]), "y must hold real numbers"),
+        (lambda: Population(["a"]), "y must hold numbers only"),
         (lambda: Population([1, 2], [1, 2, 3]), "x has 3 rows but y has 2"),
         (lambda: Population([1, 2], owner=[0]), "owner has 1 entries but y has 2"),
         (lambda: Population([1, 2], owner=["a", None]), "owner is missing in row 1"),
