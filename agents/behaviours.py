@@ -204,6 +204,5 @@ class Coalition(Strategy):
     transfers: bool = False
     deterministic = True
     joint = True
-    plain = "best"
 
     __call__ = BestResponse.__call__

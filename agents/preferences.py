@@ -3,9 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
-
 from ..games.claims import Guarded
+from ..games.costs import CostTerms
 from .checks import require_number
 
 
@@ -27,8 +26,8 @@ class Preference(Guarded, claims=dict.fromkeys(("single_peaked", "terms"), ("cos
         """The agent's cost: one number, or one per row to be averaged."""
         raise NotImplementedError
 
-    def terms(self) -> tuple[int, float, float, float, int] | None:
-        """A built-in cost as plain data: power, over, under, lie_cost and lie_power."""
+    def terms(self) -> CostTerms | None:
+        """A built-in cost as plain data, for which best responses can be solved."""
         return None
 
 
@@ -64,15 +63,13 @@ class _PowerLoss(Preference, claims=dict.fromkeys(("single_peaked", "terms"), ("
 
     def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
         """(over or under) · |prediction − peak|^power + lie_cost · |report − label|^lie_power."""
-        power, over, under = self._shape()
-        error = predictions - self.peak(labels)
-        cost = abs(error) ** power * (over if over == under else np.where(error > 0, over, under))
-        if self.lie_cost:
-            cost = cost + self.lie_cost * abs(reports - labels) ** self.lie_power
-        return cost
+        return self._terms().cost(predictions - self.peak(labels), reports - labels)
 
-    def terms(self) -> tuple[int, float, float, float, int] | None:
-        return (*self._shape(), self.lie_cost, self.lie_power)
+    def terms(self) -> CostTerms | None:
+        return self._terms()
+
+    def _terms(self) -> CostTerms:
+        return CostTerms(*self._shape(), self.lie_cost, self.lie_power)
 
 
 @dataclass(frozen=True)

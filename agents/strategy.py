@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -80,7 +80,7 @@ class View(Protocol):
 
 class Strategy(
     Guarded,
-    claims=dict.fromkeys(("strategic", "deterministic", "plain", "defers_to"), ("__call__",)),
+    claims=dict.fromkeys(("strategic", "deterministic", "defers_to"), ("__call__",)),
 ):
     """A frozen value that many agents share. A plain function of the view is a strategy too."""
 
@@ -92,8 +92,6 @@ class Strategy(
     joint: bool = False
     #: For a joint player: whether it minimises its pooled cost even if a member loses.
     transfers: bool = False
-    #: Lets the loop play the turn itself, in compiled code where it can.
-    plain: Literal["truth", "best"] | None = None
 
     def __call__(self, view: View) -> Any:
         """The agent's next report."""
@@ -127,8 +125,8 @@ def rule_in_use(strategy: AnyStrategy, memory: Mapping[Any, Any]) -> AnyStrategy
 def strategy_name(strategy: AnyStrategy) -> str:
     """The name of a strategy's group in tables and printouts."""
     text = repr(strategy)
-    plain = type(strategy).__name__ if " at 0x" in text else text.removesuffix("()")
-    return getattr(strategy, "__name__", plain)
+    short = type(strategy).__name__ if " at 0x" in text else text.removesuffix("()")
+    return getattr(strategy, "__name__", short)
 
 
 @dataclass(frozen=True)
@@ -137,7 +135,6 @@ class Honest(Strategy):
 
     strategic = False
     deterministic = True
-    plain = "truth"
 
     def __call__(self, view: View) -> Any:
         return view.label
@@ -148,7 +145,6 @@ class BestResponse(Strategy):
     """Makes the report that serves it best, given everyone else's."""
 
     deterministic = True
-    plain = "best"
 
     def __call__(self, view: View) -> Any:
         return view.best_response()

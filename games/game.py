@@ -179,19 +179,19 @@ def _per_row(end: ArrayLike, rows: int) -> Array:
 
 
 def _checked_choices(choices: Sequence[Any]) -> Array:
-    def options(listed: Sequence[Any]) -> list[float]:
-        if not len(listed):
+    def options(offered: Sequence[Any]) -> list[float]:
+        if not len(offered):
             raise ValueError("choices must offer at least one report")
         return [
             np.nan if isinstance(c, str) and c == TRUTH else float(finite(c, "choices"))
-            for c in listed
+            for c in offered
         ]
 
     try:
         given = list(choices)
         if not given or np.isscalar(given[0]):
             return frozen(np.array(options(given)))
-        lists = [options(listed) for listed in given]
+        lists = [options(offered) for offered in given]
     except TypeError:
         raise ValueError("choices must be one list of reports, or one list per row") from None
     longest = max(map(len, lists))

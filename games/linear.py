@@ -38,12 +38,12 @@ class LinearBoard(Board):
     def shift(self, rows: Rows, step: Values) -> Values:
         if isinstance(rows, int):
             return self.own_slope(rows) * step
-        left, right = self.own_block(self._listed(rows))
+        left, right = self.own_block(self._indices(rows))
         return left @ (right @ step)
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         if not isinstance(rows, int):
-            return self._solved(self._listed(rows), terms, None)
+            return self._solved(self._indices(rows), terms, None)
         setting, slope, report = self.setting, self.own_slope(rows), self.reports.item(rows)
         miss = float(setting.peaks.item(rows) - self.predictions(rows))
         given, ends = (report, setting.y.item(rows), miss), (setting.lo[rows], setting.hi[rows])
@@ -69,7 +69,7 @@ class LinearBoard(Board):
         best = np.where(step <= problem.lo, lo, np.where(step >= problem.hi, hi, best))
         return Reply(np.minimum(np.maximum(best, lo), hi), terms.quadratic and members is None)
 
-    def _listed(self, rows: slice | Indices) -> Indices:
+    def _indices(self, rows: slice | Indices) -> Indices:
         return np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows
 
     def aim(self, row: int) -> float | None:

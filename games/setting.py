@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .arrays import EPS, Array, Indices, Rows, Values
+from .arrays import ALL, EPS, Array, Indices, Rows, Values, finite, frozen
 
 T = TypeVar("T")
 
@@ -68,6 +69,32 @@ class Setting:
         options = self.choices[rows].T
         closest = np.abs(options - report).argmin(axis=0)
         return np.take_along_axis(options, closest[None], axis=0)[0]
+
+    def refusal(self, row: int) -> str:
+        """Why a report on `row` is not allowed."""
+        if self.choices is not None:
+            return f"which is not among its choices {np.unique(self.choices[row]).tolist()}"
+        return f"outside its bounds [{self.lo[row]:g}, {self.hi[row]:g}]"
+
+    def per_row(self, reports: ArrayLike, name: str) -> Array:
+        """`reports`, once they are known to be one finite number a row."""
+        profile = finite(reports, name)
+        if profile.shape != self.y.shape:
+            raise ValueError(
+                f"{name} must hold one report for each of the {len(self.y)} rows,"
+                f" not shape {profile.shape}"
+            )
+        return profile
+
+    def checked(self, reports: ArrayLike | None, name: str) -> Array:
+        """A user's report profile, by default the truth, once it is known to be allowed."""
+        if reports is None:
+            return self.y
+        profile = self.per_row(reports, name)
+        if not self.allows(ALL, profile):
+            row = int((self.nearest_allowed(ALL, profile) != profile).argmax())
+            raise ValueError(f"{name} has {profile[row]} in row {row}, {self.refusal(row)}")
+        return frozen(profile.copy())
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Share among boards work that does not depend on the reports, such as a basis."""

@@ -1,11 +1,11 @@
 """The event loop, schedulers, events, certificates, and the search for manipulations."""
 
+from .analysis.direct import NoDirectMethod, Solution, equilibrium
+from .analysis.graph import ImprovementGraph, improvement_graph
+from .analysis.manipulation import Finding, Manipulation, find_manipulation
 from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
-from .direct import NoDirectMethod, Solution, equilibrium
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
-from .graph import ImprovementGraph, improvement_graph
-from .manipulation import Finding, Manipulation, find_manipulation
 from .outcome import Outcome, evaluate
 from .run import Phase, Played, Run
 from .schedulers import (

@@ -45,7 +45,11 @@ def _work(loop: "TurnLoop") -> float:
 
 def potential_of(match: Match, board: Board) -> float | None:
     """What every lone move towards a best response lowers, if this game has such a thing."""
-    return board.potential(match.strategic_rows) if match.basic[match.strategic].all() else None
+    return (
+        board.potential(match.players.strategic_rows)
+        if match.basic[match.players.strategic].all()
+        else None
+    )
 
 
 class Budget:

@@ -68,7 +68,7 @@ def certify(
 ) -> Certificate:
     """Test whether `reports` are a pure Nash equilibrium among the strategic agents."""
     match = Match(game, people, tol, search_budget)
-    return certificate_of(match, match.checked(reports, "reports"))
+    return certificate_of(match, match.setting.checked(reports, "reports"))
 
 
 def certificate_of(match: Match, reports: Array) -> Certificate:
@@ -81,12 +81,12 @@ def certificate_of(match: Match, reports: Array) -> Certificate:
         raise SolverError(f"{match.game.mechanism!r} overflowed on these reports")
     if gap > tolerance:
         report = respond(match, board, player, tolerance).report
-        names = match.people.names[match.members(player)].tolist()
+        names = match.people.names[match.players.members(player)].tolist()
         witness = Witness(
             tuple(names) if len(names) > 1 else names[0],
-            tuple(np.atleast_1d(match.rows(player)).tolist()),
+            tuple(np.atleast_1d(match.players.rows(player)).tolist()),
             frozen(np.array(report, dtype=float, ndmin=1)),
-            match.cost(board, player) - match.cost(board, player, report),
+            match.costs.of_player(board, player) - match.costs.of_player(board, player, report),
         )
-    players = int(np.count_nonzero(match.strategic))
+    players = int(np.count_nonzero(match.players.strategic))
     return Certificate(witness is None, gap, exact, witness, tolerance, players)

@@ -17,13 +17,14 @@ from .match import Match
 
 def gap_of(match: Match, board: Board, player: int, reply: Reply) -> float:
     """The gap that `reply` shows, which is 0 if it gains nothing."""
-    setting, rows, terms = match.setting, match.rows(player), match.terms(player)
+    setting, rows, costs = match.setting, match.players.rows(player), match.costs
+    terms = costs.terms(player)
     current = board.reports[rows]
     if not np.count_nonzero(step := reply.report - current):
         return 0.0
     if reply.gap is not None:
         return reply.gap
-    before, free = board.prospect(rows), not match.lying_may_cost(player)
+    before, free = board.prospect(rows), costs.lies_freely(player)
     errors, lies = expected(before) - setting.peaks[rows], current - setting.y[rows]
     if terms is not None and (shift := board.shift(rows, step)) is not None:
         move = Deviation(terms, errors, shift, lies, step, setting.rounding)
@@ -36,11 +37,11 @@ def gap_of(match: Match, board: Board, player: int, reply: Reply) -> float:
         if reply.unique:
             beyond_noise = change > noise
         else:
-            gain = match.pooled(player, match.member_costs(player, before, current))
-            gain -= match.pooled(player, match.member_costs(player, after, reply.report))
-            if gain <= 0 or gain <= 4 * match.pooled(player, match.blur(board, player)):
+            gain = costs.pooled(player, costs.of_members(player, before, current))
+            gain -= costs.pooled(player, costs.of_members(player, after, reply.report))
+            if gain <= 0 or gain <= 4 * costs.pooled(player, costs.uncertainty(board, player)):
                 return 0.0
-            beyond_noise = gain > match.pooled(player, match.blur(board, player, noise))
+            beyond_noise = gain > costs.pooled(player, costs.uncertainty(board, player, noise))
         if free and not beyond_noise:
             return change
         shift, sure = expected(after) - expected(before), len(before) == len(after) == 1

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..agents import Population
 from ..games.arrays import Array, Indices
+from .analysis.direct import solve
 from .budget import potential_of
-from .direct import solve
 from .match import Match
 from .outcome import risk_of
 from .progress import Progress
@@ -45,7 +45,7 @@ def history_columns(
     setting, people = match.setting, match.people
     solved = solve(match)
     target = None if isinstance(solved, str) else match.board(solved).predictions()
-    counted = match.strategic | match.follower
+    counted = match.players.strategic | match.players.follower
     table = np.full((len(rounds), len(MEASURES)), np.nan)
     with Progress("rounds measured", len(rounds)) as progress:
         for k, reports in enumerate(states):

@@ -47,7 +47,7 @@ def evaluate(
 ) -> Outcome:
     """Score `reports`, by default the truth, at exponent `q`, by default the mechanism's own."""
     match = Match(game, people)
-    return outcome_of(match, match.board(match.checked(reports, "reports")), q)
+    return outcome_of(match, match.board(match.setting.checked(reports, "reports")), q)
 
 
 def exponent(game: Game, q: float | None = None) -> float | None:
@@ -138,7 +138,7 @@ def _ratio(
     precision, y = match.precision, match.setting.y
     unsure = precision.fit_error(board)
     if least_error > precision.nil:
-        doubt = max(unsure / max(error, least_error), match.rounding / 2 / least_error)
+        doubt = max(unsure / max(error, least_error), match.setting.rounding / 2 / least_error)
         if q * doubt <= RATIO_ACCURACY:
             return quotient, ""
     elif precision.nil <= RATIO_ACCURACY * precision.spread or y.min() == y.max():

@@ -96,7 +96,8 @@ class TurnLoop:
         self.listener: Callable[[int, int | Indices, Values], None] | None = None
         self._rng, self._state = rng, state
         self._ignore = self._largest_ignored_gap()
-        self._negligible = 1e-12 * match.setting.scale + match.rounding
+        self._steady_tolerance = not match.precision.follows_reports(self.board)
+        self._negligible = 1e-12 * match.setting.scale + match.setting.rounding
         self._round: _OpenRound | None = None
 
         delay = getattr(scheduler, "delay", None)
@@ -107,7 +108,7 @@ class TurnLoop:
         self._honest, self._best = map(people.strategies.each, (is_honest, is_best_responder))
         repenting = np.zeros(len(people), dtype=bool)
         repenting[people.owner[(start != people.y) & self._honest[people.owner]]] = True
-        idle = (match.follower | self._honest) & ~repenting
+        idle = (match.players.follower | self._honest) & ~repenting
         compilable = self._best & match.basic & (self.board.compiled and delay is None)
         self._planner = Planner(scheduler, idle, repenting, compilable)
         period = claimed(scheduler, "period", Scheduler)
@@ -149,7 +150,7 @@ class TurnLoop:
 
     def _largest_ignored_gap(self) -> float:
         tolerance = self.match.tolerance(self.board)
-        return min(_MARGIN * tolerance, tolerance - self.match.rounding / 4)
+        return min(_MARGIN * tolerance, tolerance - self.match.setting.rounding / 4)
 
     def _gaps(self) -> Array:
         self.work.steps += 1
@@ -169,7 +170,7 @@ class TurnLoop:
 
     def _sweep(self, round: _OpenRound, agents: Indices, until: int) -> None:
         rows, length = self.match.people.first_rows[agents], len(agents)
-        many = self._planner.one_batch_for_ever and not self.match.roomy
+        many = self._planner.one_batch_for_ever and self._steady_tolerance
         last = min(until - self.clock if many else 1, 2**62 // length) * length
         if many:
             self.later_half.open_log(self.clock, self.board.reports)
@@ -196,7 +197,7 @@ class TurnLoop:
         together = batch.way is Way.TOGETHER
         while round.position < len(agents):
             player = agents.item(round.position)
-            rows = match.rows(player)
+            rows = match.players.rows(player)
             view = Turn(match, seen, state, self._ignore, player, rows)
             if delay:
                 report = delay.decide(view, rows, self.board.reports[rows])
@@ -228,7 +229,7 @@ class TurnLoop:
             if not (changed := step != 0).any():
                 return
             size = np.abs(step).max()
-            if self._best[player] and not self.match.lying_may_cost(player):
+            if self._best[player] and self.match.costs.lies_freely(player):
                 size = max(np.abs(self.board.visible(rows, step)).max(), self._ignore)
             self.board.move(rows, report)
             self.recorder.add(self.clock + 1, rows[changed], report[changed])

@@ -114,7 +114,7 @@ class Profile:
     @cached_property
     def average_costs(self) -> Array:
         """Each agent's cost by its own preference, over the same states as `average`."""
-        return frozen(self._mean(self._match.costs)[0]) if self._long_run else self.costs[1]
+        return frozen(self._mean(self._match.costs.of_all)[0]) if self._long_run else self.costs[1]
 
     def average_errors(self, q: float) -> tuple[Array, Array]:
         """Each agent's mean |y − z|^`q` on its rows: under all-honest play, and in the long run."""
@@ -176,7 +176,10 @@ class Profile:
     @cached_property
     def costs(self) -> tuple[Array, Array]:
         """Each agent's cost by its own preference: under all-honest play, and here."""
-        honest, here = self._match.costs(self._honest_board), self._match.costs(self._board)
+        honest, here = (
+            self._match.costs.of_all(self._honest_board),
+            self._match.costs.of_all(self._board),
+        )
         honest.flags.writeable = here.flags.writeable = False
         return honest, here
 
@@ -212,7 +215,7 @@ class Profile:
         board, peaks = self._honest_board, self._match.setting.peaks
         near = self._match.tolerance(self._board)
         worse = [(p, z + np.copysign(4 * near, z - peaks)) for p, z in board.prospect()]
-        return np.abs(self._match.costs(board, worse) - self.costs[0])
+        return np.abs(self._match.costs.of_all(board, worse) - self.costs[0])
 
     def _groups(self) -> list[dict[str, str | float]]:
         strategies, (honest, here) = self.people.strategies, self.costs

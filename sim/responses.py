@@ -27,7 +27,7 @@ class Response(NamedTuple):
 def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Response:
     """The best response of `player`: its present report if the gap is at most `ignore`."""
     check_time()
-    rows = match.rows(player)
+    rows = match.players.rows(player)
     current = board.reports[rows]
     if match.basic[player] and board.direction is not None:
         gap = float(board.gaps(rows))
@@ -49,13 +49,13 @@ def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Res
 def gaps(match: Match, board: Board) -> tuple[Array, bool]:
     """Each strategic player's gap (0 for other agents), and whether all are exact."""
     tolerance = match.tolerance(board)
-    found, singly, exact = np.zeros(len(match.people)), match.strategic, True
+    found, singly, exact = np.zeros(len(match.people)), match.players.strategic, True
     if board.direction is not None:
-        at_once = match.strategic & match.basic
+        at_once = match.players.strategic & match.basic
         if len(at_once) == len(board.reports) and at_once.all():
             return board.gaps(), True
         found[at_once] = board.gaps(match.people.first_rows[at_once])
-        singly = match.strategic & ~at_once
+        singly = match.players.strategic & ~at_once
     for player in singly.nonzero()[0].tolist():
         response = respond(match, board, player, tolerance)
         found[player] = response.gap
@@ -64,26 +64,28 @@ def gaps(match: Match, board: Board) -> tuple[Array, bool]:
 
 
 def _distance_to_peak(match: Match, board: Board, player: int) -> float:
-    row = match.rows(player)
+    row = match.players.rows(player)
     return max(float(abs(z - match.setting.peaks[row])) for _, z in board.prospect(row))
 
 
 def _spares_members(match: Match, player: int) -> bool:
-    return player in match.coalitions and not declared(match.people.strategies[player], "transfers")
+    return player in match.players.coalitions and not declared(
+        match.people.strategies[player], "transfers"
+    )
 
 
 def _exact_reply(match: Match, board: Board, player: int) -> Reply | None:
-    terms, rows = match.terms(player), match.rows(player)
-    if terms is None or (player in match.coalitions and not board.pools):
+    terms, rows = match.costs.terms(player), match.players.rows(player)
+    if terms is None or (player in match.players.coalitions and not board.pools):
         return None
     reply = board.best_response(rows, terms)
     if reply is None or not match.setting.allows(rows, reply.report):
         return None
     if _spares_members(match, player):
         # The pooled optimum serves if it happens to hurt no member.
-        after = match.member_costs(player, board.prospect(rows, reply.report), reply.report)
+        after = match.costs.of_members(player, board.prospect(rows, reply.report), reply.report)
         if _harm(after, _ceilings(match, board, player)):
-            sizes = match.people.sizes[match.coalitions[player]]
+            sizes = match.people.sizes[match.players.coalitions[player]]
             members = np.repeat(np.arange(len(sizes)), sizes)
             reply = board.harmless_response(np.asarray(rows), terms, members)
             return reply if reply and match.setting.allows(rows, reply.report) else None
@@ -92,9 +94,10 @@ def _exact_reply(match: Match, board: Board, player: int) -> Reply | None:
 
 def _ceilings(match: Match, board: Board, player: int) -> list[float]:
     """The most that each member's cost may be without its being worse off than now."""
-    rows = match.rows(player)
-    now = match.member_costs(player, board.prospect(rows), board.reports[rows])
-    return [cost + blur for cost, blur in zip(now, match.blur(board, player), strict=True)]
+    rows = match.players.rows(player)
+    now = match.costs.of_members(player, board.prospect(rows), board.reports[rows])
+    doubts = match.costs.uncertainty(board, player)
+    return [cost + doubt for cost, doubt in zip(now, doubts, strict=True)]
 
 
 def _harm(costs: list[float], ceilings: list[float]) -> float:
@@ -105,7 +108,7 @@ def _searched_reply(
     match: Match, board: Board, player: int, ignore: float
 ) -> tuple[Reply, float, bool]:
     """The best report found, its gap, and whether every allowed report was tried."""
-    setting, rows, terms = match.setting, match.rows(player), match.terms(player)
+    setting, rows, terms = match.setting, match.players.rows(player), match.costs.terms(player)
     hint = None
     if terms is not None and terms.shared and setting.choices is None:
         hint = board.hint(rows, terms)
@@ -121,10 +124,10 @@ def _searched_reply(
 
 def _trial(match: Match, board: Board, player: int) -> Callable[[Values], tuple[float, float]]:
     """For a search: a report's cost to the player, and the mean error of its predictions."""
-    setting, rows, terms = match.setting, match.rows(player), match.terms(player)
+    setting, rows, terms = match.setting, match.players.rows(player), match.costs.terms(player)
     current, peaks = board.reports[rows], setting.peaks[rows]
     if _spares_members(match, player):
-        now, ceilings = match.cost(board, player), _ceilings(match, board, player)
+        now, ceilings = match.costs.of_player(board, player), _ceilings(match, board, player)
     elif terms is not None and board.shift(rows, 0 * current) is not None:
         errors, labels = board.predictions(rows) - peaks, setting.y[rows]
 
@@ -141,9 +144,9 @@ def _trial(match: Match, board: Board, player: int) -> Callable[[Values], tuple[
             prospect = board.prospect(rows, report)
         except NoFit:  # a lie that leaves no fit is no improvement
             return math.inf, math.nan
-        costs = match.member_costs(player, prospect, report)
+        costs = match.costs.of_members(player, prospect, report)
         harm = _harm(costs, ceilings) if ceilings else 0.0
-        cost = now + harm if harm else match.pooled(player, costs)
+        cost = now + harm if harm else match.costs.pooled(player, costs)
         return cost, _mean(expected(prospect) - peaks)
 
     return by_refit

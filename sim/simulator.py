@@ -91,7 +91,7 @@ class Simulator:
         self._unread: deque[Step] = deque()
         match = Match(game, people, tol, search_budget)
         room = whole_number(trace_limit, "trace_limit", 0)
-        self._loop = self._new_loop(match, match.checked(start, "start"), room, 0)
+        self._loop = self._new_loop(match, match.setting.checked(start, "start"), room, 0)
 
     def _new_loop(self, match: Match, start: Array, room: int, clock: int) -> TurnLoop:
         return TurnLoop(match, start, self._scheduler, self._rng, self._state, room, clock)
@@ -196,7 +196,7 @@ class Simulator:
         old = self._loop.match
         stage = after(events, Stage(old.game, old.people, self.reports))
         match = Match(stage.game, stage.people, old.tol, old.search_budget)
-        reports = match.per_row(stage.reports, "an event's reports")
+        reports = match.setting.per_row(stage.reports, "an event's reports")
         start = frozen(match.setting.nearest_allowed(ALL, reports))
         loop = self._new_loop(match, start, self._loop.recorder.room, clock)
 

@@ -103,7 +103,7 @@ class Referee:
         self, match: Match, state: StrategyState, period: int | None, delay: int, best: Mask
     ) -> None:
         self._match, self._state, self._period, self._delay = match, state, period, delay
-        self._best = best & match.strategic
+        self._best = best & match.players.strategic
         self._declared = all(declared(s, "deterministic") for s in match.people.strategies.kinds)
         #: Whether a strategy has drawn lots in this phase, and in the last round.
         self._random = self._drew = False
@@ -232,7 +232,7 @@ class Referee:
         lull = self._lull
         board.reset(board.reports)  # it may have strayed from the fresh fit
         drift = np.inf if lull.anchor is None else np.abs(board.reports - lull.anchor).max()
-        if drift > self._match.rounding:
+        if drift > self._match.setting.rounding:
             lull.anchor, lull.waited = board.reports.copy(), 0
             return False
         lull.waited += 1
@@ -264,10 +264,10 @@ def whole_state(match: Match, board: Board, best: Mask, past: list[Array]) -> Ar
     Of a best responder's several rows it takes only what the mechanism can see.
     """
     profiles = [board.reports.copy(), *(profile.copy() for profile in past)]
-    if len(match.people) < len(board.reports) or match.coalitions:
-        for player in np.flatnonzero(best & match.strategic & ~match.basic).tolist():
-            if not match.lying_may_cost(player):
-                rows = match.rows(player)
+    if len(match.people) < len(board.reports) or match.players.coalitions:
+        for player in np.flatnonzero(best & match.players.strategic & ~match.basic).tolist():
+            if match.costs.lies_freely(player):
+                rows = match.players.rows(player)
                 for profile in profiles:
                     profile[rows] = board.visible(rows, profile[rows])
     return np.concatenate(profiles) if past else profiles[0]

@@ -101,7 +101,7 @@ class Turn:
 
     def cost(self, report: Values = None) -> float:
         asked = None if report is None else self.shaped(report)
-        return self._match.cost(self._board, self._player, asked)
+        return self._match.costs.of_player(self._board, self._player, asked)
 
     def best_response(self) -> Values:
         return respond(self._match, self._board, self._player, self._ignore).report
@@ -113,7 +113,7 @@ class Turn:
         match = self._match
         if (other := match.people.positions.get(name)) is None:
             return None
-        return Turn(match, self._board, self._state, self._ignore, other, match.rows(other))
+        return Turn(match, self._board, self._state, self._ignore, other, match.players.rows(other))
 
     def shaped(self, report: Any) -> Values:
         """`report` as finite numbers, one for each row. A single number serves every row."""
@@ -138,11 +138,11 @@ class Turn:
             return report
         nearest = setting.nearest_allowed(self._rows, report)
         off = np.atleast_1d(abs(nearest - report))
-        if off.max() <= self._match.rounding:
+        if off.max() <= self._match.setting.rounding:
             return nearest
         row = np.atleast_1d(self._rows)[off.argmax()]
         value = np.atleast_1d(report)[off.argmax()]
-        raise self._refusal(f"{value} in row {row}, {self._match.rule(row)}")
+        raise self._refusal(f"{value} in row {row}, {self._match.setting.refusal(row)}")
 
     def _refusal(self, what: str) -> ValueError:
         name = strategy_name(self.strategy)

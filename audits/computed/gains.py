@@ -34,7 +34,7 @@ def lone_costs(rule: Candidate, match: Match, board: Board, order: Indices, budg
             lies = [respond(match, board, agent).report]
         else:
             lies = list(simple_lies(match, board, agent))
-        costs[agent] = min(match.cost(board, agent, lie) for lie in [None, *lies])
+        costs[agent] = min(match.costs.of_player(board, agent, lie) for lie in [None, *lies])
     return costs
 
 
@@ -53,7 +53,7 @@ def simple_lies(match: Match, board: Board, agent: int) -> Iterator[Array]:
     They are: the lowest or highest report throughout; each row's miss overstated a little or
     wholly; every row shifted by the mean miss, once or four times; and one's own least-squares fit.
     """
-    setting, rows = match.setting, match.rows(agent)
+    setting, rows = match.setting, match.players.rows(agent)
     own = np.atleast_1d(rows)
     y = setting.y[own]
     miss, far = y - board.predictions(own), 10 * setting.scale

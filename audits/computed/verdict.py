@@ -129,7 +129,9 @@ def examine(
 def _gains(rule: Candidate, order: Indices, budget: float) -> Array:
     match, root = Match(rule.game, rule.people), 1 / loss_power(rule.game)
     board = match.board(rule.people.y)
-    gains = match.costs(board) ** root - lone_costs(rule, match, board, order, budget) ** root
+    gains = (
+        match.costs.of_all(board) ** root - lone_costs(rule, match, board, order, budget) ** root
+    )
     return np.where(gains <= match.tolerance(board), 0.0, gains)
 
 

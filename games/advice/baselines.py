@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, Indices
 from ..mechanism import Guarantee
 from ..setting import Setting
+from .base import CLASSES, TallyMechanism
 from .groups import Groups
 from .labelings import EveryLabeling, Labelings, checked_labelings, last_least
 from .lines import Line
-from .rule import CLASSES, Rule
 from .space import Chances, Space
 from .tallies import (
     SURE,
@@ -31,7 +31,7 @@ _EXACT_ROWS = 1000  # beyond it, sums of arbitrary floats as fractions can grow 
 
 
 @dataclass(frozen=True, repr=False)
-class Baseline(Rule):
+class Baseline(TallyMechanism):
     """`over` is "constants", "slopes", "classes" (all zeros or all ones), "labelings" (every
     labeling of the shared items), or a list of labelings. Ties go to the largest, or last.
     """
@@ -162,6 +162,6 @@ class RandomDictator(Baseline):
 
 
 def _in_proportion(weights: Indices) -> Chances:
-    listed = weights.tolist()
-    total = sum(listed)
-    return [(Fraction(weight, total), place) for place, weight in enumerate(listed)]
+    counts = weights.tolist()
+    total = sum(counts)
+    return [(Fraction(weight, total), place) for place, weight in enumerate(counts)]

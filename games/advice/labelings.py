@@ -38,17 +38,17 @@ class Labeling:
 def checked_labelings(labelings: Any) -> Table:
     """A list of labelings, as tuples."""
     try:
-        listed = [finite(labeling, "labelings") for labeling in labelings]
+        given = [finite(labeling, "labelings") for labeling in labelings]
     except TypeError:
-        listed = []
-    if not listed or any(labeling.ndim != 1 or not len(labeling) for labeling in listed):
+        given = []
+    if not given or any(labeling.ndim != 1 or not len(labeling) for labeling in given):
         raise ValueError("labelings must be a list of lists, each with a 0 or 1 for every item")
-    if len(lengths := sorted({len(labeling) for labeling in listed})) > 1:
+    if len(lengths := sorted({len(labeling) for labeling in given})) > 1:
         raise ValueError(f"labelings must be of equal length, but have lengths {lengths}")
-    for number, labeling in enumerate(listed):
+    for number, labeling in enumerate(given):
         if not np.isin(labeling, (0, 1)).all():
             raise ValueError(f"labelings must be binary, 0 or 1, but labeling {number} is not")
-    return tuple(tuple(labeling.astype(int).tolist()) for labeling in listed)
+    return tuple(tuple(labeling.astype(int).tolist()) for labeling in given)
 
 
 def _item_numbers(x: Array, count: int) -> Indices:

@@ -119,7 +119,7 @@ class Line(Space):
         """The mean change in predictions from `choice` to the nearest optimum."""
         low, high = self.optima(y)
         apart = max(low - choice, choice - high, 0.0)
-        return 0.0 if apart <= self._blur(choice) else apart * self._mean_weight
+        return 0.0 if apart <= self._rounding(choice) else apart * self._mean_weight
 
     def away(self, y: Array, distance: float, below: bool) -> float:
         """The nearest allowed choice at that `distance` or more, else the farthest on its side."""
@@ -137,7 +137,7 @@ class Line(Space):
     def _mean_weight(self) -> float:
         return 1.0 if self._x is None else float(np.abs(self._x).mean())
 
-    def _blur(self, choice: float) -> float:
+    def _rounding(self, choice: float) -> float:
         return 0.0 if self._x is None else 4 * EPS * abs(choice)
 
     def predict(self, choice: float, rows: Rows) -> Values:

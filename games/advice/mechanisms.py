@@ -12,16 +12,16 @@ from numpy.typing import ArrayLike
 from ..arrays import EPS, Array, Indices, finite
 from ..mechanism import Guarantee
 from ..setting import Setting
+from .base import CLASSES, TallyMechanism
 from .exact import Number, as_fraction
 from .groups import Groups
 from .labelings import Labelings, Table, checked_labelings
 from .lines import REALS, Allowed, Interval, Line
-from .rule import CLASSES, Rule
 from .space import Chances
 from .tallies import SURE, ClampedAdvice, Tally, VoteCount
 
 
-class Advised(Rule):
+class Advised(TallyMechanism):
     """A mechanism with `advice`, which it trusts more the smaller `gamma` is."""
 
     gamma: Fraction
@@ -145,10 +145,10 @@ class CFA(Advised):
         self, gamma: Number, advice: Number, values: Interval | Collection[float] | None = None
     ) -> None:
         if values is not None and not isinstance(values, Interval):
-            listed = finite(list(values) if isinstance(values, Collection) else [], "values")
-            if listed.ndim != 1 or not len(listed):
+            given = finite(list(values) if isinstance(values, Collection) else [], "values")
+            if given.ndim != 1 or not len(given):
                 raise ValueError("values must be an Interval, or a list of at least one number")
-            values = tuple(np.unique(listed).tolist())
+            values = tuple(np.unique(given).tolist())
         vars(self)["values"] = values
         self._keep(gamma, advice, self.values or REALS)
 

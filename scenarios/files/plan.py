@@ -103,7 +103,7 @@ class Plan:
         if self.table:
             self.table.check(game)
         match = Match(game, people, self.play.tol, self.play.search_budget)
-        last = Stage(game, people, match.checked(self.play.start, "play.start"))
+        last = Stage(game, people, match.setting.checked(self.play.start, "play.start"))
         for due, stage in stages(events, last):
             try:
                 Match(stage.game, stage.people)

@@ -36,7 +36,7 @@ class LeastSquaresBoard(LinearBoard):
         if isinstance(rows, int):
             kernel.move(self._q, self._c, self.reports, self._origin, self._age, rows, report)
         else:
-            self._c += (report - self.reports[rows]) @ self._q.take(self._listed(rows), axis=0)
+            self._c += (report - self.reports[rows]) @ self._q.take(self._indices(rows), axis=0)
             self.reports[rows] = report
 
     def predictions(self, rows: Rows = ALL) -> Values:
@@ -56,7 +56,7 @@ class LeastSquaresBoard(LinearBoard):
         """The projection of `report` on the span of its rows' features, which has the same Qᵀr."""
         if isinstance(rows, int):
             return report
-        span = self.own_block(self._listed(rows))[0]
+        span = self.own_block(self._indices(rows))[0]
         return span @ (report @ span)
 
     def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:

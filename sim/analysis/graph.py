@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ..agents import Population
-from ..agents.strategy import is_honest
-from ..games import Game
-from ..games.arrays import Array
-from .match import Match
-from .outcome import outcome_of
-from .progress import Progress
+from ...agents import Population
+from ...agents.strategy import is_honest
+from ...games import Game
+from ...games.arrays import Array
+from ..match import Match
+from ..outcome import outcome_of
+from ..progress import Progress
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -115,7 +115,7 @@ def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
     import networkx as nx
 
     match = Match(game, people)
-    players = np.flatnonzero(match.strategic).tolist()
+    players = np.flatnonzero(match.players.strategic).tolist()
     options = _options(match, players)
     board = match.board(people.y)
     graph: nx.DiGraph[Node] = nx.DiGraph()
@@ -128,8 +128,10 @@ def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
             for player, report in zip(players, profile, strict=True):
                 reports[people.rows(player)] = report
             board.reset(reports)
-            costs[k] = [match.cost(board, player) for player in players]
-            floors[k] = costs[k] - [4 * match.blur(board, player)[0] for player in players]
+            costs[k] = [match.costs.of_player(board, player) for player in players]
+            floors[k] = costs[k] - [
+                4 * match.costs.uncertainty(board, player)[0] for player in players
+            ]
             outcome = outcome_of(match, board)
             nodes.append(tuple(reports.tolist()))
             graph.add_node(nodes[k], risk=outcome.risk, ratio=outcome.ratio)
@@ -157,7 +159,10 @@ def _options(match: Match, players: list[int]) -> list[list[Node]]:
     choices: Array | None = match.setting.choices
     if choices is None:
         raise ValueError('reports must be finite: give Game(..., choices=[0, "truth", 1])')
-    if match.coalitions or not (match.strategic | match.people.strategies.each(is_honest)).all():
+    if (
+        match.players.coalitions
+        or not (match.players.strategic | match.people.strategies.each(is_honest)).all()
+    ):
         raise ValueError("an improvement graph takes honest and lone strategic agents only")
     counts = 1 + (np.diff(np.sort(choices), axis=1) > 0).sum(axis=1)
     digits = np.bincount(match.people.owner, np.log10(counts))[players]

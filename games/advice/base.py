@@ -23,7 +23,7 @@ CLASSES = (0.0, 1.0)
 OWN_RISK = "each agent minimises the mean absolute error on its own true labels"
 
 
-class Rule(Mechanism):
+class TallyMechanism(Mechanism):
     """A mechanism scored by the mean absolute error, which for classes is the 0-1 error."""
 
     q = 1.0
@@ -86,7 +86,7 @@ class Rule(Mechanism):
         reports: ArrayLike | None = None,
     ) -> Fraction:
         """The expected risk on the labels `y` of the fit to `reports`, by default the truth."""
-        if not keeps(self, Rule, "fit"):
+        if not keeps(self, TallyMechanism, "fit"):
             raise ValueError(f"{self!r} has its own fit, so score it with evaluate")
         space, labels = self._data(x, y, owner)
         told = (
@@ -120,7 +120,7 @@ class _TallyBoard(Board):
 
     tol = NATIVE_TOL
 
-    def __init__(self, rule: Rule, setting: Setting, reports: Array) -> None:
+    def __init__(self, rule: TallyMechanism, setting: Setting, reports: Array) -> None:
         self._rule = rule
         self._space: Space = rule._space_of(setting)
         self._manipulable = rule._manipulable(self._space)
@@ -169,12 +169,12 @@ class _TallyBoard(Board):
             return Reply(setting.y[rows])
         if terms.lie_cost or isinstance(rows, slice) or min(terms.over, terms.under) <= 0:
             return None
-        listed = np.atleast_1d(rows)
+        own = np.atleast_1d(rows)
 
         def cost(report: Array) -> float:
-            peaks, prospect = setting.peaks[listed], self.prospect(listed, report)
+            peaks, prospect = setting.peaks[own], self.prospect(own, report)
             return sum(p * float(terms.cost(z - peaks).sum()) for p, z in prospect)
 
-        candidates = self._space.candidates(setting, listed, terms)
+        candidates = self._space.candidates(setting, own, terms)
         best = min(candidates, key=cost) if len(candidates) > 1 else candidates[0]
         return Reply(best[0] if isinstance(rows, int) else best, self._space.strictly_convex(terms))

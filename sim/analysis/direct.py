@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..agents import Population
-from ..games import Game, SolverError
-from ..games.arrays import ALL, Array, frozen
-from ..games.mechanism import is_strategyproof
-from .certificate import certificate_of
-from .match import Match
-from .profile import Profile
+from ...agents import Population
+from ...games import Game, SolverError
+from ...games.arrays import ALL, Array, frozen
+from ...games.mechanism import is_strategyproof
+from ..certificate import certificate_of
+from ..match import Match
+from ..profile import Profile
 
 
 class NoDirectMethod(ValueError):
@@ -55,14 +55,14 @@ def equilibrium(game: Game, people: Population, tol: float | None = None) -> Sol
 def solve(match: Match) -> Array | str:
     """Equilibrium reports, not yet certified, or the reason why there is no direct method."""
     mechanism, setting = match.game.mechanism, match.setting
-    if match.coalitions:
+    if match.players.coalitions:
         return "agents move in coalitions"
-    if not (match.strategic | match.honest).all():
+    if not (match.players.strategic | match.players.honest).all():
         return "some agents are neither honest nor strategic"
-    if not match.strategic.any():
+    if not match.players.strategic.any():
         return setting.y
-    if match.basic[match.strategic].all():
-        if (reports := mechanism.equilibrium(setting, match.strategic_rows)) is not None:
+    if match.basic[match.players.strategic].all():
+        if (reports := mechanism.equilibrium(setting, match.players.strategic_rows)) is not None:
             return frozen(setting.nearest_allowed(ALL, reports))
         reason = f"{mechanism!r} has none"
     else:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..agents import Coalition, Honest, Population
-from ..agents.checks import whole_number
-from ..games import Board, Game
-from ..games.arrays import Array, frozen
-from ..games.board import SOLVER_TOL, Prospect
-from .match import Match
-from .progress import Progress
-from .responses import respond
+from ...agents import Coalition, Honest, Population
+from ...agents.checks import whole_number
+from ...games import Board, Game
+from ...games.arrays import Array, frozen
+from ...games.board import SOLVER_TOL, Prospect
+from ..match import Match
+from ..progress import Progress
+from ..responses import respond
 
 MAX_FITS = 50_000
 
@@ -32,7 +32,7 @@ class Manipulation:
         """Each liar's cost under the truth and under the lie, from two new fits."""
         match = Match(self.game, self.people)
         before, after = (
-            match.costs(Board(self.game.mechanism, match.setting, reports))
+            match.costs.of_all(Board(self.game.mechanism, match.setting, reports))
             for reports in (self.people.y, self.reports)
         )
         places = {name: self.people.position(name) for name in self.agents}
@@ -143,7 +143,7 @@ class _Hunt:
         board = _CountingBoard(self._game.mechanism, match.setting, people.y)
         board.count = self._count
         player = members[0]
-        rows = np.atleast_1d(match.rows(player))
+        rows = np.atleast_1d(match.players.rows(player))
         response = respond(match, board, player, match.tolerance(board))
         lie = np.array(response.report, ndmin=1)
         if np.array_equal(lie, people.y[rows]):
@@ -152,7 +152,9 @@ class _Hunt:
         def costs(report: Array) -> Array:
             made = report if len(rows) > 1 else report[0]
             return np.array(
-                match.member_costs(player, board.prospect(match.rows(player), made), made)
+                match.costs.of_members(
+                    player, board.prospect(match.players.rows(player), made), made
+                )
             )
 
         honest, lying = costs(people.y[rows]), costs(lie)

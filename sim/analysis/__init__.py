@@ -1,0 +1,1 @@
+"""Answers found without play."""

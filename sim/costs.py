@@ -1,0 +1,136 @@
+"""What outcomes cost the agents, by their own preferences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..agents import Absolute, Population, Preference, Squared
+from ..games import Board, CostTerms
+from ..games.arrays import EPS, Array, Indices, Mask, Values, finite, frozen
+from ..games.board import Prospect
+from ..games.claims import claimed, keeps
+from .players import Players
+
+_SQUARED, _ABSOLUTE = Squared(), Absolute()
+
+
+class Costs:
+    """The preferences of `people`. An agent with none minimises a risk of exponent `q`."""
+
+    def __init__(self, people: Population, players: Players, q: float | None) -> None:
+        self._people, self._players = people, players
+        default = _SQUARED if q in (2, None) else _ABSOLUTE
+        self._preferences = [default if p is None else p for p in people.preferences.kinds]
+        self._terms: list[CostTerms | None] = [
+            claimed(p, "terms", Preference)() for p in self._preferences
+        ]
+        #: Whether every agent has the default preference.
+        self.default = all(preference == default for preference in self._preferences)
+        peaked = [claimed(p, "single_peaked", Preference) for p in self._preferences]
+        #: Whether an agent wants only its predictions near their peaks, and lies for free.
+        self.single_peaked: Mask = np.array(peaked, dtype=bool)[people.preferences.codes]
+
+    def _by_preference(self) -> Iterator[tuple[int, Indices]]:
+        """Each preference's code, with the rows of the agents who hold it."""
+        codes = self._people.preferences.codes[self._people.owner]
+        return enumerate(
+            np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+        )
+
+    def _works_by_row(self, code: int) -> bool:
+        """Whether a preference is wholly built in, and so can take many agents' rows at once."""
+        return self._terms[code] is not None and keeps(self._preferences[code], Squared, "peak")
+
+    def peaks(self) -> Array:
+        """The prediction that each row would like best."""
+        people = self._people
+        if self.default:
+            return people.y
+        peaks = people.y.copy()
+        for code, rows in self._by_preference():
+            preference = self._preferences[code]
+            if self._works_by_row(code):
+                peaks[rows] = preference.peak(people.y[rows])
+            elif hasattr(preference, "peak"):
+                for agent in np.unique(people.owner[rows]).tolist():
+                    own = self._players.own_rows(agent)
+                    peaks[own] = preference.peak(people.y[own])
+        return frozen(finite(peaks, "a preference's peak"))
+
+    def terms(self, player: int) -> CostTerms | None:
+        """A player's cost as plain data, if all its members have built-in ones."""
+        codes = self._people.preferences.codes
+        if (members := self._players.coalitions.get(player)) is None:
+            return self._terms[codes.item(player)]
+        kinds: list[CostTerms | None] = [self._terms[code] for code in codes[members].tolist()]
+        if None in kinds:
+            return None
+        if len(set(kinds)) == 1:
+            return kinds[0]
+        return CostTerms(*np.repeat(np.array(kinds, float), self._people.sizes[members], axis=0).T)
+
+    def lies_freely(self, player: int) -> bool:
+        """Whether the player's cost is known not to depend on its report."""
+        return all(self.single_peaked[agent] for agent in self._players.members(player))
+
+    def _of_agent(self, agent: int, prospect: Prospect, report: Values, labels: Values) -> float:
+        preference = self._preferences[self._people.preferences.codes[agent]]
+        total = 0.0
+        for chance, predictions in prospect:
+            cost = preference.cost(predictions, report, labels)
+            total += chance * float(cost if isinstance(cost, float) else np.mean(cost))
+        if not abs(total) < np.inf:
+            name = self._people.names.item(agent)
+            raise ValueError(f"preference {preference!r} gave agent {name!r} a cost of {total}")
+        return total
+
+    def of_members(self, player: int, prospect: Prospect, report: Values) -> list[float]:
+        """Each member's expected cost, for a prospect and a report on the player's rows."""
+        people, players = self._people, self._players
+        if player not in players.coalitions:
+            return [self._of_agent(player, prospect, report, people.y[players.rows(player)])]
+        costs, start = [], 0
+        for agent in players.members(player):
+            size = int(people.sizes[agent])
+            part = start if size == 1 else slice(start, start + size)
+            own = [(chance, predictions[part]) for chance, predictions in prospect]
+            labels = people.y[players.own_rows(agent)]
+            costs.append(self._of_agent(agent, own, report[part], labels))
+            start += size
+        return costs
+
+    def pooled(self, player: int, costs: list[float]) -> float:
+        """A player's cost: its members' costs, weighted by their rows."""
+        if len(costs) == 1:
+            return costs[0]
+        return float(np.average(costs, weights=self._people.sizes[self._players.members(player)]))
+
+    def of_player(self, board: Board, player: int, report: Values | None = None) -> float:
+        """A player's expected cost: now, or if it alone changed to `report`."""
+        rows = self._players.rows(player)
+        made = board.reports[rows] if report is None else report
+        return self.pooled(player, self.of_members(player, board.prospect(rows, report), made))
+
+    def uncertainty(self, board: Board, player: int, error: float = 0.0) -> list[float]:
+        """How much of each member's cost may come from rounding, or an `error` in predictions."""
+        setting, rows = board.setting, self._players.rows(player)
+        prospect, report, peaks = board.prospect(rows), board.reports[rows], setting.peaks[rows]
+        worse = [(p, z + np.copysign(error or setting.rounding, z - peaks)) for p, z in prospect]
+        now, then = (self.of_members(player, each, report) for each in (prospect, worse))
+        return [abs(b - a) + 16 * EPS * abs(a) for a, b in zip(now, then, strict=True)]
+
+    def of_all(self, board: Board, prospect: Prospect | None = None) -> Array:
+        """Every agent's expected cost, under the board's predictions unless others are given."""
+        people, prospect, reports = self._people, prospect or board.prospect(), board.reports
+        by_row = np.zeros(len(reports))
+        for code, rows in self._by_preference():
+            preference = self._preferences[code]
+            if self._works_by_row(code):
+                for chance, z in prospect:
+                    by_row[rows] += chance * preference.cost(z[rows], reports[rows], people.y[rows])
+                continue
+            for agent in np.unique(people.owner[rows]).tolist():
+                own = self._players.own_rows(agent)
+                seen = [(chance, z[own]) for chance, z in prospect]
+                by_row[own] = self._of_agent(agent, seen, reports[own], people.y[own])
+        return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
