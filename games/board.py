@@ -1,25 +1,23 @@
 """A mechanism in play: the current reports, and what follows from changing some of them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import ALL, Array, Indices, Mask, Rows, Values
 from .costs import CostTerms
-from .models import possible_models
+from .models import Model, possible_models
 from .setting import Setting
-
-if TYPE_CHECKING:
-    from .mechanism import Mechanism
 
 #: Predictions with their probabilities: a single pair unless the mechanism is a lottery.
 Prospect: TypeAlias = Sequence[tuple[float, Values]]
 
 NATIVE_TOL = 1e-8
 SOLVER_TOL = 1e-6
-#: The multiplications in one `Board.sweep`, so that Ctrl-C and progress bars stay responsive.
-WORK_PER_SWEEP = 200_000_000
+#: The multiplications in one `take_turns`, so that Ctrl-C and progress bars stay responsive.
+WORK_PER_CALL = 200_000_000
 
 
 class SolverError(RuntimeError):
@@ -53,12 +51,48 @@ class Hint(NamedTuple):
     local_optimum: bool = False
 
 
-class Stretch(NamedTuple):
-    """What a compiled kernel played: the first turn not taken, and each move's turn and report."""
+class Moves(NamedTuple):
+    """What `take_turns` played: the first turn not taken, and each changed report with its turn.
+
+    `rows` is None if every agent has one row. `stride` is the largest move, where that is known.
+    """
 
     stop: int
     turns: Indices
     reports: Array
+    rows: Indices | None = None
+    stride: float = 0.0
+
+
+class Fitting(Protocol):
+    """What a board needs of its `Mechanism`."""
+
+    def fit(self, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None) -> Model: ...
+
+    def row_risks(self, labels: Array, predictions: Array) -> Array: ...
+
+
+@runtime_checkable
+class TakesTurns(Protocol):
+    """A board that plays best responders' turns itself. Lone moves must not be able to cycle."""
+
+    def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
+        """Play turns `first` to `last` − 1. Turn k is that of row order[k % len(order)]'s agent.
+
+        An agent whose gap exceeds `tol` makes its best response. Play stops at the end of the
+        first pass through `order` in which this call moved nobody. It may stop earlier, after at
+        least one turn, and should after a fraction of a second.
+        """
+
+
+@runtime_checkable
+class SolvesCoalitions(Protocol):
+    """A board that knows the best response of several agents who pool their costs."""
+
+    def joint_response(
+        self, rows: Indices, terms: CostTerms, members: Indices | None = None
+    ) -> Reply | None:
+        """`best_response` for a coalition. It hurts none of `members`, if given for each row."""
 
 
 def expected(prospect: Prospect) -> Values:
@@ -91,15 +125,11 @@ class Board:
     #: If each prediction is continuous and monotone in its own row's report: +1, −1, or 0 for a
     #: row with no influence. A board that sets this implements `aim`, and `gaps` applies to it.
     direction: Array | None = None
-    #: Whether `best_response` accepts the rows of several agents that pool their costs.
-    pools = False
-    #: Whether `sweep` is implemented. Only for games in which one-at-a-time play cannot cycle.
-    compiled = False
     #: About how many nanoseconds a best response and its move take, for the default budget. None
     #: for a guess from the table's size.
     move_work: float | None = None
 
-    def __init__(self, mechanism: "Mechanism", setting: Setting, reports: Array) -> None:
+    def __init__(self, mechanism: Fitting, setting: Setting, reports: Array) -> None:
         self.mechanism = mechanism
         self.setting = setting
         self.reset(reports)
@@ -178,15 +208,11 @@ class Board:
         return aimed
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
-        """A report that minimises the cost on a player's `rows`, or None if no exact rule applies.
+        """A report that minimises the cost on an agent's `rows`, or None if no exact rule applies.
 
         It may be the optimum over more reports than the game allows: the caller uses it only if it
         is allowed. The caller also keeps an indifferent agent where it is.
         """
-        return None
-
-    def harmless_response(self, rows: Indices, terms: CostTerms, members: Indices) -> Reply | None:
-        """`best_response` among the reports that hurt none of `members`, given for each row."""
         return None
 
     def shift(self, rows: Rows, step: Values) -> Values | None:
@@ -199,15 +225,6 @@ class Board:
     def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
         """Where to search for a player's best continuous report, if `best_response` gives none."""
         return None
-
-    def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
-        """Play turns `first` to `last` − 1 in compiled code; turn k is row order[k % len(order)]'s.
-
-        A row whose `report_gap` exceeds `tol` moves to `aim(row)`. Play stops at the end of the
-        first pass through `order` in which this call moved nobody. It may stop earlier, after at
-        least one turn, and should after a fraction of a second.
-        """
-        raise NotImplementedError
 
     def visible(self, rows: Rows, report: Values) -> Values:
         """The part of a report on `rows` that can affect any fit."""

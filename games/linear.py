@@ -18,7 +18,6 @@ class LinearBoard(Board):
     """Exact play for any z = Hr. Subclasses give the predictions and H's diagonal blocks."""
 
     tol = NATIVE_TOL
-    pools = True
     move_work = 200.0
 
     def own_slope(self, row: int) -> float:
@@ -43,7 +42,7 @@ class LinearBoard(Board):
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         if not isinstance(rows, int):
-            return self._solved(self._indices(rows), terms, None)
+            return self.joint_response(self._indices(rows), terms)
         setting, slope, report = self.setting, self.own_slope(rows), self.reports.item(rows)
         miss = float(setting.peaks.item(rows) - self.predictions(rows))
         given, ends = (report, setting.y.item(rows), miss), (setting.lo[rows], setting.hi[rows])
@@ -53,10 +52,10 @@ class LinearBoard(Board):
         gap = abs(best_report(*given, slope / size, *ends, *full) - report)
         return Reply(np.float64(best), True, max(gap, abs(slope * (best - report))))
 
-    def harmless_response(self, rows: Indices, terms: CostTerms, members: Indices) -> Reply | None:
-        return self._solved(rows, terms, members)
-
-    def _solved(self, rows: Indices, terms: CostTerms, members: Indices | None) -> Reply | None:
+    def joint_response(
+        self, rows: Indices, terms: CostTerms, members: Indices | None = None
+    ) -> Reply | None:
+        """As in `SolvesCoalitions`."""
         setting = self.setting
         report, y, lo, hi = self.reports[rows], setting.y[rows], setting.lo[rows], setting.hi[rows]
         miss = setting.peaks[rows] - self.predictions(rows)

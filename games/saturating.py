@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import ALL, Array, Indices, Mask, Rows, Values
-from .board import Board, Stretch
+from .board import Board, Moves
 
 
 def spare_force(side: Values, lie: Values, bound: Values, near: Values, far: Values) -> Values:
@@ -21,7 +21,6 @@ class SaturatingBoard(Board):
     Exactly there, and wherever the subclass has its doubts, only a trial shows whether it can move.
     """
 
-    compiled = True
     below, above = -np.inf, np.inf
     #: A prediction is known to within this.
     margin = 0.0
@@ -70,7 +69,7 @@ class SaturatingBoard(Board):
         stuck = spare <= self.margin and abs(after - self.predictions(row)) <= self.margin
         return None if stuck else report
 
-    def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
+    def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
         """Skip the content rows of this pass, on arrays, up to the first that moves."""
         rows = order[first % len(order) :][: last - first]
         for place in np.flatnonzero(self._open_gaps(rows)[0] > tol).tolist():
@@ -78,5 +77,5 @@ class SaturatingBoard(Board):
             if (report := self.aim(row)) is not None and report != self.reports[row]:
                 self.move(row, report)
                 made: Array = np.array([report])
-                return Stretch(first + place + 1, np.array([first + place]), made)
-        return Stretch(first + len(rows), rows[:0], np.empty(0))
+                return Moves(first + place + 1, np.array([first + place]), made)
+        return Moves(first + len(rows), rows[:0], np.empty(0))

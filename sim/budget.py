@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..agents.checks import whole_number
 from ..games import Board
+from ..games.board import TakesTurns
 from .match import Match
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def _work(loop: "TurnLoop") -> float:
     board, work = loop.board, loop.work
     rows, features = board.setting.x.shape
     look = features + 10
-    refit = 2500 + rows * look**2 / 3 if board.compiled else _SOLVER_FIT
+    refit = 2500 + rows * look**2 / 3 if isinstance(board, TakesTurns) else _SOLVER_FIT
     return float(
         work.steps * (_STEP + 5 * rows)
         + work.plain_turns * _PLAIN_TURN

@@ -3,12 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from ..agents.strategy import is_best_responder, is_honest
 from ..games.arrays import Array, Indices, Values
+from ..games.board import TakesTurns
 from ..games.claims import claimed
 from .batches import Batch, Planner, Way
 from .budget import Work
@@ -109,7 +110,9 @@ class TurnLoop:
         repenting = np.zeros(len(people), dtype=bool)
         repenting[people.owner[(start != people.y) & self._honest[people.owner]]] = True
         idle = (match.players.follower | self._honest) & ~repenting
-        compilable = self._best & match.basic & (self.board.compiled and delay is None)
+        compilable = (
+            self._best & match.basic & (isinstance(self.board, TakesTurns) and delay is None)
+        )
         self._planner = Planner(scheduler, idle, repenting, compilable)
         period = claimed(scheduler, "period", Scheduler)
         self.referee = Referee(match, state, period, delay or 0, self._best)
@@ -161,20 +164,21 @@ class TurnLoop:
         self, round: _OpenRound, batch: Batch, until: int, halt: Callable[[], bool]
     ) -> None:
         if batch.way is Way.BY_KERNEL and not self.listener:
-            self._sweep(round, batch.agents, until)
+            self._by_kernel(round, batch.agents, until)
             return
         self.later_half.close_log(self.clock)
         if batch.way is Way.TOGETHER and len(batch.agents) > 1:
             self.work.one_at_a_time = False
         self._take_turns(round, batch, halt)
 
-    def _sweep(self, round: _OpenRound, agents: Indices, until: int) -> None:
+    def _by_kernel(self, round: _OpenRound, agents: Indices, until: int) -> None:
         rows, length = self.match.people.first_rows[agents], len(agents)
         many = self._planner.one_batch_for_ever and self._steady_tolerance
         last = min(until - self.clock if many else 1, 2**62 // length) * length
         if many:
             self.later_half.open_log(self.clock, self.board.reports)
-        stop, turns, reports = self.board.sweep(rows, round.position, last, self._ignore)
+        board = cast(TakesTurns, self.board)
+        stop, turns, reports = board.take_turns(rows, round.position, last, self._ignore)[:3]
         lap, place = np.divmod(turns, length)
         moves = lap + (self.clock + 1), rows[place], reports
         self.recorder.extend(*moves)

@@ -9,7 +9,7 @@ import numpy as np
 from ..agents.strategy import declared
 from ..games import Board, NoFit, Reply
 from ..games.arrays import Array, Values
-from ..games.board import expected
+from ..games.board import SolvesCoalitions, expected
 from .gap import gap_of
 from .match import Match
 from .progress import check_time
@@ -76,20 +76,28 @@ def _spares_members(match: Match, player: int) -> bool:
 
 def _exact_reply(match: Match, board: Board, player: int) -> Reply | None:
     terms, rows = match.costs.terms(player), match.players.rows(player)
-    if terms is None or (player in match.players.coalitions and not board.pools):
+    if terms is None:
         return None
-    reply = board.best_response(rows, terms)
-    if reply is None or not match.setting.allows(rows, reply.report):
+    if player not in match.players.coalitions:
+        reply = board.best_response(rows, terms)
+    elif not isinstance(board, SolvesCoalitions):
         return None
-    if _spares_members(match, player):
-        # The pooled optimum serves if it happens to hurt no member.
-        after = match.costs.of_members(player, board.prospect(rows, reply.report), reply.report)
-        if _harm(after, _ceilings(match, board, player)):
-            sizes = match.people.sizes[match.players.coalitions[player]]
-            members = np.repeat(np.arange(len(sizes)), sizes)
-            reply = board.harmless_response(np.asarray(rows), terms, members)
-            return reply if reply and match.setting.allows(rows, reply.report) else None
-    return reply
+    elif (reply := board.joint_response(np.asarray(rows), terms)) and _hurts_a_member(
+        match, board, player, reply.report
+    ):
+        sizes = match.people.sizes[match.players.coalitions[player]]
+        members = np.repeat(np.arange(len(sizes)), sizes)
+        reply = board.joint_response(np.asarray(rows), terms, members)
+    return reply if reply and match.setting.allows(rows, reply.report) else None
+
+
+def _hurts_a_member(match: Match, board: Board, player: int, report: Values) -> bool:
+    """Whether `report` makes worse off a member of a coalition that has no transfers."""
+    if not _spares_members(match, player):
+        return False
+    prospect = board.prospect(match.players.rows(player), report)
+    after = match.costs.of_members(player, prospect, report)
+    return bool(_harm(after, _ceilings(match, board, player)))
 
 
 def _ceilings(match: Match, board: Board, player: int) -> list[float]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import Array, Indices, Rows
-from ...board import WORK_PER_SWEEP, Hint, Stretch
+from ...board import WORK_PER_CALL, Hint, Moves
 from ...costs import CostTerms
 from ..solvers import turns
 from ..solvers.fitter import NewtonFitter
@@ -21,13 +21,13 @@ class CompiledBoard(SmoothBoard):
         narrowed = self._solver.loss.shape.narrowed(peaks, lo, hi)
         return np.array([peaks, self._targets, lo, hi, *narrowed, leverage])
 
-    def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
+    def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
         solver, loss, task = self._solver, self._solver.loss, self._solver.task
         if task.shape.linked and task.loss.code() is None:  # the kernel cannot know its mean
-            return super().sweep(order, first, last, tol)
+            return super().take_turns(order, first, last, tol)
         c, facts = self._fit(), self.setting.remember((solver, "facts"), self._facts)
-        last = min(last, first + WORK_PER_SWEEP // (len(c) + 10))
-        fits = 1 + 10 * WORK_PER_SWEEP // (len(self.reports) * (len(c) + 10) ** 2)
+        last = min(last, first + WORK_PER_CALL // (len(c) + 10))
+        fits = 1 + 10 * WORK_PER_CALL // (len(self.reports) * (len(c) + 10) ** 2)
         fits = fits if task.loss.code() else min(fits, 200)
         room = min(last - first, 2 * len(order) + 4096)
         taken, moves = np.empty(room, dtype=np.intp), np.empty(room)
@@ -40,8 +40,8 @@ class CompiledBoard(SmoothBoard):
         if not sound:
             self._c, self._stale = c, count > 0
         if stop == first:
-            return super().sweep(order, first, first + 1, tol)
-        return Stretch(stop, taken[:count], moves[:count])
+            return super().take_turns(order, first, first + 1, tol)
+        return Moves(stop, taken[:count], moves[:count])
 
     def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
         return None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import ALL, Array, Indices, Mask, Rows, Values
-from ...board import WORK_PER_SWEEP, Stretch
+from ...board import WORK_PER_CALL, Moves
 from ...linear import LinearBoard
 from ...mechanism import Mechanism
 from ...setting import Setting
@@ -13,8 +13,6 @@ from . import least_squares_kernel as kernel
 
 class LeastSquaresBoard(LinearBoard):
     """Keeps c = Qᵀr, so that row i's prediction is qᵢ·c and its leverage is ‖qᵢ‖²."""
-
-    compiled = True
 
     def __init__(
         self, mechanism: Mechanism, setting: Setting, reports: Array, basis: Basis
@@ -59,16 +57,16 @@ class LeastSquaresBoard(LinearBoard):
         span = self.own_block(self._indices(rows))[0]
         return span @ (report @ span)
 
-    def sweep(self, order: Indices, first: int, last: int, tol: float) -> Stretch:
+    def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
         setting = self.setting
-        last = min(last, first + WORK_PER_SWEEP // max(1, len(self._c)))
+        last = min(last, first + WORK_PER_CALL // max(1, len(self._c)))
         room = min(last - first, 2 * len(order) + 4096)
         turns, reports = np.empty(room, dtype=np.intp), np.empty(room)
-        stop, count = kernel.sweep(
+        stop, count = kernel.take_turns(
             self._q, self._c, self.reports, self._origin, self._age, self._leverage,
             setting.peaks, setting.lo, setting.hi, order, first, last, tol, turns, reports,
         )  # fmt: skip
-        return Stretch(stop, turns[:count], reports[:count])
+        return Moves(stop, turns[:count], reports[:count])
 
     def potential(self, strategic: Mask) -> float:
         """Σ_strategic (r − t)² − min L, where min L = ‖r‖² − ‖Qᵀr‖², with ridge too."""

@@ -44,12 +44,12 @@ def move(
 
 
 @compiled
-def sweep(
+def take_turns(
     q: Array, c: Array, reports: Array, origin: float, age: Indices, leverage: Array,
     peaks: Array, lo: Array, hi: Array, order: Indices, first: int, last: int, tol: float,
     turns: Indices, moves: Array,
 ) -> tuple[int, int]:  # fmt: skip
-    """`Board.sweep`, writing to `turns` and `moves`. Returns the next turn and the moves made."""
+    """`take_turns`, writing to `turns` and `moves`. Returns the next turn and the moves made."""
     count = before_pass = 0
     place = first % len(order)
     for turn in range(first, last):

@@ -61,7 +61,7 @@ def test_the_kernel_makes_the_plain_loops_moves(p, regularizer, n, rounds, table
     expected = dict(plain_turns(plain, order, rounds, 1e-7))
     moves, turn = {}, 0
     while turn < rounds * len(order):
-        stretch = quick.sweep(order, turn, min(turn + 333, rounds * len(order)), 1e-7)
+        stretch = quick.take_turns(order, turn, min(turn + 333, rounds * len(order)), 1e-7)
         moves.update(zip(stretch.turns.tolist(), stretch.reports, strict=True))
         turn = stretch.stop
     assert moves == pytest.approx(expected, abs=1e-6)
