@@ -88,6 +88,10 @@ class BlackBox(Mechanism):
         """The rule's own `row_risks`."""
         return np.asarray(self.rule.row_risks(labels, predictions))
 
+    @property
+    def deviance_name(self) -> str:
+        return getattr(self.rule, "deviance_name", super().deviance_name)
+
     def __repr__(self) -> str:
         plain = " object at 0x" in repr(self.rule)
         name = f"{type(self.rule).__name__}()" if plain else " ".join(repr(self.rule).split())

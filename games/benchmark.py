@@ -6,7 +6,7 @@ from typing import Self
 class LeastRisk(float):
     """A number that `Mechanism.least_risk` may return, with its class of models in words.
 
-    Equal words must mean an equal least risk on the same rows, whichever mechanism says them.
+    Equal words must mean an equal least risk on the same rows and by the same risk.
     """
 
     over: str

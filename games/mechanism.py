@@ -73,6 +73,11 @@ class Mechanism(
         """Each row's deviance. Only a mechanism whose `q` is None needs it."""
         raise NotImplementedError
 
+    @property
+    def deviance_name(self) -> str:
+        """What `row_risks` gives, in words. Results are compared only if these are equal."""
+        return f"deviance of {self!r}"
+
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
         """Equilibrium reports found without play, or None if there is no direct method.
 

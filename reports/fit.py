@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..games import LinkedModel
 from ..games.arrays import Array
 from ..sim import Played, Status
 from ..sim.profile import Profile
@@ -27,23 +28,36 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_ROWS = 1500
+#: The places at which a curved fit is drawn.
+_CURVE_POINTS = 121
 
 
 class Layout(NamedTuple):
     """The places `across` of the points to draw, from left to right, and that axis's name.
 
     `pick` takes a value per row to a value per point, and `notes` own up to what that leaves out.
-    `straight` and `curve` say that a line can show the fit to the truth and to the reports, since
-    it is a function of the place. `ranked` says that the places only number the points.
+    `honest_line` and `fit_line` say that a line can show the fit to the truth and to the reports,
+    since it is a function of the place. `ranked` says that the places only number the points.
+    Fits are drawn at the places `along`: the points' own, or many more if the fit is `curved`.
     """
 
     across: Array
     name: str
     pick: Callable[[Array], Array]
     notes: list[str]
-    straight: bool
-    curve: bool
+    honest_line: bool
+    fit_line: bool
     ranked: bool
+    along: Array
+    curved: bool
+
+    def fit(self, result: Profile, reports: Array, predictions: Array) -> Array:
+        """The fit to `reports` at the places `along`, given its `predictions` on the rows."""
+        if not self.curved:
+            return self.pick(predictions)
+        people = result.people
+        model = result.game.mechanism.fit(x=people.x, y=reports, owner=people.owner)
+        return model.predict(self.along[:, None])
 
 
 def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
@@ -71,15 +85,19 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
     notes = ["Each point is the mean for one item."] * shared + sampled(
         len(kept), len(truth), things
     )
-    curve = width == 1 or shared or not (np.ptp(result.outcome.predictions) or np.ptp(honest))
+    line = width == 1 or shared or not (np.ptp(result.outcome.predictions) or np.ptp(honest))
+    across = across[order]
+    curved = width == 1 and isinstance(result.model, LinkedModel)
     return Layout(
-        across[order],
+        across,
         name,
         lambda v: pooled(v)[kept[order]],
         notes,
-        curve or not ranked,
-        curve,
+        line or not ranked,
+        line,
         ranked,
+        np.linspace(across[0], across[-1], _CURVE_POINTS) if curved else across,
+        curved,
     )
 
 
@@ -105,8 +123,9 @@ def plot_fit(
     if not isinstance(result, Profile):
         raise ValueError(f"plot_fit draws a Run or a Solution, not a {type(result).__name__}")
     ax = axes_or_new(ax)
-    across, name, pick, notes, straight, curve, ranked = layout(result, MOST_ROWS, features)
-    truth, reports = pick(result.people.y), pick(result.reports)
+    placed = layout(result, MOST_ROWS, features)
+    across, along = placed.across, placed.along
+    truth, reports = placed.pick(result.people.y), placed.pick(result.reports)
     few = len(across) <= 60
     size = 6.0 if few else 3.5 if len(across) <= 500 else 2.5
     dots: dict[str, Any] = {"linestyle": "", "markersize": size, "alpha": 1 if few else 0.55}
@@ -116,15 +135,16 @@ def plot_fit(
         (ax.plot(across, truth, marker="o", color=GREY, mew=0, **dots)[0], "truth"),
         (ax.plot(across, reports, marker="x", color=PINK, mew=0.9, **dots)[0], "report"),
     ]
-    honest, bent = pick(result.honest.predictions), pick(result.outcome.predictions)
+    honest = placed.fit(result, result.people.y, result.honest.predictions)
+    bent = placed.fit(result, result.reports, result.outcome.predictions)
     scatter: dict[str, Any] = {"linestyle": "", "marker": "D", "markersize": size * 0.75, "mew": 0}
     line: dict[str, Any] = {"linewidth": 2, "marker": "" if np.ptp(across) else "_", "ms": 30}
-    first = ax.plot(across, honest, color=BLUE, zorder=3, **line if straight else scatter)
-    second = ax.plot(across, bent, color=RED, **line | {"ls": "--"} if curve else scatter)
-    second[0].set_zorder(4 if curve else 2.5)
+    first = ax.plot(along, honest, color=BLUE, zorder=3, **line if placed.honest_line else scatter)
+    second = ax.plot(along, bent, color=RED, **line | {"ls": "--"} if placed.fit_line else scatter)
+    second[0].set_zorder(4 if placed.fit_line else 2.5)
     entries += [(first[0], "fit to the truth"), (second[0], "fit to the reports")]
-    describe(ax, f"Reports and fit {state_of(result)}", name, shown(label), notes)
+    describe(ax, f"Reports and fit {state_of(result)}", placed.name, shown(label), placed.notes)
     plain_ticks(ax, "xy")
-    ax.locator_params(axis="x", nbins=5, integer=ranked)
+    ax.locator_params(axis="x", nbins=5, integer=placed.ranked)
     add_legend(ax, entries)
     return ax

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..audits.wording.figures import error_of, figure
+from ..games import NoFit
 from ..games.arrays import Array, Indices
 from ..sim import Phase, Played, evaluate
 from ..sim.trace import apply_changes
@@ -31,28 +32,29 @@ def replay(run: Played, label: str = "label", features: tuple[str, ...] = ()) ->
         most = min(MOST_FRAMES, _FITTED_ROWS // len(phase.reports)) // len(chosen)
         lead = f"Phase {number}, after {shown(phase.cause, 80)}. " if number else ""
         for caption, reports in _states(phase, max(most, 4)):
-            outcome = evaluate(phase.game, phase.people, reports)
+            try:
+                outcome = evaluate(phase.game, phase.people, reports)
+            except NoFit:  # partway through moves made at once, which no fit ever saw
+                continue
             name, error = error_of(outcome)
             frames.append(
                 {
                     "scene": len(scenes),
                     "caption": lead + caption,
                     "error": f"The {name} is {figure(error)}",
-                    "reports": _listed(placed.pick(reports)),
-                    "fit": _listed(placed.pick(outcome.predictions)),
+                    "reports": _rounded(placed.pick(reports)),
+                    "fit": _rounded(placed.fit(phase, reports, outcome.predictions)),
                 }
             )
-        truth, honest = (
-            _listed(placed.pick(phase.people.y)),
-            _listed(placed.pick(phase.honest.predictions)),
-        )
-        looks = {key: getattr(placed, key) for key in ("name", "straight", "curve", "ranked")}
-        scenes.append(looks | {"x": _listed(placed.across), "truth": truth, "honest": honest})
+        honest = placed.fit(phase, phase.people.y, phase.honest.predictions)
+        scene = {key: getattr(placed, key) for key in ("name", "honest_line", "fit_line", "ranked")}
+        scene |= {"x": _rounded(placed.across), "truth": _rounded(placed.pick(phase.people.y))}
+        scenes.append(scene | {"along": _rounded(placed.along), "honest": _rounded(honest)})
     notes += placed.notes
     return {"label": shown(label), "scenes": scenes, "frames": frames, "notes": notes}
 
 
-def _listed(values: Array) -> list[float]:
+def _rounded(values: Array) -> list[float]:
     """Rounded to far less than a pixel, which keeps the page small."""
     spread = float(np.ptp(values))
     digits = 6 + max(int(np.log10(np.abs(values).max() / spread)), 0) if spread else 8

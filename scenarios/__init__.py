@@ -7,7 +7,7 @@ from .files import Scenario
 from .grouped import grouped_regression, shared_items
 from .sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, compare, sweep
-from .synthetic import synthetic
+from .synthetic import synthetic, synthetic_counts, synthetic_shares
 
 __all__ = [
     "Audit",
@@ -26,6 +26,8 @@ __all__ = [
     "shared_items",
     "sweep",
     "synthetic",
+    "synthetic_counts",
+    "synthetic_shares",
     "worst_cases",
     "write_table",
 ]

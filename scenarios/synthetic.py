@@ -1,11 +1,14 @@
-"""The random regression populations of Hossain and Shah's experiments."""
+"""Random one-row agents: those of Hossain and Shah's experiments, and with shares or counts."""
 
 import numpy as np
 
 from ..agents import Population
 from ..agents.checks import require_number, whole_number
+from ..games.arrays import Array
 
 MAX_CELLS = 200_000_000
+#: The most trials, and the largest rate. A float holds counts of 1,000 times as much exactly.
+MAX_COUNT = 10**12
 
 
 def require_room(cells: int, name: str) -> None:
@@ -21,13 +24,43 @@ def synthetic(n: int = 100, d: int = 5, seed: int = 0, noise: float = 0.25) -> P
     is normal with standard deviation `noise`. Labels are shifted up to 0 if any is negative, and
     then divided by the largest if that exceeds 1.
     """
+    require_number(noise, "noise", 0)
+    rng, x, scores = _linear(n, d, seed)
+    y = scores + rng.normal(0, noise, n)
+    y -= min(y.min(), 0.0)
+    return Population(y / max(y.max(), 1.0), x)
+
+
+def synthetic_shares(n: int = 100, d: int = 5, seed: int = 0, trials: int = 20) -> Population:
+    """Agents for a logistic fit: each label is the share of successes in `trials` trials.
+
+    The features and the linear score are those of `synthetic`, and a success has the chance
+    1 / (1 + exp(−2 · score)). With one trial, the labels are the classes 0 and 1.
+    """
+    whole_number(trials, "trials", 1, MAX_COUNT)
+    rng, x, scores = _linear(n, d, seed)
+    return Population(rng.binomial(trials, (1 + np.tanh(scores)) / 2) / trials, x)
+
+
+def synthetic_counts(n: int = 100, d: int = 5, seed: int = 0, rate: float = 10.0) -> Population:
+    """Agents for a Poisson fit: each label is a count whose mean is `rate` · exp(score).
+
+    The features and the linear score are those of `synthetic`.
+    """
+    require_number(rate, "rate", 0, MAX_COUNT, open_=True)
+    rng, x, scores = _linear(n, d, seed)
+    means = np.exp(np.log(rate) + scores)
+    if means.max() > 1000 * MAX_COUNT:
+        raise ValueError(f"a mean count of {means.max():.2g} is too large: lower rate or d")
+    return Population(rng.poisson(means), x)
+
+
+def _linear(n: int, d: int, seed: int) -> tuple[np.random.Generator, Array, Array]:
+    """Random features with their linear scores, and the generator for further draws."""
     for name, value, least in (("n", n, 1), ("d", d, 0), ("seed", seed, 0)):
         whole_number(value, name, least)
-    require_number(noise, "noise", 0)
     require_room(n * (d + 1), "n × (d + 1)")
     rng = np.random.default_rng(seed)
     weights = rng.uniform(-1, 1, d + 1)
     x = rng.normal(0, 0.5, (n, d))
-    y = x @ weights[1:] + weights[0] + rng.normal(0, noise, n)
-    y -= min(y.min(), 0.0)
-    return Population(y / max(y.max(), 1.0), x)
+    return rng, x, x @ weights[1:] + weights[0]

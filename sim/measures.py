@@ -10,7 +10,7 @@ from ..games.arrays import Array, Indices
 from .analysis.direct import solve
 from .budget import potential_of
 from .match import Match
-from .outcome import risk_of
+from .outcome import exponent, risk_of
 from .progress import Progress
 from .responses import gaps
 from .trace import Trace
@@ -62,7 +62,7 @@ def history_columns(
                     (counted & (np.bincount(people.owner, misses) == 0)).sum()
                     for misses in (free, np.abs(z - setting.peaks) > near)
                 ),
-                risk_of(board, match.game.mechanism.q),
+                risk_of(board, exponent(match.game)),
             )
             progress.show(k)
     first_entries = np.flatnonzero(np.diff(trace.moves, prepend=-1))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..games import Board, Game, Guarantee, NoFit, Setting
 from ..games.arrays import Array, Values, frozen
+from ..games.benchmark import linear_models
 from ..games.regression.risk import least_risk
 from .match import Match
 from .precision import own_least_risk
@@ -60,10 +62,31 @@ def exponent(game: Game, q: float | None = None) -> float | None:
     return q
 
 
-def risk_name(q: float | None) -> str:
-    """What `risk_of` averages, in words."""
-    names = {None: "deviance", 1.0: "absolute error", 2.0: "squared error"}
-    return names.get(q) or f"|error|^{q:g}"
+def risk_name(q: float) -> str:
+    """What `risk_of` averages at the exponent `q`, in words."""
+    return {1.0: "absolute error", 2.0: "squared error"}.get(q) or f"|error|^{q:g}"
+
+
+class Yardstick(NamedTuple):
+    """What a game's ratios are measured by. It does not depend on the mechanism's fit."""
+
+    risk_name: str
+    benchmark: str | None
+    least_risk: float | None
+    #: Why a benchmark has no least risk.
+    withheld: str = ""
+
+
+def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
+    """The yardstick at `exponent(game, q)`."""
+    q = exponent(game, q)
+    name = game.mechanism.deviance_name if q is None else risk_name(q)
+    try:
+        least, benchmark = _benchmark(game, setting, q)
+    except NoFit as error:
+        intercept = bool(game.benchmark or getattr(game.mechanism, "fit_intercept", True))
+        return Yardstick(name, linear_models(setting.x.shape[1], intercept), None, str(error))
+    return Yardstick(name, benchmark, least)
 
 
 def risk_of(board: Board, q: float | None) -> float:
@@ -97,11 +120,8 @@ def _scored(match: Match, board: Board, risk: float, z: Array, q: float | None) 
     mechanism, setting = match.game.mechanism, match.setting
     if q is not None and not (math.isfinite(risk) and abs(q * math.log10(setting.scale)) <= 250):
         raise _overflow(q)
-    ratio, withheld = None, ""
-    try:
-        least, benchmark = _benchmark(match.game, setting, q)
-    except NoFit as error:
-        least, benchmark, withheld = None, "linear fit", str(error)
+    name, benchmark, least, withheld = yardstick(match.game, setting, q)
+    ratio = None
     zero = _largest_zero(match, board)
     underflows = q and (risk if least is None else least) < _TINY and _TINY ** (1 / q) > zero
     if q and underflows and np.abs(setting.y - z).max() > zero:
@@ -114,7 +134,7 @@ def _scored(match: Match, board: Board, risk: float, z: Array, q: float | None) 
         ratio, withheld = _ratio(match, board, risk / least if least else math.inf, power, *errors)
     guarantees = setting.remember("guarantees", lambda: mechanism.guarantees(setting))
     own = frozen(np.array(z, dtype=float))
-    return Outcome(own, risk, least, ratio, q, None, guarantees, risk_name(q), benchmark, withheld)
+    return Outcome(own, risk, least, ratio, q, None, guarantees, name, benchmark, withheld)
 
 
 def _overflow(q: float) -> ValueError:

@@ -65,9 +65,15 @@ class Table:
                 f" {next(iter(self.baselines))!r}: the intercept stands for the first."
                 " Keep it, or take that column out of `features`."
             )
+        y, (least, most) = self.people.y, game.mechanism.domain
+        if (outside := (y < least) | (y > most)).any():
+            raise ValueError(
+                f"{game.mechanism!r} takes labels from {least:g} to {most:g}, but {self.label!r} is"
+                f" {y[outside][0]:g} in row {self.rows[outside][0]}"
+            )
         if game.bounds is None or callable(game.bounds) or any(map(np.ndim, game.bounds)):
             return
-        y, (lo, hi) = self.people.y, map(np.asarray, game.bounds)
+        lo, hi = map(np.asarray, game.bounds)
         if (outside := (y < lo) | (y > hi)).any():
             raise ValueError(
                 f"bounds [{lo:g}, {hi:g}] exclude the true value {y[outside][0]:g} in row"

@@ -76,6 +76,10 @@ class EquilibriumRule(Mechanism):
     def row_risks(self, labels: Array, predictions: Array) -> Array:
         return self.mechanism.row_risks(labels, predictions)
 
+    @property
+    def deviance_name(self) -> str:
+        return self.mechanism.deviance_name
+
     def least_risk(self, setting: Setting, q: float | None) -> float:
         return self.mechanism.least_risk(setting, q)
 

@@ -98,6 +98,10 @@ class Regression(Mechanism):
         assert self.loss.deviance is not None
         return self.loss.deviance(labels, predictions)
 
+    @property
+    def deviance_name(self) -> str:
+        return f"{repr(self.loss).removesuffix('()')} deviance"
+
     def least_risk(self, setting: Setting, q: float | None) -> float:
         if q is None:
             return least_deviance(setting, self.loss, self.fit_intercept)

@@ -24,8 +24,7 @@ def least_deviance(setting: Setting, loss: Loss, intercept: bool) -> float:
     assert loss.deviance is not None
     best = _unpenalised(setting, loss, intercept).predict(setting.y)
     models = linear_models(setting.x.shape[1], intercept)
-    over = models.replace("linear", type(loss).__name__)
-    return LeastRisk(float(loss.deviance(setting.y, best).mean()), over)
+    return LeastRisk(float(loss.deviance(setting.y, best).mean()), models)
 
 
 class _AnyPower(Power):

@@ -39,7 +39,7 @@
       add("path", { class: name, "stroke-width": size, d: parts.join(""), ...more });
     const each = (values, shape) =>
       values.map((value, k) => `M${x(scene.x[k])},${y(value)}${shape(k)}`);
-    const line = (values) => values.map((v, k) => `${k ? "L" : "M"}${x(scene.x[k])},${y(v)}`);
+    const line = (values) => values.map((v, k) => `${k ? "L" : "M"}${x(scene.along[k])},${y(v)}`);
 
     stage.replaceChildren();
     path("rule", 1, heights.ticks.map((tick) => `M${left},${y(tick)}H${right}`));
@@ -59,9 +59,9 @@
     if (few) path("stem", 1, each(scene.truth, (k) => `V${y(frame.reports[k])}`));
     path("truth", 2 * r, each(scene.truth, () => "h0"), { opacity: 0.7 });
     path("report", 1.3, each(frame.reports, () => cross));
-    if (scene.straight) path("honest", 2.5, [...line(scene.honest), "h0"]);
+    if (scene.honest_line) path("honest", 2.5, [...line(scene.honest), "h0"]);
     else path("honest", 2 * r, each(scene.honest, () => "h0"));
-    if (scene.curve) path("fit", 2.5, [...line(frame.fit), "h0"], { "stroke-dasharray": "7 6" });
+    if (scene.fit_line) path("fit", 2.5, [...line(frame.fit), "h0"], { "stroke-dasharray": "7 6" });
     else path("fit", r, each(frame.fit, () => "m0,-1.5l1.5,1.5l-1.5,1.5l-1.5,-1.5z"));
     byId("caption").textContent = `${frame.caption} ${frame.error}.`;
     slider.setAttribute("aria-valuetext", frame.caption);

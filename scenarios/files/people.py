@@ -11,7 +11,7 @@ from ...games import Game
 from ...tables import Table, read_table
 from .. import worst_cases
 from ..grouped import grouped_regression, shared_items
-from ..synthetic import synthetic
+from ..synthetic import synthetic, synthetic_counts, synthetic_shares
 from .behaviour import PREFERENCES, STRATEGIES
 from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
 from .values import Place, keyed, typed
@@ -69,6 +69,8 @@ SOURCES = Family(
     "source",
     {
         "synthetic": synthetic,
+        "shares": synthetic_shares,
+        "counts": synthetic_counts,
         "table": _table,
         "rows": _rows,
         "grouped": grouped_regression,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ... import games
-from ...games import Game, LinearMap
+from ...games import Game, LinearMap, Regression
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
 from ...tables.amounts import lie_limit
 from .advice import ADVICE, cfa, lfa, rca
@@ -22,22 +22,62 @@ def _lad(
     return games.LpRegression(1, regularizer, fit_intercept, solver)
 
 
-def _huber(threshold: float, regularizer: Any = None, fit_intercept: bool = True) -> Any:
-    if threshold <= 0:
-        raise ValueError(f"threshold must be above 0, not {threshold!r}")
+def _huber(
+    threshold: float, regularizer: Any = None, fit_intercept: bool = True, solver: str = "auto"
+) -> Regression:
+    return Regression(games.Huber(threshold), regularizer, fit_intercept, solver)
 
-    def huber(residuals: Any) -> Any:
-        import cvxpy as cp
 
-        return cp.sum(cp.huber(residuals, threshold))
+def _quantile(
+    tau: float, regularizer: Any = None, fit_intercept: bool = True, solver: str = "auto"
+) -> Regression:
+    return Regression(games.Quantile(tau), regularizer, fit_intercept, solver)
 
-    return games.ConvexRegression(huber, regularizer, fit_intercept)
+
+def _logistic(
+    regularizer: Any = None, fit_intercept: bool = True, solver: str = "auto"
+) -> Regression:
+    return Regression(games.Logistic(), regularizer, fit_intercept, solver)
+
+
+def _poisson(
+    regularizer: Any = None, fit_intercept: bool = True, solver: str = "auto"
+) -> Regression:
+    return Regression(games.Poisson(), regularizer, fit_intercept, solver)
 
 
 def _equilibrium_rule(
-    inner_bounds: Any, p: float = 2, regularizer: Any = None, fit_intercept: bool = True
+    inner_bounds: Any,
+    p: float = 2,
+    regularizer: Any = None,
+    fit_intercept: bool = True,
+    loss: Any = None,
 ) -> games.EquilibriumRule:
-    return games.EquilibriumRule(games.LpRegression(p, regularizer, fit_intercept), inner_bounds)
+    if loss is None:
+        return games.EquilibriumRule(
+            games.LpRegression(p, regularizer, fit_intercept), inner_bounds
+        )
+    if p != 2:
+        raise ValueError("give p or loss, not both")
+    return games.EquilibriumRule(Regression(loss, regularizer, fit_intercept), inner_bounds)
+
+
+@dataclass(frozen=True)
+class Box:
+    """The constraint that every weight is from `lo` to `hi`. An end that is None is open."""
+
+    lo: float | None = None
+    hi: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.lo is None and self.hi is None:
+            raise ValueError("a box needs lo, hi or both")
+        if self.lo is not None and self.hi is not None and self.lo > self.hi:
+            raise ValueError(f"lo must be at most hi, not {self.lo:g} against {self.hi:g}")
+
+    def __call__(self, weights: Any) -> list[Any]:
+        above = [] if self.lo is None else [weights >= self.lo]
+        return above if self.hi is None else [*above, weights <= self.hi]
 
 
 def _bounds(value: Any, where: Place) -> Any:
@@ -58,8 +98,13 @@ REGULARIZERS = Family(
         "lasso": games.Lasso,
         "elastic-net": games.ElasticNet,
         "group-lasso": games.GroupLasso,
+        "box": Box,
     },
     {"groups": list[list[int]]},
+)
+
+_SMOOTH_LOSSES = Family(
+    "smooth loss", {"huber": games.Huber, "logistic": games.Logistic, "poisson": games.Poisson}
 )
 
 _LABELINGS = list[list[int]]
@@ -69,6 +114,9 @@ MECHANISMS = Family(
         "lp": games.LpRegression,
         "lad": _lad,
         "huber": _huber,
+        "quantile": _quantile,
+        "logistic": _logistic,
+        "poisson": _poisson,
         "equilibrium-rule": _equilibrium_rule,
         "generalized-median": games.GeneralizedMedian,
         "linear-map": LinearMap,
@@ -82,6 +130,7 @@ MECHANISMS = Family(
     },
     {
         "regularizer": REGULARIZERS,
+        "loss": _SMOOTH_LOSSES,
         "solver": Literal["auto", "cvxpy"],
         "inner_bounds": Check(_bounds),
         "phantoms": list[float],

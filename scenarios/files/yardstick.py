@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...games import Mechanism
-from ...sim import evaluate
-from ...sim.outcome import risk_name
+from ...sim.match import Match
+from ...sim.outcome import risk_name, yardstick
 from .plan import Plan
 
 _LINEAR, _CONSTANT = "linear fit", "constant"
@@ -22,6 +22,7 @@ class _Own(NamedTuple):
     benchmark: str | None
     agents_loss: str
     has_features: bool
+    by_deviance: bool
 
 
 def agents_loss(mechanism: Mechanism) -> str:
@@ -43,17 +44,23 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
     if len(benchmarks) > 1 or (need_ratio and benchmarks == {None}):
         used = any(own.has_features and not _ignores_features(own) for _, own in known)
         benchmark = "linear" if used else "constant"
-    risks = {own.risk_name for plan, own in known if plan.play.q is None}
+
+    def needs_benchmark(plan: Plan, own: _Own) -> bool:
+        wanted = _LINEAR if benchmark == "linear" and own.has_features else _CONSTANT
+        return benchmark is not None and plan.game.benchmark is None and own.benchmark != wanted
+
     # A deviance is that of one family of models, so it cannot go with another benchmark.
-    squared = len(risks) > 1 or (benchmark is not None and "deviance" in risks)
+    risks = {
+        risk_name(2) if own.by_deviance and needs_benchmark(plan, own) else own.risk_name
+        for plan, own in known
+        if plan.play.q is None
+    }
     losses_differ = len({own.agents_loss for _, own in known}) > 1
 
     def scored(plan: Plan, own: _Own) -> Plan:
-        if benchmark and plan.game.benchmark is None:
-            wanted = _LINEAR if benchmark == "linear" and own.has_features else _CONSTANT
-            if own.benchmark != wanted:
-                plan = replace(plan, game=replace(plan.game, benchmark=benchmark))
-        if squared and plan.play.q is None and own.risk_name != risk_name(2):
+        if needs_benchmark(plan, own):
+            plan = replace(plan, game=replace(plan.game, benchmark=benchmark))
+        if len(risks) > 1 and plan.play.q is None and own.risk_name != risk_name(2):
             plan = replace(plan, play=replace(plan.play, q=2.0))
         q = plan.play.q or 2.0
         return (
@@ -66,11 +73,11 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
 def _own(plan: Plan, seed: int) -> _Own | None:
     game, people, _ = plan.rehearse(plan.seed(seed, 0))
     try:
-        outcome = evaluate(game, people)
+        risk, benchmark, *_ = yardstick(game, Match(game, people).setting, None)
     except Exception:  # its runs will say why, each in its own row
         return None
     features = people.items is None and people.x.shape[1] > 0
-    return _Own(outcome.risk_name, outcome.benchmark, agents_loss(game.mechanism), features)
+    return _Own(risk, benchmark, agents_loss(game.mechanism), features, game.mechanism.q is None)
 
 
 def _ignores_features(own: _Own) -> bool:

@@ -38,6 +38,8 @@ def summary_text(summary: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
         lines.append(f"In {counted(searched, 'run')}, no improvement found by search: not a proof.")
     if games and "withheld" in {*summary} - {*axes} and (withheld := summary["withheld"].sum()):
         lines.append(f"The mean ratio lacks {counted(withheld, 'run')}: `withheld` says why.")
+    if games and "tied" in {*summary} - {*axes} and (tied := summary["tied"].sum()):
+        lines.append(f"In {counted(tied, 'run')}, the tie rule chose among equally good fits.")
     return lines
 
 

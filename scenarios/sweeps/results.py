@@ -13,7 +13,7 @@ from ...sim.outcome import risk_name
 from ...tables.statistics import ERROR, STATUSES
 from .folder import STORE
 from .printout import summary_text
-from .rows import DONE, holds_games
+from .rows import DONE, FLAGS, holds_games
 from .store import Launch, Store
 from .summary import paired, summarise
 
@@ -134,7 +134,7 @@ def stored_runs(store: Store, study: Launch) -> "pd.DataFrame":
         if runs[name].dtype == object:  # it has blanks in some parts
             known = pd.api.types.infer_dtype(runs[name].dropna())
             numbers = known in ("empty", "floating", "integer", "mixed-integer-float")
-            if numbers or (known == "boolean" and name not in ("exact", "timed_out")):
+            if numbers or (known == "boolean" and name not in FLAGS):
                 runs[name] = runs[name].astype(float)
     if holds_games(runs) and study.context is None and "q" not in study.axes:
         runs["risk_name"] = runs["q"].map(risk_name, na_action="ignore")

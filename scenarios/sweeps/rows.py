@@ -19,6 +19,8 @@ from ..files.yardstick import agents_loss
 DONE = "done"
 #: Columns that the sweep itself fills in.
 RESERVED = ("replication", "seed", "runs", "searched", DONE, *STATUSES)
+#: The columns of a game's row that are true or false.
+FLAGS = ("exact", "tied", "timed_out")
 #: For a game's measures, the columns that name their scales. Only equal scales can be compared.
 SCALES = {
     **dict.fromkeys(("ratio", "last_ratio", "honest_ratio", "bound"), ("risk_name", "benchmark")),
@@ -71,6 +73,7 @@ def row_of(result: Profile, q: float | None = None, loss_q: float | None = None)
         "cost_name": cost_name,
         "gap": result.certificate.gap,
         "exact": bool(result.certificate.exact),
+        "tied": last.tied or honest.tied,
         "timed_out": result.timed_out,
         "agents": len(people),
         "rows": len(people.y),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...sim import Status
 from ...tables.statistics import ERROR, STATUSES, statistics
-from .rows import DONE, SCALES, holds_games
+from .rows import DONE, FLAGS, SCALES, holds_games
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 #: What a column of words holds where its runs, or the two of a pair, do not agree.
 DIFFERS = "differs by run"
 #: Numeric columns of a game's row that say what the run was, rather than what it found.
-_FACTS = ("exact", "timed_out", "bounds_lo", "bounds_hi", "q", "agents", "rows", "features")
+_FACTS = (*FLAGS, "bounds_lo", "bounds_hi", "q", "agents", "rows", "features")
 _WORDS = ("bounds", "risk_name", "benchmark", "cost_name")
 _NEVER_NEGATIVE = ("ratio", "honest_ratio", "last_ratio", "bound", "advice_error", "risk", "gap")
 
@@ -63,12 +63,14 @@ def summarise(runs: "pd.DataFrame", axes: Sequence[str], signed: bool = False) -
 
 
 def _tallies(runs: "pd.DataFrame") -> dict[str, "pd.Series[bool]"]:
-    """The equilibria that rest on a search, and the runs whose ratio was withheld."""
+    """The equilibria that rest on a search, and the runs with a withheld ratio or a tied fit."""
     if not holds_games(runs):
         return {}
     tallies = {"searched": runs["exact"].eq(False) & runs["status"].eq(Status.EQUILIBRIUM.value)}
     if "withheld" in runs:
         tallies["withheld"] = runs["withheld"].fillna("").ne("")
+    if "tied" in runs:
+        tallies["tied"] = runs["tied"].eq(True)
     return tallies
 
 
@@ -103,6 +105,8 @@ def paired(runs: "pd.DataFrame", axes: Sequence[str], axis: str, baseline: Any) 
     changes["status"] = pairs["status"].where(worse, base["status"])
     if holds_games(runs):
         changes["exact"] = pairs["exact"].eq(True) & base["exact"].eq(True)
+        if "tied" in runs:
+            changes["tied"] = pairs["tied"].eq(True) | base["tied"].eq(True)
         if "withheld" in runs:
             changes["withheld"] = pairs["withheld"].fillna("") + base["withheld"].fillna("")
         for key in {key for keys in SCALES.values() for key in keys} & {*runs}:
