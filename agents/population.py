@@ -93,15 +93,15 @@ class Population:
     @classmethod
     def of(cls, agents: Iterable[Agent]) -> "Population":
         """A population of `agents`. One with no name is called by its position."""
-        listed = list(agents)
-        if not listed:
+        members = list(agents)
+        if not members:
             raise ValueError("a population needs at least one agent")
-        names = [k if agent.name is None else agent.name for k, agent in enumerate(listed)]
-        labels = [np.atleast_1d(finite(agent.y, "an agent's y")) for agent in listed]
+        names = [k if agent.name is None else agent.name for k, agent in enumerate(members)]
+        labels = [np.atleast_1d(finite(agent.y, "an agent's y")) for agent in members]
         if len(set(names)) < len(names) or not all(map(len, labels)):
             raise ValueError("each agent needs a name of its own and at least one label")
         designs = []
-        for agent, y in zip(listed, labels, strict=True):
+        for agent, y in zip(members, labels, strict=True):
             common_index(y=agent.y, x=agent.x)
             x = finite([] if agent.x is None else agent.x, "an agent's x")
             designs.append(x.reshape(len(y), -1))
@@ -111,8 +111,8 @@ class Population:
             np.concatenate(labels),
             np.concatenate(designs),
             [name for name, y in zip(names, labels, strict=True) for _ in y],  # type: ignore[arg-type]
-            [agent.strategy for agent in listed],
-            [agent.preference for agent in listed],
+            [agent.strategy for agent in members],
+            [agent.preference for agent in members],
         )
 
     def mix(self, shares: Mapping[Any, float], seed: int = 0) -> "Population":

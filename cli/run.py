@@ -1,6 +1,5 @@
 """`bestreply run` and `bestreply replay`."""
 
-import math
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
@@ -62,7 +61,7 @@ def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: 
     seed = plan.seed(scenario.seed, replication)
     folder = None if args.out is None else Folder(args.out, _RUN_FILES)
     if folder:
-        folder.check(study := single_run(scenario, plan, seed))
+        folder.check(launch := single_run(scenario, plan, seed))
     with working("To see play so far, set max_rounds or max_seconds under [play], and run again."):
         result = scenario.run(at, replication)
         row = row_of(result, plan.play.q, plan.loss_q)
@@ -72,7 +71,7 @@ def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: 
         left_out = plan.table.left_out if plan.table else 0
         record = _record(result, row) | {"seed": seed, "left_out": left_out, "notes": notes}
         if folder:
-            folder.claim(study)  # only now: a run that fails or is broken off leaves it free
+            folder.claim(launch)  # only now: a run that fails or is broken off leaves it free
             with folder.drafts() as drafts:
                 (drafts / "run.json").write_text(as_json(record) + "\n")
                 title = scenario.description or Path(args.scenario).stem
@@ -90,7 +89,7 @@ def _record(result: Run | Solution, row: dict[str, Any]) -> dict[str, Any]:
         row, mechanism=repr(result.game.mechanism), bounds_rule=row["bounds"]
     )
     ends = record.pop("bounds_lo"), record.pop("bounds_hi")
-    record["bounds"] = ends if all(map(math.isfinite, ends)) else None
+    record["bounds"] = None if row["bounds"] == "none" else ends
     record["certificate"] = str(result.certificate)
     if isinstance(result, Run):
         record["period"] = result.cycle.period if result.cycle else None

@@ -24,15 +24,18 @@ def bounds_words(game: Game, setting: Setting) -> BoundsWords:
     """Describe what `game` allows on the rows of `setting`."""
     lo, hi = float(setting.lo.min()), float(setting.hi.max())
     span, between = f"[{lo:g}, {hi:g}]", f"from {_figure(lo)} to {_figure(hi)}"
+    if math.isinf(lo) != math.isinf(hi):
+        between = f"up to {_figure(hi)}" if math.isinf(lo) else f"from {_figure(lo)} up"
     anything = f"a report may be anything {between}"
     if setting.choices is not None:
         most = f"at most {setting.choices.shape[1]} choices"
         binary = setting.choices.shape[1] == 2 and np.isin(setting.choices, (0, 1)).all()
         clause = "each report may be 0 or 1" if binary else f"each report has {most}, {between}"
         return BoundsWords("finite choices", f"{span}, {most} a row", clause)
-    if math.isinf(lo):
+    by_row = (setting.lo != lo).any() or (setting.hi != hi).any()
+    if math.isinf(lo) and math.isinf(hi) and not by_row:
         return BoundsWords("none", "none", "a report may be anything")
-    if game.bounds is None:
+    if game.bounds is None and game.mechanism.bounded:
         clause = f"{anything}, the range of the true values"
         return BoundsWords("labels' range", f"{span}, the labels' range", clause)
     if isinstance(within := game.bounds, Within):
@@ -41,7 +44,7 @@ def bounds_words(game: Game, setting: Setting) -> BoundsWords:
         rule = f"label ± {' ± '.join(sizes)}"
         clause = f"each report is within {' plus '.join(sizes)} of its true value"
         return BoundsWords(rule, f"{rule}, within {span}", clause)
-    if np.ptp(setting.lo) or np.ptp(setting.hi):
+    if by_row:
         clause = f"each row has its own bounds, {between}"
         return BoundsWords("per row", f"per row, within {span}", clause)
     return BoundsWords(span, span, anything)

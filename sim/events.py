@@ -17,6 +17,7 @@ from ..agents.strategy import AnyStrategy, strategy_name
 from ..games import Game
 from ..games.adapters import with_advice
 from ..games.arrays import Array, Mask, finite
+from .match import Match
 
 
 class Stage(NamedTuple):
@@ -191,11 +192,25 @@ def after(events: Iterable[AnyEvent], stage: Stage) -> Stage:
     return stage
 
 
-def stages(events: Iterable[AnyEvent], stage: Stage) -> Iterator[tuple[list[AnyEvent], Stage]]:
-    """The later stages of a run in which nobody moves, each with the events that lead to it."""
+def stages(events: Iterable[AnyEvent], stage: Stage) -> Iterator[Stage]:
+    """The later stages of a run in which nobody moves. One that cannot be played is refused."""
     agenda = Agenda(events)
     while agenda:
         due = agenda.due(0, stopped=True) or agenda.due(agenda.next_time or 0, stopped=True)
         agenda.drop(len(due))
         stage = after(due, stage)
-        yield due, stage
+        match_after(due, stage)
+        yield stage
+
+
+def match_after(events: Sequence[AnyEvent], stage: Stage, *settings: Any) -> Match:
+    """The match of the `stage` that `events` led to, under the `settings` of `Match`."""
+    try:
+        return Match(stage.game, stage.people, *settings)
+    except ValueError as error:
+        raise ValueError(f"events: after {described(events)}, {error}") from error
+
+
+def described(events: Iterable[AnyEvent]) -> str:
+    """What happened, in words."""
+    return "; ".join(getattr(event, "__name__", str(event)) for event in events)

@@ -18,7 +18,7 @@ from ..games import Game
 from ..games.arrays import ALL, Array, Indices, Values, frozen
 from .budget import MAX_ROUNDS as MAX_ROUNDS
 from .budget import Budget
-from .events import Agenda, AnyEvent, Stage, after
+from .events import Agenda, AnyEvent, Stage, after, described, match_after
 from .match import SEARCH_BUDGET, Match
 from .play import TurnLoop
 from .progress import Interruption, Progress
@@ -195,13 +195,13 @@ class Simulator:
     def _change(self, events: list[AnyEvent], clock: int) -> None:
         old = self._loop.match
         stage = after(events, Stage(old.game, old.people, self.reports))
-        match = Match(stage.game, stage.people, old.tol, old.search_budget)
+        match = match_after(events, stage, old.tol, old.search_budget)
         reports = match.setting.per_row(stage.reports, "an event's reports")
         start = frozen(match.setting.nearest_allowed(ALL, reports))
         loop = self._new_loop(match, start, self._loop.recorder.room, clock)
 
         self._earlier.append(self._phase())
-        self._loop, self._cause = loop, "; ".join(getattr(e, "__name__", str(e)) for e in events)
+        self._loop, self._cause = loop, described(events)
         self._agenda.drop(len(events))
         was, now = old.people, stage.people
         self._state.memory = {

@@ -65,20 +65,18 @@ def resolve(name: str, names: Sequence[str], option: str, kind: str = "column") 
     if tidy(name) in names:
         return tidy(name)
     key = caseless(tidy(name))
-    folded = {other: caseless(tidy(other)) for other in names}
-    matches = [other for other in names if folded[other] == key]
-    if f"{key} (2)" in folded.values():
-        matches += [other for other in names if folded[other].startswith(f"{key} (")]
+    keys = {other: caseless(tidy(other)) for other in names}
+    matches = [other for other in names if keys[other] == key]
+    if f"{key} (2)" in keys.values():
+        matches += [other for other in names if keys[other].startswith(f"{key} (")]
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise ValueError(
             f"`{option}`: several {kind}s are named {name!r}. Choose {quoted_list(matches)}."
         )
-    near = get_close_matches(key, folded.values(), 1, 0.65) or [
-        k for k in folded.values() if key in k
-    ]
-    hint = [f" Did you mean {other!r}?" for other in names if folded[other] in near[:1]]
+    near = get_close_matches(key, keys.values(), 1, 0.65) or [k for k in keys.values() if key in k]
+    hint = [f" Did you mean {other!r}?" for other in names if keys[other] in near[:1]]
     raise ValueError(
         f"`{option}`: there is no {kind} {name!r}.{''.join(hint[:1])} "
         f"The {kind}s are {quoted_list(names, 30)}."

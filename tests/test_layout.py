@@ -45,3 +45,11 @@ def test_a_folder_imports_only_those_above_it():
         return FOLDERS.index(name.split(".")[1])
 
     assert [(user, used) for user, used in imports().edges if place(used) > place(user)] == []
+
+
+def test_what_an_audit_computes_knows_nothing_of_its_wording():
+    graph = imports()
+    computed = [name for name in graph if name.startswith("bestreply.audits.computed.")]
+    used = {name for user in computed for name in nx.descendants(graph, user)}
+    assert "bestreply.audits.computed.trial" in used
+    assert [name for name in used if name.startswith("bestreply.audits.wording")] == []

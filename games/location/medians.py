@@ -79,7 +79,7 @@ def facility_phantoms(n: int, p: float = 2, bounds: Sequence[float] = (0, 1)) ->
         raise ValueError("p must be above 1: at p = 1 the fit is a median of the reports alone")
     ends = finite(bounds, "bounds")
     if ends.shape != (2,) or ends[0] > ends[1]:
-        raise ValueError(f"bounds must be two numbers (lo, hi) with lo ≤ hi, not {bounds!r}")
+        raise ValueError(f"bounds must be two numbers (lo, hi) with lo <= hi, not {bounds!r}")
     k = np.arange(n + 1.0)
     with np.errstate(divide="ignore", over="ignore"):
         share = 1 / (1 + ((n - k) / k) ** (1 / (p - 1)))

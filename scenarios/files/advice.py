@@ -59,7 +59,8 @@ def cfa(
     if interval is not None and len(interval) != 2:
         raise ValueError(f"interval must be [lo, hi], not {interval}")
     allowed = Interval(*interval) if interval else values
-    return _advised(CFA(gamma, (interval or values or [0])[0], allowed), advice, people, labelings)
+    stand_in = min(max(0, interval[0]), interval[1]) if interval else (values or [0])[0]
+    return _advised(CFA(gamma, stand_in, allowed), advice, people, labelings)
 
 
 def lfa(people: Population, gamma: Any, advice: Any) -> Advised:

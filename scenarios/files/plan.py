@@ -12,9 +12,9 @@ from ...sim.events import stages
 from ...sim.match import SEARCH_BUDGET, Match
 from ...sim.trace import TRACE_LIMIT
 from ...tables import Table
+from .game import GameSection
 from .kinds import Recipe, built, checked_as, list_of, recipe
-from .people import People
-from .rules import Rules
+from .population import PopulationSection
 from .seeds import child_seed, replication_seed, short_seed
 from .timing import EVENTS, SCHEDULERS, Planned
 from .values import Place, keyed
@@ -55,8 +55,8 @@ class PlaySection:
 class Plan:
     """All that a run depends on, but for its seed."""
 
-    population: People
-    game: Rules
+    population: PopulationSection
+    game: GameSection
     play: PlaySection
     events: tuple[Any, ...]
     #: The exponent at which a sweep scores agents with no preference, if not by their own loss.
@@ -70,8 +70,8 @@ class Plan:
         events = checked_as(given, list_of(EVENTS), where / "events") if given else ()
         if events and play.method == "direct":
             raise ValueError('events would be ignored: play.method is "direct"')
-        people = People.check(data["population"], where / "population")
-        game = Rules.check(data["game"], where / "game", people.brings_game)
+        people = PopulationSection.check(data["population"], where / "population")
+        game = GameSection.check(data["game"], where / "game", people.brings_game)
         return cls(people, game, play, events)
 
     @property
@@ -103,14 +103,8 @@ class Plan:
         if self.table:
             self.table.check(game)
         match = Match(game, people, self.play.tol, self.play.search_budget)
-        last = Stage(game, people, match.setting.checked(self.play.start, "play.start"))
-        for due, stage in stages(events, last):
-            try:
-                Match(stage.game, stage.people)
-            except ValueError as error:
-                raise ValueError(f"events: after {due[-1]}, {error}") from error
-            last = stage
-        return last
+        first = Stage(game, people, match.setting.checked(self.play.start, "play.start"))
+        return [first, *stages(events, first)][-1]
 
     def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:
         """Play the game, or solve it."""

@@ -208,15 +208,15 @@ def _same(label: Any, wanted: Any) -> bool:
 
 
 def _swept_keys(axes: Mapping[str, Any]) -> dict[str, Any]:
-    folded = keyed(axes, Place("sweep"))
-    for key in folded:
+    swept = keyed(axes, Place("sweep"))
+    for key in swept:
         if (table := key.partition(".")[0]) not in _TABLES:
             hint = " For other seeds, raise replications." if table == "seed" else ""
             raise ValueError(
                 f"the swept key {key} must start with one of {', '.join(_TABLES)},"
                 f" as game.p does.{hint or nearest(table, _TABLES)}"
             )
-    return folded
+    return swept
 
 
 def builtin_scenarios() -> dict[str, str]:

@@ -7,9 +7,9 @@ from ... import sim
 from ...games.advice.mechanisms import Advised
 from .advice import ADVICE, advice_for
 from .behaviour import STRATEGIES
+from .game import GameSection
 from .kinds import Check, Family, Recipe
-from .people import People
-from .rules import Rules
+from .population import PopulationSection
 
 _NESTED: dict[str, Any] = {"names": list[Hashable], "rates": float | list[float]}
 SCHEDULERS = Family(
@@ -29,11 +29,13 @@ SCHEDULERS = Family(
 _NESTED["schedule"] = SCHEDULERS
 
 
-def _join(seed: int, population: People, at: int | None = None) -> sim.Join:
+def _join(seed: int, population: PopulationSection, at: int | None = None) -> sim.Join:
     return sim.Join(population.build(seed)[1], at=at)
 
 
-def _change_game(seed: int, stage: sim.Stage, game: Rules, at: int | None = None) -> sim.ChangeGame:
+def _change_game(
+    seed: int, stage: sim.Stage, game: GameSection, at: int | None = None
+) -> sim.ChangeGame:
     new = game.build(seed=seed, people=stage.people)
     benchmark = new.benchmark or stage.game.benchmark
     if game.bounds is None and game.choices is None:
@@ -77,8 +79,8 @@ EVENTS = Family(
         "change-advice": _change_advice,
     },
     {
-        "population": Check(People.check),
-        "game": Check(Rules.check),
+        "population": Check(PopulationSection.check),
+        "game": Check(GameSection.check),
         "strategy": STRATEGIES,
         "agents": list[Hashable],
         "by": float | list[float],

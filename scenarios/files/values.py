@@ -1,6 +1,7 @@
 """Keys and plain values of a scenario: their spelling, their types, and where they stand."""
 
 import difflib
+import math
 import os
 import reprlib
 import types
@@ -57,12 +58,12 @@ def keyed(table: Any, where: Place) -> dict[str, Any]:
     """A table under the `spelling` of its keys."""
     if not isinstance(table, Mapping):
         raise ValueError(f"{where} must be a table of keys and values, not {shown(table)}")
-    folded: dict[str, Any] = {}
+    by_spelling: dict[str, Any] = {}
     for key, value in table.items():
-        if spelling(key) in folded:
+        if spelling(key) in by_spelling:
             raise ValueError(f"{where / spelling(key)} is given twice, in different spellings")
-        folded[spelling(key)] = value
-    return folded
+        by_spelling[spelling(key)] = value
+    return by_spelling
 
 
 def nearest(word: object, options: Iterable[str]) -> str:
@@ -87,6 +88,11 @@ def typed(value: Any, annotation: Any, where: Place) -> Any:
         return _adapter(annotation).validate_python(spelt)
     except ValidationError:
         raise ValueError(f"{where} must be {_described(annotation)}, not {shown(value)}") from None
+
+
+def range_end(value: Any, where: Place) -> float:
+    """A number, or `inf` or `-inf` for an end that is open."""
+    return float(value if value in (math.inf, -math.inf) else typed(value, float, where))
 
 
 @cache

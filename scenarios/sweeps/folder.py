@@ -30,16 +30,16 @@ class Folder:
         """The folder's results store."""
         return Store(self.path / STORE)
 
-    def check(self, study: Launch) -> None:
+    def check(self, launch: Launch) -> None:
         """Refuse if the folder holds another study, and take nothing."""
         if (self.path / STORE).exists():
             with closing(self.open_store()) as store:
-                store.check(study)
+                store.check(launch)
 
-    def claim(self, study: Launch) -> None:
-        """Take the folder for `study`, unless it holds another."""
+    def claim(self, launch: Launch) -> None:
+        """Take the folder for `launch`, unless it holds another."""
         with closing(self.open_store()) as store:
-            store.launch(study)
+            store.begin(launch)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -30,21 +30,21 @@ class Disagreement:
     raised: bool
 
 
-def recheck(store: Store, study: Launch, run: Runner) -> Disagreement | set[str]:
+def recheck(store: Store, launch: Launch, run: Runner) -> Disagreement | set[str]:
     """The first disagreement; or, if there is none, the measures that no run can repeat.
 
     One run of each grid point and status is tried. Where the context of the user's code has changed
     since a point was last launched, all its runs are, since an edit may touch only a few.
     """
     trusted: dict[str, int] = {}  # how many replications were made or tried in this context
-    for earlier in store.studies():
+    for earlier in store.launches():
         for key in earlier.keys:
             most = max(trusted.get(key, 0), earlier.replications)
-            trusted[key] = most if earlier.context == study.context else 0
+            trusted[key] = most if earlier.context == launch.context else 0
     chosen: dict[str, list[int]] = {}
     edited: set[str] = set()
-    for position, key in enumerate(study.keys):
-        groups = store.finished(key, study.replications).values()
+    for position, key in enumerate(launch.keys):
+        groups = store.finished(key, launch.replications).values()
         if any(alike[-1] >= trusted.get(key, 0) for alike in groups):
             edited.add(key)
         for alike in groups:

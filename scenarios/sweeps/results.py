@@ -48,14 +48,14 @@ class Results:
         if not (path := Path(os.path.expanduser(folder)) / STORE).is_file():
             raise ValueError(f"{folder} holds no {STORE}: name the folder that a sweep wrote to")
         with closing(Store(path)) as store:
-            if not (studies := store.studies()):
+            if not (launches := store.launches()):
                 raise ValueError(f"{path} holds no sweep")
-            latest = {study.edition: study for study in studies}
+            latest = {launch.edition: launch for launch in launches}
             if edition is not None and edition not in latest:
                 raise ValueError(f"{folder} holds the editions {[*latest]}, not {edition!r}")
-            study = studies[-1] if edition is None else latest[edition]
-            versions, runs = tuple(store.versions(study.edition)), stored_runs(store, study)
-        return cls(tuple(study.axes), 0, versions, (_FORMAT_1,) * (study.context is None), runs)
+            launch = launches[-1] if edition is None else latest[edition]
+            versions, runs = tuple(store.versions(launch.edition)), stored_runs(store, launch)
+        return cls(tuple(launch.axes), 0, versions, (_FORMAT_1,) * (launch.context is None), runs)
 
     @property
     def runs(self) -> "pd.DataFrame":
@@ -105,6 +105,8 @@ class Results:
         if self.counts[ERROR]:
             errors = self._runs[ERROR].value_counts().head(3)
             lines += [f"{count:,} failed with {text}" for text, count in errors.items()]
+            if others := self.counts[ERROR] - errors.sum():
+                lines.append(f"{others:,} more failed: the column `error` says why.")
         if len(self.versions) > 1:
             lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
         # A user's own names may hold letters that the console lacks.
@@ -114,31 +116,31 @@ class Results:
         )
 
 
-def stored_runs(store: Store, study: Launch) -> "pd.DataFrame":
+def stored_runs(store: Store, launch: Launch) -> "pd.DataFrame":
     """The table of a study's stored runs, in the order of its grid."""
     import pandas as pd
 
     parts, rows = [], []
-    for point, (_, labels) in zip(study.keys, study.points, strict=True):
-        at = dict(zip(study.axes, labels, strict=True))
-        for first in range(0, study.replications, _ROWS_AT_ONCE):
-            stop = min(first + _ROWS_AT_ONCE, study.replications)
+    for point, (_, labels) in zip(launch.keys, launch.points, strict=True):
+        at = dict(zip(launch.axes, labels, strict=True))
+        for first in range(0, launch.replications, _ROWS_AT_ONCE):
+            stop = min(first + _ROWS_AT_ONCE, launch.replications)
             rows += [at | row for row in store.rows(point, first, stop)]
             if len(rows) >= _ROWS_AT_ONCE:
                 parts.append(pd.DataFrame(rows))
                 rows = []
     if rows or not parts:
-        parts.append(pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*study.axes, "status"]))
+        parts.append(pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*launch.axes, "status"]))
     runs = pd.concat(parts, ignore_index=True)
-    for name in runs.columns.difference([*study.axes, "status", ERROR]):
+    for name in runs.columns.difference([*launch.axes, "status", ERROR]):
         if runs[name].dtype == object:  # it has blanks in some parts
             known = pd.api.types.infer_dtype(runs[name].dropna())
             numbers = known in ("empty", "floating", "integer", "mixed-integer-float")
             if numbers or (known == "boolean" and name not in FLAGS):
                 runs[name] = runs[name].astype(float)
-    if holds_games(runs) and study.context is None and "q" not in study.axes:
+    if holds_games(runs) and launch.context is None and "q" not in launch.axes:
         runs["risk_name"] = runs["q"].map(risk_name, na_action="ignore")
-    elif holds_games(runs) and {"benchmark", "features"} <= {*runs} - {*study.axes}:
+    elif holds_games(runs) and {"benchmark", "features"} <= {*runs} - {*launch.axes}:
         # With no features, the best linear fit is the best constant.
         flat = runs["features"].eq(0) & runs["benchmark"].eq("constant")
         linear = bool(runs["benchmark"].eq("linear fit").any())

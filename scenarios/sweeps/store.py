@@ -104,21 +104,21 @@ class Store:
         with self._explained():
             return self._db.execute(query, values).fetchall()
 
-    def studies(self) -> list[Launch]:
+    def launches(self) -> list[Launch]:
         """What each launch asked for, the latest last."""
         found = self._ask("SELECT study FROM launches ORDER BY id")
-        return [_launch(text) for (text,) in found]
+        return [_parsed(text) for (text,) in found]
 
-    def launch(self, study: Launch) -> int:
-        """Record a launch of `study`, unless the store belongs to another one."""
+    def begin(self, launch: Launch) -> int:
+        """Record `launch` and return its id, unless the store belongs to another study."""
         with self._writing():
-            self.check(study)
+            self.check(launch)
             if self._only_failures():
                 self._db.execute("DELETE FROM runs")
                 self._db.execute("DELETE FROM launches")
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             started = datetime.now(UTC).isoformat(timespec="seconds")
-            entry = (started, _as_json(study), json.dumps(versions()))
+            entry = (started, _as_json(launch), json.dumps(versions()))
             query = "INSERT INTO launches (started, study, versions) VALUES (?, ?, ?)"
             return int(self._db.execute(query, entry).lastrowid or 0)
 
@@ -127,18 +127,18 @@ class Store:
         statuses = self._ask("SELECT DISTINCT status FROM runs LIMIT 2")
         return statuses == [(ERROR,)] and bool(self._ask("SELECT 1 FROM files"))
 
-    def check(self, study: Launch) -> None:
+    def check(self, launch: Launch) -> None:
         """Refuse another study. It is the same if it has the same axes and keeps a grid point."""
-        if not (earlier := self.studies()) or self._only_failures():
+        if not (earlier := self.launches()) or self._only_failures():
             return
-        known = {key.partition(SCORED)[0] for launch in earlier for key, _ in launch.points}
+        known = {key.partition(SCORED)[0] for old in earlier for key, _ in old.points}
         last = earlier[-1]
-        if {*study.axes} == {*last.axes}:
-            if any(key.partition(SCORED)[0] in known for key, _ in study.points):
+        if {*launch.axes} == {*last.axes}:
+            if any(key.partition(SCORED)[0] in known for key, _ in launch.points):
                 return
-            if last.context is None and not _changed(last, study, _comparable_with_format_1):
+            if last.context is None and not _changed(last, launch, _comparable_with_format_1):
                 return
-        what = ", ".join(_changed(last, study)[:5]) or "its code or data"
+        what = ", ".join(_changed(last, launch)[:5]) or "its code or data"
         raise self.refusal(f"another study, which differs in {what}")
 
     def refusal(self, holding: str) -> ValueError:
@@ -158,7 +158,9 @@ class Store:
         return found
 
     @contextmanager
-    def recording(self, launch: int) -> Iterator[Callable[[Iterable[tuple[str, int, Row]]], None]]:
+    def recording(
+        self, launch_id: int
+    ) -> Iterator[Callable[[Iterable[tuple[str, int, Row]]], None]]:
         """Gives a function that takes rows, by point and replication.
 
         A thread commits them every `COMMIT_SECONDS`, so that none waits for a long run to end.
@@ -169,7 +171,7 @@ class Store:
         def commit_until_over() -> None:
             while not over.wait(COMMIT_SECONDS) or waiting:
                 if waiting:
-                    self._add(launch, [waiting.popleft() for _ in range(len(waiting))])
+                    self._add(launch_id, [waiting.popleft() for _ in range(len(waiting))])
 
         def take(runs: Iterable[tuple[str, int, Row]]) -> None:
             waiting.extend(runs)
@@ -184,9 +186,9 @@ class Store:
                 over.set()
                 committing.result()
 
-    def _add(self, launch: int, runs: Iterable[tuple[str, int, Row]]) -> None:
+    def _add(self, launch_id: int, runs: Iterable[tuple[str, int, Row]]) -> None:
         """Only an error is ever replaced."""
-        entries = [(point, k, launch, row["status"], json.dumps(row)) for point, k, row in runs]
+        entries = [(point, k, launch_id, row["status"], json.dumps(row)) for point, k, row in runs]
         with self._writing():
             self._db.executemany(
                 "INSERT INTO runs VALUES (?, ?, ?, ?, ?) ON CONFLICT (point, replication) DO UPDATE"
@@ -208,7 +210,7 @@ class Store:
         """The different sets of library versions that have computed an edition's rows."""
         query = "SELECT versions, study FROM launches WHERE id IN (SELECT launch FROM runs)"
         launches = self._ask(f"{query} ORDER BY id")
-        texts = [text for text, study in launches if _launch(study).edition == edition]
+        texts = [text for text, launch in launches if _parsed(launch).edition == edition]
         return [*map(json.loads, dict.fromkeys(texts))]
 
     def upgraded_since(self, point: str, replication: int) -> bool:
@@ -233,12 +235,12 @@ class Store:
         self._db.close()
 
 
-def _launch(text: str) -> Launch:
+def _parsed(text: str) -> Launch:
     return Launch(**{"context": None} | json.loads(text))
 
 
-def _as_json(study: Launch) -> str:
-    return json.dumps(_plain(vars(study)))
+def _as_json(launch: Launch) -> str:
+    return json.dumps(_plain(vars(launch)))
 
 
 def _plain(value: Any) -> Any:
@@ -253,7 +255,7 @@ def _plain(value: Any) -> Any:
 def _changed(
     old: Launch, new: Launch, counts: Callable[[str, Any], bool] = lambda key, value: True
 ) -> list[str]:
-    """The dotted keys in which two studies differ, among those that `counts` accepts."""
+    """The dotted keys in which two launches differ, among those that `counts` accepts."""
     before, now = dict(_flat(old.scenario)), dict(_flat(new.scenario))
     keys = [key for key in before | now if counts(key, now.get(key))]
     return sorted(key for key in keys if before.get(key) != _plain(now.get(key)))

@@ -56,10 +56,10 @@ def carry_out(work: Work, out: str | os.PathLike[str] | None, jobs: int, cluster
     with connected(cluster) as client:
         folder = None if out is None else Folder(out, TABLES)
         with closing(folder.open_store() if folder else Store(None)) as store:
-            study, notes = _resumed(work, store, jobs, client)
-            computed = _compute(replace(work, study=study), store, jobs, client)
-            runs, versions = stored_runs(store, study), tuple(store.versions(study.edition))
-    results = Results(tuple(study.axes), computed, versions, tuple(notes), runs, work.replay)
+            launch, notes = _resumed(work, store, jobs, client)
+            computed = _compute(replace(work, launch=launch), store, jobs, client)
+            runs, versions = stored_runs(store, launch), tuple(store.versions(launch.edition))
+    results = Results(tuple(launch.axes), computed, versions, tuple(notes), runs, work.replay)
     if folder:
         with folder.drafts() as drafts:
             for name, table in zip(TABLES, (runs, results.summary), strict=True):
@@ -82,13 +82,13 @@ def checked_jobs(jobs: int, cluster: Any) -> int:
 
 def _resumed(work: Work, store: Store, jobs: int, client: Any) -> tuple[Launch, list[str]]:
     """The study, in an edition whose stored rows can be trusted; and notes on those rows."""
-    store.check(work.study)
-    if not (earlier := store.studies()):
-        return work.study, []
-    study = replace(work.study, edition=earlier[-1].edition)
+    store.check(work.launch)
+    if not (earlier := store.launches()):
+        return work.launch, []
+    launch = replace(work.launch, edition=earlier[-1].edition)
 
     def run(wanted: Mapping[str, Sequence[int]]) -> Iterator[tuple[str, int, Row]]:
-        batches = _batches(replace(work, study=study), wanted, jobs, client)
+        batches = _batches(replace(work, launch=launch), wanted, jobs, client)
         with Progress("checks", sum(map(len, wanted.values()))) as progress, closing(batches):
             for done, row in enumerate(chain.from_iterable(batches)):
                 progress.show(done)
@@ -96,25 +96,25 @@ def _resumed(work: Work, store: Store, jobs: int, client: Any) -> tuple[Launch, 
 
     if earlier[-1].context is None:
         cause = "The stored rows were from bestreply 0.1.0"
-    elif isinstance(found := recheck(store, study, run), Disagreement):
-        labels = study.points[study.keys.index(found.point)][1]
-        at = "".join(f", {key} = {label}" for key, label in zip(study.axes, labels, strict=True))
+    elif isinstance(found := recheck(store, launch, run), Disagreement):
+        labels = launch.points[launch.keys.index(found.point)][1]
+        at = "".join(f", {key} = {label}" for key, label in zip(launch.axes, labels, strict=True))
         evidence = f"the stored run at replication {found.replication}{at} {found.text}"
         if found.raised or not store.upgraded_since(found.point, found.replication):
             raise store.refusal(f"another study, which differs in its code or data: {evidence}")
         cause = f"Since an upgrade, {evidence}"
     else:
         unchecked = f"Not checked in stored runs, as one seed does not repeat it: {sorted(found)}."
-        return study, [unchecked] * bool(found)
-    kept = f"Results.load(folder, edition={study.edition}) reads the old ones."
-    return replace(study, edition=study.edition + 1), [f"{cause}, so all were run again. {kept}"]
+        return launch, [unchecked] * bool(found)
+    kept = f"Results.load(folder, edition={launch.edition}) reads the old ones."
+    return replace(launch, edition=launch.edition + 1), [f"{cause}, so all were run again. {kept}"]
 
 
 def _batches(
     work: Work, wanted: Mapping[str, Sequence[int]], jobs: int, client: Any
 ) -> Generator[Finished, None, None]:
     """Compute the `wanted` replications of each point."""
-    pairs = zip(work.study.keys, work.jobs, strict=True)
+    pairs = zip(work.launch.keys, work.jobs, strict=True)
     tasks = (Task(key, job, wanted[key]) for key, job in pairs if wanted.get(key))
     if client is not None:
         return run_on_cluster(tasks, client)
@@ -124,16 +124,16 @@ def _batches(
 
 def _compute(work: Work, store: Store, jobs: int, client: Any) -> int:
     """Run what the store lacks, and say how many runs that was."""
-    launch, every = store.launch(work.study), range(work.study.replications)
+    launch_id, every = store.begin(work.launch), range(work.launch.replications)
     missing: dict[str, Sequence[int]] = {}
-    for key in work.study.keys:
+    for key in work.launch.keys:
         finished = {*chain.from_iterable(store.finished(key, len(every)).values())}
         missing[key] = [k for k in every if k not in finished] if finished else every
     total, left = len(missing) * len(every), sum(map(len, missing.values()))
     if not left:
         return 0
     computed, batches = 0, _batches(work, missing, jobs, client)
-    with Progress("runs", total) as progress, store.recording(launch) as take, closing(batches):
+    with Progress("runs", total) as progress, store.recording(launch_id) as take, closing(batches):
         for rows in batches:
             take(rows)
             computed += len(rows)

@@ -22,15 +22,15 @@ from .workers import Job
 
 @dataclass(frozen=True)
 class Work:
-    """For each point of `study`: the job for its rows, and the whole result of a seed."""
+    """For each point of `launch`: the job for its rows, and the whole result of a seed."""
 
-    study: Launch
+    launch: Launch
     jobs: list[Job]
     wholes: list[Callable[[int], Any]]
 
     def replay(self, labels: list[Any], replication: int) -> Any:
         """The whole result behind a row."""
-        position = [known for _, known in self.study.points].index(labels)
+        position = [known for _, known in self.launch.points].index(labels)
         with one_thread():
             result = self.wholes[position](self.jobs[position].seed(replication))
             return result.run() if isinstance(result, Simulator) else result
@@ -47,9 +47,9 @@ def scenario_work(scenario: Scenario) -> Work:
     ]
     labels = [[*point.labels.values()] for point, _ in scenario.grid]
     keyed, axes = list(zip(keys, labels, strict=True)), list(scenario.axes)
-    study = Launch(_record(scenario), axes, keyed, scenario.replications, describer.context())
+    launch = Launch(_record(scenario), axes, keyed, scenario.replications, describer.context())
     jobs = [Job(partial(plan.seed, scenario.seed), partial(_plan_row, plan)) for plan in plans]
-    return Work(study, jobs, [plan.run for plan in plans])
+    return Work(launch, jobs, [plan.run for plan in plans])
 
 
 def single_run(scenario: Scenario, plan: Plan, seed: int) -> Launch:
@@ -93,10 +93,10 @@ def function_work(
     keyed = [(key, [*point.labels.values()]) for key, point in zip(keys, grid, strict=True)]
     name = getattr(function, "__qualname__", type(function).__qualname__)
     record = {"function": name, SOURCE: source, "seed": seed, "sweep": axes}
-    study = Launch(record, list(axes), keyed, replications, describer.context())
+    launch = Launch(record, list(axes), keyed, replications, describer.context())
     wholes: list[Callable[[int], Any]] = [partial(_call, function, p.values) for p in grid]
     jobs = [Job(partial(seeds, seed), partial(_function_row, w, tuple(axes))) for w in wholes]
-    return Work(study, jobs, wholes)
+    return Work(launch, jobs, wholes)
 
 
 def _call(function: Callable[..., Any], values: dict[str, Any], seed: int) -> Any:

@@ -223,3 +223,29 @@ def test_a_plot_of_dropped_grid_points_does_not_stay(cli, tmp_path):
     assert (tmp_path / "out" / "moves.png").exists()
     cli("run", "s.toml", "--out", "out", toml=toml + "[0]")
     assert [file.name for file in (tmp_path / "out").glob("*.png")] == ["ratio.png"]
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "labels", "message"),
+    [
+        ("logistic", "0 0 1 1", "no fit exists under Logistic(): the reports of 0 or 1 in rows"),
+        ("poisson", "0 0 0 0", "no fit exists under Poisson(): every report is 0"),
+        ("logistic", "0 1 7 1", "takes labels from 0 to 1, but 'y' is 7 in row 4"),
+        ("poisson", "-2 1 7 1", "but 'y' is -2 in row 2"),
+    ],
+)
+@pytest.mark.parametrize("method", ["simulate", "direct"])
+def test_data_that_a_loss_cannot_fit_is_bad_input(
+    cli, tmp_path, mechanism, labels, message, method
+):
+    pd.DataFrame({"y": labels.split(), "x": [0.5, 1.5, 4, 9]}).to_csv("t.csv", index=False)
+    toml = "population = { source = 'table', path = 't.csv', label = 'y' }\n"
+    toml += f"game.mechanism = '{mechanism}'\nplay.method = '{method}'"
+    assert message in cli("run", "s.toml", "--out", "out", toml=toml, code=2)
+    assert not [*tmp_path.glob("out/*")]
+
+
+def test_one_open_end_is_still_bounds(cli):
+    toml = "game = { mechanism = 'cfa', gamma = 1, advice = 0, bounds = [0, inf] }"
+    for _ in "first", "again":
+        assert cli("run", "s.toml", "--json", "--out", "out", toml=toml)["bounds"] == [0, "inf"]

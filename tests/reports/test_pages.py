@@ -11,7 +11,7 @@ from bestreply.agents import Population
 from bestreply.games import Game, LinearMap, LpRegression, SolverError
 from bestreply.reports import write_audit_page, write_run_page
 from bestreply.reports.replay import replay
-from bestreply.scenarios import audit, synthetic
+from bestreply.scenarios import Scenario, audit, synthetic
 from bestreply.sim import Leave, Simulator, equilibrium
 
 NAMES = ["</script><script>window.ran=1</script>", "=1+1", "$a_$", "_" + "W" * 100, "東京{{7*7}}"]
@@ -169,3 +169,11 @@ def test_a_page_does_not_grow_with_the_table(tmp_path):
 def test_a_page_is_not_written_over_a_table(hostile, tmp_path):
     with pytest.raises(ValueError, match=r"must end in \.html"):
         write_audit_page(hostile[1], tmp_path / "table.csv")
+
+
+def test_a_logistic_run_names_its_deviance_and_replays_its_curve(visit, tmp_path):
+    page = visit(write_run_page(Scenario.load("logistic-shares").run(), tmp_path / "run.html"))
+    assert "the mean Logistic deviance rise" in page.inner_text("main")
+    for curve in "honest", "fit":
+        path = page.get_attribute(f"#stage path.{curve}", "d")
+        assert (path.count("L"), "NaN" in path) == (120, False)

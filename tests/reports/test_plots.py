@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bestreply.agents import BestResponse, Honest, Population
-from bestreply.games import ERM, Game, LinearMap, LpRegression
+from bestreply.games import ERM, Game, LinearMap, LpRegression, Poisson, Regression
 from bestreply.reports import (
     new_axes,
     plot_fit,
@@ -17,6 +17,7 @@ from bestreply.reports import (
     save_run_plots,
     write_run_page,
 )
+from bestreply.reports.replay import replay
 from bestreply.scenarios import sweep, synthetic, write_table
 from bestreply.sim import Join, Leave, Simulator, Simultaneous, equilibrium, improvement_graph
 
@@ -51,6 +52,23 @@ def test_one_feature_is_the_horizontal_axis():
     x, z = plot_fit(run, new_axes()).lines[3].get_data()
     np.testing.assert_array_equal(x, np.sort(run.people.x[:, 0]))
     np.testing.assert_allclose(z, np.polyval(np.polyfit(run.people.x[:, 0], run.reports, 1), x))
+
+
+def test_a_linked_fit_is_drawn_as_its_curve():
+    # Two places, so each fit passes through the mean report at both.
+    people = Population([1, 3, 16, 48], [0, 0, 4, 4], strategy=[Honest()] * 3 + [BestResponse()])
+    run = play(people, Game(Regression(Poisson()), (0, 200)))
+    scene, *_, last = (frames := replay(run))["scenes"] + frames["frames"]
+    honest, bent = (line.get_data() for line in plot_fit(run, new_axes()).lines[2:])
+    for (x, z), growth in (
+        (honest, 16),
+        (bent, 24),
+        ((scene["along"], scene["honest"]), 16),
+        ((scene["along"], last["fit"]), 24),
+    ):
+        assert (x[0], x[-1], len(x) > 100) == (0, 4, True)
+        np.testing.assert_allclose(z, 2 * growth ** (np.array(x) / 4), rtol=1e-4)
+    assert "mean Poisson deviance" in last["error"]
 
 
 def test_the_rows_of_a_shared_item_make_one_point():

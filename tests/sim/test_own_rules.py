@@ -97,7 +97,7 @@ def test_advice_can_be_changed_on_ones_own_class(kind):
 def test_stages_follow_the_order_of_play():
     people = Population([0.1, 0.2, 0.3, 0.4, 0.5])
     events = [Leave([0]), Leave([1], at=900), Leave([2], at=900), Leave([3], at=500)]
-    foreseen = [stage.people for _, stage in stages(events, Stage(MEAN, people, people.y))]
+    foreseen = [stage.people for stage in stages(events, Stage(MEAN, people, people.y))]
     played = [phase.people for phase in Simulator(MEAN, people, events=events).run().phases[1:]]
     assert [p.names.tolist() for p in foreseen] == [[1, 2, 3, 4], [1, 2, 4], [4]]
     assert [p.names.tolist() for p in played] == [p.names.tolist() for p in foreseen]

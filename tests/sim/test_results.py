@@ -12,7 +12,7 @@ from bestreply.agents import (
     Population,
     Squared,
 )
-from bestreply.games import Game, LinearMap, LpRegression
+from bestreply.games import Game, LinearMap, LpRegression, Poisson, Regression
 from bestreply.scenarios import synthetic
 from bestreply.sim import Simulator, Switch, certify, equilibrium, evaluate
 
@@ -149,3 +149,11 @@ def test_a_solution_unpacks(run):
 def test_lad_is_strategyproof_for_any_single_peak_at_the_label(preference, applies):
     outcome = evaluate(Game(LpRegression(1)), PEOPLE.replace(preference=preference))
     assert [guarantee.applies for guarantee in outcome.guarantees] == [applies]
+
+
+@pytest.mark.parametrize("benchmark", [None, "constant"])
+def test_the_history_has_the_outcomes_risk(benchmark):
+    run = Simulator(Game(Regression(Poisson()), benchmark=benchmark), synthetic(10, 1)).run()
+    assert run.history["risk"].iloc[[0, -1]].tolist() == pytest.approx(
+        [run.honest.risk, run.outcome.risk]
+    )

@@ -4,7 +4,7 @@ import pytest
 
 from bestreply.scenarios import Scenario, sweep, worst_cases
 from bestreply.scenarios.files import builtin_scenarios
-from bestreply.scenarios.files.people import WORST_CASES
+from bestreply.scenarios.files.population import WORST_CASES
 
 REPORTS = {
     "mean-extremes": [0, 1],
@@ -29,8 +29,8 @@ RATIOS = {
     "three-labelings-random-dictator": 3 - 2 / 10 - 20 / 110,
 }
 CYCLES = ["mean-cycle", "linear-cycle"]
-LYING = ["tug-of-war", "timed-events", "imitators", "three-labelings-erm"]
-SWEEPS = ["honest-vs-strategic", "advice-error"]
+LYING = ["tug-of-war", "timed-events", "imitators", "three-labelings-erm", "logistic-shares"]
+SWEEPS = ["honest-vs-strategic", "advice-error", "huber-threshold"]
 
 
 def test_each_is_tested_and_each_worst_case_is_among_them():

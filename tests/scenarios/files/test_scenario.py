@@ -1,12 +1,14 @@
 import re
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 import pytest
+from scipy.optimize import lsq_linear
 
 from bestreply import agents, games, sim
 from bestreply.agents import BestResponse, Honest, Population
-from bestreply.games import Game, LpRegression, Within, advice
+from bestreply.games import Game, LpRegression, Regression, Within, advice
 from bestreply.scenarios import Scenario, synthetic
 from bestreply.scenarios.files.behaviour import GRAPHS, PREFERENCES, STRATEGIES
 from bestreply.scenarios.files.timing import EVENTS, SCHEDULERS
@@ -155,6 +157,23 @@ def test_bad_input_is_refused_when_the_scenario_is_made(given, message):
             Game(games.EquilibriumRule(LpRegression(), (0, 1))),
         ),
         ({"mechanism": "generalized-median", "phantoms": [0]}, Game(games.GeneralizedMedian([0]))),
+        ({"mechanism": "huber", "threshold": 0.1}, Game(Regression(games.Huber(0.1)))),
+        (
+            {"mechanism": "quantile", "tau": 0.3, "fit_intercept": False},
+            Game(Regression(games.Quantile(0.3), None, False)),
+        ),
+        (
+            {"mechanism": "logistic", "regularizer": {"kind": "lasso", "l1": 0.1}},
+            Game(Regression(games.Logistic(), games.Lasso(0.1))),
+        ),
+        (
+            {"mechanism": "poisson", "solver": "cvxpy"},
+            Game(Regression(games.Poisson(), solver="cvxpy")),
+        ),
+        (
+            {"mechanism": "equilibrium-rule", "loss": "logistic", "inner_bounds": [0, 1]},
+            Game(games.EquilibriumRule(Regression(games.Logistic()), (0, 1))),
+        ),
     ],
 )
 def test_games(game, expected):
@@ -176,6 +195,62 @@ def test_games(game, expected):
 def test_regularizers(written, meant):
     game = Scenario(SMALL, {"regularizer": written}).plan().game.build()
     assert game.mechanism == LpRegression(2, meant)
+
+
+@pytest.mark.parametrize("ends", [{"lo": 0}, {"hi": -0.5}, {"lo": -0.1, "hi": 0.05}])
+def test_a_box_keeps_the_weights_in(ends):
+    game = {"regularizer": {"kind": "box"} | ends, "fit_intercept": False}
+    run = Scenario(SMALL | {"strategic": 0}, game).run()
+    best = lsq_linear(run.people.x, run.people.y, (ends.get("lo", -inf), ends.get("hi", inf)))
+    assert best.active_mask.any()
+    assert run.model.weights == pytest.approx(best.x, abs=1e-6)
+
+
+def test_a_sweep_over_tau_follows_the_quantiles():
+    people = {"source": "rows", "y": [1, 2, 4, 8, 16]}
+    scenario = Scenario(people, {"mechanism": "quantile"}, sweep={"game.tau": [0.1, 0.5, 0.7]})
+    fits = [scenario.run({"game.tau": tau}).model.intercept for tau in (0.1, 0.5, 0.7)]
+    assert fits == pytest.approx([1, 4, 8])
+
+
+@pytest.mark.parametrize(
+    ("game", "message"),
+    [
+        ({"mechanism": "quantile"}, "game.tau is missing"),
+        ({"mechanism": "quantile", "tau": 1}, "game: tau must be above 0 and below 1"),
+        ({"mechanism": "huber", "threshold": 0}, "game: threshold must be above 0"),
+        ({"mechanism": "logistic", "tau": 0.5}, "game.tau would be ignored: it is for quantile"),
+        ({"mechanism": "logistic", "bounds": [0, 2]}, "takes only reports from 0 to 1"),
+        ({"regularizer": "box"}, "a box needs lo, hi or both"),
+        ({"regularizer": {"kind": "box", "lo": 1, "hi": 0}}, "lo must be at most hi"),
+        (
+            {"mechanism": "equilibrium-rule", "inner_bounds": [0, 1], "p": 3, "loss": "poisson"},
+            "both",
+        ),
+        ({"bounds": [0, float("nan")]}, "game.bounds.1 must be a finite number"),
+        ({"bounds": [inf, inf]}, "bounds must be finite"),
+    ],
+)
+def test_a_bad_game_is_named(game, message):
+    with pytest.raises(ValueError, match=message):
+        Scenario(SMALL, game)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("bounds", "words", "clause"),
+    [
+        ([0, inf], "[0, inf]", "from 0 up"),
+        ([-inf, 9], "[-inf, 9]", "up to 9"),
+        ([-inf, inf], "none", "anything"),
+        ([[0, -inf, 0], inf], "per row", "own bounds"),
+    ],
+)
+def test_an_end_may_be_open(bounds, words, clause):
+    game = {"mechanism": "cfa", "gamma": 1, "advice": 2, "interval": [-inf, 2], "bounds": bounds}
+    run = Scenario({"source": "rows", "y": [1, 3, 5]}, game).run()
+    assert (run.status, run.model.intercept, run.bounds_words.rule) == ("equilibrium", 2, words)
+    assert clause in run.bounds_words.clause
 
 
 def test_huber_with_a_wide_threshold_is_least_squares():

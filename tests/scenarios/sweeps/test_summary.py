@@ -10,10 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 from bestreply.agents import BestResponse, Honest, Imitator, Noisy, Population, Squared
-from bestreply.games import CFA, Game, LpRegression
-from bestreply.scenarios import Scenario, compare, sweep, synthetic
+from bestreply.games import CFA, Game, Logistic, LpRegression, Poisson, Regression
+from bestreply.scenarios import Scenario, compare, sweep, synthetic, synthetic_shares
 from bestreply.sim import RandomOrder, Simulator
 from bestreply.tables.statistics import statistics
 
@@ -133,12 +135,18 @@ def test_agents_who_play_by_different_losses_are_scored_by_one():
 
 
 CFA_KIND = {"kind": "cfa", "gamma": 1, "advice": 0.5}
+RIDGE = {"kind": "logistic", "regularizer": {"kind": "ridge", "l2": 1}}
+NO_INTERCEPT = {"kind": "logistic", "fit_intercept": False}
 
 
 @pytest.mark.parametrize(
     ("mechanisms", "keys", "scale"),
     [
         ([CFA_KIND | {"kind": "lfa"}, CFA_KIND], {}, ("absolute error", "linear fit")),
+        (["logistic", "poisson"], {}, ("squared error", "linear fit")),
+        (["logistic", "lp"], {}, ("squared error", "linear fit")),
+        (["logistic", NO_INTERCEPT], {}, ("squared error", "linear fit")),
+        (["poisson", RIDGE | {"kind": "poisson"}], {}, ("Poisson deviance", "linear fit")),
         (["erm", CFA_KIND], {}, ("absolute error", "constant")),
         (["generalized-median", CFA_KIND], {"play": {"q": 3}}, ("|error|^3", "constant")),
         (["lp", "lad"], {"game": {"benchmark": "constant"}}, ("squared error", "constant")),
@@ -150,6 +158,62 @@ def test_the_yardstick(mechanisms, keys, scale):
     summary = compare(SMALL, mechanisms, [0], 1, **keys).summary
     assert {*zip(summary["risk_name"], summary["benchmark"], strict=True)} == {scale}
     assert summary["ratio"].notna().all()
+
+
+def test_two_deviances_are_two_scales():
+    flat = {"source": "shares", "n": 10, "d": 0}
+    assert {*compare(flat, ["logistic", "poisson"], [1], 1).runs["risk_name"]} == {"squared error"}
+
+    def play(seed, loss):
+        return Simulator(Game(Regression(loss)), synthetic_shares(10, 0, seed))
+
+    found = sweep(play, {"loss": [Logistic(), Poisson()]}, 2)
+    assert found.summary["risk_name"].tolist() == ["Logistic deviance", "Poisson deviance"]
+    assert found.differences("loss", "Logistic")[["ratio", "risk"]].isna().all(axis=None)
+
+
+def test_a_logistic_ratio_is_that_of_the_log_losses():
+    classes = {"source": "shares", "n": 40, "d": 2, "trials": 1}
+    found = compare(classes, ["logistic", RIDGE], [0], 1)
+    people = found.replay(0).people
+    fits = [LogisticRegression(C=c, tol=1e-12).fit(people.x, people.y) for c in (1e12, 0.5)]
+    best, ridge = (log_loss(people.y, fit.predict_proba(people.x)) for fit in fits)
+    assert found.runs["risk"].tolist() == pytest.approx([2 * best, 2 * ridge])
+    assert found.runs["ratio"].tolist() == pytest.approx([1, ridge / best])
+
+
+def test_a_run_with_no_fit_fails_alone_and_leaves_the_yardstick():
+    classes = {"source": "shares", "n": 6, "d": 2, "trials": 1}
+    found = compare(classes, ["logistic", "lp"], [1], 12)
+    runs, failed = found.runs, found.runs["status"] == "error"
+    assert failed[0]
+    assert 3 < failed.sum() < 12
+    assert runs["error"][failed].str.startswith("NoFit: no fit exists").all()
+    assert {*runs["risk_name"][~failed]} == {"squared error"}
+
+    # With a penalty the fit exists, but the least deviance is still not reached.
+    ridge = compare(classes, [RIDGE], [1], 12)
+    row = ridge.summary.iloc[0]
+    assert row["withheld"] + row["error"] == failed.sum()
+    assert row["ratio"] == pytest.approx(ridge.runs["ratio"].mean())
+    assert f"lacks {row['withheld']} runs" in str(ridge)
+
+
+def test_a_printout_accounts_for_every_failure():
+    def play(seed):
+        return Simulator(Game(Regression(Logistic())), Population([0, 2 + seed]))
+
+    text = str(sweep(play, replications=5))
+    assert text.count("1 failed with ValueError: Regression(Logistic()) needs every label") == 3
+    assert "2 more failed" in text
+
+
+def test_tied_fits_are_counted():
+    found = sweep(Scenario({"d": 0}, {"mechanism": "lad"}), {"population.n": [4, 5]}, 3)
+    assert found.summary["tied"].tolist() == [3, 0]
+    assert "In 3 runs, the tie rule chose" in str(found)
+    assert "tied" in str(found.replay(0))
+    assert "tied" not in str(found.replay(3))
 
 
 def test_the_yardstick_is_that_of_the_last_phase_and_of_a_replayed_row():

@@ -104,7 +104,7 @@ _BEHAVIOUR = {
 
 
 @dataclass(frozen=True, eq=False)
-class People:
+class PopulationSection:
     """A checked `[population]`. `source` is a recipe, a table that has been read, or ready."""
 
     source: Recipe | Table | Population
@@ -115,7 +115,7 @@ class People:
     preference: Any = None
 
     @classmethod
-    def check(cls, value: Any, where: Place) -> "People":
+    def check(cls, value: Any, where: Place) -> "PopulationSection":
         """Check the table, and read the file that it names."""
         section = {"source": value} if isinstance(value, Population) else keyed(value, where)
         source = SOURCES.inline("source", "synthetic", section, _BEHAVIOUR, where)

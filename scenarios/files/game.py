@@ -8,8 +8,8 @@ from ...games import Game, LinearMap, Regression
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
 from ...tables.amounts import lie_limit
 from .advice import ADVICE, cfa, lfa, rca
-from .kinds import Check, Family, built, checked_as
-from .values import Place, keyed, shown, spelling, typed
+from .kinds import Check, Family, built, checked_as, list_of
+from .values import Place, keyed, range_end, shown, spelling
 
 
 def _nothing() -> None:
@@ -80,6 +80,9 @@ class Box:
         return above if self.hi is None else [*above, weights <= self.hi]
 
 
+_ENDS = list_of(Check(range_end))
+
+
 def _bounds(value: Any, where: Place) -> Any:
     if callable(value):
         return value
@@ -87,7 +90,10 @@ def _bounds(value: Any, where: Place) -> Any:
         return None
     if not isinstance(value, list) or len(value) != 2:
         raise ValueError(f'{where} must be [lo, hi] or "default", not {shown(value)}')
-    return [typed(end, float | list[float], where / k) for k, end in enumerate(value)]
+    return [
+        list(_ENDS.apply(end, where / k)) if isinstance(end, list) else range_end(end, where / k)
+        for k, end in enumerate(value)
+    ]
 
 
 REGULARIZERS = Family(
@@ -133,6 +139,7 @@ MECHANISMS = Family(
         "loss": _SMOOTH_LOSSES,
         "solver": Literal["auto", "cvxpy"],
         "inner_bounds": Check(_bounds),
+        "interval": _ENDS,
         "phantoms": list[float],
         "matrix": list[list[float]],
         "gamma": float | str,
@@ -152,7 +159,7 @@ _ALLOWED = {
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class GameSection:
     """A checked `[game]`."""
 
     mechanism: Any
@@ -162,7 +169,7 @@ class Rules:
     benchmark: str | None = None
 
     @classmethod
-    def check(cls, value: Any, where: Place, inherits: bool = False) -> "Rules":
+    def check(cls, value: Any, where: Place, inherits: bool = False) -> "GameSection":
         """Check the table. If it `inherits` a game, it need name no mechanism."""
         section, mechanism = keyed(value, where), None
         if "mechanism" in section or not inherits:
