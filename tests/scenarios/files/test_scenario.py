@@ -201,7 +201,9 @@ def test_regularizers(written, meant):
 def test_a_box_keeps_the_weights_in(ends):
     game = {"regularizer": {"kind": "box"} | ends, "fit_intercept": False}
     run = Scenario(SMALL | {"strategic": 0}, game).run()
-    best = lsq_linear(run.people.x, run.people.y, (ends.get("lo", -inf), ends.get("hi", inf)))
+    best = lsq_linear(
+        run.people.x, run.people.y, (ends.get("lo", -inf), ends.get("hi", inf)), "bvls"
+    )
     assert best.active_mask.any()
     assert run.model.weights == pytest.approx(best.x, abs=1e-6)
 
