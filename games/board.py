@@ -44,11 +44,13 @@ class Reply(NamedTuple):
 class Hint(NamedTuple):
     """A good report that is not proved best. It counts as found by search.
 
-    If it is a `local_optimum`, the search adds only a few guesses. Otherwise it starts there.
+    A `local_optimum` that gains is taken at once. Otherwise the search starts there, and makes only
+    a few guesses unless better reports are likely to lie `elsewhere`.
     """
 
     report: Values
     local_optimum: bool = False
+    elsewhere: bool = True
 
 
 class Moves(NamedTuple):

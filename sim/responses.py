@@ -124,9 +124,10 @@ def _searched_reply(
     settled = hint is not None and hint.local_optimum and not _spares_members(match, player)
     if settled and (gap := gap_of(match, board, player, Reply(start))) > ignore:
         return Reply(start), gap, False
+    quick = settled and hint is not None and not hint.elsewhere
     trial = _trial(match, board, player)
     search = Search(trial, setting, rows, match.search_budget, match.precision.default(board))
-    report, exact = search.run(board.reports[rows], board.predictions(rows), start, settled)
+    report, exact = search.run(board.reports[rows], board.predictions(rows), start, quick)
     return Reply(report), gap_of(match, board, player, Reply(report)), exact
 
 

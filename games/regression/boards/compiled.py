@@ -7,6 +7,7 @@ from ...board import WORK_PER_CALL, Hint, Moves
 from ...costs import CostTerms
 from ..solvers import turns
 from ..solvers.fitter import NewtonFitter
+from .several_rows import Descent
 from .smooth import SmoothBoard
 
 
@@ -44,4 +45,19 @@ class CompiledBoard(SmoothBoard):
         return Moves(stop, taken[:count], moves[:count])
 
     def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
-        return None
+        """A cost of lying, a steep loss and a kink in the fit each make rival optima common."""
+        if isinstance(rows, slice) or not len(c := self._fit()):
+            return None
+        setting, loss, own = self.setting, self._solver.loss, np.atleast_1d(rows)
+        bounds = np.array([setting.lo[own], setting.hi[own]])
+        if not terms.lie_cost:  # then the force is flat far out, and any report there will do
+            far = setting.peaks[own] + np.array([[self.below], [self.above]])
+            bounds = np.where(np.isinf(bounds), far + np.sign(bounds) * 10 * setting.scale, bounds)
+        end, stuck = Descent(self._solver, own, terms, loss.inward(bounds)).run(self._scaled, c)
+        elsewhere = bool(stuck or terms.lie_cost or loss.shape.steepness > 2)
+        if end.c is c:
+            return Hint(self.reports[rows], True, elsewhere)
+        report = loss.reports_outward(end.reports[own], *bounds)
+        report = report[0] if isinstance(rows, int) else report
+        self._tried = rows, report, end.c
+        return Hint(report, True, elsewhere)

@@ -28,7 +28,9 @@ _STEEP = 90.0  # no loss has a tangent this many times its secant, but a row tha
 
 
 @vectorised
-def _evaluate(loss: Array, l1: Array, reports: Array, scores: Array, pin: int, out: Array) -> None:
+def evaluate_rows(
+    loss: Array, l1: Array, reports: Array, scores: Array, pin: int, out: Array
+) -> None:
     """`forces.evaluate`, for the penalty's rows too. Row `pin` only lends the system a slope."""
     evaluate(loss, reports, scores, out)
     first = len(scores) - len(l1)
@@ -161,7 +163,7 @@ def minimise(
     now, then, lower = np.empty((3, m)), np.empty((3, m)), np.empty((k, k))
     slope, hint, trial = np.empty(m), np.zeros(m), np.empty(m)
     first, tol, reach = m - len(l1), _STEP_TOL / loss[STEEPNESS], 0.0
-    _evaluate(loss, l1, reports, scores, pin, now)
+    evaluate_rows(loss, l1, reports, scores, pin, now)
     for _ in range(steps):
         secant, residual, steep = _slopes(now, hint, len(reports), slope)
         for j in range(len(l1) if reach else 0):
@@ -194,7 +196,7 @@ def minimise(
             jump = 0.0
             if kink >= 0:
                 trial[kink], jump = 0.0, l1[kink - first] * abs(shift[kink]) / descent
-            _evaluate(loss, l1, reports, trial, pin, then)
+            evaluate_rows(loss, l1, reports, trial, pin, then)
             change, error, restless = _outcome(shift, length, slope, now, then)
             if attempt == 0 and length == 1 and not restless:
                 settled = largest <= tol or (not stiff and error <= 0.1 * tol * least)
