@@ -27,7 +27,8 @@ class Regression(Mechanism):
     `regularizer` is a `Ridge`, `Lasso`, `ElasticNet` or `GroupLasso`, or a function from a CVXPY
     vector w to a convex expression or to constraints. The first three have native solvers. The
     others, and anything with `solver="cvxpy"`, go through CVXPY. Of tied fits it returns the one
-    whose predictions have the least variance, and then the largest mean.
+    whose predictions have the least variance, and then the largest mean. The exception is an own
+    loss whose force jumps or pauses away from the report: there CVXPY picks one, always the same.
     """
 
     loss: Loss

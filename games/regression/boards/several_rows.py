@@ -137,7 +137,8 @@ class Descent:
         """∂force/∂report."""
         step = 1e-7 * (np.abs(reports) + 1)
         lower, upper = np.clip([reports - step, reports + step], *self._solver.loss.loss.domain)
-        return (self._forces(upper, scores)[0] - self._forces(lower, scores)[0]) / (upper - lower)
+        rise = self._forces(upper, scores)[0] - self._forces(lower, scores)[0]
+        return np.asarray(rise / (upper - lower))
 
     def _mean_slopes(self, scores: Array) -> Array | float:
         """∂prediction/∂score, as a column."""

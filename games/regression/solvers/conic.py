@@ -101,6 +101,23 @@ def _constraints_in(expression: Any) -> Iterator[Any]:
             yield from _constraints_in(part)
 
 
+def _rescaled(raw: Any, plain: Any, variable: Any, unit: float) -> Any:
+    """The constraint `raw` on `unit` · w divided by `unit`, given the same one written on w.
+
+    None unless each side is a constant, or is in proportion to w as a norm is.
+    """
+    if not isinstance(raw, cp.constraints.Inequality | cp.constraints.Equality):
+        return None
+    sides, pattern = list(zip(raw.args, plain.args, strict=True)), np.random.default_rng(0)
+    for size in np.logspace(-6, 3, 19):
+        variable.value = size * pattern.standard_normal(variable.size)
+        with np.errstate(all="ignore"):
+            values = [(big.value, small.value) for big, small in sides if not big.is_constant()]
+        if not all(a is not None and np.allclose(a, unit * b, 1e-11, 0) for a, b in values):
+            return None
+    return type(raw)(*(big / unit if big.is_constant() else small for big, small in sides))
+
+
 class ConicSolver(Solver):
     """A linear model as CVXPY expressions: its coordinates `c`, and its scaled `penalty_form`."""
 
@@ -128,8 +145,15 @@ class ConicSolver(Solver):
                 self.penalty_form += cp.sum_squares(loss.weight(regularizer.l2, 2) ** 0.5 * w)
         elif self.penalised and callable(regularizer):
             self.penalty_form = _own_penalty(regularizer, w, loss.unit, loss.weight(1.0, 0))
-            for limits in _constraints_in(self.penalty_form):  # by default it forgives 1e-3
-                limits.err_tol = 1e-10 * max(loss.unit * np.abs(self.basis.to_weights).max(), 1e-3)
+            plain = _constraints_in(_convex(regularizer, w, "regularizer"))
+            for limits, on_w in zip(_constraints_in(self.penalty_form), plain, strict=True):
+                pairs = zip(limits.args, on_w.args, strict=True)
+                scaled = [_rescaled(*pair, self.c, loss.unit) for pair in pairs]
+                unit = loss.unit
+                if all(constraint is not None for constraint in scaled):
+                    limits.args, unit = scaled, 1.0
+                # By default it forgives 1e-3.
+                limits.err_tol = 1e-10 * max(unit * np.abs(self.basis.to_weights).max(), 1e-3)
 
     def attempts(self, problem: Any, once: bool = False, final: bool = False) -> Iterator[None]:
         """Solve `problem` under ever more careful settings, pausing at each accurate answer.

@@ -5,8 +5,9 @@ import pickle
 import cvxpy as cp
 import numpy as np
 import pytest
-from scipy.optimize import brentq, minimize_scalar
+from scipy.optimize import brentq, lsq_linear, minimize_scalar
 
+from bestreply.agents import Population
 from bestreply.games import (
     ConvexRegression,
     ElasticNet,
@@ -14,11 +15,15 @@ from bestreply.games import (
     Game,
     GeneralizedMedian,
     GroupLasso,
+    Huber,
     Lasso,
     LpRegression,
+    Power,
+    Regression,
     Ridge,
     SolverError,
 )
+from bestreply.sim import equilibrium
 
 POWERS = [1.05, 1.3, 1.5, 2, 3, 7, 20]
 
@@ -237,3 +242,35 @@ def test_rules_print_as_written_and_pickle_after_use(source, table, setting_of):
         board.prospect(0, 0.5), pickle.loads(pickle.dumps(board)).prospect(0, 0.5)
     )
     assert np.array_equal(pickle.loads(pickle.dumps(rule)).fit(x, y).predict(x), predictions)
+
+
+@pytest.mark.parametrize("loss", [Power(2), Power(1.5), Power(1), Huber(0.1)])
+def test_a_polynomial_in_the_year_is_fitted_rightly_or_refused_by_column(loss):
+    year, rule = np.arange(1995, 2025.0), Regression(loss)
+    y = np.sin(year / 4) + np.random.default_rng(0).normal(0, 0.1, 30)
+    raw, centred = (np.vander(t, 7)[:, -2::-1] for t in (year, year - 2010))
+    expected = rule.fit(centred[:, :3], y).predict(centred[:, :3])
+    assert rule.fit(raw[:, :3], y).predict(raw[:, :3]) == pytest.approx(expected, abs=1e-6)
+    with pytest.raises(ValueError, match=r"columns .*5 \(from 0\)"):
+        rule.fit(raw, y)
+
+
+@pytest.mark.parametrize("seed", [4, 23, 31])
+def test_a_lasso_on_house_prices(seed):
+    rng = np.random.default_rng(seed)
+    area, beds = rng.lognormal(7.3, 0.35, 60).round(), rng.integers(1, 6, 60)
+    year = rng.integers(1920, 2020, 60)
+    x = np.c_[area, beds, year, np.eye(12)[rng.integers(0, 12, 60)][:, 1:]]
+    price = (150 * area + 8000 * beds + 500 * (year - 1900) + rng.normal(0, 4e4, 60)).round(-2)
+    assert equilibrium(Game(LpRegression(2, Lasso(1))), Population(price, x)).certificate.holds
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1, 1e7])
+@pytest.mark.parametrize("wrap", [list, cp.transforms.indicator])
+def test_constraints_are_a_regularizer(wrap, scale, table):
+    x, y = table(15, 3, 1)
+    limits = [-0.1] * 3 + [-np.inf], [0.1] * 3 + [np.inf]
+    expected = lsq_linear(np.c_[x, np.ones(15)], y, limits, "bvls").x[:3]
+    assert np.abs(expected).max() == pytest.approx(0.1)
+    rule = LpRegression(2, lambda w: wrap([cp.abs(w) <= 0.1 * scale]))
+    assert rule.fit(x, scale * y).weights / scale == pytest.approx(expected, abs=1e-6)
