@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from ..sim.console import printable
 from .computed.evidence import Evidence
 from .wording.assumptions import assumptions
 from .wording.findings import findings, headline
@@ -45,7 +46,7 @@ class Audit(Evidence):
         }
 
     def __str__(self) -> str:
-        return printout(self)
+        return printable(printout(self))
 
     def __repr__(self) -> str:
-        return f"<Audit: {self.headline()}>"
+        return printable(f"<Audit: {self.headline()}>")

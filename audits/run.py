@@ -79,7 +79,7 @@ def audit(
 
     order = np.arange(len(table.people))
     examined: dict[str, Examination] = {}
-    with Progress("rules", len(rules)) as progress:
+    with table.naming_causes(), Progress("rules", len(rules)) as progress:
         for rule in rules:
             first = not examined
             found = examine(

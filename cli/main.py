@@ -104,5 +104,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         bad_input = isinstance(error, ValueError) and not isinstance(error, LinAlgError)
         cause = _as_options(str(error), args) if bad_input else f"{type(error).__name__}: {error}"
-        print(f"bestreply: {cause}", *getattr(error, "__notes__", ()), file=sys.stderr)
+        print(f"bestreply: {cause}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
         return BAD_INPUT if bad_input else FAILED

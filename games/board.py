@@ -27,6 +27,11 @@ class SolverError(RuntimeError):
 class NoFit(ValueError):
     """The data decide no fit: none exists, or rounding error would choose it."""
 
+    def __init__(self, message: str, rows: Sequence[int] = (), columns: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        #: The positions of the rows, and of the columns of x, that are the cause.
+        self.rows, self.columns = rows, columns
+
 
 class Reply(NamedTuple):
     """An exact best response.

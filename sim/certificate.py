@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..games import Game, SolverError
 from ..games.arrays import Array, frozen
+from .console import printable
 from .match import SEARCH_BUDGET, Match
 from .responses import gaps, respond
 
@@ -29,7 +30,7 @@ class Witness:
         shown = ", ".join(f"{value:.8g}" for value in self.report[:6])
         more = ", ..." if len(self.report) > 6 else ""
         who = "coalition" if isinstance(self.agent, tuple) else "agent"
-        return f"{who} {self.agent!r} gains {self.gain:.3g} by reporting {shown}{more}"
+        return printable(f"{who} {self.agent!r} gains {self.gain:.3g} by reporting {shown}{more}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """A report profile with all that follows from it: what a run and a direct solve both return."""
 
-import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from ..games.arrays import Array, Values, frozen
 from ..games.bounds_words import BoundsWords, bounds_words
 from ..games.models import Model
 from .certificate import Certificate, certificate_of
+from .console import printable
 from .match import Match
 from .outcome import Outcome, mean_outcome, outcome_of, risk_of
 from .progress import Progress, at_most
@@ -301,9 +301,7 @@ class Profile:
 
     def __str__(self) -> str:
         lines = [self._headline(), *(f"  {key:<12} {text}" for key, text in self.details())]
-        # A user's own names may hold letters that the console lacks.
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        return "\n".join(lines).encode(encoding, "backslashreplace").decode(encoding)
+        return printable("\n".join(lines))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._headline()}>"

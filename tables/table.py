@@ -1,6 +1,7 @@
 """A table that has been read: its population, and an account of what was left out."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..agents import Population
 from ..agents.population import counted
-from ..games import Game
+from ..games import Game, NoFit
 from ..games.arrays import Indices
 from .cells import quoted_list
 
@@ -79,6 +80,21 @@ class Table:
                 f"bounds [{lo:g}, {hi:g}] exclude the true value {y[outside][0]:g} in row"
                 f" {self.rows[outside][0]}; {self.label!r} runs from {y.min():g} to {y.max():g}"
             )
+
+    @contextmanager
+    def naming_causes(self) -> Iterator[None]:
+        """Add to a `NoFit` the table's own names for the positions that it gives."""
+        try:
+            yield
+        except NoFit as error:
+            if error.columns:
+                names = quoted_list([self.features[k] for k in error.columns], 20)
+                error.add_note(f"In the table, those columns are {names}.")
+            if error.rows:
+                numbers = ", ".join(map(str, self.rows[list(error.rows[:5])]))
+                more = ", ..." * (len(error.rows) > 5)
+                error.add_note(f"As the table numbers its rows, those are {numbers}{more}.")
+            raise
 
     def notes(self) -> list[str]:
         """A few plain sentences on what was used and what was left out."""

@@ -54,6 +54,8 @@ class Verdict:
     honest_ratio: float | None = None
     honest_rmse: float | None = None
     honest_mae: float | None = None
+    #: Whether a tie rule chose the honest or the strategic fit among equally good ones.
+    tied: bool = False
     #: The most by which one of `agents_tried` could cut its own error, misreporting alone.
     best_gain: float | None = None
     agents_tried: int = 0
@@ -94,6 +96,7 @@ def examine(
         safe = is_strategyproof(guarantees)
         known |= {
             "honest_ratio": honest.outcome.ratio,
+            "tied": honest.outcome.tied,
             "honest_rmse": errors.rmse,
             "honest_mae": errors.mae,
             "bounds": (float(lo.min()), float(hi.max())),
@@ -116,6 +119,7 @@ def examine(
                 "rounds": result.rounds if isinstance(result, Run) else None,
                 "exact": result.certificate.exact,
                 "ratio": result.outcome.ratio,
+                "tied": known["tied"] or result.outcome.tied,
             }
             if not safe and known["status"] == Status.EQUILIBRIUM:
                 by_share, by_lie = _curves(rule, result, effort * budgets.CURVES, seed)

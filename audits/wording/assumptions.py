@@ -45,6 +45,11 @@ def assumptions(audit: Evidence) -> list[str]:
             f"Not played, since best responses would need a large search: {'; '.join(skipped)}."
             " Their gains come from a few simple lies, so the true gains may be larger."
         )
+    if tied := [in_prose(v.name) for v in verdicts if v.tied]:
+        notes.append(
+            f"Several fits are equally good under: {'; '.join(tied)}. The figures are for the one"
+            " whose predictions vary least, and then the highest."
+        )
     drawn = set(audit.by_share.get("mechanism", ()))
     if bare := [
         in_prose(v.name)

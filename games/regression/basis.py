@@ -167,5 +167,6 @@ def _refuse_near_dependence(
         raise NoFit(
             f"x's column{'s' * (len(involved) > 1)} {listed} (from 0) cannot be told from a"
             " combination of one another and a constant, but for the last digits, so rounding error"
-            " would decide the fit. Centre a feature before taking its powers, or drop a column"
+            " would decide the fit. Centre a feature before taking its powers, or drop a column",
+            columns=sorted(involved),
         )

@@ -1,6 +1,7 @@
 """One grid point of a scenario, checked and ready to run with any seed."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -108,6 +109,11 @@ class Plan:
 
     def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:
         """Play the game, or solve it."""
+        table = None if self.events else self.table  # events may renumber the rows
+        with table.naming_causes() if table else nullcontext():
+            return self._run(seed, trace_limit)
+
+    def _run(self, seed: int, trace_limit: int) -> Run | Solution:
         (game, people, scheduler, events), play = self._parts(seed), self.play
         if play.method == "direct":
             try:

@@ -1,7 +1,6 @@
 """What a sweep returns."""
 
 import os
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...sim.console import printable
 from ...sim.outcome import risk_name
 from ...tables.statistics import ERROR, STATUSES
 from .folder import STORE
@@ -109,11 +109,7 @@ class Results:
                 lines.append(f"{others:,} more failed: the column `error` says why.")
         if len(self.versions) > 1:
             lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
-        # A user's own names may hold letters that the console lacks.
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        return (
-            "\n".join([*lines, *self.notes]).encode(encoding, "backslashreplace").decode(encoding)
-        )
+        return printable("\n".join([*lines, *self.notes]))
 
 
 def stored_runs(store: Store, launch: Launch) -> "pd.DataFrame":

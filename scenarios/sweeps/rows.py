@@ -130,4 +130,5 @@ def _cell(name: object, value: Any) -> Any:
 
 def error_row(error: Exception) -> Row:
     """The row of a run that raised."""
-    return {"status": ERROR, ERROR: f"{type(error).__name__}: {error}"}
+    sentences = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
+    return {"status": ERROR, ERROR: ". ".join(sentences)}

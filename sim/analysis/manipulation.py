@@ -12,6 +12,7 @@ from ...agents.checks import whole_number
 from ...games import Board, Game
 from ...games.arrays import Array, frozen
 from ...games.board import SOLVER_TOL, Prospect
+from ..console import printable
 from ..match import Match
 from ..progress import Progress
 from ..responses import respond
@@ -49,7 +50,7 @@ class Manipulation:
                 f"  agent {name!r} with labels {labels} reports {reports}:"
                 f" its cost goes from {before:.6g} to {after:.6g}"
             )
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
 
 @dataclass(frozen=True, eq=False)

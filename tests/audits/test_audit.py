@@ -251,3 +251,17 @@ def test_the_printout_suits_a_windows_console(y, options):
     found = audit(pd.DataFrame({"y": y}), "y", effort=QUICK, **options)
     text = f"{found} {found!r} {found.table} {found.table.notes()}"
     assert text.encode("cp1252").decode("cp1252") == text
+
+
+@pytest.mark.parametrize(("y", "tied"), [([1, 2, 7, 9], True), ([1, 2, 7], False)])
+def test_a_tied_fit_is_owned_up_to(y, tied):
+    found = audit(pd.DataFrame({"y": y}), "y", effort=QUICK)
+    assert (found.mechanisms["lad"].tied, found.mechanisms["ols"].tied) == (tied, False)
+    assert ("equally good under: least absolute" in " ".join(str(found).split())) == tied
+
+
+def test_nearly_dependent_features_are_named_as_in_the_table():
+    year = np.arange(1995, 2025.0)
+    frame = pd.DataFrame({"y": np.sin(year / 4)} | {f"p{k}": year**k for k in range(1, 7)})
+    with pytest.raises(ValueError, match=r"those columns are 'p1', .*'p6'"):
+        audit(frame, "y", effort=QUICK)

@@ -229,6 +229,7 @@ def test_a_plot_of_dropped_grid_points_does_not_stay(cli, tmp_path):
     ("mechanism", "labels", "message"),
     [
         ("logistic", "0 0 1 1", "no fit exists under Logistic(): the reports of 0 or 1 in rows"),
+        ("logistic", "0 0 1 1", "As the table numbers its rows, those are 2, 3, 4, 5."),
         ("poisson", "0 0 0 0", "no fit exists under Poisson(): every report is 0"),
         ("logistic", "0 1 7 1", "takes labels from 0 to 1, but 'y' is 7 in row 4"),
         ("poisson", "-2 1 7 1", "but 'y' is -2 in row 2"),

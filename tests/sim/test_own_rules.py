@@ -5,6 +5,7 @@ import io
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -22,15 +23,17 @@ from bestreply.games import (
     Mechanism,
     RandomDictator,
 )
-from bestreply.scenarios import synthetic
+from bestreply.scenarios import audit, sweep, synthetic
 from bestreply.sim import (
     ChangeAdvice,
     Delayed,
     Leave,
     Simulator,
     Stage,
+    certify,
     equilibrium,
     evaluate,
+    find_manipulation,
     improvement_graph,
 )
 from bestreply.sim.events import stages
@@ -131,12 +134,24 @@ def test_printouts_fit_a_windows_console(rule):
         assert text.encode("cp1252").decode("cp1252") == text
 
 
-def test_a_name_that_the_console_lacks_is_escaped():
-    run = Simulator(MEAN, Population([0.4, 0.5], owner=["東", "西"])).run(0)
+NAMED = Population([0.4, 0.5], owner=["東", "西"])
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        lambda: Simulator(MEAN, NAMED).run(0),
+        lambda: certify(MEAN, NAMED, NAMED.y),
+        lambda: find_manipulation(MEAN, NAMED),
+        lambda: sweep(lambda seed: {"東": 1}),
+        lambda: audit(pd.DataFrame({"東": [1, 2, 9]}), "東", effort=0.02),
+    ],
+)
+def test_a_name_that_the_console_lacks_is_escaped(result):
     console = io.TextIOWrapper(io.BytesIO(), "cp1252")
     with contextlib.redirect_stdout(console):
-        print(run, flush=True)
-    assert b"agent '\\u6771'" in console.buffer.getvalue()
+        print(result(), flush=True)
+    assert b"\\u6771" in console.buffer.getvalue()
 
 
 def test_names_are_written_as_gambit_reads_them(tmp_path, monkeypatch):

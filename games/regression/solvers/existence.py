@@ -41,4 +41,6 @@ def require_fit(loss: Loss, design: Array, reports: Array, scores: Array) -> Non
                 f"the reports of {ends} in row{'s' * (len(rows) > 1)} {listed} are separable by the"
                 " features, so the weights would grow for ever. Add a regularizer, such as Ridge(1)"
             )
-        raise NoFit(f"no fit exists under {loss!r}: {cause}")
+        raise NoFit(
+            f"no fit exists under {loss!r}: {cause}", rows.tolist() if np.ptp(reports) else ()
+        )
