@@ -13,7 +13,7 @@ from ..scenarios.sweeps.folder import Folder
 from ..scenarios.sweeps.rows import row_of
 from ..scenarios.sweeps.sweep import TABLES, checked_jobs
 from ..scenarios.sweeps.work import single_run
-from ..sim import Run, Solution
+from ..sim import Phase, Run, Solution, evaluate
 from .catalogue import refuse_study
 from .figures import SWEEP_FIGURES, draw_sweep
 from .main import FAILED, OK
@@ -93,12 +93,14 @@ def _record(result: Run | Solution, row: dict[str, Any]) -> dict[str, Any]:
     record["certificate"] = str(result.certificate)
     if isinstance(result, Run):
         record["period"] = result.cycle.period if result.cycle else None
-        record["phases"] = [
-            {key: getattr(phase, key) for key in ("cause", "began", "status", "rounds", "moves")}
-            | {"ratio": phase.outcome.ratio if row["q"] is None else phase.ratio_at(row["q"])}
-            for phase in result.phases
-        ]
+        record["phases"] = [_phase_record(phase, row["q"]) for phase in result.phases]
     return record
+
+
+def _phase_record(phase: Phase, q: float | None) -> dict[str, Any]:
+    outcome = phase.outcome if q is None else evaluate(phase.game, phase.people, phase.reports, q)
+    facts = {key: getattr(phase, key) for key in ("cause", "began", "status", "rounds", "moves")}
+    return facts | {key: getattr(outcome, key) for key in ("ratio", "risk_name", "benchmark")}
 
 
 def _write_run(

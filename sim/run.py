@@ -144,13 +144,21 @@ class Phase(Played):
         replayed = zip(rounds, self._trace.replay(self.start, rounds), strict=True)
         return convergence_rate(self._match, replayed, False)
 
-    def _summary(self, deadline: float) -> str:
+    @property
+    def _scale(self) -> str:
+        """What its figures are measured in."""
+        risk, benchmark = self.outcome.risk_name, self.outcome.benchmark
+        return f"in mean {risk}" + (f", against the best {benchmark}" if benchmark else "")
+
+    def _summary(self, deadline: float, with_scale: bool) -> str:
         """The phase in one line."""
         parts = [self._headline()]
         if self._long_run:
             parts.append(self._long_run_text(deadline))
         elif self.outcome.benchmark is not None:
             parts.append(f"ratio {ratio_text(self.outcome)}")
+        if with_scale and len(parts) > 1:
+            parts[-1] += f" ({self._scale})"
         return "; ".join([*parts, f"bounds {self.bounds_words.line}"])
 
 
@@ -221,10 +229,11 @@ class Run(Played):
         lines = super().details()
         if idle := (clock := self.phases[-1]._ended) - self.rounds:
             lines.append(("clock", f"round {clock:,}, counting {idle:,} idle ones before events"))
+        scales_differ = len(self.phases) > 1 and len({phase._scale for phase in self.phases}) > 1
         for k, phase in enumerate(self.phases if len(self.phases) > 1 else ()):
             cause = f"after round {phase.began}, {phase.cause}" if k else "from the start"
-            summary = phase._summary(time.monotonic() + PRINT_SECONDS / len(self.phases))
-            lines.append((f"phase {k}", f"{cause}: {summary}"))
+            deadline = time.monotonic() + PRINT_SECONDS / len(self.phases)
+            lines.append((f"phase {k}", f"{cause}: {phase._summary(deadline, scales_differ)}"))
         return lines
 
 

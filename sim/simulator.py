@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..agents.checks import as_tuple, require_callable, require_number, whole_number
 from ..agents.columns import same_kind
-from ..games import Game
+from ..games import Game, NoFit
 from ..games.arrays import ALL, Array, Indices, Values, frozen
 from .budget import MAX_ROUNDS as MAX_ROUNDS
 from .budget import Budget
@@ -177,7 +177,15 @@ class Simulator:
     def _advance(self, until: int, budget: Budget, halt: Callable[[], bool], told: bool) -> None:
         loop, before = self._loop, self._loop.clock
         loop.listener = self._tell_move if told else None
-        loop.advance(until, halt)
+        try:
+            loop.advance(until, halt)
+        except NoFit as error:
+            if not np.array_equal(loop.board.reports, loop.start):
+                error.add_note(
+                    "Play led to such reports. Bounds that keep every report strictly inside"
+                    " the loss's range would prevent it."
+                )
+            raise
         budget.charge(loop.clock - before)
         if told and loop.clock > before:
             self._unread.append(RoundEnd(loop.clock, self.reports))

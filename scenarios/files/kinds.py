@@ -1,4 +1,8 @@
-"""From `{kind = "ridge", l2 = 1}` to `Ridge(l2=1)`: a constructor's signature is its schema."""
+"""From `{kind = "ridge", l2 = 1}` to `Ridge(l2=1)`: a constructor's signature is its schema.
+
+pydantic checks each value. Its discriminated unions are not used to choose the kind: their errors
+put the tags in the key (`lp.regularizer.ridge.l1`), and cannot say which kind a stray key is for.
+"""
 
 import inspect
 from collections.abc import Callable, Mapping

@@ -130,5 +130,5 @@ def _cell(name: object, value: Any) -> Any:
 
 def error_row(error: Exception) -> Row:
     """The row of a run that raised."""
-    sentences = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]
-    return {"status": ERROR, ERROR: ". ".join(sentences)}
+    text, notes = f"{type(error).__name__}: {error}", " ".join(getattr(error, "__notes__", ()))
+    return {"status": ERROR, ERROR: f"{text.rstrip('.')}. {notes}" if notes else text}

@@ -250,3 +250,9 @@ def test_one_open_end_is_still_bounds(cli):
     toml = "game = { mechanism = 'cfa', gamma = 1, advice = 0, bounds = [0, inf] }"
     for _ in "first", "again":
         assert cli("run", "s.toml", "--json", "--out", "out", toml=toml)["bounds"] == [0, "inf"]
+
+
+def test_each_phase_names_its_scale(cli):
+    toml = "population.n = 9\n[[events]]\nkind = 'change-game'\ngame.mechanism = 'poisson'"
+    phases = cli("run", "s.toml", "--json", toml=toml)["phases"]
+    assert [phase["risk_name"] for phase in phases] == ["squared error", "Poisson deviance"]

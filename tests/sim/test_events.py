@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bestreply.agents import BestResponse, Honest, Learner, Population
-from bestreply.games import CFA, Game, LpRegression, Within
+from bestreply.games import CFA, Game, Logistic, LpRegression, Regression, Within
 from bestreply.scenarios import synthetic
 from bestreply.sim import (
     Change,
@@ -110,3 +110,11 @@ def test_a_bad_event_is_named_and_loses_nothing(event, message):
     with pytest.raises(ValueError, match=message):
         simulator.run()
     assert simulator.result().reports == pytest.approx([0, 1])
+
+
+@pytest.mark.parametrize(("rule", "named"), [(Regression(Logistic()), 1), (LpRegression(3), 0)])
+def test_phases_on_different_scales_name_them(rule, named):
+    people = Population([0.2, 0.7, 0.6], [0, 1, 3])
+    text = str(Simulator(Game(LpRegression()), people, events=[ChangeGame(rule)]).run())
+    for risk in "squared error", "Logistic deviance":
+        assert text.count(f"(in mean {risk}, against the best linear fit)") == named

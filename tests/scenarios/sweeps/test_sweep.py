@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from bestreply.agents import Population
-from bestreply.games import Game, LpRegression
+from bestreply.games import Game, Logistic, LpRegression, Regression
 from bestreply.scenarios import Scenario, compare, sweep, synthetic
 from bestreply.scenarios.files.seeds import short_seed
-from bestreply.sim import Simulator, equilibrium
+from bestreply.sim import Simulator, Simultaneous, equilibrium
 
 SMALL = {"n": 10, "d": 1}
 
@@ -133,3 +133,16 @@ def test_the_users_code_gets_its_arrays_as_arrays():
     people = {"source": lambda y: Population(2 * y), "y": np.array([1, 2])}
     scenario = Scenario(people, {"bounds": (np.zeros(2), np.int64(5))})
     assert scenario.run().people.y.tolist() == [2, 4]
+
+
+def test_play_that_leaves_no_fit_says_so():
+    def play(seed, lo):
+        game = Game(Regression(Logistic()), (lo, 1 - lo))
+        return Simulator(game, Population([0.3] * 4), Simultaneous(), start=[0.9] * 4)
+
+    runs = sweep(play, {"lo": [0, 0.01]}).runs
+    assert runs["status"].tolist() == ["error", "cycle"]
+    assert "every report is 0. Play led to such reports." in runs["error"][0]
+    game, zeros = Game(Regression(Logistic())), Population([0, 0])
+    error = sweep(lambda seed: Simulator(game, zeros, tol=1e-6)).runs["error"][0]
+    assert error.endswith("every report is 0")
