@@ -23,7 +23,7 @@ class Damped(Strategy):
     """Goes the share `step` of the way to its best response."""
 
     step: float = 0.5
-    deterministic = True
+    deterministic = elementwise = True
 
     def __post_init__(self) -> None:
         require_number(self.step, "step", 0, 1, open_=True)
@@ -47,6 +47,10 @@ class Noisy(Strategy):
     def strategic(self) -> bool:  # type: ignore[override]
         return bool(declared(self.base, "strategic"))
 
+    @property
+    def elementwise(self) -> bool:  # type: ignore[override]
+        return bool(declared(self.base, "elementwise") and declared(self.base, "deterministic"))
+
     def __call__(self, view: View) -> Any:
         noise = view.rng_if(lambda: self.sd > 0).normal(0.0, self.sd, np.shape(view.report))
         return view.allowed(self.base(view) + noise)
@@ -59,11 +63,12 @@ class Noisy(Strategy):
 class TruthBiased(Strategy):
     """Best-responds, but tells the truth whenever that is as good."""
 
-    deterministic = True
+    deterministic = elementwise = True
 
     def __call__(self, view: View) -> Any:
         best = view.best_response()
-        return view.label if view.cost(view.label) <= view.cost(best) * (1 + 1e-12) else best
+        as_good = view.cost(view.label) <= view.cost(best) * (1 + 1e-12)
+        return np.where(as_good, view.label, best)[()]
 
 
 @dataclass(frozen=True)
@@ -71,14 +76,13 @@ class Cautious(Strategy):
     """Stays put while every prediction is within `radius` of its peak, in the labels' units."""
 
     radius: float
-    deterministic = True
+    deterministic = elementwise = True
 
     def __post_init__(self) -> None:
         require_number(self.radius, "radius", 0)
 
     def __call__(self, view: View) -> Any:
-        content = np.all(abs(view.prediction - view.peak) < self.radius)
-        return view.report if content else view.best_response()
+        return view.best_response(only_if=abs(view.prediction - view.peak) >= self.radius)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ class Exaggerate(Strategy):
     shift: float = 0.0
     centre: float = 0.0
     strategic = False
-    deterministic = True
+    deterministic = elementwise = True
 
     def __post_init__(self) -> None:
         for name in ("factor", "shift", "centre"):

@@ -68,8 +68,11 @@ class View(Protocol):
     def cost(self, report: Any = None) -> float:
         """Its expected cost: now, or if it alone changed to `report`."""
 
-    def best_response(self) -> Any:
-        """Its best report: the standing one if that is as good, within the run's tolerance."""
+    def best_response(self, only_if: Any = True) -> Any:
+        """Its best report: the standing one if that is as good, within the run's tolerance.
+
+        It is also the standing one, at no cost in time, unless `only_if` is true on some row.
+        """
 
     def allowed(self, report: Any) -> Any:
         """The allowed report that is nearest to `report`."""
@@ -80,7 +83,7 @@ class View(Protocol):
 
 class Strategy(
     Guarded,
-    claims=dict.fromkeys(("strategic", "deterministic", "defers_to"), ("__call__",)),
+    claims=dict.fromkeys(("strategic", "deterministic", "elementwise", "defers_to"), ("__call__",)),
 ):
     """A frozen value that many agents share. A plain function of the view is a strategy too."""
 
@@ -88,6 +91,10 @@ class Strategy(
     strategic: bool = True
     #: Whether the report depends on the view and its memory alone. Needed for `cycle` and `rest`.
     deterministic: bool = False
+    #: Whether one call can serve many agents who move at once. Every value of the view, costs too,
+    #: then has an entry for each of their rows, and there is no `name`, `memory` or `peer`. It may
+    #: draw one array from `rng`, of the report's shape.
+    elementwise: bool = False
     #: Whether all agents that hold this strategy are one player, whose view spans all their rows.
     joint: bool = False
     #: For a joint player: whether it minimises its pooled cost even if a member loses.
@@ -134,7 +141,7 @@ class Honest(Strategy):
     """Reports the true label."""
 
     strategic = False
-    deterministic = True
+    deterministic = elementwise = True
 
     def __call__(self, view: View) -> Any:
         return view.label
@@ -144,7 +151,7 @@ class Honest(Strategy):
 class BestResponse(Strategy):
     """Makes the report that serves it best, given everyone else's."""
 
-    deterministic = True
+    deterministic = elementwise = True
 
     def __call__(self, view: View) -> Any:
         return view.best_response()

@@ -93,6 +93,21 @@ class TakesTurns(Protocol):
 
 
 @runtime_checkable
+class SolvesCosts(TakesTurns, Protocol):
+    """A linear board that goes beyond the basic game, by the costs in its setting.
+
+    It takes the turns of all its `agents.solved`, although those with several rows may cycle. Its
+    `potential` allows for the costs of lying of those with one row.
+    """
+
+    def costly_equilibrium(self, strategic: Mask, tol: float) -> Array | None:
+        """Reports at which the gaps of `strategic` one-row agents are within `tol`, if any exist.
+
+        The other rows report the truth. The caller certifies the answer.
+        """
+
+
+@runtime_checkable
 class SolvesCoalitions(Protocol):
     """A board that knows the best response of several agents who pool their costs."""
 
@@ -100,6 +115,11 @@ class SolvesCoalitions(Protocol):
         self, rows: Indices, terms: CostTerms, members: Indices | None = None
     ) -> Reply | None:
         """`best_response` for a coalition. It hurts none of `members`, if given for each row."""
+
+
+def offers(board: "Board", protocol: type) -> bool:
+    """Whether `board` has the methods of one of the protocols above. `isinstance` is far slower."""
+    return issubclass(type(board), protocol)
 
 
 def expected(prospect: Prospect) -> Values:
@@ -205,14 +225,6 @@ class Board:
         None if the row cannot move its prediction that way at all.
         """
         raise NotImplementedError
-
-    def aims(self, rows: Indices) -> Array:
-        """What `aim` gives for each of `rows` alone, or its present report if it cannot move."""
-        aimed = self.reports[rows]
-        for place, row in enumerate(rows.tolist()):
-            if (report := self.aim(row)) is not None:
-                aimed[place] = report
-        return aimed
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         """A report that minimises the cost on an agent's `rows`, or None if no exact rule applies.

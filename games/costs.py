@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Values
+from .arrays import EPS, Array, Indices, Mask, Values
+
+#: An agent whose reward and cost for a lie differ by this share or less is indifferent.
+INDIFFERENCE = 1e-12
 
 
 class CostTerms(NamedTuple):
@@ -51,6 +54,37 @@ class CostTerms(NamedTuple):
         return self.weights(errors) * by_error, self.lie_cost * by_lie
 
 
+class CostTable(NamedTuple):
+    """Every agent's cost: the `terms` of each kind, as a row, and each agent's kind.
+
+    What is not known is NaN. Of a user's own single-peaked cost, only a `lie_cost` of 0 is known.
+    """
+
+    terms: Array
+    kinds: Indices
+
+    def of(self, agents: Indices) -> CostTerms:
+        """The terms of `agents`: numbers if there is only one kind, and otherwise arrays."""
+        if len(self.terms) == 1:
+            return CostTerms(*self.terms[0].tolist())
+        return CostTerms(*self.terms.T[:, self.kinds[agents]])
+
+    @property
+    def built_in(self) -> Mask:
+        """The agents whose whole cost is known."""
+        return np.asarray(np.isfinite(self.terms).all(axis=1))[self.kinds]
+
+    @property
+    def known_lie_cost(self) -> Mask:
+        """The agents for whom one row's best response follows from the table."""
+        return np.asarray(np.isfinite(CostTerms(*self.terms.T).lie_cost)[self.kinds])
+
+    @property
+    def quadratic(self) -> Mask:
+        """The agents whose cost is one sum of squares."""
+        return np.array([CostTerms(*row).quadratic for row in self.terms.tolist()])[self.kinds]
+
+
 class Deviation(NamedTuple):
     """One player's move: it adds `step` to its `lies`, which adds `shift` to its `errors`.
 
@@ -78,8 +112,10 @@ class Deviation(NamedTuple):
         """
         terms, errors, shift, lies, step, rounding = self
         if terms.quadratic:
-            vectors = map(np.atleast_1d, (errors, shift, lies, step))
-            return quadratic_share(*vectors, terms.lie_cost / terms.over, influence)  # type: ignore[call-arg,arg-type]
+            ridge = terms.lie_cost / terms.over
+            fall = -np.dot(errors, shift) - ridge * np.dot(lies, step)
+            shifts, steps = np.dot(shift, shift), ridge * np.dot(step, step)
+            return float(quadratic_share(fall, shifts, steps, influence))
         errors = errors + np.copysign(rounding, shift)
 
         def rise(log_share: float) -> float:
@@ -97,13 +133,13 @@ class Deviation(NamedTuple):
         return float(np.exp(bisect(rise, least, -1e-9, xtol=1e-3)))
 
 
-def quadratic_share(
-    errors: Values, shift: Values, lies: Values, step: Values, lie_cost: float, influence: float
-) -> float:
-    """`Deviation.share_wanted` for a sum of squares. Written so that Numba can compile it."""
-    fall = -(errors @ shift) - lie_cost * (lies @ step)
-    curvature = (shift @ shift) / influence + lie_cost * (step @ step)
-    return float(min(max(fall / curvature, 0.0), 1.0)) if curvature else 0.0
+def quadratic_share(fall: float, shifts: float, steps: float, influence: float) -> float:
+    """`Deviation.share_wanted` for a sum of squares. Numba can compile it.
+
+    A share s of the move lowers the cost by 2s · `fall` − s² · (`shifts` + `steps`).
+    """
+    curvature = shifts / influence + steps
+    return min(max(fall / curvature, 0.0), 1.0) if curvature else 0.0
 
 
 def best_report(
@@ -125,7 +161,7 @@ def best_report(
         lie = max(lie - lie_cost / (2 * reward) / abs(slope), 0.0)
     elif lie_power == 2:
         lie = min(lie, reward / (2 * lie_cost)) if lie_cost else lie
-    elif abs(reward - lie_cost) <= 1e-12 * reward:  # indifferent along the way
+    elif abs(reward - lie_cost) <= INDIFFERENCE * reward:  # indifferent along the way
         lie = min(max(side * (report - label), 0.0), lie)
     elif reward < lie_cost:
         lie = 0.0

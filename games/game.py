@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .adapters import as_mechanism
 from .arrays import Array, Indices, finite, frozen, real_numbers
+from .costs import CostTable
 from .mechanism import Mechanism, checked_labels
 from .setting import Setting
 
@@ -74,6 +75,7 @@ class Game:
         peaks: Array,
         default_preferences: bool = True,
         single_peaked: bool = True,
+        costs: CostTable | None = None,
     ) -> Setting:
         """Apply the game's rules to a population's rows."""
         choices = self._choices(y)
@@ -93,7 +95,8 @@ class Game:
         if choices is not None:
             inside = (lo[:, None] <= choices) & (choices <= hi[:, None])
             choices = frozen(np.where(inside, choices, y[:, None]))
-        return Setting(x, y, owner, lo, hi, choices, peaks, default_preferences, single_peaked)
+        wants = peaks, default_preferences, single_peaked, costs
+        return Setting(x, y, owner, lo, hi, choices, *wants)
 
     def _given_bounds(self, bounds: Bounds, y: Array) -> Sequence[ArrayLike]:
         """A function's bounds are cut down to the mechanism's domain. Fixed ones must lie in it."""

@@ -1,6 +1,7 @@
 """Games whose predictions are linear in the reports: z = Hr."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +9,9 @@ from numpy.typing import ArrayLike
 from .adapters import FixedPredictions
 from .arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
 from .board import NATIVE_TOL, Board, Prospect, Reply
-from .costs import CostTerms, best_report
-from .linear_responses import OwnProblem
+from .costs import CostTerms
+from .linear_agents import LinearAgents
+from .linear_responses import OwnProblem, aimed_report, costly_reply, unsettled
 from .mechanism import Mechanism
 from .setting import Setting
 
@@ -19,13 +21,16 @@ class LinearBoard(Board):
 
     tol = NATIVE_TOL
     move_work = 200.0
+    #: H's diagonal.
+    slopes: Array
 
-    def own_slope(self, row: int) -> float:
-        """Hᵢᵢ."""
+    @property
+    def agents(self) -> LinearAgents:
+        """Its agents on arrays, shared among the boards of one setting."""
         raise NotImplementedError
 
     def own_block(self, rows: Indices) -> tuple[Array, Array]:
-        """Two factors whose product is H on `rows` × `rows`. The first has orthonormal columns."""
+        """A span and an image: H on `rows` × `rows` is spanᵀ · image, and span · spanᵀ = I."""
         raise NotImplementedError
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
@@ -36,48 +41,53 @@ class LinearBoard(Board):
 
     def shift(self, rows: Rows, step: Values) -> Values:
         if isinstance(rows, int):
-            return self.own_slope(rows) * step
-        left, right = self.own_block(self._indices(rows))
-        return left @ (right @ step)
+            return self.slopes.item(rows) * step
+        span, image = self.own_block(self._indices(rows))
+        return image @ step @ span
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         if not isinstance(rows, int):
             return self.joint_response(self._indices(rows), terms)
-        setting, slope, report = self.setting, self.own_slope(rows), self.reports.item(rows)
+        setting, slope, report = self.setting, self.slopes.item(rows), self.reports.item(rows)
         miss = float(setting.peaks.item(rows) - self.predictions(rows))
-        given, ends = (report, setting.y.item(rows), miss), (setting.lo[rows], setting.hi[rows])
-        best = best_report(*given, slope, *ends, *terms)
-        size = abs(slope) or 1.0
-        full = terms._replace(lie_cost=terms.lie_cost / size)
-        gap = abs(best_report(*given, slope / size, *ends, *full) - report)
-        return Reply(np.float64(best), True, max(gap, abs(slope * (best - report))))
+        ends = setting.lo.item(rows), setting.hi.item(rows)
+        best, gap = costly_reply(report, setting.y.item(rows), miss, slope, *ends, *terms)
+        return Reply(np.float64(best), True, gap)
 
     def joint_response(
         self, rows: Indices, terms: CostTerms, members: Indices | None = None
     ) -> Reply | None:
         """As in `SolvesCoalitions`."""
-        setting = self.setting
-        report, y, lo, hi = self.reports[rows], setting.y[rows], setting.lo[rows], setting.hi[rows]
+        setting, report, (span, image) = self.setting, self.reports[rows], self.own_block(rows)
         miss = setting.peaks[rows] - self.predictions(rows)
-        left, right = self.own_block(rows)
-        problem = OwnProblem(left, right, miss, report - y, lo - report, hi - report, terms)
+        if terms.quadratic and members is None:
+            from .linear_kernel import quadratic_reply
+
+            given = self._indices(rows), setting.y, setting.lo, setting.hi, miss
+            gap = quadratic_reply(span, image, terms.lie_cost / terms.over, *given, report)[0]
+            if np.isnan(gap):
+                raise unsettled()
+            return Reply(report, True, gap)
+        y, lo, hi = setting.y[rows], setting.lo[rows], setting.hi[rows]
+        problem = OwnProblem(span.T, image, miss, report - y, lo - report, hi - report, terms)
         if (step := problem.solve(members)) is None:
             return None
         # Adding the step back may miss a bound, or the truth, by rounding.
         best = np.where(step == -problem.lie, y, report + step)
         best = np.where(step <= problem.lo, lo, np.where(step >= problem.hi, hi, best))
-        return Reply(np.minimum(np.maximum(best, lo), hi), terms.quadratic and members is None)
+        return Reply(np.minimum(np.maximum(best, lo), hi))
 
     def _indices(self, rows: slice | Indices) -> Indices:
-        return np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows
+        """`rows` as the one type of array that kernels are compiled for."""
+        if isinstance(rows, slice):
+            return np.arange(len(self.reports))[rows]
+        return rows if rows.flags.carray and rows.dtype == np.intp else rows.astype(np.intp)
 
     def aim(self, row: int) -> float | None:
-        """clip(r + (t − z)/Hᵢᵢ)."""
-        if not (slope := self.own_slope(row)):
-            return None
-        setting = self.setting
-        free = self.reports[row] + (setting.peaks[row] - self.predictions(row)) / slope
-        return float(min(max(free, setting.lo[row]), setting.hi[row]))
+        setting, slope = self.setting, self.slopes.item(row)
+        miss = float(setting.peaks.item(row) - self.predictions(row))
+        ends = setting.lo.item(row), setting.hi.item(row)
+        return aimed_report(self.reports.item(row), miss, slope, *ends) if slope else None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,13 +126,24 @@ class _MatrixBoard(LinearBoard):
     def __init__(self, mechanism: LinearMap, setting: Setting, reports: Array) -> None:
         super().__init__(mechanism, setting, reports)
         self._matrix = mechanism.matrix
-        self.direction = np.sign(self._matrix.diagonal())
+        self.slopes = self._matrix.diagonal().copy()
+        self.direction = np.sign(self.slopes)
 
     def predictions(self, rows: Rows = ALL) -> Values:
         return self._matrix[rows] @ self.reports
 
-    def own_slope(self, row: int) -> float:
-        return float(self._matrix[row, row])
+    @property
+    def agents(self) -> LinearAgents:
+        setting, factorise = self.setting, partial(_factors, self._matrix)
+        return setting.remember(
+            (id(self._matrix), "agents"), lambda: LinearAgents(setting, self.slopes, factorise)
+        )
 
     def own_block(self, rows: Indices) -> tuple[Array, Array]:
-        return np.eye(len(rows)), self._matrix[np.ix_(rows, rows)]
+        span, image = _factors(self._matrix, rows[None])
+        return span[0], image[0]
+
+
+def _factors(matrix: Array, rows: Indices) -> tuple[Array, Array]:
+    image = matrix[rows[:, :, None], rows[:, None, :]]
+    return np.eye(rows.shape[1]) + np.zeros_like(image), image

@@ -3,14 +3,38 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import ALL, EPS, Array, Indices, Rows, Values, finite, frozen
+from .costs import CostTable, CostTerms
 
 T = TypeVar("T")
+
+
+class Group(NamedTuple):
+    """Some agents with all their rows, agent by agent. `sizes` is None if each has one."""
+
+    agents: Indices
+    rows: Indices
+    sizes: Indices | None = None
+
+    @property
+    def row_each(self) -> bool:
+        """Whether each agent has one row."""
+        return self.sizes is None
+
+    def by_row(self, values: Values) -> Values:
+        """Each agent's value, on each of its rows."""
+        return values if self.sizes is None else np.repeat(values, self.sizes)
+
+    def by_agent(self, combine: np.ufunc, values: Values) -> Values:
+        """The values on each agent's rows, combined."""
+        if self.sizes is None:
+            return values
+        return combine.reduceat(values, self.sizes.cumsum() - self.sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +45,7 @@ class Setting:
     where reports are unbounded. `choices`, if reports are finite, is rows × options, with
     repeats. `default_preferences` says that every agent minimises the mechanism's own risk on its
     true labels, and lies for free. `single_peaked` says only that each wants its predictions near
-    their peaks, and lies for free.
+    their peaks, and lies for free. `costs` gives the rest, by default squared error.
     """
 
     x: Array
@@ -33,12 +57,38 @@ class Setting:
     peaks: Array
     default_preferences: bool = True
     single_peaked: bool = True
+    costs: CostTable | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def sizes(self) -> Indices:
         """How many rows each agent holds."""
         return np.bincount(self.owner)
+
+    @property
+    def row_each(self) -> bool:
+        """Whether each agent has one row. Its number is then its row's."""
+        return int(self.owner[-1]) == len(self.owner) - 1
+
+    @cached_property
+    def _by_agent(self) -> tuple[Indices, Indices]:
+        """The rows in order of their agents, and where each agent's start."""
+        return np.argsort(self.owner, kind="stable"), self.sizes.cumsum() - self.sizes
+
+    def group(self, agents: Indices) -> Group:
+        """`agents` with their rows."""
+        if self.row_each:
+            return Group(agents, agents)
+        (rows, starts), sizes = self._by_agent, self.sizes[agents]
+        if (total := sizes.sum()) == len(agents):
+            return Group(agents, rows[starts[agents]])
+        offsets = np.repeat(starts[agents] - (sizes.cumsum() - sizes), sizes)
+        return Group(agents, rows[offsets + np.arange(total)], sizes)
+
+    @cached_property
+    def cost_table(self) -> CostTable:
+        """`costs`, or their default."""
+        return self.costs or CostTable(np.array([CostTerms()]), np.zeros_like(self.sizes))
 
     @cached_property
     def scale(self) -> float:

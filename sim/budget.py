@@ -1,15 +1,8 @@
 """How long one call of `run` may play. Work is counted, not timed, so that results repeat."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 from ..agents.checks import whole_number
-from ..games import Board
-from ..games.board import TakesTurns
-from .match import Match
-
-if TYPE_CHECKING:
-    from .play import TurnLoop
+from ..games.board import TakesTurns, offers
+from .play import TurnLoop
 
 #: The default budget in rounds, and the work that it runs on to where play must converge.
 MAX_ROUNDS = 20_000
@@ -19,37 +12,16 @@ MAX_WORK = 1e10
 _STEP, _PLAIN_TURN, _RECORDING, _SOLVER_FIT = 25_000, 20_000, 50, 5_000_000
 
 
-@dataclass(slots=True)
-class Work:
-    """What a phase has done so far, besides its moves."""
-
-    #: Whether everyone so far has moved alone, and seen the present reports.
-    one_at_a_time: bool
-    #: Rounds judged, kernel calls, and other passes through Python over whole arrays.
-    steps: int = 0
-    plain_turns: int = 0
-    kernel_turns: int = 0
-
-
-def _work(loop: "TurnLoop") -> float:
+def _work(loop: TurnLoop) -> float:
     board, work = loop.board, loop.work
     rows, features = board.setting.x.shape
     look = features + 10
-    refit = 2500 + rows * look**2 / 3 if isinstance(board, TakesTurns) else _SOLVER_FIT
+    refit = 2500 + rows * look**2 / 3 if offers(board, TakesTurns) else _SOLVER_FIT
     return float(
         work.steps * (_STEP + 5 * rows)
         + work.plain_turns * _PLAIN_TURN
         + work.kernel_turns * look
         + loop.recorder.count * (_RECORDING + (getattr(board, "move_work", None) or refit))
-    )
-
-
-def potential_of(match: Match, board: Board) -> float | None:
-    """What every lone move towards a best response lowers, if this game has such a thing."""
-    return (
-        board.potential(match.players.strategic_rows)
-        if match.basic[match.players.strategic].all()
-        else None
     )
 
 
@@ -64,7 +36,7 @@ class Budget:
         self._other_work = 0.0
         self._has_potential: bool | None = None
 
-    def rounds_left(self, loop: "TurnLoop") -> int:
+    def rounds_left(self, loop: TurnLoop) -> int:
         """How many more rounds `loop` may play, as things stand."""
         if self._may_run_on and loop is not self._loop:
             self._other_work += (_work(self._loop) if self._loop else 0.0) - _work(loop)
@@ -79,8 +51,8 @@ class Budget:
         """Take rounds that were just played off the budget."""
         self._left -= rounds
 
-    def _converges(self, loop: "TurnLoop") -> bool:
+    def _converges(self, loop: TurnLoop) -> bool:
         if self._has_potential is None:
-            self._has_potential = potential_of(loop.match, loop.board) is not None
+            self._has_potential = loop.match.potential(loop.board) is not None
         steady = loop.work.one_at_a_time and not loop.referee.cycle
         return self._has_potential and steady and loop.referee.predictable()

@@ -9,6 +9,7 @@ from ..games import Board, CostTerms
 from ..games.arrays import EPS, Array, Indices, Mask, Values, finite, frozen
 from ..games.board import Prospect
 from ..games.claims import claimed, keeps
+from ..games.costs import CostTable
 from .players import Players
 
 _SQUARED, _ABSOLUTE = Squared(), Absolute()
@@ -29,6 +30,12 @@ class Costs:
         peaked = [claimed(p, "single_peaked", Preference) for p in self._preferences]
         #: Whether an agent wants only its predictions near their peaks, and lies for free.
         self.single_peaked: Mask = np.array(peaked, dtype=bool)[people.preferences.codes]
+        rows = [
+            terms or (np.nan, np.nan, np.nan, 0.0 if free else np.nan, np.nan)
+            for terms, free in zip(self._terms, peaked, strict=True)
+        ]
+        #: All that is known of every agent's cost, as plain data.
+        self.table = CostTable(np.array(rows, dtype=float), people.preferences.codes)
 
     def _by_preference(self) -> Iterator[tuple[int, Indices]]:
         """Each preference's code, with the rows of the agents who hold it."""

@@ -6,11 +6,15 @@ from ..agents import Population
 from ..agents.checks import whole_number
 from ..games import Board, Game
 from ..games.arrays import Array, Mask
+from ..games.board import SolvesCosts, offers
+from ..games.linear import LinearBoard
 from .costs import Costs
 from .players import Players
 from .precision import Precision
 
 SEARCH_BUDGET = 200
+#: Fewer agents than this are taken one by one, with the same result and nothing more to compile.
+MANY = 16
 
 
 class Match:
@@ -37,7 +41,7 @@ class Match:
         self.costs = costs = Costs(people, self.players, game.mechanism.q)
         peaked = bool(costs.single_peaked.all())
         self.setting = game.setting(
-            people.x, people.y, people.owner, costs.peaks(), costs.default, peaked
+            people.x, people.y, people.owner, costs.peaks(), costs.default, peaked, costs.table
         )
         self.precision = Precision(game.mechanism, self.setting, tol)
         #: Whether a player is as in the basic game: one row, continuous reports, a single peak.
@@ -58,6 +62,29 @@ class Match:
                 f"bounds must be finite for {self.game.mechanism!r}, but are not in row"
                 f" {loose.argmax()}: an agent who lies for free exaggerates until a bound stops it"
             )
+
+    def solved(self, board: Board) -> Mask:
+        """The agents, each a player alone, whose best responses `board` gives on arrays."""
+        if not isinstance(board, LinearBoard):
+            return np.zeros(len(self.people), dtype=bool)
+        return board.agents.solved & self.players.alone
+
+    def potential(self, board: Board) -> float | None:
+        """What every lone move towards a best response lowers, if this game has such a thing."""
+        has_one = self.all_basic or self.only_lying_costs(board)
+        return board.potential(self.players.strategic_rows) if has_one else None
+
+    @property
+    def all_basic(self) -> bool:
+        """Whether every strategic player is as in the basic game."""
+        return bool((self.basic | ~self.players.strategic).all())
+
+    def only_lying_costs(self, board: Board) -> bool:
+        """Whether they are so but for costs of lying, which `board` can solve."""
+        players = self.players
+        return offers(board, SolvesCosts) and bool(
+            ((self.solved(board) & players.one_row) | ~players.strategic).all()
+        )
 
     def board(self, reports: Array) -> Board:
         """A fresh board."""

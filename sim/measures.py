@@ -8,7 +8,6 @@ import numpy as np
 from ..agents import Population
 from ..games.arrays import Array, Indices
 from .analysis.direct import solve
-from .budget import potential_of
 from .match import Match
 from .outcome import exponent, risk_of
 from .progress import Progress
@@ -56,7 +55,7 @@ def history_columns(
             free = np.minimum(reports - setting.lo, setting.hi - reports) > near
             table[k] = (
                 gaps(match, board)[0].max(),
-                potential_of(match, board),
+                match.potential(board),
                 None if target is None else np.abs(z - target).max(),
                 *(
                     (counted & (np.bincount(people.owner, misses) == 0)).sum()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from ..agents.strategy import declared
 from ..games import Board, NoFit, Reply
 from ..games.arrays import Array, Values
 from ..games.board import SolvesCoalitions, expected
+from ..games.linear import LinearBoard
 from .gap import gap_of
-from .match import Match
+from .match import MANY, Match
 from .progress import check_time
 from .search import Search
 
@@ -56,6 +57,11 @@ def gaps(match: Match, board: Board) -> tuple[Array, bool]:
             return board.gaps(), True
         found[at_once] = board.gaps(match.people.first_rows[at_once])
         singly = match.players.strategic & ~at_once
+    if singly.any() and np.count_nonzero(solved := singly & match.solved(board)) >= MANY:
+        group = match.setting.group(np.flatnonzero(solved))
+        now = board.reports.take(group.rows), board.predictions(group.rows)
+        found[solved] = cast(LinearBoard, board).agents.replies(group, *now, tolerance)[1]
+        singly = singly & ~solved
     for player in singly.nonzero()[0].tolist():
         response = respond(match, board, player, tolerance)
         found[player] = response.gap

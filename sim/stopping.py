@@ -256,18 +256,3 @@ class Referee:
         except (pickle.PicklingError, TypeError, AttributeError):
             self._comparable = False
             return None, object() if self._random else None
-
-
-def whole_state(match: Match, board: Board, best: Mask, past: list[Array]) -> Array:
-    """What must recur in a cycle: the reports, and those that delayed agents have yet to see.
-
-    Of a best responder's several rows it takes only what the mechanism can see.
-    """
-    profiles = [board.reports.copy(), *(profile.copy() for profile in past)]
-    if len(match.people) < len(board.reports) or match.players.coalitions:
-        for player in np.flatnonzero(best & match.players.strategic & ~match.basic).tolist():
-            if match.costs.lies_freely(player):
-                rows = match.players.rows(player)
-                for profile in profiles:
-                    profile[rows] = board.visible(rows, profile[rows])
-    return np.concatenate(profiles) if past else profiles[0]

@@ -77,16 +77,30 @@ class Recorder:
             self._dropped[self._row_end(round)] += 1
         self.count += 1
 
-    def extend(self, rounds: Indices, rows: Indices, reports: Array) -> None:
-        """Record a kernel's moves, of one row each."""
+    def extend(self, rounds: Indices, rows: Indices, reports: Array, turns: Indices | None) -> None:
+        """Record many changed reports. Each is a move, unless `turns` says which go together."""
         kept = min(len(rows), self.room)
-        numbers = np.arange(self.count, self.count + kept)
+        if turns is None:
+            numbers, lost, count = (
+                np.arange(self.count, self.count + kept),
+                rounds[kept:],
+                len(rows),
+            )
+        else:
+            firsts = np.append(True, turns[1:] != turns[:-1])[: len(rows)]
+            kept = kept if kept == len(rows) else int(np.searchsorted(turns, turns[kept]))
+            numbers = firsts[:kept].cumsum() + (self.count - 1)
+            lost, count = rounds[kept:][firsts[kept:]], int(np.count_nonzero(firsts))
         self._keep(numbers, rounds[:kept], rows[:kept], reports[:kept])
-        if kept < len(rows):
-            self._run_out(int(rounds[kept]), int(rounds[-1]))
-            lost, counts = np.unique(self._row_end(rounds[kept:]), return_counts=True)
-            self._dropped.update(dict(zip(lost.tolist(), counts.tolist(), strict=True)))
-        self.count += len(rows)
+        if len(lost):
+            self._run_out(int(lost[0]), int(lost[-1]))
+            starts = np.append(0, np.flatnonzero(lost[1:] != lost[:-1]) + 1)
+            counts = np.diff(starts, append=len(lost))
+            for end, moves in zip(
+                self._row_end(lost[starts]).tolist(), counts.tolist(), strict=True
+            ):
+                self._dropped[end] += moves
+        self.count += count
 
     def _keep(self, moves: Indices, rounds: Indices, rows: Indices, reports: Array) -> None:
         self.room -= len(rows)

@@ -103,7 +103,9 @@ class Turn:
         asked = None if report is None else self.shaped(report)
         return self._match.costs.of_player(self._board, self._player, asked)
 
-    def best_response(self) -> Values:
+    def best_response(self, only_if: Values = True) -> Values:
+        if only_if is not True and not np.any(only_if):
+            return self.report
         return respond(self._match, self._board, self._player, self._ignore).report
 
     def allowed(self, report: Values) -> Values:

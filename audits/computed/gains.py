@@ -6,6 +6,7 @@ import numpy as np
 
 from ...games import Board
 from ...games.arrays import Array, Indices
+from ...games.linear import LinearBoard
 from ...sim.match import Match
 from ...sim.responses import respond
 from . import budgets
@@ -20,7 +21,7 @@ def lone_costs(rule: Candidate, match: Match, board: Board, order: Indices, budg
     Without exact best responses it is the least under a few simple lies.
     """
     people = match.people
-    if len(people) == len(people.y) and hasattr(board, "own_slope"):
+    if len(people) == len(people.y) and isinstance(board, LinearBoard):
         return _linear_costs(match, board)
     if not rule.exact:
         each = _SIMPLE_LIES * budgets.fit_work(people)
@@ -38,10 +39,9 @@ def lone_costs(rule: Candidate, match: Match, board: Board, order: Indices, budg
     return costs
 
 
-def _linear_costs(match: Match, board: Board) -> Array:
+def _linear_costs(match: Match, board: LinearBoard) -> Array:
     """All one-row agents at once: a report r moves one's own prediction by Hᵢᵢ · (r − y)."""
-    setting = match.setting
-    slopes = np.fromiter(map(board.own_slope, range(len(setting.y))), np.float64)  # type: ignore[attr-defined]
+    setting, slopes = match.setting, board.slopes
     miss = setting.y - board.predictions()
     reach = np.clip(miss, slopes * (setting.lo - setting.y), slopes * (setting.hi - setting.y))
     return np.asarray((miss - reach) ** 2)

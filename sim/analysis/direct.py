@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from ...agents import Population
 from ...games import Game, SolverError
 from ...games.arrays import ALL, Array, frozen
+from ...games.board import SolvesCosts
 from ...games.mechanism import is_strategyproof
 from ..certificate import certificate_of
 from ..match import Match
@@ -61,10 +62,16 @@ def solve(match: Match) -> Array | str:
         return "some agents are neither honest nor strategic"
     if not match.players.strategic.any():
         return setting.y
-    if match.basic[match.players.strategic].all():
+    if match.all_basic:
         if (reports := mechanism.equilibrium(setting, match.players.strategic_rows)) is not None:
             return frozen(setting.nearest_allowed(ALL, reports))
         reason = f"{mechanism!r} has none"
+    elif match.only_lying_costs(board := match.board(setting.y)):
+        enough = 0.01 * match.tolerance(board)
+        reports = cast(SolvesCosts, board).costly_equilibrium(match.players.strategic_rows, enough)
+        if reports is not None:
+            return frozen(setting.nearest_allowed(ALL, reports))
+        reason = "there is no equilibrium, since lies have no bound and cost too little to stop"
     else:
         reason = "a strategic agent has several rows, finite reports or a cost beyond its peak"
     safe = is_strategyproof(mechanism.guarantees(setting))

@@ -1,14 +1,19 @@
-"""Least squares and ridge in play: O(d) a turn, with no n × n matrix."""
+"""Least squares and ridge in play: O(d) a row, with no n × n matrix."""
+
+from functools import partial
 
 import numpy as np
 
 from ...arrays import ALL, Array, Indices, Mask, Rows, Values
 from ...board import WORK_PER_CALL, Moves
 from ...linear import LinearBoard
+from ...linear_agents import LinearAgents
+from ...linear_responses import unsettled
 from ...mechanism import Mechanism
 from ...setting import Setting
 from ..basis import Basis
 from . import least_squares_kernel as kernel
+from .least_squares_costs import Ramps, equilibrium_lies, ramps_of
 
 
 class LeastSquaresBoard(LinearBoard):
@@ -18,11 +23,11 @@ class LeastSquaresBoard(LinearBoard):
         self, mechanism: Mechanism, setting: Setting, reports: Array, basis: Basis
     ) -> None:
         self._basis = basis
-        self._q = basis.q
-        self._leverage = setting.remember((basis, "leverage"), lambda: kernel.leverages(basis.q))
+        self._q = q = basis.q
+        self.slopes = setting.remember((basis, "leverage"), lambda: np.einsum("ij,ij->i", q, q))
         # Measuring from a label keeps precision when the labels are far from zero.
         self._origin = float(setting.y[0]) if basis.intercept else 0.0
-        self.direction = np.sign(self._leverage)
+        self.direction = np.sign(self.slopes)
         super().__init__(mechanism, setting, reports)
 
     def reset(self, reports: Array) -> None:
@@ -34,49 +39,93 @@ class LeastSquaresBoard(LinearBoard):
         if isinstance(rows, int):
             kernel.move(self._q, self._c, self.reports, self._origin, self._age, rows, report)
         else:
-            self._c += (report - self.reports[rows]) @ self._q.take(self._indices(rows), axis=0)
-            self.reports[rows] = report
+            own = self._indices(rows)
+            made = np.full(len(own), report, dtype=float)
+            kernel.move_each(self._q, self._c, self.reports, self._origin, self._age, own, made)
 
     def predictions(self, rows: Rows = ALL) -> Values:
         if isinstance(rows, int):
             return kernel.predict(self._q, self._c, self._origin, rows)
-        block = self._q[rows] if isinstance(rows, slice) else self._q.take(rows, axis=0)
-        return block @ self._c + self._origin
+        if isinstance(rows, slice):
+            return self._q[rows] @ self._c + self._origin
+        own = self._indices(rows)
+        kernel.predict_each(self._q, self._c, self._origin, own, found := np.empty(len(own)))
+        return found
 
-    def own_slope(self, row: int) -> float:
-        return float(self._leverage[row])
+    @property
+    def agents(self) -> LinearAgents:
+        setting, factorise = self.setting, partial(_factors, self._q)
+        return setting.remember(
+            (self._basis, "agents"), lambda: LinearAgents(setting, self.slopes, factorise)
+        )
 
     def own_block(self, rows: Indices) -> tuple[Array, Array]:
-        key = self._basis, rows.tobytes()
-        return self.setting.remember(key, lambda: _factors(self._q[rows]))
+        def factors() -> tuple[Array, Array]:
+            span, image = (each[0] for each in _factors(self._q, rows[None]))
+            return span[kept := span.any(axis=1)], image[kept]
+
+        return self.setting.remember((self._basis, rows.tobytes()), factors)
 
     def visible(self, rows: Rows, report: Values) -> Values:
         """The projection of `report` on the span of its rows' features, which has the same Qᵀr."""
         if isinstance(rows, int):
             return report
         span = self.own_block(self._indices(rows))[0]
-        return span @ (report @ span)
+        return span @ report @ span
 
     def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
-        setting = self.setting
-        last = min(last, first + WORK_PER_CALL // max(1, len(self._c)))
-        room = min(last - first, 2 * len(order) + 4096)
-        turns, reports = np.empty(room, dtype=np.intp), np.empty(room)
-        stop, count = kernel.take_turns(
-            self._q, self._c, self.reports, self._origin, self._age, self._leverage,
-            setting.peaks, setting.lo, setting.hi, order, first, last, tol, turns, reports,
+        """As in `SolvesCosts`."""
+        setting, width = self.setting, max(1, len(self._c))
+        largest, room = 1, min(last - first, 2 * len(order) + 4096)
+        if not setting.row_each:
+            sizes = setting.sizes[setting.owner[order]]
+            largest = int(sizes.max())
+            room = min(room * largest, 2 * int(sizes.sum()) + 4096)
+        work = width if largest == 1 else largest * (width + 10) ** 2
+        last = min(last, first + 1 + WORK_PER_CALL // work)
+        turns, rows, made = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
+        stop, count, stride = kernel.take_turns(
+            self._q, self._c, self.reports, self._origin, self._age, self.slopes,
+            setting.y, setting.peaks, setting.lo, setting.hi, setting.owner,
+            None if largest == 1 and setting.single_peaked else setting.cost_table,
+            None if largest == 1 else self.agents.blocks,
+            order, first, last, tol, turns, rows, made,
         )  # fmt: skip
-        return Moves(stop, turns[:count], reports[:count])
+        if stop == first:
+            raise unsettled()
+        return Moves(stop, turns[:count], made[:count], rows[:count], stride)
 
-    def potential(self, strategic: Mask) -> float:
-        """Σ_strategic (r − t)² − min L, where min L = ‖r‖² − ‖Qᵀr‖², with ridge too."""
-        lies = (self.reports - self.setting.peaks)[strategic]
+    def _ramps(self, strategic: Mask) -> Ramps:
+        return ramps_of(self.setting, self.slopes, strategic)
+
+    def potential(self, strategic: Mask) -> float | None:
+        """Σ_strategic (r − t)² − min L, plus what lying costs, each at full influence.
+
+        min L = ‖r‖² − ‖Qᵀr‖², with ridge too.
+        """
+        setting, fines = self.setting, 0.0
+        if not setting.single_peaked:
+            if (charged := self._ramps(strategic).fines(self.reports - setting.y)) is None:
+                return None
+            fines = charged
+        lies = (self.reports - setting.peaks)[strategic]
         centred = self.reports - self._origin
-        return float(lies @ lies - (centred @ centred - self._c @ self._c))
+        return float(lies @ lies - (centred @ centred - self._c @ self._c) + fines)
+
+    def costly_equilibrium(self, strategic: Mask, tol: float) -> Array | None:
+        """As in `SolvesCosts`."""
+        setting, q = self.setting, self._q
+        y, lo, hi = setting.y, setting.lo, setting.hi
+        miss = setting.peaks - self._origin - q @ ((y - self._origin) @ q)
+        lies = equilibrium_lies(q, self.slopes, miss, self._ramps(strategic), tol)
+        if lies is None:
+            return None
+        return np.where(lies >= hi - y, hi, np.where(lies <= lo - y, lo, y + lies))
 
 
-def _factors(block: Array) -> tuple[Array, Array]:
-    """U and S²Uᵀ, for `block` = USVᵀ without the directions that are lost in rounding."""
-    span, values, _ = np.linalg.svd(block, full_matrices=False)
-    kept = values > 1e-7 * values.max(initial=0.0)
-    return span[:, kept], (span[:, kept] * values[kept] ** 2).T
+def _factors(q: Array, rows: Indices) -> tuple[Array, Array]:
+    """Uᵀ and S²Uᵀ for each `q`[rows[a]] = USVᵀ, with zeros for directions lost in rounding."""
+    left, values, _ = np.linalg.svd(q[rows], full_matrices=False)
+    kept = values > 1e-7 * values.max(axis=1, initial=0.0, keepdims=True)
+    span = left.transpose(0, 2, 1) * kept[:, :, None]
+    return span, span * values[:, :, None] ** 2

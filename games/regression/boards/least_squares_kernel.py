@@ -1,19 +1,12 @@
-"""The compiled turns of least squares. The plain loop calls the same `predict` and `move`."""
+"""The compiled turns of least squares. The Python loop calls the same `predict` and `move`."""
 
 import numpy as np
 
 from ...arrays import Array, Indices
-from ...compiled import compiled, inlined, report_gap
-
-
-@compiled
-def leverages(q: Array) -> Array:
-    """‖qᵢ‖² for each row: how far its prediction follows its own report."""
-    squares = np.zeros(len(q))
-    for row in range(len(q)):
-        for j in range(q.shape[1]):
-            squares[row] += q[row, j] * q[row, j]
-    return squares
+from ...compiled import compiled, inlined
+from ...costs import CostTable
+from ...linear_kernel import Blocks, one_row_reply, own_factors, quadratic_reply, ridge_of
+from ...linear_responses import free_reply
 
 
 @inlined
@@ -44,28 +37,75 @@ def move(
 
 
 @compiled
+def predict_each(q: Array, c: Array, origin: float, rows: Indices, predictions: Array) -> None:
+    """Write `predict` for each of `rows`."""
+    for k in range(len(rows)):
+        predictions[k] = predict(q, c, origin, rows[k])
+
+
+@compiled
+def move_each(
+    q: Array, c: Array, reports: Array, origin: float, age: Indices, rows: Indices, made: Array
+) -> None:
+    """`move`, for each of `rows` whose report changes."""
+    for k in range(len(rows)):
+        if made[k] != reports[rows[k]]:
+            move(q, c, reports, origin, age, rows[k], made[k])
+
+
+@compiled
 def take_turns(
     q: Array, c: Array, reports: Array, origin: float, age: Indices, leverage: Array,
-    peaks: Array, lo: Array, hi: Array, order: Indices, first: int, last: int, tol: float,
-    turns: Indices, moves: Array,
-) -> tuple[int, int]:  # fmt: skip
-    """`take_turns`, writing to `turns` and `moves`. Returns the next turn and the moves made."""
+    y: Array, peaks: Array, lo: Array, hi: Array, owner: Indices,
+    costs: CostTable | None, blocks: Blocks | None,
+    order: Indices, first: int, last: int, tol: float, turns: Indices, rows: Indices, made: Array,
+) -> tuple[int, int, float]:  # fmt: skip
+    """`TakesTurns.take_turns`, writing to `turns`, `rows` and `made` for as long as they have room.
+
+    Returns the next turn, the reports changed and the largest move. `costs` is None if all lie for
+    free, and `blocks` if each has one row: Numba then compiles nothing for them.
+    """
     count = before_pass = 0
-    place = first % len(order)
+    place, stride = first % len(order), 0.0
     for turn in range(first, last):
-        row = order[place]
-        pull = peaks[row] - predict(q, c, origin, row)
-        if report_gap(pull, reports[row], lo[row], hi[row]) > tol and leverage[row] > 0:
-            report = min(max(reports[row] + pull / leverage[row], lo[row]), hi[row])
-            if report != reports[row]:
-                move(q, c, reports, origin, age, row, report)
-                turns[count], moves[count] = turn, report
-                count += 1
-                if count == len(turns):
-                    return turn + 1, count
+        row, size = order[place], 1
+        if blocks is not None:
+            size = blocks.starts[owner[row] + 1] - blocks.starts[owner[row]]
+        if count + size > len(turns):
+            return turn, count, stride
+        if size == 1:
+            now, miss = reports[row], peaks[row] - predict(q, c, origin, row)
+            if costs is None:
+                best, gap = free_reply(now, miss, leverage[row], lo[row], hi[row])
+            else:
+                best, gap = one_row_reply(
+                    costs, owner[row], now, y[row], miss, leverage[row], lo[row], hi[row]
+                )
+            if gap > tol and best != now:
+                move(q, c, reports, origin, age, row, best)
+                turns[count], rows[count], made[count] = turn, row, best
+                count, stride = count + 1, max(stride, abs(best - now))
+        elif blocks is not None:
+            agent = owner[row]
+            own = blocks.rows[blocks.starts[agent] : blocks.starts[agent + 1]]
+            misses, report = np.empty(size), np.empty(size)
+            predict_each(q, c, origin, own, misses)
+            for i in range(size):
+                misses[i], report[i] = peaks[own[i]] - misses[i], reports[own[i]]
+            span, image = own_factors(blocks, agent)
+            ridge = ridge_of(costs, agent)  # type: ignore[arg-type]
+            gap, step = quadratic_reply(span, image, ridge, own, y, lo, hi, misses, report)
+            if np.isnan(gap):
+                return turn, count, stride
+            if gap > tol:
+                for i in range(size):
+                    turns[count], rows[count], made[count] = turn, own[i], report[i]
+                    count += report[i] != reports[own[i]]
+                move_each(q, c, reports, origin, age, own, report)
+                stride = max(stride, step)
         place += 1
         if place == len(order):
             if count == before_pass:
-                return turn + 1, count
+                return turn + 1, count, stride
             place, before_pass = 0, count
-    return last, count
+    return last, count, stride
