@@ -1,6 +1,7 @@
 """One player's exact best response, when predictions are linear in the reports."""
 
 import warnings
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -173,14 +174,14 @@ class OwnProblem(NamedTuple):
         if members is not None:
             rules.append(sparse.csr_array((np.ones(count), (members, range(count)))) @ rises <= 0)
         problem = cp.Problem(cp.Minimize(cp.sum(rises)), rules)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of missing tolerances that are tighter than needed
-            try:
-                problem.solve(cp.CLARABEL, **_CLARABEL, **_enough(members is None))
-            except cp.SolverError:
-                return None
-        solved = problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
-        return np.asarray(step.value) if solved else None
+        settings = _CLARABEL | _enough(members is None)
+        for fraction in (0.99, 0.9, 0.7):  # long steps now and then stall at the boundary
+            with warnings.catch_warnings(), suppress(cp.SolverError):
+                warnings.simplefilter("ignore")  # of missing tolerances tighter than are needed
+                problem.solve(cp.CLARABEL, warm_start=False, max_step_fraction=fraction, **settings)
+            if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+                return np.asarray(step.value)
+        return None
 
     @property
     def _steepness(self) -> float:
