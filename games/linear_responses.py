@@ -144,10 +144,15 @@ class OwnProblem(NamedTuple):
         return np.asarray(solved.x[:rows] - solved.x[rows : 2 * rows] - self.lie)
 
     def _conic_program(self, members: Indices | None) -> Array | None:
-        """Any other cost. Far bounds blunt the solver, so they are moved out only as needed."""
+        """Any other cost. Now and then the solver's long steps stall, and shorter ones do not."""
+        attempts = (self._conic_attempt(members, boldness) for boldness in (0.99, 0.9, 0.7, 0.5))
+        return next((step for step in attempts if step is not None), None)
+
+    def _conic_attempt(self, members: Indices | None, boldness: float) -> Array | None:
+        """Far bounds blunt the solver, so they are moved out only as needed."""
         for radius in (1e2, 1e5, 1e8):
             near = self._replace(lo=np.maximum(self.lo, -radius), hi=np.minimum(self.hi, radius))
-            if (step := near._by_clarabel(members)) is None:
+            if (step := near._by_clarabel(members, boldness)) is None:
                 return None
             if np.abs(step).max() < 0.999 * radius:
                 break
@@ -160,7 +165,7 @@ class OwnProblem(NamedTuple):
             step = self._least_squares(self.right @ step, 0.0)
         return step if members is None else self._harmless(step, members)
 
-    def _by_clarabel(self, members: Indices | None) -> Array | None:
+    def _by_clarabel(self, members: Indices | None, boldness: float) -> Array | None:
         import cvxpy as cp
         from scipy import sparse
 
@@ -174,14 +179,12 @@ class OwnProblem(NamedTuple):
         if members is not None:
             rules.append(sparse.csr_array((np.ones(count), (members, range(count)))) @ rises <= 0)
         problem = cp.Problem(cp.Minimize(cp.sum(rises)), rules)
-        settings = _CLARABEL | _enough(members is None)
-        for fraction in (0.99, 0.9, 0.7):  # long steps now and then stall at the boundary
-            with warnings.catch_warnings(), suppress(cp.SolverError):
-                warnings.simplefilter("ignore")  # of missing tolerances tighter than are needed
-                problem.solve(cp.CLARABEL, warm_start=False, max_step_fraction=fraction, **settings)
-            if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
-                return np.asarray(step.value)
-        return None
+        settings = _CLARABEL | _enough(members is None) | {"max_step_fraction": boldness}
+        with warnings.catch_warnings(), suppress(cp.SolverError):
+            warnings.simplefilter("ignore")  # of missing tolerances that are tighter than needed
+            problem.solve(cp.CLARABEL, **settings)
+        solved = problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
+        return np.asarray(step.value) if solved else None
 
     @property
     def _steepness(self) -> float:
