@@ -261,7 +261,7 @@ class Profile:
                 ratio += f" × the risk of the best {outcome.benchmark}"
             bound = "" if outcome.bound is None else f"; proved bound {outcome.bound:.5g}"
             lines.append(("ratio", f"{ratio}; {ratio_text(honest)} if all honest{bound}"))
-        if getattr(outcome, "tied", False):
+        if outcome.tied:
             chosen = "the one whose predictions vary least, then the highest"
             lines.append(("fit", f"tied: of several equally good fits, {chosen}"))
         for k, guarantee in enumerate(outcome.guarantees):

@@ -67,7 +67,7 @@ def solve(match: Match) -> Array | str:
             return frozen(setting.nearest_allowed(ALL, reports))
         reason = f"{mechanism!r} has none"
     elif match.only_lying_costs(board := match.board(setting.y)):
-        enough = 0.01 * match.tolerance(board)
+        enough = match.tolerance(board)
         reports = cast(SolvesCosts, board).costly_equilibrium(match.players.strategic_rows, enough)
         if reports is not None:
             return frozen(setting.nearest_allowed(ALL, reports))

@@ -116,11 +116,16 @@ class LeastSquaresBoard(LinearBoard):
         """As in `SolvesCosts`."""
         setting, q = self.setting, self._q
         y, lo, hi = setting.y, setting.lo, setting.hi
-        miss = setting.peaks - self._origin - q @ ((y - self._origin) @ q)
-        lies = equilibrium_lies(q, self.slopes, miss, self._ramps(strategic), tol)
-        if lies is None:
-            return None
-        return np.where(lies >= hi - y, hi, np.where(lies <= lo - y, lo, y + lies))
+
+        def reports(lies: Array) -> Array:
+            return np.where(lies >= hi - y, hi, np.where(lies <= lo - y, lo, y + lies))
+
+        def misses(lies: Array) -> Array:
+            centred = (reports(lies) if lies.any() else y) - self._origin
+            return np.asarray(setting.peaks - (q @ (centred @ q) + self._origin))
+
+        lies = equilibrium_lies(q, self.slopes, self._ramps(strategic), misses, tol)
+        return None if lies is None else reports(lies)
 
 
 def _factors(q: Array, rows: Indices) -> tuple[Array, Array]:

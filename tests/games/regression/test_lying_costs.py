@@ -1,6 +1,7 @@
 """Costs of lying under least squares and ridge: play, the direct solve and CVXPY agree."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import cvxpy as cp
@@ -133,6 +134,22 @@ def test_a_crowd_with_a_rare_category(lie_power, bounds):
         off = solution.reports != stepped
         assert abs(pull[off]) == pytest.approx(0.5, abs=1e-2)
         assert off.sum() <= 4
+
+
+def test_a_crowd_too_alike_for_a_sample_to_place():
+    y = 1 + 1e-6 * np.random.default_rng(0).normal(size=30_000)
+    people = Population(y, preference=Squared(shift=0.1, lie_cost=1e-10, lie_power=1))
+    solution = equilibrium(Game(LpRegression(), (y.min(), 10)), people)
+    assert solution.outcome.predictions == pytest.approx(1.1, abs=1e-5)
+
+
+@pytest.mark.parametrize("preference", PREFERENCES[1:])
+def test_an_exact_fit_under_very_wide_bounds(preference):
+    x = np.random.default_rng(0).normal(size=(5, 8))
+    people = Population(x[:, 0], x, preference=replace(preference, shift=0.1, lie_cost=1e-5))
+    game = Game(LpRegression(), (-1e6, 1e6))
+    played = Simulator(game, people).run().reports
+    assert equilibrium(game, people).reports == pytest.approx(played, abs=1e-10)
 
 
 def test_unbounded_lies_have_an_equilibrium_only_if_they_cost_enough():
