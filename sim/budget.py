@@ -10,6 +10,8 @@ MAX_WORK = 1e10
 
 # Work is in rough nanoseconds of an ordinary core.
 _STEP, _PLAIN_TURN, _RECORDING, _SOLVER_FIT = 25_000, 20_000, 50, 5_000_000
+#: What a move adds if the board refits for it, and is called from Python to do so.
+_PLAIN_REFIT = 150_000
 
 
 def _work(loop: TurnLoop) -> float:
@@ -17,11 +19,13 @@ def _work(loop: TurnLoop) -> float:
     rows, features = board.setting.x.shape
     look = features + 10
     refit = 2500 + rows * look**2 / 3 if offers(board, TakesTurns) else _SOLVER_FIT
+    update, moves = getattr(board, "move_work", None), loop.recorder.count
     return float(
         work.steps * (_STEP + 5 * rows)
         + work.plain_turns * _PLAIN_TURN
         + work.kernel_turns * look
-        + loop.recorder.count * (_RECORDING + (getattr(board, "move_work", None) or refit))
+        + moves * (_RECORDING + (update or refit))
+        + (0 if update else min(moves, work.plain_turns) * _PLAIN_REFIT)
     )
 
 

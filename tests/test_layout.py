@@ -51,6 +51,10 @@ def test_a_folder_imports_only_those_above_it():
     assert [(user, used) for user, used in imports().edges if place(used) > place(user)] == []
 
 
+def test_no_two_files_import_each_other():
+    assert [*nx.simple_cycles(imports())] == []
+
+
 def test_what_an_audit_computes_knows_nothing_of_its_wording():
     graph = imports()
     computed = [name for name in graph if name.startswith("bestreply.audits.computed.")]

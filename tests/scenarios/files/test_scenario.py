@@ -208,6 +208,12 @@ def test_a_box_keeps_the_weights_in(ends):
     assert run.model.weights == pytest.approx(best.x, abs=1e-6)
 
 
+def test_a_cost_of_lying_is_solved_directly():
+    people = {"source": "rows", "y": [0.4, 0.5], "preference": {"kind": "squared", "lie_cost": 1}}
+    solved = Scenario(people, {"bounds": [0, 1]}, {"method": "direct"}).run()
+    assert solved.reports == pytest.approx([0.375, 0.525])
+
+
 def test_a_sweep_over_tau_follows_the_quantiles():
     people = {"source": "rows", "y": [1, 2, 4, 8, 16]}
     scenario = Scenario(people, {"mechanism": "quantile"}, sweep={"game.tau": [0.1, 0.5, 0.7]})
