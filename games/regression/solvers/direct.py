@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import EPS, Array, Mask
 from ...board import NATIVE_TOL, SolverError, report_gap
-from . import newton, screening
+from . import newton, screening, turns
 from .fitter import NewtonFitter
 from .forces import SHIFTS, KernelLoss, evaluate, reports_for
 from .solver import strategic_limits
@@ -37,17 +37,16 @@ def scaled_equilibrium(solver: NewtonFitter, targets: Array, lo: Array, hi: Arra
     targets = peaks if loss.shape.shifts else np.where(lo < hi, targets, solver.basis.q @ c)
     span = setting.scale / loss.unit
     rounding = EPS * max(-lo.min(), hi.max(), abs(loss.origin) / loss.unit)
-    enough = max(
-        0.05 * NATIVE_TOL * (span if loss.shape.linked else min(span, span**-0.5)), rounding
-    )
+    size = span if loss.shape.linked else min(span, span**-0.5)
     best, least = sincere, np.inf
-    for method in (_by_sincerity, _by_interior_point, _by_multipliers):
+    for method in (_by_sincerity, _by_interior_point, _by_multipliers, _by_turns):
         for reports, near in method(solver, (targets, lo, hi), best, c):
             fitted = solver.fit(reports, near)
             pull = peaks - loss.loss.mean(solver.basis.q @ fitted)
             if (gap := report_gap(pull, reports, lo, hi).max()) < least:
                 best, least, c = reports, gap, fitted
-            if least <= enough:
+            error = np.abs(pull).mean()  # the nearer the fit is to exact, the more digits count
+            if least <= max(0.05 * NATIVE_TOL * min(size, 10 * error + 1e-4 * size), rounding):
                 return best
     if not least <= max(NATIVE_TOL * span, 500 * rounding):
         raise SolverError(
@@ -119,3 +118,16 @@ def _by_multipliers(solver: NewtonFitter, limits: Limits, reports: Array, c: Arr
         if not np.isfinite(scores).all():
             return
         yield (reports := loss.moved(scores[:n])), c.copy()
+
+
+def _by_turns(solver: NewtonFitter, limits: Limits, reports: Array, c: Array) -> Candidates:
+    """For the last digits: a few best responses, each by the row that is furthest from content."""
+    (targets, lo, hi), mean = limits, solver.loss.loss.mean
+    for _ in range(30):
+        reports, c = reports.copy(), c.copy()
+        row = int(report_gap(mean(targets) - mean(solver.basis.q @ c), reports, lo, hi).argmax())
+        facts = solver.frame.leverage[row], targets[row], lo[row], hi[row]
+        reports[row] = turns.respond(*solver.arrays, reports, c, row, *facts)
+        if np.isnan(reports[row]):
+            return
+        yield reports, c

@@ -22,6 +22,9 @@ class NewtonFitter(Solver):
         super().__init__(task)
         self.frame = frame = Frame(task)
         self.loss, self.basis = frame.loss, frame.basis
+        labels = task.setting.y
+        resolution = 1e-13 * np.abs(labels).max() if task.shape.linked else 1e-11 * self.loss.unit
+        self.noise = float(resolution / task.setting.scale)
 
     @staticmethod
     def supports(task: Task) -> bool:
