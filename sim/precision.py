@@ -73,14 +73,14 @@ class Precision:
         """The largest gap that counts as none."""
         wanted = self._tol * self._setting.scale if self._tol else self.default(board)
         floor = self._setting.rounding
-        if self.report_rounding > max(floor, wanted):  # huge reports may excuse only so much
-            floor = max(floor, min(_rounding_of(board), SOLVER_TOL * self.size))
+        if self.follows_reports(board):  # huge reports may excuse only so much
+            floor = max(floor, min(_growth(board) * _rounding_of(board), SOLVER_TOL * self.size))
         return float(max(wanted, floor))
 
     def follows_reports(self, board: Board) -> bool:
         """Whether reports may be so much larger than the labels that they set the tolerance."""
         wanted = self._tol * self._setting.scale if self._tol else self.default(board)
-        return self.report_rounding > max(self._setting.rounding, wanted)
+        return _growth(board) * self.report_rounding > max(self._setting.rounding, wanted)
 
     @cached_property
     def report_rounding(self) -> float:
@@ -105,6 +105,11 @@ class Precision:
 def own_least_risk(mechanism: Mechanism, setting: Setting, q: Any) -> float | None:
     """`Mechanism.least_risk`, computed once."""
     return setting.remember(("least risk", q), lambda: mechanism.least_risk(setting, q))
+
+
+def _growth(board: Board) -> float:
+    """By how much the board's solver may magnify the reports' rounding error."""
+    return 64.0 if board.noise else 1.0
 
 
 def _rounding_of(board: Board) -> float:

@@ -36,7 +36,6 @@ def scaled_equilibrium(solver: NewtonFitter, targets: Array, lo: Array, hi: Arra
     c = solver.guess(sincere) if loss.shape.shifts else solver.fit(sincere)
     targets = peaks if loss.shape.shifts else np.where(lo < hi, targets, solver.basis.q @ c)
     span = setting.scale / loss.unit
-    rounding = EPS * max(-lo.min(), hi.max(), abs(loss.origin) / loss.unit)
     size = span if loss.shape.linked else min(span, span**-0.5)
     best, least = sincere, np.inf
     for method in (_by_sincerity, _by_interior_point, _by_multipliers, _by_turns):
@@ -45,8 +44,11 @@ def scaled_equilibrium(solver: NewtonFitter, targets: Array, lo: Array, hi: Arra
             pull = peaks - loss.loss.mean(solver.basis.q @ fitted)
             if (gap := report_gap(pull, reports, lo, hi).max()) < least:
                 best, least, c = reports, gap, fitted
-            error = np.abs(pull).mean()  # the nearer the fit is to exact, the more digits count
-            if least <= max(0.05 * NATIVE_TOL * min(size, 10 * error + 1e-4 * size), rounding):
+            rounding = EPS * max(-best.min(), best.max(), abs(loss.origin) / loss.unit)
+            # The default tolerance follows the errors down, to nothing if a fit can be exact.
+            error = np.abs(pull).mean() if len(pull) > 2 * len(c) else 0.0
+            wanted = 0.05 * NATIVE_TOL * min(size, 10 * error)
+            if least <= max(wanted, 0.3 * solver.noise * span, rounding):
                 return best
     if not least <= max(NATIVE_TOL * span, 500 * rounding):
         raise SolverError(

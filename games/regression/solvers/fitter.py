@@ -22,9 +22,8 @@ class NewtonFitter(Solver):
         super().__init__(task)
         self.frame = frame = Frame(task)
         self.loss, self.basis = frame.loss, frame.basis
-        labels = task.setting.y
-        resolution = 1e-13 * np.abs(labels).max() if task.shape.linked else 1e-11 * self.loss.unit
-        self.noise = float(resolution / task.setting.scale)
+        size = np.abs(task.setting.y).max() if task.shape.linked else self.loss.unit
+        self.noise = float(1e-11 * size / task.setting.scale)
 
     @staticmethod
     def supports(task: Task) -> bool:

@@ -162,7 +162,7 @@ def minimise(
     k, m = a.shape
     now, then, lower = np.empty((3, m)), np.empty((3, m)), np.empty((k, k))
     slope, hint, trial = np.empty(m), np.zeros(m), np.empty(m)
-    first, tol, reach = m - len(l1), _STEP_TOL / loss[STEEPNESS], 0.0
+    first, tol, reach, idle = m - len(l1), _STEP_TOL / loss[STEEPNESS], 0.0, 0
     evaluate_rows(loss, l1, reports, scores, pin, now)
     for _ in range(steps):
         secant, residual, steep = _slopes(now, hint, len(reports), slope)
@@ -225,7 +225,9 @@ def minimise(
         add(c, length, combine(turn, step) if stiff else step)
         for i in range(m):
             scores[i], hint[i] = trial[i], now[0, i] - slope[i] * shift[i]
-        if settled:
+        # Where collinear weights tie, one can cross the edge of its zone and back for ever.
+        idle = idle + 1 if len(l1) and length * largest <= 10 * ZONE else 0
+        if settled or idle > 8 + 2 * len(l1):
             return float(held - slope[pin] * miss)
         now, then, miss = then, now, 0.0
     return np.nan
