@@ -1,8 +1,6 @@
 """`audit`: from a table to what each rule makes of it."""
 
-import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +13,7 @@ from ..sim import Run
 from ..sim.match import Match
 from ..sim.profile import Profile
 from ..sim.progress import Progress
-from ..tables import Table, read_table
+from ..tables import Source, Table, Values, read_table
 from ..tables.amounts import amount, lie_limit
 from .computed import budgets
 from .computed.candidates import candidates_for
@@ -24,12 +22,9 @@ from .computed.trial import play
 from .computed.verdict import Examination, examine
 from .result import Audit
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 def audit(
-    source: "str | os.PathLike[str] | pd.DataFrame",
+    source: Source,
     label: str,
     features: Iterable[str] | None = None,
     agent: str | None = None,
@@ -39,6 +34,9 @@ def audit(
     sheet: str | None = None,
     decimal: str | None = None,
     drop_incomplete: bool = False,
+    missing: Values = (),
+    keep: Values = (),
+    encoding: str | None = None,
     bounds: Sequence[ArrayLike] | None = None,
     max_lie: str | float | None = None,
     fit_intercept: bool = True,
@@ -50,7 +48,7 @@ def audit(
 ) -> Audit:
     """Take a table as the truth, and find how far its agents could bend each rule that suits it.
 
-    The arguments up to `drop_incomplete` are those of `read_table`.
+    The arguments up to `encoding` are those of `read_table`.
 
     Args:
         bounds: The least and the greatest report. By default, those of the true labels.
@@ -70,7 +68,18 @@ def audit(
     limits = bounds if max_lie is None else lie_limit(max_lie, "`max_lie`")
     share = None if holdout is None else amount(holdout, "`holdout`")[0]
     table = read_table(
-        source, label, features, agent, item, exclude, sheet, decimal, drop_incomplete
+        source,
+        label,
+        features,
+        agent,
+        item,
+        exclude,
+        sheet,
+        decimal,
+        drop_incomplete,
+        missing=missing,
+        keep=keep,
+        encoding=encoding,
     )
     rules = candidates_for(table, limits, fit_intercept, advice, gamma)
     table.check(rules[0].game)

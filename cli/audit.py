@@ -7,7 +7,9 @@ from pathlib import Path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The options of `bestreply audit`."""
-    parser.add_argument("table", metavar="TABLE", help="a CSV, TSV or .xlsx file")
+    parser.add_argument(
+        "table", metavar="TABLE", help="a CSV, workbook, Parquet, Stata or JSON file"
+    )
     add = parser.add_argument_group("columns").add_argument
     add("--label", required=True, metavar="COL", help="the column that agents report")
     add("--agent", metavar="COL", help="whose row it is (default: each row is an agent)")
@@ -23,6 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--decimal", metavar="MARK", help='"." or "," (default: what the numbers show)')
     add("--drop-incomplete", action="store_true", help="leave out rows with blanks, however many")
+    for option, meaning in (
+        ("--missing", "numbers or words that stand for no value, as in --missing=-200,age=99"),
+        ("--keep", "values that are real, though they look like such codes"),
+    ):
+        add(option, type=_names, action="extend", metavar="A,B", help=meaning)
+    add("--encoding", metavar="NAME", help="a text file's encoding, such as cp1251")
 
     group = parser.add_argument_group("the game")
     add = group.add_mutually_exclusive_group().add_argument
@@ -75,6 +83,9 @@ def run(args: argparse.Namespace) -> int:
         sheet=args.sheet,
         decimal=args.decimal,
         drop_incomplete=args.drop_incomplete,
+        missing=args.missing or (),
+        keep=args.keep or (),
+        encoding=args.encoding,
         bounds=args.bounds,
         max_lie=args.max_lie,
         fit_intercept=not args.no_intercept,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..games.arrays import Array, Indices
+from ..games.arrays import Indices, Mask
 from .cells import quoted_list
 from .names import Names
 
@@ -11,13 +11,9 @@ LARGE_PART = 0.25
 
 
 def complete_rows(
-    columns: dict[str, Array | Names], agents: Names | None, features: list[str], drop: bool
+    blank: dict[str, Mask], agents: Names | None, features: list[str], drop: bool
 ) -> tuple[Indices, dict[str, int]]:
     """The positions of the rows with no blank, and the count of blanks in each column with any."""
-    blank = {
-        name: column.codes < 0 if isinstance(column, Names) else np.isnan(column)
-        for name, column in columns.items()
-    }
     counts = {name: int(mask.sum()) for name, mask in blank.items() if mask.any()}
     gone = np.any(list(blank.values()), axis=0)
     kept = np.flatnonzero(~gone)

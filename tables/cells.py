@@ -19,6 +19,12 @@ MISSING = frozenset(
 )
 #: Stands for a workbook's formula whose result was never saved.
 UNCALCULATED = "#UNCALCULATED!"
+NEVER_CALCULATED = (
+    "the formula has no saved result, since the workbook was never calculated. Open it in a "
+    "spreadsheet, recalculate it and save it"
+)
+#: A label may be written in these words.
+YES_NO = {"yes": 1.0, "y": 1.0, "no": 0.0, "n": 0.0}
 
 _WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(MISSING, nan)
 _PLAIN = str.maketrans("−–－＋．，％’\xa0\u202f\u2009", "---+.,%'   ", "\u200b\u200e\u200f\ufeff")
@@ -38,7 +44,7 @@ _GROUPS = str.maketrans("", "", "., '")
 
 def as_cell(value: object) -> Cell:
     """A value from a workbook or DataFrame as a cell. Dates and the like become text."""
-    if isinstance(value, str):
+    if isinstance(value, str) or type(value) is float:
         return value
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value) if abs(int(value)) < 2**64 else str(value)

@@ -1,68 +1,55 @@
 """CSV, TSV and other text with a separator."""
 
 import csv
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from math import inf
-from pathlib import Path
 
-from .bulk import LARGE, read_bulk
-from .grid import Grid, Request, collect
+from .grid import Grid, collect
 from .header import HEAD, find_header
 from .limits import check_limit, check_size
 
 
-def read_delimited(path: Path, request: Request) -> Grid:
-    """Read a text file with the separator under which its header is likeliest."""
-    encoding, line_count = _survey(path)
-    with path.open(encoding=encoding, newline="") as file:
-        lines = [line[: 10**5] for line in islice(file, HEAD)]
-        separators = ",;\t|" + " " * (path.suffix.lower() == ".txt")
-        heads = {separator: _head(lines, separator) for separator in separators}
-        headers = {separator: find_header(head, request.names) for separator, head in heads.items()}
-        separator = max(headers, key=headers.__getitem__)
-        head, at = heads[separator], -headers[separator].above
-        check_size(line_count - at - 1, sum(map(bool, head[at])) if head else 0)
-        large = head and line_count >= LARGE and separator == "," and request.decimal != ","
-        if large and (grid := read_bulk(file, head, at, request)):
-            return grid
-        file.seek(0)
-        columns, rows = collect(_records(file, separator), at, text=True)
-    return Grid(columns, rows, comma_separated=separator == ",")
+def read_delimited(utf8: bytes, asked: Sequence[str], spaces: bool) -> Grid:
+    """Read text with the separator under which its header is likeliest."""
+    line_count = max(utf8.count(b"\n"), utf8.count(b"\r"))
+    check_limit(line_count - HEAD, "rows")
+    file = io.TextIOWrapper(io.BytesIO(utf8), "utf-8", newline="")
+    lines = [line[: 10**5] for line in islice(file, HEAD)]
+    heads: dict[str, list[list[str]]] = {separator: [] for separator in ",;\t|" + " " * spaces}
+    for separator, head in heads.items():
+        with suppress(ValueError):  # reported below, if the separator is the right one
+            head.extend(_records(lines, separator, strict=False))
+    headers = {separator: find_header(head, asked) for separator, head in heads.items()}
+    separator = max(headers, key=headers.__getitem__)
+    head, at = heads[separator], -headers[separator].above
+    file.seek(0)
+    records = islice(_records(file, separator, strict=True), at, None)
+    header = next(records, [])
+    check_size(line_count - at - 1, sum(map(bool, header)))
+    row_names = _has_row_names(header, head[at + 1 :], lines[at + 1 :])
+    grid = collect(["rownames"] * row_names + header, records, at + 2, text=True)
+    grid.comma_separated = separator == ","
+    return grid
 
 
-def _survey(path: Path) -> tuple[str, int]:
-    """The file's encoding, and how many lines it has."""
-    from charset_normalizer import from_bytes
-
-    data = path.read_bytes()
-    lines = max(data.count(b"\n"), data.count(b"\r"))
-    check_limit(lines - HEAD, "rows")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    # Tables are too unlike prose to be judged by their letters, so every valid reading is kept.
-    matches = from_bytes(data, cp_isolation=encodings, threshold=inf, preemptive_behaviour=False)
-    match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
-    if match is None or "\0" in str(match):
-        raise ValueError(
-            f"{path} holds binary data (such as NUL bytes), or text in an unknown encoding. "
-            "Save it as CSV in UTF-8, or as .xlsx."
-        )
-    return match.encoding.replace("utf_8", "utf_8_sig"), lines
+def _has_row_names(header: list[str], rows: list[list[str]], lines: list[str]) -> bool:
+    """Whether each row starts with a quoted name of its own that has no header, as R writes."""
+    rows, lines = [row for row in rows if row], [line for line in lines if line.strip()]
+    return (
+        {len(row) for row in rows} == {len(header) + 1}
+        and any(row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+        and all(line.startswith('"') for line in lines)
+        and any(line.count('"') < 2 * (len(header) + 1) for line in lines)  # R quotes no number
+    )
 
 
-def _head(lines: list[str], separator: str) -> list[list[str]]:
-    head: list[list[str]] = []
-    with suppress(csv.Error):  # reported when the file is read, if the separator is the right one
-        head.extend(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    return head
-
-
-def _records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
     done = 0
     try:
-        for record in reader:
+        for record in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
             done += 1
             yield record
     except csv.Error as error:

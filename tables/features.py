@@ -17,6 +17,14 @@ _ROW_NUMBER = re.compile(
     r"|(row|line|record|serial|case|obs|observation|id)[\W_]?number|serial"
 )
 _COUNTER = re.compile(r"index|number|num|obs|observation|record|case|line|entry|seq")
+_CODE = re.compile(
+    r"(?!.*\bof codes?$)(.* )?((post|postal|zip|bar|pin|geo)?code|zip5?|plz|fips|sku|ean|isbn|upc"
+    r"|naics|ssn|(tele)?phone|identifier)"
+)
+_NUMBERED = re.compile(
+    r"(?!(.* )?(hour|day|week|month|quarter|year|period|round|trial|visit) \w+$)"
+    r".+ (number|nr|no)|.+ ?#|id .+|(store|staff|customer|user|employee|order|product|shop)id"
+)
 _DATE_HEADER = re.compile(r"(.*[\W_])?date([\W_].*)?")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\3\d{2,4})([ T].*)?"
@@ -34,9 +42,12 @@ def why_not_a_feature(numbers: Numbers, first: bool) -> str | None:
     if numbers.text or numbers.column.categorical:
         return "date" if holds_dates(numbers) else "text"
     key = caseless(name)
+    if is_code(numbers):
+        return "code"
     if _DATE_HEADER.fullmatch(key) and _serial_days(numbers.values):
         return "date"
     unnamed, identifier = _NO_HEADER.fullmatch(name), _IDENTIFIER.fullmatch(name)
+    identifier = identifier or _NUMBERED.fullmatch(_words(name))
     if not (unnamed or identifier or _ROW_NUMBER.fullmatch(key) or _COUNTER.fullmatch(key)):
         return None
     values = numbers.values[~np.isnan(numbers.values)]
@@ -50,6 +61,26 @@ def why_not_a_feature(numbers: Numbers, first: bool) -> str | None:
     return "no header" if unnamed else "identifier" if identifier and whole else None
 
 
+def is_code(numbers: Numbers) -> bool:
+    """Whether the column is named like a code, or holds digits padded with zeros, as in 013."""
+    if _CODE.fullmatch(_words(numbers.column.name)):
+        return True
+    if isinstance(numbers.column.store, np.ndarray):
+        return False
+    cells = [tidy(cell) for cell in numbers.column.cells(0, min(len(numbers.values), 1000))]
+    padded = {len(cell) for cell in cells if re.fullmatch(r"0\d\d+", cell)}
+    return (
+        len(padded) == 1
+        and not (numbers.values % 1 > 0).any()
+        and ({len(cell) for cell in cells if cell.isdigit()} == padded)
+    )
+
+
+def _words(name: str) -> str:
+    """The header in lower case with spaces between its words: `StaffNumber` is "staff number"."""
+    return tidy(caseless(re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]|_", " ", name)))
+
+
 def _serial_days(values: Array) -> bool:
     """Whether all could be a spreadsheet's count of days, for the years from 1954 to 2119."""
     return not ((values < 20_000) | (values > 80_000) | (values % 1 > 0)).any()
@@ -58,8 +89,8 @@ def _serial_days(values: Array) -> bool:
 def holds_dates(numbers: Numbers) -> bool:
     """Whether the first words in the column are all dates."""
     words = np.flatnonzero(numbers.faults == Fault.WORD)[:20]
-    cells = numbers.column.cells()
-    return len(words) > 0 and all(_DATE.fullmatch(tidy(cells[i])) for i in words)
+    cells = (numbers.column.cells(i, i + 1)[0] for i in words)
+    return len(words) > 0 and all(_DATE.fullmatch(tidy(cell)) for cell in cells)
 
 
 def categories(name: str, names: Names, kept: Indices) -> list[int]:

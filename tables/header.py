@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from .cells import UNCALCULATED, Cell, caseless, is_number, quoted_list, tidy
+from .cells import UNCALCULATED, YES_NO, Cell, caseless, is_number, quoted_list, tidy
 from .limits import LIMITS
 
 #: The header is looked for among this many rows.
@@ -16,7 +16,7 @@ class Header(NamedTuple):
     """A row that could be the header. The likelier of two compares as greater."""
 
     found: int  # how many of the names asked for it holds
-    numeric: bool  # whether there is a number below the label
+    numeric: bool  # whether there is a number, a yes or a no below the label
     support: int  # its names, times the rows below it that have its length
     above: int  # minus its position, so that the first of two equals wins
 
@@ -35,10 +35,15 @@ def find_header(head: Sequence[Sequence[Cell]], asked: Sequence[str]) -> Header:
             continue
         j = place.get(keys[0])
         labels = [other[j] for other in below if j is not None and j < len(other)]
-        numeric = any(is_number(cell) or cell == UNCALCULATED for cell in labels)
+        if j is not None and labels[:1] == [row[j]] and not is_number(row[j]):
+            continue  # the upper half of a header whose cells are merged
+        numeric = any(
+            is_number(cell) or cell == UNCALCULATED or caseless(tidy(cell)) in YES_NO
+            for cell in labels
+        )
         alike = sum(len(other) == len(head[i]) for other in below)
         words = sum(
-            bool(name.strip(",; ")) and (found > 0 or not is_number(name)) for name in names
+            bool(name.strip(",; ")) and (found > 0 or not is_number(name)) for name in set(names)
         )
         best = max(best, Header(found, numeric, words * (1 + alike), -i))
     return best

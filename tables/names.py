@@ -1,14 +1,14 @@
 """Columns as names: agents, items and categories."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..games.arrays import Indices
-from .cells import UNCALCULATED, caseless, tidy
+from .cells import NEVER_CALCULATED, UNCALCULATED, caseless, tidy
 from .grid import Column
-from .numeric import factorize
 
 _ENDING = re.compile(r"\.0*$")
 
@@ -24,27 +24,29 @@ class Names(NamedTuple):
         return [self.levels[code] for code in self.codes[kept].tolist()]
 
 
-def read_names(column: Column, rows: Indices) -> Names:
+def read_names(column: Column, rows: Indices, missing: Sequence[str] = ()) -> Names:
     """Read names as text. Padding is dropped; spellings that may or may not be one are refused."""
-    written, codes = factorize(column.cells()[: len(rows)])
-    position = {"": -1, "#N/A": -1}
-    merged = [position.setdefault(tidy(cell), len(position) - 2) for cell in written]
-    names = Names(list(position)[2:], np.array(merged, dtype=np.intp)[codes])
+    written, codes = column.coded
+    codes, blank = codes[: len(rows)], {"", "#n/a", *map(caseless, missing)}
+    position: dict[str, int] = {}
+    merged = [
+        -1 if caseless(name) in blank else position.setdefault(name, len(position))
+        for name in map(tidy, written[: codes.max() + 1])
+    ]
+    names = Names(list(position), np.array(merged, dtype=np.intp)[codes])
 
     def row(name: str) -> int:
         return int(rows[np.argmax(names.codes == position[name])])
 
     if UNCALCULATED in position:
-        raise ValueError(
-            f"row {row(UNCALCULATED)}, column {column.name!r}: the formula has no saved result. "
-            "Open the workbook in a spreadsheet and save it."
-        )
+        raise ValueError(f"row {row(UNCALCULATED)}, column {column.name!r}: {NEVER_CALCULATED}.")
     seen: dict[str, str] = {}
-    for name in names.levels:
-        if (twin := seen.setdefault(_ENDING.sub("", caseless(name)), name)) != name:
-            raise ValueError(
-                f"column {column.name!r} has {twin!r} in row {row(twin)} and {name!r} in row "
-                f"{row(name)}, which differ only in letter case, width or a final point. Spell "
-                "them alike if they are the same, and rename one if they are not."
-            )
+    twins = [(seen.setdefault(_ENDING.sub("", caseless(name)), name), name) for name in position]
+    if twins := [(a, b) for a, b in twins if a != b]:
+        pairs = "; ".join(f"{a!r} in row {row(a)} and {b!r} in row {row(b)}" for a, b in twins[:5])
+        more = f"; and {len(twins) - 5:,} more pairs" * (len(twins) > 5)
+        raise ValueError(
+            f"column {column.name!r} has {pairs}{more}, which differ only in letter case, width or "
+            "a final point. Spell them alike if they are the same, and rename one if they are not."
+        )
     return names

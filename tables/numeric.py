@@ -2,22 +2,32 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import islice
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..games.arrays import Array, Indices
-from .cells import MISSING, UNCALCULATED, Cell, number, quoted_list, tidy
+from .cells import (
+    MISSING,
+    NEVER_CALCULATED,
+    UNCALCULATED,
+    Cell,
+    caseless,
+    number,
+    quoted_list,
+    tidy,
+)
 from .grid import Column, Grid
+from .problems import likewise
 
 _SAMPLE = 2000  # cells of each column, with a point or comma in them, that may show the mark
-_NAN = dict.fromkeys([*MISSING, *map(str.upper, MISSING)], "nan")
+_BLANKS = [*MISSING, *map(str.upper, MISSING)]
 _FAILED = re.compile(r"[-+−]?(inf(inity)?|∞)|#[a-z/0]+[!?]|#{3,}", re.IGNORECASE)
 
 
@@ -33,7 +43,8 @@ class Fault(IntEnum):
 
 
 _WHY = {
-    Fault.WORD: "is not a number. Correct or empty the cell, or delete the row if it is not data",
+    Fault.WORD: "is not a number. Correct the cell, name it in the option `missing` if it stands "
+    "for no value, or delete the row if it is not data",
     Fault.FAILED: "is not a finite number. Correct or empty the cell",
     Fault.AMBIGUOUS: "could have decimals or thousands, and nothing in the table tells which. "
     "Set the option `decimal` to '.' or ',', whichever comes before decimals",
@@ -57,6 +68,26 @@ class Numbers:
         """The first `count` rows."""
         return Numbers(self.column, self.values[:count], self.faults[:count], self.mark)
 
+    def reading(self, words: Mapping[str, float]) -> "Numbers":
+        """The column with a value for each of these `words`, which are in lower case."""
+        if not (words and self.faults.any()):
+            return self
+        cells, codes = self.column.coded
+        given = np.array([words.get(caseless(tidy(cell)), np.inf) for cell in cells])
+        given = given[codes[: len(self.values)]]
+        known = ~np.isinf(given)
+        faults = np.where(known, np.int8(Fault.NONE), self.faults)
+        return replace(self, values=np.where(known, given, self.values), faults=faults)
+
+    def without(self, codes: list[str]) -> "Numbers":
+        """The column with a blank for each of these words and numbers."""
+        if not codes:
+            return self
+        read = self.reading(dict.fromkeys(map(caseless, codes), np.nan))
+        return replace(
+            read, values=np.where(np.isin(read.values, spelt(codes)), np.nan, read.values)
+        )
+
     @property
     def empty(self) -> bool:
         """Whether every cell is missing."""
@@ -69,16 +100,24 @@ class Numbers:
         filled = ~np.isnan(self.values) | (self.faults != Fault.NONE)
         return bool(2 * words.sum() > filled.sum())
 
-    def checked(self, rows: Indices, or_else: str = "") -> Array:
-        """The values, or an error that names the first cell with a fault."""
-        if not self.faults.any():
-            return self.values
-        i = int(np.flatnonzero(self.faults)[0])
-        cell = tidy(self.column.cells()[i])
-        what = f"{quoted_list([cell])} {_WHY[Fault(self.faults[i])].format(mark=self.mark)}"
-        if cell == UNCALCULATED:
-            what = "the formula has no saved result. Open the workbook in a spreadsheet and save it"
-        raise ValueError(f"row {rows[i]}, column {self.column.name!r}: {what}.{or_else}")
+    def problems(self, rows: Indices, or_else: str = "") -> list[str]:
+        """A sentence for each kind of fault, on the first cell that has it."""
+        found = []
+        for fault in np.unique(self.faults[self.faults != Fault.NONE]):
+            at = np.flatnonzero(self.faults == fault)
+            cells = [tidy(self.column.cells(i, i + 1)[0]) for i in at[:6]]
+            what = f"{quoted_list(cells[:1])} {_WHY[Fault(fault)].format(mark=self.mark)}"
+            if cells[0] == UNCALCULATED:
+                what = NEVER_CALCULATED
+            place = f"row {rows[at[0]]}, column {self.column.name!r}"
+            found.append(f"{place}: {what}.{likewise(rows[at].tolist(), cells)}{or_else}")
+        return found
+
+
+def spelt(codes: list[str]) -> list[float]:
+    """The numbers among an option's values, also as a file in single precision holds them."""
+    values = [found[0] for code in codes if (found := number(code, ".") or number(code, ","))]
+    return values + [float(np.float32(value)) for value in values if abs(value) < 1e38]
 
 
 def read_numbers(grid: Grid, decimal: str | None) -> dict[str, Numbers]:
@@ -102,9 +141,12 @@ def _votes(column: Column) -> Counter[str]:
     votes: Counter[str] = Counter()
     if isinstance(column.store, np.ndarray):
         return votes
-    cells = column.cells()
-    marked = (cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell))
-    for cell in islice(marked, _SAMPLE):
+    if isinstance(store := column.store, pa.Array):
+        marked = pc.or_(pc.match_substring(store, "."), pc.match_substring(store, ","))
+        cells = store.take(pc.indices_nonzero(marked)[:_SAMPLE]).tolist()
+    else:
+        cells = [cell for cell in store if isinstance(cell, str) and ("." in cell or "," in cell)]
+    for cell in cells[:_SAMPLE]:
         point, comma = number(cell, "."), number(cell, ",")
         if point is None or comma is None:
             votes["." if point else "," if comma else "word"] += 1
@@ -114,9 +156,9 @@ def _votes(column: Column) -> Counter[str]:
 
 
 def _read(column: Column, mark: str | None) -> Numbers:
-    values = _plain(column.store, mark)
+    values = _plain(column, mark)
     if values is None:
-        values, faults = _cell_by_cell(column.cells(), mark)
+        values, faults = _cell_by_cell(column, mark)
     else:
         faults = np.zeros(len(values), dtype=np.int8)
     faults[np.isinf(values)] = Fault.FAILED
@@ -124,20 +166,26 @@ def _read(column: Column, mark: str | None) -> Numbers:
     return Numbers(column, values, faults, mark)
 
 
-def _plain(store: str | list[Cell] | NDArray[Any], mark: str | None) -> Array | None:
-    """The values of a column of bare numbers, at the speed of `float`. None for any other."""
+def _plain(column: Column, mark: str | None) -> Array | None:
+    """The values of a column of bare numbers, at Arrow's speed. None for any other."""
+    store = column.store
     if isinstance(store, np.ndarray):
         return store.astype(float)
-    if isinstance(store, str) and not any(sign in store for sign in "_.," if sign != mark):
-        cells = store.replace(",", ".").split("\0")
-        for attempt in (cells, map(_NAN.get, cells, cells)):
-            with suppress(ValueError):
-                return np.fromiter(map(float, attempt), float, len(cells))
+    if isinstance(store, list):
+        bare = all(cell == "" or not isinstance(cell, str) for cell in store)
+        return np.array([np.nan if cell == "" else cell for cell in store], float) if bare else None
+    if mark != "." and pc.any(pc.match_substring(store, ".")).as_py():
+        return None
+    text = pc.if_else(pc.is_in(store, pa.array(_BLANKS)), None, store)
+    text = pc.replace_substring(text, ",", ".") if mark == "," else text
+    with suppress(pa.ArrowInvalid):
+        text[:100].cast(pa.float64())  # a cast goes on past a failure, and each one is slow
+        return np.array(text.cast(pa.float64()))
     return None
 
 
-def _cell_by_cell(cells: Sequence[Cell], mark: str | None) -> tuple[Array, NDArray[np.int8]]:
-    distinct, codes = factorize(cells)
+def _cell_by_cell(column: Column, mark: str | None) -> tuple[Array, NDArray[np.int8]]:
+    distinct, codes = column.coded
     found, kinds, units = zip(*(_cell(cell, mark) for cell in distinct), strict=True)
     values, faults = np.array(found, float)[codes], np.array(kinds, np.int8)[codes]
     # A currency sign on some rows only is common in accounts. 5% beside 7 has two readings.
@@ -163,9 +211,3 @@ def _cell(cell: Cell, mark: str | None) -> tuple[float, int, str]:
         found = found or other
     assert found is not None
     return found[0], Fault.NONE, found[1]
-
-
-def factorize(cells: Sequence[Cell]) -> tuple[list[Cell], Indices]:
-    """The distinct cells in order of first appearance, and each cell's position among them."""
-    position = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
-    return list(position), np.fromiter(map(position.__getitem__, cells), np.intp, len(cells))

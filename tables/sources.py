@@ -1,76 +1,113 @@
-"""From a path or a DataFrame to a grid of cells."""
+"""From a path or a frame to a grid of cells. A file's suffix says what it holds."""
 
+import bz2
+import gzip
+import lzma
 import os
 import re
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from .cells import as_cell, caseless, tidy
+from .cells import quoted_list
 from .delimited import read_delimited
-from .grid import Column, Grid, Request
-from .header import distinct
-from .limits import check_limit, check_size
+from .frames import read_frame, read_json, read_parquet, read_stata
+from .grid import Grid
+from .limits import LIMITS, check_limit
+from .problems import readable
 from .workbook import read_workbook
 
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_FRAMES = {".parquet": read_parquet, ".pq": read_parquet, ".dta": read_stata}
+_JSON = (".json", ".jsonl", ".ndjson")
 
-def read_grid(source: object, request: Request) -> Grid:
-    """Read a DataFrame, a workbook or a text file."""
-    if not isinstance(source, str | os.PathLike):
-        grid = _from_frame(source, request.names)
-    elif re.match(r"\w{2,}://", str(source)):
-        raise ValueError(f"{source} is a URL. Download the table and give the file's path.")
+
+def read_grid(
+    source: object, asked: Sequence[str], sheet: str | None, encoding: str | None
+) -> Grid:
+    """Read a frame or a file. The columns `asked` for, label first, tell a header from a title."""
+    suffix, data = _load(source) if isinstance(source, str | os.PathLike) else (None, b"")
+    if sheet is not None and suffix not in _WORKBOOKS:
+        raise ValueError("`sheet` is for workbooks only. Leave it out.")
+    if encoding is not None and suffix in (None, *_WORKBOOKS, *_FRAMES):
+        raise ValueError("`encoding` is for text files only. Leave it out.")
+    if suffix is None:
+        return read_frame(source, asked)
+    if suffix in _WORKBOOKS:
+        return read_workbook(data, str(source), asked, sheet)
+    if suffix in _FRAMES:
+        return read_frame(_FRAMES[suffix](data, str(source)), asked, first=1)
+    data, remarks = _as_utf8(data, str(source), encoding)
+    if suffix in _JSON:
+        grid = read_frame(read_json(data, str(source), lines=suffix != ".json"), asked, first=1)
     else:
-        path = Path(os.path.expanduser(source))
-        try:
-            if _is_workbook(path):
-                return read_workbook(path, request.names, request.sheet)
-            grid = read_delimited(path, request)
-        except OSError as error:
-            raise ValueError(f"cannot read {path}: {error.strerror or error}.") from None
-    if request.sheet is not None:
-        raise ValueError("`sheet` is for .xlsx workbooks only. Leave it out.")
+        grid = read_delimited(data, asked, spaces=suffix == ".txt")
+    grid.remarks += remarks
     return grid
 
 
-def _is_workbook(path: Path) -> bool:
-    """Tell a workbook from text by its first bytes, and refuse what is neither."""
-    size = path.stat().st_size
-    if not path.is_file():
-        kind = "a folder" if path.is_dir() else "not a regular file"
-        raise ValueError(f"{path} is {kind}. Give the path of a CSV, TSV or .xlsx file.")
-    if not size:
-        raise ValueError(f"{path} is empty. It needs a header row, and data below it.")
-    check_limit(size, "bytes", str(path))
-    with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"\xd0\xcf\x11\xe0":
-        raise ValueError(
-            f"{path} is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV."
-        )
-    return start == b"PK\x03\x04" or path.suffix.lower() == ".xlsx"
-
-
-def _from_frame(frame: object, asked: Sequence[str]) -> Grid:
-    import pandas as pd
-
-    if not isinstance(frame, pd.DataFrame):
-        raise ValueError(f"the table must be a path or a DataFrame, not {type(frame).__name__}.")
-    check_size(*frame.shape)
-    parts = [
-        (" ".join(map(str, n)) if isinstance(n, tuple) else str(n), v) for n, v in frame.items()
-    ]
-    absent = {caseless(tidy(name)) for name in asked} - {caseless(tidy(name)) for name, _ in parts}
-    for level, title in enumerate(frame.index.names):
-        if title is not None and caseless(tidy(str(title))) in absent:
-            parts.append((str(title), pd.Series(frame.index.get_level_values(level))))
-    columns = {}
-    for name, (_, values) in zip(distinct([name for name, _ in parts]), parts, strict=True):
-        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
-            columns[name] = Column(name, values.to_numpy())
+def _load(source: "str | os.PathLike[str]") -> tuple[str, bytes]:
+    """The file's suffix and content: those of the file inside, if it is compressed."""
+    if re.match(r"\w{2,}://", str(source)):
+        raise ValueError(f"{source} is a URL. Download the table and give the file's path.")
+    path = Path(os.path.expanduser(source))
+    name, suffix = path.name, path.suffix.lower()
+    try:
+        check_limit(path.stat().st_size, "bytes", str(path))
+        if not path.is_file():
+            kind = "a folder" if path.is_dir() else "not a regular file"
+            raise ValueError(f"{path} is {kind}. Give the path of a table, such as a CSV file.")
+        if suffix == ".zip":
+            name, data = _only_member(path)
+        elif suffix in _OPENERS:
+            with path.open("rb") as packed, readable(str(path), f"a {suffix} file"):
+                name, data = path.stem, _OPENERS[suffix](packed).read(LIMITS["bytes"] + 1)
+            check_limit(len(data), "bytes", f"{path}, unpacked,")
         else:
-            pairs = zip(values.tolist(), values.isna().tolist(), strict=True)
-            cells = ["" if blank else as_cell(value) for value, blank in pairs]
-            columns[name] = Column(name, cells, isinstance(values.dtype, pd.CategoricalDtype))
-    return Grid(columns, np.arange(len(frame)))
+            data = path.read_bytes()
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror or error}.") from None
+    if not data:
+        raise ValueError(f"{path} is empty. It needs a header row, and data below it.")
+    return Path(name).suffix.lower(), data
+
+
+def _only_member(path: Path) -> tuple[str, bytes]:
+    with path.open("rb") as file:
+        with readable(str(path), "a .zip file"):
+            archive = zipfile.ZipFile(file)
+        # Folders do not count, nor the hidden files that macOS adds.
+        names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^./]", name)]
+        if len(names) != 1:
+            held = quoted_list(names) or "no file"
+            raise ValueError(f"{path} holds {held}. Unpack it, and give the path of one table.")
+        check_limit(size := archive.getinfo(names[0]).file_size, "bytes", f"{path}, unpacked,")
+        with readable(str(path), "a .zip file"):
+            return names[0], archive.open(names[0]).read(size)
+
+
+def _as_utf8(data: bytes, path: str, encoding: str | None) -> tuple[bytes, list[str]]:
+    """The text in UTF-8, and a remark if its encoding had to be assumed."""
+    from bs4 import UnicodeDammit
+
+    if encoding is None:  # a byte-order mark comes first, then the two named
+        found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+        text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
+    else:
+        try:
+            text, used = data.decode(encoding), "utf-8"
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(
+                f"`encoding`: cannot read {path} as {encoding!r} ({error}). Name the encoding "
+                "that it was saved in, such as 'utf-8', 'cp1251' or 'shift_jis'."
+            ) from None
+    if "\0" in text or not used.startswith(("utf", "cp1252")):
+        raise ValueError(
+            f"{path} holds binary data (such as NUL bytes), or text in an unknown encoding. Name "
+            "that with the option `encoding`, or give the file the suffix of its kind: "
+            f"{', '.join([*_WORKBOOKS, *_FRAMES, *_OPENERS])} or .zip."
+        )
+    remark = "The text was taken as Windows-1252. If names look wrong, give its encoding."
+    return text.lstrip("\ufeff").encode(), [remark] * (used == "cp1252")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..games.arrays import Array, Indices, Mask
 from .cells import is_number, tidy
-from .numeric import Fault, Numbers, factorize
+from .numeric import Fault, Numbers
 
 _MOST_BELOW = 30  # the most rows of notes, and of totals, below the data
 _ROUNDING = 1e-3  # how far a total may be from the sum of figures that were rounded for display
@@ -55,12 +55,12 @@ def count_data_rows(table: dict[str, Numbers], rows: Indices, label: str) -> int
 def _before_notes(table: dict[str, Numbers], rows: Indices) -> int:
     """Drop last rows with words in one cell only, unless that could be a name with no figures."""
     end = len(rows)
-    tails = [numbers.column.tail(_MOST_BELOW)[::-1] for numbers in table.values()]
+    tails = [numbers.column.cells(max(end - _MOST_BELOW, 0))[::-1] for numbers in table.values()]
     for cells in zip(*tails, strict=True):
-        filled = [(name, tidy(cell)) for name, cell in zip(table, cells, strict=True) if tidy(cell)]
-        if end == 1 or len(table) == 1 or len(filled) != 1 or is_number(filled[0][1]):
+        note, *others = {tidy(cell) for cell in cells} - {""} or {"0"}  # merged cells are alike
+        if end == 1 or len(table) == 1 or others or is_number(note):
             break
-        if rows[end - 1] == rows[end - 2] + 1 and re.fullmatch(r"\w[^:]{,40}", filled[0][1]):
+        if rows[end - 1] == rows[end - 2] + 1 and re.fullmatch(r"\w[^:]{,40}", note):
             break
         end -= 1
     return end
@@ -71,7 +71,7 @@ def _total_words(numbers: Numbers) -> tuple[Mask, Mask]:
     words = numbers.faults == Fault.WORD
     if not words.any():
         return words, words
-    distinct, codes = factorize(numbers.column.cells())
+    distinct, codes = numbers.column.coded
     named = np.array([bool(_TOTAL.fullmatch(str(cell).strip()[:80])) for cell in distinct])
     return named[codes], (named & (np.bincount(codes) == 1))[codes]
 

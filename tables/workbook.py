@@ -1,77 +1,76 @@
-"""Excel workbooks (.xlsx)."""
+"""Workbooks: .xlsx, .xls and .ods."""
 
-import warnings
+import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
-from .cells import UNCALCULATED, Cell, as_cell, quoted_list
+import python_calamine as calamine
+
+from .cells import Cell, as_cell, quoted_list
 from .grid import Grid, collect
 from .header import HEAD, find_header, resolve
 from .limits import check_limit
+from .markup import Area, ods_areas, uncalculated_cells
+from .problems import readable
 
 
-def read_workbook(path: Path, asked: Sequence[str], sheet: str | None) -> Grid:
+def read_workbook(data: bytes, path: str, asked: Sequence[str], sheet: str | None) -> Grid:
     """Read `sheet`, or else the one visible sheet that has the columns asked for."""
-    from openpyxl import load_workbook
+    with readable(path, "a workbook"):
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+    parts = {part.filename: part.file_size for part in archive.infolist()} if archive else {}
+    check_limit(sum(parts.values()), "bytes", "the unpacked workbook", "Save the sheet as CSV.")
+    ods = "content.xml" in parts
+    with readable(path, "a workbook"):
+        book = calamine.load_workbook(io.BytesIO(data))
+        sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        names = visible or [sheets[0].name]
+    if sheet is not None:
+        names = [resolve(sheet, [s.name for s in sheets], "sheet", "sheet")]
 
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # of styles and such, never of values
-        with _damage(path):
-            size = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
-        check_limit(size, "bytes", "the unpacked workbook", "Save the sheet as CSV.")
-        load = cache(lambda saved: load_workbook(file, read_only=True, data_only=saved))
+    @lru_cache(1)
+    def load(name: str) -> tuple[calamine.CalamineSheet, list[Area]]:
+        with readable(path, "a workbook"):
+            page = book.get_sheet_by_name(name, load_merged_cells=not ods)
+            areas = [] if ods else [Area(*a, *b) for a, b in page.merged_cell_ranges]
+            if archive:
+                areas[:0] = (ods_areas if ods else uncalculated_cells)(archive, name)
+        check_limit(page.height * page.width, "cells", f"the sheet {name!r}")
+        return page, areas
 
-        def records(name: str) -> Iterator[list[Cell]]:
-            with _damage(path):
-                yield from _records(load, name)
-
-        with _damage(path):
-            states = {page.title: page.sheet_state for page in load(False).worksheets}
-            names = [name for name in states if states[name] == "visible"] or [next(iter(states))]
-        if sheet is not None:
-            names = [resolve(sheet, list(states), "sheet", "sheet")]
-        headers = {name: find_header(list(islice(records(name), HEAD)), asked) for name in names}
-        name = max(headers, key=headers.__getitem__)
-        rivals = [other for other in names if headers[other][:2] == (headers[name].found, True)]
-        if len(rivals) > 1:
-            raise ValueError(
-                f"the sheets {quoted_list(rivals)} each have a column {asked[0]!r}. "
-                "Choose one with the option `sheet`."
-            )
-        columns, rows = collect(records(name), -headers[name].above, text=False)
-    return Grid(columns, rows, sheet=name if len(states) > 1 else None)
-
-
-def _records(load: Any, name: str) -> Iterator[list[Cell]]:
-    """The sheet's rows. Saved results take a second pass, made only as far as formulas go."""
-
-    def rows(saved: bool) -> Iterator[tuple[int, Any]]:
-        page = load(saved)[name]
-        page.reset_dimensions()  # some programs state a wrong size, which would cut the table
-        yield from enumerate(page.iter_rows())
-
-    results = rows(saved=True)
-    for i, row in rows(saved=False):
-        values = [cell.value for cell in row]
-        if formulas := [j for j, cell in enumerate(row) if cell.data_type == "f"]:
-            saved = next(other for k, other in results if k == i)
-            for j in formulas:
-                lost = saved[j].value is None and saved[j].data_type == "n"
-                values[j] = UNCALCULATED if lost else saved[j].value
-        yield [as_cell(value) for value in values]
-
-
-@contextmanager
-def _damage(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # openpyxl has no exception of its own for a damaged file
+    headers = {n: find_header(list(islice(_records(*load(n)), HEAD)), asked) for n in names}
+    name = max(headers, key=headers.__getitem__)
+    rivals = [other for other in names if headers[other][:2] == (headers[name].found, True)]
+    if len(rivals) > 1:
         raise ValueError(
-            f"{path} is damaged, or is not an .xlsx workbook ({error}). "
-            "Open it in a spreadsheet and save it as .xlsx or CSV."
-        ) from None
+            f"the sheets {quoted_list(rivals)} each have a column {asked[0]!r}. "
+            "Choose one with the option `sheet`."
+        )
+    at = -headers[name].above
+    check_limit(load(name)[0].height - at - 1, "rows", f"the sheet {name!r}")
+    records = islice(_records(*load(name)), at, None)
+    grid = collect(next(records, []), records, at + 2, text=False)
+    grid.remarks += [f"The table is on the sheet {name!r}."] * (len(sheets) > 1)
+    return grid
+
+
+def _records(page: calamine.CalamineSheet, areas: list[Area]) -> Iterator[list[Cell]]:
+    """The sheet's rows from A1, with every cell of each area filled."""
+    if page.start is None:
+        return
+    waiting, active = sorted(areas, key=lambda area: area.top)[::-1], []
+    rows: Iterator[Sequence[object]] = page.iter_rows(preserve_errors=True)
+    for i, values in enumerate(rows):
+        row: list[Cell] = [""] * page.start[1]  # calamine leaves out empty columns, but not rows
+        row += [v.value if isinstance(v, calamine.CellError) else as_cell(v) for v in values]
+        while waiting and waiting[-1].top == i:
+            if (area := waiting.pop()).left < len(row):
+                row[area.left] = area.value or row[area.left]
+                active.append(area._replace(value=row[area.left]))
+        active = [area for area in active if area.bottom >= i]
+        for area in active:
+            row[area.left : area.right + 1] = [area.value] * len(row[area.left : area.right + 1])
+        yield row

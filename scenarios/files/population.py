@@ -36,9 +36,23 @@ def _table(
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
     drop_incomplete: bool = False,
+    missing: list[float | str] | float | str | None = None,
+    keep: list[float | str] | float | str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     return read_table(
-        path, label, features, agent, item, exclude or (), sheet, decimal, drop_incomplete
+        path,
+        label,
+        features,
+        agent,
+        item,
+        exclude or (),
+        sheet,
+        decimal,
+        drop_incomplete,
+        missing=missing,
+        keep=keep,
+        encoding=encoding,
     )
 
 

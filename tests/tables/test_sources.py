@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import numpy as np
 import openpyxl
@@ -14,7 +15,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bestreply.scenarios import read_table
-from bestreply.tables import bulk, delimited
 
 reusing_a_file = settings(suppress_health_check=list(HealthCheck))
 
@@ -53,6 +53,7 @@ SHEET = [
 
 def test_a_workbook_with_a_title_dates_formulas_and_notes(read):
     content = workbook(Notes=[["y", "what was reported"], ["x", "size"]], Data=SHEET)
+    read = partial(read, name="a.xlsx")
     with pytest.raises(ValueError, match="row 4, column 'y': the formula has no saved result"):
         read(content, agent="who")
     calculated = edited(content, b"<f>D4*2</f><v />", b"<f>D4*2</f><v>2.468</v>")
@@ -67,6 +68,7 @@ def test_a_workbook_with_a_title_dates_formulas_and_notes(read):
 
 def test_two_sheets_that_fit_need_a_choice(read):
     content = workbook(May=[["y"], [1]], June=[["y"], [2]])
+    read = partial(read, name="a.XLSX")
     with pytest.raises(ValueError, match=r"'May', 'June' each .*`sheet`"):
         read(content)
     with pytest.raises(ValueError, match="Did you mean 'June'"):
@@ -83,8 +85,8 @@ def test_two_sheets_that_fit_need_a_choice(read):
         (b"x,y\n", "a.csv", "no rows"),
         (b"x,y\n1,\n", "a.csv", "'y' is blank in 1"),
         (bytes(range(256)), "a.csv", "binary"),
-        (b"\xd0\xcf\x11\xe0" + bytes(99), "a.xls", "old .xls"),
-        (b"x,y\n1,2\n", "a.xlsx", "not an .xlsx workbook"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "a.xls", "cannot be read as a workbook"),
+        (b"x,y\n1,2\n", "a.xlsx", "cannot be read as a workbook"),
         (workbook(A=SHEET)[:900], "a.xlsx", "damaged"),
         (edited(workbook(A=SHEET), b"</sheetData>", b"<<"), "a.xlsx", "damaged"),
         (workbook(A=[]), "a.xlsx", "is empty"),
@@ -132,49 +134,20 @@ def test_floats_are_exact(read, values):
     assert read(european, decimal=",").people.y.tolist() == values
 
 
-VALUES = np.random.default_rng(0).normal(size=(300, 2)) * [1, 1e-30]
+VALUES = np.random.default_rng(0).normal(size=(1200, 2)) * [1, 1e-30]
 REGULAR = "Title\nwho,town,x,y\n" + "".join(
     f"{'0' * (i % 2)}7,Oslo,{x!r},{y!r}\n" for i, (x, y) in enumerate(VALUES.tolist())
 )
 
 
-@pytest.mark.parametrize(
-    ("ending", "short_cut"),
-    [
-        ("", True),
-        ("7,a,NA,1\n7, a,1,\n", True),
-        ("7,a,inf,1\n", True),
-        ("7,a,?,1\n", False),
-        ("7,a,word,1\n", False),
-        ("7,a,1\n", False),
-        ("7,a,1\n7,a,1,2,3\n", False),
-        ('7,"a,b",1,2\n', False),
-        ("\n,,,\n7,a,1,2\n", False),
-        (",,,\n", False),
-    ],
-)
-def test_the_short_cut_for_large_files_changes_nothing(read, monkeypatch, ending, short_cut):
-    def outcome():
-        try:
-            table = read((REGULAR + ending).encode("utf-8-sig"), agent="who")
-        except ValueError as error:
-            return str(error)
-        assert np.array_equal(table.people.x[:300, 0], VALUES[:, 0])
-        return table.fingerprint, table.rows.tolist(), table.notes()
-
-    def spy(*arguments):
-        grids.append(bulk.read_bulk(*arguments))
-        return grids[0]
-
-    plain, grids = outcome(), []
-    monkeypatch.setattr(delimited, "LARGE", 0)
-    monkeypatch.setattr(delimited, "read_bulk", spy)
-    assert outcome() == plain
-    assert (grids[0] is not None) == short_cut
+def test_a_long_file_keeps_every_digit_and_row_number(read):
+    table = read(REGULAR + "\n,,,\n7,a,?,1\n7,a,1,2\n", agent="who")
+    assert np.array_equal(table.people.x[:-1, 0], VALUES[:, 0])
+    assert np.array_equal(table.people.y[:-1], VALUES[:, 1])
+    assert table.rows.tolist() == [*range(3, 1203), 1206]
 
 
 def test_importing_loads_no_table_library():
-    code = (
-        "import sys, bestreply.scenarios; sys.exit(bool({'pandas', 'openpyxl'} & {*sys.modules}))"
-    )
+    heavy = {"pandas", "pyarrow", "python_calamine", "bs4", "narwhals"}
+    code = f"import sys, bestreply.scenarios; sys.exit(bool({heavy} & {{*sys.modules}}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,49 @@
+"""All that is wrong with a table, gathered for one message."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+_MOST_SHOWN = 20
+
+
+class Problems(list[str]):
+    """Sentences that each name a fault and its fix."""
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Add a ValueError to the list, and go on."""
+        try:
+            yield
+        except ValueError as error:
+            self.append(str(error))
+
+    def refuse(self) -> None:
+        """Raise one ValueError for all the problems, if there are any."""
+        if len(self) == 1:
+            raise ValueError(self[0])
+        if self:
+            rest = [f"and {len(self) - _MOST_SHOWN:,} more."] * (len(self) > _MOST_SHOWN)
+            lines = [f"the table has {len(self):,} problems:", *self[:_MOST_SHOWN], *rest]
+            raise ValueError("\n- ".join(lines))
+
+
+def likewise(rows: Sequence[int], cells: Sequence[str] = ()) -> str:
+    """A sentence on the `rows` after the first, with any of their `cells` that differ from it."""
+    more = f" and {len(rows) - 6:,} more" * (len(rows) > 6)
+    shown = [f" ({cell[:30]!r})" * (cell != cells[0]) for cell in cells[1:]] or [""] * 5
+    others = ", ".join(f"{row}{cell}" for row, cell in zip(rows[1:6], shown, strict=False))
+    return f" Likewise row{'s' * (len(rows) > 2)} {others}{more}." if others else ""
+
+
+@contextmanager
+def readable(path: str, kind: str) -> Iterator[None]:
+    """Turn a library's failure to read a file into a ValueError that names the file."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # the libraries have no one exception for a damaged file
+        raise ValueError(
+            f"{path} cannot be read as {kind} ({str(error).strip()[:300]}). It may be damaged, "
+            "locked by a password or of another kind. Save it again, or as CSV."
+        ) from None

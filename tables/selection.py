@@ -1,0 +1,151 @@
+"""From a grid of cells to a `Table`: which columns and rows are used, and what is wrong in them."""
+
+import hashlib
+import json
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agents import Population
+from ..games.arrays import Array
+from .blanks import complete_rows
+from .cells import YES_NO, quoted_list
+from .codes import by_column, check_codes
+from .features import design, holds_dates, is_code, why_not_a_feature
+from .grid import Grid
+from .header import resolve
+from .names import Names, read_names
+from .numeric import Fault, Numbers, read_numbers, spelt
+from .problems import Problems
+from .table import ByColumn, Table
+from .totals import count_data_rows
+
+
+class Request(NamedTuple):
+    """The options of `read_table` that apply to any source."""
+
+    roles: dict[str, str]  # the columns for "label", and for "agent" and "item" if given
+    features: list[str] | None
+    exclude: list[str]
+    missing: list[str]
+    keep: list[str]
+    decimal: str | None
+    drop_incomplete: bool
+
+
+def select(grid: Grid, request: Request) -> Table:
+    """The table that `request` asks for, or one error with all its problems."""
+    problems, header = Problems(grid.problems), list(grid.columns)
+    roles, wanted, unwanted = _find_columns(header, request, problems)
+    label, agent, item = roles["label"], roles.get("agent"), roles.get("item")
+    missing = by_column(request.missing, header, "missing")
+    keep = {name: spelt(real) for name, real in by_column(request.keep, header, "keep").items()}
+    if not len(grid.rows):
+        problems.refuse()
+        raise ValueError("the table has a header but no rows of data below it.")
+
+    table, rows = read_numbers(grid, request.decimal), grid.rows
+    if np.isin(table[label].values[~np.isnan(table[label].values)], (0, 1)).all():
+        table[label] = table[label].reading(YES_NO)
+    with problems.noting(), np.errstate(over="ignore", invalid="ignore"):  # an overflow is no total
+        rows = rows[: count_data_rows(table, rows, label)]
+    table = {name: read.first(len(rows)).without(missing[name]) for name, read in table.items()}
+
+    unused = {name: role for role, name in roles.items() if name not in wanted}
+    for name in header:
+        if name in unwanted:
+            unused.setdefault(name, "excluded")
+        elif request.features is not None:
+            if name not in wanted:
+                unused.setdefault(name, "not named as a feature")
+        elif name not in unused and (why := why_not_a_feature(table[name], name == header[0])):
+            unused[name] = why
+    chosen = [name for name in dict.fromkeys(wanted or header) if name not in unused]
+
+    numeric: dict[str, Array] = {}
+    named: dict[str, Names] = {}
+    blank = {}
+    for name in dict.fromkeys([*roles.values(), *chosen]):
+        read = table[name]
+        with problems.noting():
+            if name in (agent, item) or (name != label and _holds_categories(read)):
+                codes = [] if name in (agent, item) else missing[name]  # an agent may be 99
+                named[name] = read_names(read.column, rows, codes)
+                blank[name] = named[name].codes < 0
+            else:
+                or_else = " To do without the column, name it in the option `exclude`."
+                problems += read.problems(rows, or_else * (name != label))
+                numeric[name] = read.values
+                blank[name] = np.isnan(read.values) & (read.faults == Fault.NONE)
+    agents = named.get(agent or "")
+    with problems.noting():
+        check_codes(numeric, keep, None if agents is None else agents.codes)
+    with problems.noting():
+        kept, blanks = complete_rows(blank, agents, chosen, request.drop_incomplete)
+        read_well: dict[str, Array | Names] = {**numeric, **named}
+        names, x, baselines = design({n: read_well[n] for n in chosen if n in read_well}, kept)
+    problems.refuse()
+
+    remarks = [*grid.remarks]
+    if skipped := grid.rows[len(rows) :].tolist():
+        remarks.append(f"Totals or notes below the data were skipped: row {quoted_list(skipped)}.")
+    y, rows, left_out = numeric[label][kept], rows[kept], len(rows) - len(kept)
+    rows.flags.writeable = False
+    owners, items = (named[name].of(kept) if name else None for name in (agent, item))
+    return Table(
+        people=Population(y=y, x=x if names else None, owner=owners, item=items),
+        label=label,
+        features=tuple(names),
+        agent=agent,
+        item=item,
+        rows=rows,
+        left_out=left_out,
+        left_out_by_column=ByColumn(blanks),
+        unused=ByColumn({n: unused[n] for n in header if n in unused and n != label}),
+        baselines=ByColumn(baselines),
+        fingerprint=_fingerprint(y, x, owners, items),
+        _remarks=tuple(remarks),
+    )
+
+
+def _find_columns(
+    header: list[str], request: Request, problems: Problems
+) -> tuple[dict[str, str], list[str], list[str]]:
+    """The roles, the features and the columns to exclude, as the table spells them."""
+    given = {role: [name] for role, name in request.roles.items()}
+    given |= {"features": request.features or [], "exclude": request.exclude}
+    found: dict[str, list[str]] = {option: [] for option in given}
+    for option, names in given.items():
+        for name in names:
+            with problems.noting():
+                found[option].append(resolve(name, header, option))
+    wanted, unwanted = found.pop("features"), found.pop("exclude")
+    roles = {role: names[0] for role, names in found.items() if names}
+    count = len(problems)
+    if len(set(roles.values())) < len(roles):
+        problems.append("`label`, `agent` and `item` must name different columns.")
+    if (label := roles.get("label")) in wanted + unwanted:
+        problems.append(f"{label!r} is the label, so it cannot be in `features` or `exclude`.")
+    if len(problems) > count or len(roles) < len(request.roles):
+        problems.refuse()  # without its roles, nothing can be said of the table's cells
+    return roles, wanted, unwanted
+
+
+def _holds_categories(numbers: Numbers) -> bool:
+    """Whether a feature is read as names. A code is, if some have letters in them."""
+    lettered = (numbers.faults == Fault.WORD).any() and is_code(numbers)
+    if not (numbers.text or numbers.column.categorical or lettered):
+        return False
+    if holds_dates(numbers):
+        raise ValueError(
+            f"column {numbers.column.name!r} holds dates. Add a column of numbers for a trend "
+            "(such as days since the start) or of names for seasons, and name that in `features`."
+        )
+    return True
+
+
+def _fingerprint(y: Array, x: Array, owners: list[str] | None, items: list[str] | None) -> str:
+    digest = hashlib.sha256(json.dumps([x.shape, owners, items]).encode())
+    for values in (y, x):
+        digest.update(np.ascontiguousarray(values, dtype="<f8").ravel().data)
+    return digest.hexdigest()
