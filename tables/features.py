@@ -18,12 +18,13 @@ _ROW_NUMBER = re.compile(
 )
 _COUNTER = re.compile(r"index|number|num|obs|observation|record|case|line|entry|seq")
 _CODE = re.compile(
-    r"(?!.*\bof codes?$)(.* )?((post|postal|zip|bar|pin|geo)?code|zip5?|plz|fips|sku|ean|isbn|upc"
-    r"|naics|ssn|(tele)?phone|identifier)"
+    r"(?!.*of ?codes?$)(.* )?(\w*code|zip5?|plz|fips|sku|ean|isbn|upc|naics|ssn|(tele)?phone)"
 )
 _NUMBERED = re.compile(
-    r"(?!(.* )?(hour|day|week|month|quarter|year|period|round|trial|visit) \w+$)"
-    r".+ (number|nr|no)|.+ ?#|id .+|(store|staff|customer|user|employee|order|product|shop)id"
+    r"(?!(.* )?(hour|day|week|month|quarter|year|period|round|trial|visit) ?(number|n[or]|#)$)"
+    r"(.+(number| n[or]|#)|id .+|.*identifier|(account|client|company|customer|district|employee"
+    r"|firm|invoice|item|member|order|patient|person|product|school|shop|site|staff|store|student"
+    r"|subject|team|user|worker) ?(id|n[or]|num|key))"
 )
 _DATE_HEADER = re.compile(r"(.*[\W_])?date([\W_].*)?")
 _DATE = re.compile(

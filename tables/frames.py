@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import pyarrow as pa
 from .cells import as_cell, caseless, quoted_list, tidy
 from .grid import Column, Grid
 from .header import distinct
-from .limits import check_limit, check_size
+from .limits import LIMITS, check_limit, check_size
 from .problems import readable
 
 
@@ -48,38 +50,50 @@ def read_frame(frame: Any, asked: Sequence[str], first: int = 0) -> Grid:
 
 
 def read_parquet(data: bytes, path: str) -> Any:
-    """A Parquet file as a frame. Its size is checked before it is unpacked."""
+    """A Parquet file as a frame. It is unpacked only as far as the limits."""
     from pyarrow.parquet import ParquetFile
 
     with readable(path, "Parquet"):
         file = ParquetFile(pa.BufferReader(data))
     check_size(file.metadata.num_rows, file.metadata.num_columns)
-    sizes = (file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups))
-    check_limit(sum(sizes), "bytes", f"{path}, unpacked,")
+    batches, size = [], 0
     with readable(path, "Parquet"):
-        return file.read()
+        for batch in file.iter_batches(2048):  # a repeated text is stored once, whatever its length
+            batches.append(batch)
+            if (size := size + batch.nbytes) > LIMITS["bytes"]:
+                break
+    check_limit(size, "bytes", f"{path}, unpacked,")
+    return pa.Table.from_batches(batches, file.schema_arrow)
 
 
 def read_stata(data: bytes, path: str) -> Any:
-    """A Stata file as a frame. Values that have labels become categories."""
+    """A Stata file as a frame. A column holds categories if all its values have labels."""
     import pandas as pd
 
     with readable(path, "a Stata file"):
-        return pd.read_stata(io.BytesIO(data))
+        frame = pd.read_stata(io.BytesIO(data))
+    categorical = frame.select_dtypes("category").items()
+    mixed = [
+        name for name, column in categorical if column.cat.categories.inferred_type != "string"
+    ]
+    return frame.astype(dict.fromkeys(mixed, object))  # such as ages, with "Refused" for −9
 
 
 def read_json(utf8: bytes, path: str, lines: bool) -> Any:
-    """JSON as a frame: a list of records or an object of columns, bare or under "data"."""
+    """JSON as a frame: an object of columns, or a list of records, bare or under one key."""
     import pandas as pd
 
     if lines:
-        check_limit(utf8.count(b"\n"), "rows")
-        utf8 = b"[" + b",\n".join(line for line in utf8.splitlines() if line.strip()) + b"]"
+        utf8 = b"[" + re.sub(rb"}(?=[ \t\r]*\n\s*\S)", b"},", utf8) + b"]"
+    between_records = islice(re.finditer(rb"}\s*,\s*{", utf8), LIMITS["rows"] + 1)
+    check_limit(sum(1 for _ in between_records), "rows")
     with readable(path, "JSON"):
         body, names = json.loads(utf8, object_pairs_hook=_record), None
-    rows = body.get("data") if isinstance(body, dict) else None
-    if isinstance(rows, list) and any(isinstance(row, dict | list) for row in rows):
-        names, body = body.get("columns"), rows
+    if isinstance(body, dict):
+        lists = [key for key, value in body.items() if isinstance(value, list)]
+        rows = body.get(lists[0] if len(lists) == 1 else "data")
+        if isinstance(rows, list) and any(isinstance(row, dict | list) for row in rows):
+            names, body = body.get("columns"), rows
     parts = list(body.values()) if isinstance(body, dict) else body
     kinds = set(map(type, parts)) if isinstance(parts, list) else set()
     if kinds != {dict} and (kinds != {list} or (parts is body and names is None)):

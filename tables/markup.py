@@ -1,4 +1,4 @@
-"""What a workbook's XML says and calamine does not: lost results, and merged cells in .ods."""
+"""What calamine does not tell: a sheet's size in advance, lost results, merged cells in .ods."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
 from .cells import UNCALCULATED, Cell
+
+_FILLED = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[fvi]')
 
 
 class Area(NamedTuple):
@@ -20,29 +22,41 @@ class Area(NamedTuple):
     value: Cell = ""
 
 
-def uncalculated_cells(archive: ZipFile, sheet: str) -> list[Area]:
-    """The formulas of an .xlsx sheet whose results were never worked out.
-
-    A program that writes formulas saves no result for them, or saves 0 for each and asks for a
-    calculation when the workbook is opened.
-    """
+def _sheet_part(archive: ZipFile, sheet: str) -> str:
+    """The name of an .xlsx sheet's XML in the archive."""
     book, links = (
         [_attributes(element) for element in fromstring(archive.read(part)).iter()]
         for part in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
     )
     link = next(tag["id"] for tag in book if tag.get("name") == sheet and "id" in tag)
     target = next(tag["Target"] for tag in links if tag.get("Id") == link)
-    part = target[1:] if target.startswith("/") else f"xl/{target}"
+    return target[1:] if target.startswith("/") else f"xl/{target}"
+
+
+def xlsx_extent(archive: ZipFile, sheet: str) -> tuple[int, int]:
+    """The last row and column with a value. Calamine takes memory for every cell up to them."""
+    letters, row = {b""}, b"0"
+    for cell in _FILLED.finditer(archive.read(_sheet_part(archive, sheet))):
+        letters.add(cell[1])
+        row = cell[2]
+    return int(row), max(_column_number(column.decode()) for column in letters)
+
+
+def uncalculated_cells(archive: ZipFile, sheet: str) -> list[Area]:
+    """The formulas of an .xlsx sheet whose results were never worked out.
+
+    A program that writes formulas saves no result for them, or saves 0 for each and asks for a
+    calculation when the workbook is opened.
+    """
+    part = _sheet_part(archive, sheet)
     if not re.search(rb"[<:]f[ />]", archive.read(part)):
         return []
-    pending = any(tag.get("fullCalcOnLoad") in ("1", "true") for tag in book)
+    pending = re.search(rb"fullCalcOnLoad=.(1|true)", archive.read("xl/workbook.xml"))
     lost, zeros, calculated, i = [], [], set(), -1
     for row in _elements(archive, part, "row"):
         i, j = int(row.get("r", i + 2)) - 1, -1
         for cell in row:
-            letters = cell.get("r", "").rstrip("0123456789")
-            j = reduce(lambda n, letter: 26 * n + ord(letter) - 64, letters, 0) or j + 2
-            j -= 1
+            j = (_column_number(cell.get("r", "").rstrip("0123456789")) or j + 2) - 1
             if cell.find("{*}f") is None:
                 continue
             saved = cell.findtext("{*}v")
@@ -88,6 +102,10 @@ def _elements(archive: ZipFile, part: str, *tags: str) -> Iterator[Element]:
             if element.tag.rpartition("}")[2] in tags:
                 yield element
                 element.clear()
+
+
+def _column_number(letters: str) -> int:
+    return reduce(lambda number, letter: 26 * number + ord(letter) - 64, letters, 0)
 
 
 def _attributes(element: Element) -> dict[str, str]:

@@ -45,7 +45,8 @@ def select(grid: Grid, request: Request) -> Table:
         raise ValueError("the table has a header but no rows of data below it.")
 
     table, rows = read_numbers(grid, request.decimal), grid.rows
-    if np.isin(table[label].values[~np.isnan(table[label].values)], (0, 1)).all():
+    figures = table[label].without(missing[label]).values
+    if (np.isnan(figures) | np.isin(figures, (0, 1))).all():
         table[label] = table[label].reading(YES_NO)
     with problems.noting(), np.errstate(over="ignore", invalid="ignore"):  # an overflow is no total
         rows = rows[: count_data_rows(table, rows, label)]

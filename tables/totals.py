@@ -57,8 +57,9 @@ def _before_notes(table: dict[str, Numbers], rows: Indices) -> int:
     end = len(rows)
     tails = [numbers.column.cells(max(end - _MOST_BELOW, 0))[::-1] for numbers in table.values()]
     for cells in zip(*tails, strict=True):
-        note, *others = {tidy(cell) for cell in cells} - {""} or {"0"}  # merged cells are alike
-        if end == 1 or len(table) == 1 or others or is_number(note):
+        note, *others = [tidy(cell) for cell in cells if tidy(cell)] or ["0"]
+        merged = set(others) == {note} and not note.startswith("#")  # not a row of errors
+        if end == 1 or len(table) == 1 or (others and not merged) or is_number(note):
             break
         if rows[end - 1] == rows[end - 2] + 1 and re.fullmatch(r"\w[^:]{,40}", note):
             break

@@ -4,7 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice, repeat
 
 import python_calamine as calamine
 
@@ -12,7 +12,7 @@ from .cells import Cell, as_cell, quoted_list
 from .grid import Grid, collect
 from .header import HEAD, find_header, resolve
 from .limits import check_limit
-from .markup import Area, ods_areas, uncalculated_cells
+from .markup import Area, ods_areas, uncalculated_cells, xlsx_extent
 from .problems import readable
 
 
@@ -33,12 +33,21 @@ def read_workbook(data: bytes, path: str, asked: Sequence[str], sheet: str | Non
 
     @lru_cache(1)
     def load(name: str) -> tuple[calamine.CalamineSheet, list[Area]]:
+        subject, fix = (
+            f"the sheet {name!r}",
+            "Delete any stray cell far from the table, or keep fewer rows.",
+        )
+        with readable(path, "a workbook"):
+            height, width = xlsx_extent(archive, name) if archive and not ods else (0, 0)
+        check_limit(
+            height * width, "cells", f"{subject}, to row {height:,} and column {width:,},", fix
+        )
         with readable(path, "a workbook"):
             page = book.get_sheet_by_name(name, load_merged_cells=not ods)
             areas = [] if ods else [Area(*a, *b) for a, b in page.merged_cell_ranges]
             if archive:
                 areas[:0] = (ods_areas if ods else uncalculated_cells)(archive, name)
-        check_limit(page.height * page.width, "cells", f"the sheet {name!r}")
+        check_limit(_height(page, areas) * page.width, "cells", subject, fix)
         return page, areas
 
     headers = {n: find_header(list(islice(_records(*load(n)), HEAD)), asked) for n in names}
@@ -50,11 +59,16 @@ def read_workbook(data: bytes, path: str, asked: Sequence[str], sheet: str | Non
             "Choose one with the option `sheet`."
         )
     at = -headers[name].above
-    check_limit(load(name)[0].height - at - 1, "rows", f"the sheet {name!r}")
+    check_limit(_height(*load(name)) - at - 1, "rows", f"the sheet {name!r}")
     records = islice(_records(*load(name)), at, None)
     grid = collect(next(records, []), records, at + 2, text=False)
     grid.remarks += [f"The table is on the sheet {name!r}."] * (len(sheets) > 1)
     return grid
+
+
+def _height(page: calamine.CalamineSheet, areas: list[Area]) -> int:
+    """The number of the last row. To calamine, one of formulas with no results is empty."""
+    return 1 + max([page.end[0] if page.end else -1, *(area.top for area in areas if area.value)])
 
 
 def _records(page: calamine.CalamineSheet, areas: list[Area]) -> Iterator[list[Cell]]:
@@ -63,6 +77,7 @@ def _records(page: calamine.CalamineSheet, areas: list[Area]) -> Iterator[list[C
         return
     waiting, active = sorted(areas, key=lambda area: area.top)[::-1], []
     rows: Iterator[Sequence[object]] = page.iter_rows(preserve_errors=True)
+    rows = islice(chain(rows, repeat([""] * page.width)), _height(page, areas))
     for i, values in enumerate(rows):
         row: list[Cell] = [""] * page.start[1]  # calamine leaves out empty columns, but not rows
         row += [v.value if isinstance(v, calamine.CellError) else as_cell(v) for v in values]

@@ -66,6 +66,7 @@ def test_missing_words_and_codes_for_one_column(read):
     assert table.people.x.tolist() == [[30, 99], [50, 60]]
     assert table.left_out_by_column == {"y": 1, "age": 2}
     assert read(text, "age", features=[], agent="who", missing=99).left_out == 1
+    assert read("y\nYes\nno\n-9\nY\n", missing=-9).people.y.tolist() == [1, 0, 1]
     single = pd.DataFrame({"y": np.float32([1, 2, 3, -99.9])})
     assert read_table(single, "y", missing=-99.9).left_out == 1
 

@@ -94,7 +94,7 @@ FILES = {
     "columns.json": json.dumps(COLUMNS, ensure_ascii=False).encode("utf-16"),
     "keyed.json": json.dumps(FRAME.to_dict()),
     "split.json": json.dumps(FRAME.to_dict("split")),
-    "wrapped.json.gz": gzip.compress(json.dumps({"count": 6, "data": RECORDS}).encode()),
+    "wrapped.json.gz": gzip.compress(json.dumps({"count": 6, "shops": RECORDS}).encode()),
     "t.jsonl": "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "t.xls": xls(ROWS),
     "t.ods": ods(ROWS),
@@ -154,6 +154,26 @@ def test_formulas_that_were_never_calculated(read, kind):
     assert read(content, name=name, exclude="x").people.y.tolist() == [1, 5]
 
 
+def test_a_last_row_of_lost_results_is_not_taken_for_an_empty_one(read):
+    with pytest.raises(ValueError, match=r"row 4, column 'y'.*never calculated"):
+        read(ods([["y"], [1], [5], ["=A3*2"]]), name="t.ods")
+
+
+def test_a_last_row_of_errors_is_not_taken_for_a_merged_note(read):
+    with pytest.raises(ValueError, match="row 4, column 'y': '#REF!'"):
+        read("x,y\n1,2\n2,7\n#REF!,#REF!\n")
+
+
+def test_stata_numbers_stay_numbers_when_only_a_code_has_a_label(read):
+    frame = pd.DataFrame({"y": [1, 2, 5, 7], "sex": [1, 2, 1, 2], "age": [30, -9, 40, 55]})
+    labels = {"sex": {1: "m", 2: "f"}, "age": {-9: "Refused"}}
+    content = saved(frame.to_stata, write_index=False, value_labels=labels)
+    with pytest.raises(ValueError, match="row 2, column 'age': 'Refused' is not a number"):
+        read(content, name="t.dta")
+    found = read(content, name="t.dta", features=["age", "sex"], missing="refused")
+    assert found.people.x.tolist() == [[30, 1], [40, 1], [55, 0]]
+
+
 def test_saved_results_and_errors_of_formulas(read):
     rows = [["y"], [("=1-1", None, 0)], [("=1+1", None, 2)]]
     assert read(xlsx(rows), name="t.xlsx").people.y.tolist() == [0, 2]
@@ -170,8 +190,14 @@ def test_saved_results_and_errors_of_formulas(read):
         ("t.parquet", CSV, "cannot be read as Parquet"),
         ("t.dta", CSV, "cannot be read as a Stata file"),
         ("t.ods", FILES["t.ods"][:300], "cannot be read as a workbook"),
+        (
+            "t.xlsx",
+            xlsx([["y"], *[[]] * 99_998, [None] * 999 + [1]]),
+            "row 100,000 and column 1,000",
+        ),
         ("t.csv", FILES["t.parquet"], "binary data.*suffix"),
         ("t.json", CSV, "cannot be read as JSON.*line 1"),
+        ("t.jsonl", '{"y": 1}\n\n{"y": }', "line 3"),
         ("t.json", "[1, 2]", "is not a table"),
         ("t.json", '[{"y": 1, "y": 2}]', "repeats one of its keys"),
         ("t.json", '{"x": [1], "y": [1, 2]}', "same length"),
@@ -195,7 +221,7 @@ LONG = b"y\n" + b"1\n" * 100_000
         ("t.gz", gzip.compress(LONG)),
         ("t.zip", zipped({"t.csv": LONG})),
         ("t.xlsx", xlsx([["y"]] + [[1]] * 1000)),
-        ("t.parquet", saved(pd.DataFrame({"y": ["1" * 50_000]}).to_parquet)),
+        ("t.parquet", saved(pd.DataFrame({"y": ["1" * 500] * 100}).to_parquet)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
