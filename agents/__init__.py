@@ -12,6 +12,7 @@ from .behaviours import (
 )
 from .population import Agent, Population
 from .preferences import Absolute, Asymmetric, Preference, Squared
+from .prior import Prior
 from .strategy import BestResponse, Honest, Strategy, View
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Noisy",
     "Population",
     "Preference",
+    "Prior",
     "Squared",
     "Strategy",
     "TruthBiased",

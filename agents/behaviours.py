@@ -20,13 +20,13 @@ _COPYING = "imitating now"
 
 @dataclass(frozen=True)
 class Damped(Strategy):
-    """Goes the share `step` of the way to its best response."""
+    """Goes the share `step` of the way to its best response. Above 1, up to 2, it overshoots."""
 
     step: float = 0.5
     deterministic = elementwise = True
 
     def __post_init__(self) -> None:
-        require_number(self.step, "step", 0, 1, open_=True)
+        require_number(self.step, "step", 0, 2, open_=True)
 
     def __call__(self, view: View) -> Any:
         return view.allowed(view.report + self.step * (view.best_response() - view.report))

@@ -33,6 +33,17 @@ class NoFit(ValueError):
         self.rows, self.columns = rows, columns
 
 
+class NoDerivative(ArithmeticError):
+    """The predictions have no derivative at these reports. The message says why."""
+
+
+class Derivative(NamedTuple):
+    """∂z/∂r on some rows, as `left` @ `right`. The factors stay thin however many the rows."""
+
+    left: Array
+    right: Array
+
+
 class Reply(NamedTuple):
     """An exact best response.
 
@@ -238,6 +249,13 @@ class Board:
         """How far the predictions on `rows` move if `step` is added to their reports.
 
         None unless that is known more precisely than by subtracting two fits.
+        """
+        return None
+
+    def derivative(self, rows: Indices) -> Derivative | None:
+        """How the predictions on `rows` follow their reports, or None if the board cannot say.
+
+        Raises NoDerivative at a kink.
         """
         return None
 

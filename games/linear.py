@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .adapters import FixedPredictions
 from .arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
-from .board import NATIVE_TOL, Board, Prospect, Reply
+from .board import NATIVE_TOL, Board, Derivative, Prospect, Reply
 from .costs import CostTerms
 from .linear_agents import LinearAgents
 from .linear_responses import OwnProblem, aimed_report, costly_reply, unsettled
@@ -131,6 +131,9 @@ class _MatrixBoard(LinearBoard):
 
     def predictions(self, rows: Rows = ALL) -> Values:
         return self._matrix[rows] @ self.reports
+
+    def derivative(self, rows: Indices) -> Derivative:
+        return Derivative(*self.own_block(rows))
 
     @property
     def agents(self) -> LinearAgents:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..agents import Population
+from ..games.arrays import Array
 from ..sim import Phase, Played, Run, certify
+from ..sim.analysis.stability import rate_text
 from .style import (
     BLUE,
     GREY,
@@ -26,6 +28,7 @@ from .style import (
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 MOST_LINES = 30
 MOST_NAMED = 8
@@ -126,8 +129,25 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
     return ax
 
 
+def _draw_predicted_rate(
+    ax: "Axes", phase: Phase, rounds: Array, gaps: Array
+) -> "tuple[Line2D, str] | None":
+    """A line of the predicted slope, through the last gap that is well above the tolerance."""
+    clear = np.flatnonzero(gaps > 10 * phase.certificate.tolerance)
+    if len(clear) < 3 or (rate := phase.predicted_rate) is None or not 1e-12 < rate < 1:
+        return None
+    round_, gap = rounds[clear[-1]], gaps[clear[-1]]
+    heights = np.array([np.nanmax(gaps), phase.certificate.tolerance])
+    span = np.clip(round_ + np.log(heights / gap) / np.log(rate), rounds[0], rounds[-1])
+    line = ax.plot(span, gap * rate ** (span - round_), color=INK, linestyle=":", zorder=3)[0]
+    return line, f"predicted: × {rate_text(rate)} a round"
+
+
 def plot_gap(run: Played, ax: "Axes | None" = None) -> "Axes":
-    """Draw the gap, which is how far play is from an equilibrium, on a log scale."""
+    """Draw the gap, which is how far play is from an equilibrium, on a log scale.
+
+    Where `stability` applies to the play, a dotted line falls at the rate that it predicts.
+    """
     phases, ax = phases_of(run), axes_or_new(ax)
     floor = min(phase.certificate.tolerance for phase in phases) / 10
     entries, notes = [], []
@@ -145,6 +165,9 @@ def plot_gap(run: Played, ax: "Axes | None" = None) -> "Axes":
         if tiny.any():
             below = ax.plot(np.array(rounds)[tiny], np.full(tiny.sum(), floor), "v", color=BLUE)
             entries.append((below[0], "lower still, or zero"))
+        if predicted := _draw_predicted_rate(ax, phase, np.array(rounds), gaps):
+            entries.append(predicted)
+            notes.append("The predicted rate holds only near the equilibrium.")
         if len(rounds) <= phase.rounds:
             notes.append("Measured at a sample of the rounds.")
         if not phase.certificate.exact:

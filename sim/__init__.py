@@ -1,8 +1,11 @@
 """The event loop, schedulers, events, certificates, and the search for manipulations."""
 
+from .analysis.bayes_nash import BayesNash, bayes_nash
 from .analysis.direct import NoDirectMethod, Solution, equilibrium
 from .analysis.graph import ImprovementGraph, improvement_graph
+from .analysis.linear_equilibria import LinearEquilibria, linear_equilibria
 from .analysis.manipulation import Finding, Manipulation, find_manipulation
+from .analysis.stability import Stability, stability
 from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
@@ -25,6 +28,7 @@ from .simulator import Change, Move, RoundEnd, Simulator
 from .stopping import Status
 
 __all__ = [
+    "BayesNash",
     "Certificate",
     "Change",
     "ChangeAdvice",
@@ -37,6 +41,7 @@ __all__ = [
     "Join",
     "LargestGapFirst",
     "Leave",
+    "LinearEquilibria",
     "Manipulation",
     "Move",
     "NoDirectMethod",
@@ -55,14 +60,18 @@ __all__ = [
     "Simulator",
     "Simultaneous",
     "Solution",
+    "Stability",
     "Stage",
     "Status",
     "Switch",
     "Turns",
     "Witness",
+    "bayes_nash",
     "certify",
     "equilibrium",
     "evaluate",
     "find_manipulation",
     "improvement_graph",
+    "linear_equilibria",
+    "stability",
 ]

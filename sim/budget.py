@@ -4,7 +4,7 @@ from ..agents.checks import whole_number
 from ..games.board import TakesTurns, offers
 from .play import TurnLoop
 
-#: The default budget in rounds, and the work that it runs on to where play must converge.
+#: The default budget in rounds, and the work that it runs on to where the game has a potential.
 MAX_ROUNDS = 20_000
 MAX_WORK = 1e10
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..agents.population import counted
 from ..games.arrays import Array
+from .analysis.stability import predicted_rate
 from .certificate import Certificate
 from .cycles import Cycle
 from .long_run import LaterHalf
@@ -90,6 +91,8 @@ class Phase(Played):
     _trace: Trace = field(repr=False)
     #: None if play settled and the trace is complete: nothing needs it then.
     _later_half: LaterHalf | None = field(repr=False)
+    #: Whether all move at once, or in round robin. None under any other scheduler.
+    _together: bool | None = field(repr=False)
 
     @property
     def _ended(self) -> int:
@@ -143,6 +146,13 @@ class Phase(Played):
         rounds = list(range(self.began, self._ended + 1, 1 + self.rounds // _RATE_POINTS))
         replayed = zip(rounds, self._trace.replay(self.start, rounds), strict=True)
         return convergence_rate(self._match, replayed, False)
+
+    @cached_property
+    def predicted_rate(self) -> float | None:
+        """What `stability` gives for this play, if it applies and play has come near enough."""
+        if self._together is None:
+            return None
+        return predicted_rate(self._match, self.start, self.reports, self._together)
 
     @property
     def _scale(self) -> str:

@@ -23,12 +23,13 @@ from .match import SEARCH_BUDGET, Match
 from .play import TurnLoop
 from .progress import Interruption, Progress
 from .run import Phase, Run
-from .schedulers import AnyScheduler, RoundRobin
+from .schedulers import AnyScheduler, RoundRobin, Simultaneous
 from .stopping import Finality, Status
 from .trace import TRACE_LIMIT
 from .view import StrategyState
 
 _ROUND_ROBIN = RoundRobin()
+_TOGETHER: dict[type, bool] = {RoundRobin: False, Simultaneous: True}
 
 
 class Move(NamedTuple):
@@ -113,7 +114,7 @@ class Simulator:
     ) -> Run:
         """Play until it ends, for at most `max_rounds` more rounds and about `max_seconds`.
 
-        By default that is 20,000 rounds. Where play has a potential, and so must converge, it then
+        By default that is 20,000 rounds. Where the game has a potential and agents take turns, it
         runs on to about ten seconds' worth of counted work. With `until_settled=False` it plays
         exactly `max_rounds` rounds. After a budget or Ctrl-C, a new call goes on from there.
         """
@@ -237,6 +238,7 @@ class Simulator:
             memory=copy.deepcopy(self._state.memory) if self._state.memory else {},
             _match=loop.match,
             _trace=trace,
+            _together=_TOGETHER.get(type(self._scheduler)),
             _later_half=None if settled and not trace.dropped else loop.later_half.snapshot(),
             _certificate=referee.certificate if settled else None,
         )

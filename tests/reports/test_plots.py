@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from bestreply.agents import BestResponse, Honest, Population
+from bestreply.agents import BestResponse, Damped, Honest, Population
 from bestreply.games import ERM, Game, LinearMap, LpRegression, Poisson, Regression
 from bestreply.reports import (
     new_axes,
@@ -19,7 +19,15 @@ from bestreply.reports import (
 )
 from bestreply.reports.replay import replay
 from bestreply.scenarios import sweep, synthetic, write_table
-from bestreply.sim import Join, Leave, Simulator, Simultaneous, equilibrium, improvement_graph
+from bestreply.sim import (
+    Join,
+    Leave,
+    RandomOrder,
+    Simulator,
+    Simultaneous,
+    equilibrium,
+    improvement_graph,
+)
 
 GAME = Game(LpRegression(), (0, 1))
 
@@ -124,6 +132,27 @@ def test_the_gap_is_the_historys_and_a_zero_stays_on_the_log_scale():
     assert ax.get_yscale() == "log"
     np.testing.assert_allclose(ax.lines[0].get_ydata(), run.history["gap"], atol=1e-9)
     assert ax.lines[0].get_ydata().min() > 0
+
+
+def test_the_gap_falls_along_the_predicted_rate_where_that_applies():
+    game, people = Game(LinearMap([[1, 0.9], [0.9, 1]]), (0, 1)), Population([0.9, 0.92])
+
+    def predicted(people, *how, rounds=None):
+        ax = plot_gap(Simulator(game, people, *how).run(rounds), new_axes())
+        return ax.lines[0], [line for line in ax.lines if line.get_linestyle() == ":"]
+
+    damped = people.replace(strategy=Damped(0.5))
+    for rate, (gap, (line,)) in [
+        (0.81, predicted(people)),
+        (0.81, predicted(people, rounds=20)),
+        (0.95, predicted(damped, Simultaneous())),
+    ]:
+        (first, last), heights = line.get_xdata(), np.log(line.get_ydata())
+        assert np.exp(np.diff(heights) / (last - first)) == pytest.approx(rate)
+        measured = np.interp(middle := (first + last) / 2, gap.get_xdata(), np.log(gap.get_ydata()))
+        assert np.interp(middle, (first, last), heights) == pytest.approx(measured, abs=0.05)
+    assert not predicted(people, RandomOrder())[1]
+    assert not predicted(damped)[1]
 
 
 def test_a_long_run_is_measured_at_a_sample_of_rounds():

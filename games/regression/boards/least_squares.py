@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from ...arrays import ALL, Array, Indices, Mask, Rows, Values
-from ...board import WORK_PER_CALL, Moves
+from ...board import WORK_PER_CALL, Derivative, Moves
 from ...linear import LinearBoard
 from ...linear_agents import LinearAgents
 from ...linear_responses import unsettled
@@ -65,6 +65,9 @@ class LeastSquaresBoard(LinearBoard):
             return span[kept := span.any(axis=1)], image[kept]
 
         return self.setting.remember((self._basis, rows.tobytes()), factors)
+
+    def derivative(self, rows: Indices) -> Derivative:
+        return Derivative(q := self._q[rows], q.T)
 
     def visible(self, rows: Rows, report: Values) -> Values:
         """The projection of `report` on the span of its rows' features, which has the same Qᵀr."""

@@ -16,7 +16,8 @@ from ...costs import CostTerms
 from ...linear_responses import OwnProblem
 from ..solvers import newton
 from ..solvers.fitter import NewtonFitter
-from ..solvers.forces import evaluate, reports_for
+from ..solvers.forces import reports_for
+from .derivative import fit_by_force, force_by_report, forces_at, prediction_by_fit
 
 _MOST_STEPS, _MOST_CUTS = 40, 12
 #: It ends at a step that moves the predictions by this share of the whole way, or less.
@@ -83,11 +84,6 @@ class Descent:
                 break
         return now
 
-    def _forces(self, reports: Array, scores: Array) -> Array:
-        values = np.empty((3, len(scores)))
-        evaluate(self._solver.arrays[0], reports, scores, values)
-        return values
-
     def _step(self, now: Position) -> tuple[Callable[[float], Array], float] | None:
         """The reports at each share of the best step under the linear rule, and what it gains.
 
@@ -101,15 +97,14 @@ class Descent:
         scores, forces, slopes = scores[rows], values[0, rows], values[1]
         if terms.lie_cost:
             lies, least, most = own - self._labels, lo - own, hi - own
-            pulls = slopes[rows] if solver.task.shape.shifts else self._by_report(own, scores)
+            pulls: Array | float = force_by_report(solver, own, scores, slopes[rows])
         else:
-            low, high = self._forces(lo, scores), self._forces(hi, scores)
+            low, high = forces_at(solver, lo, scores), forces_at(solver, hi, scores)
             least, most = np.minimum(low[0] - forces, 0.0), np.maximum(high[0] - forces, 0.0)
             slopes[rows], lies, pulls = np.where(most < -least, high[1], low[1]), 0 * own, 1.0
-        curvature = (a * slopes) @ a.T
-        curvature.flat[:: len(a) + 1] += 1e-8 * np.median(values[2, : len(now.reports)])
-        to_fit = np.linalg.solve(curvature, self._design.T) * pulls
-        left, triangle = np.linalg.qr(self._design * self._mean_slopes(scores))
+        floor = 1e-8 * np.median(values[2, : len(now.reports)])
+        to_fit = fit_by_force(a, slopes, self._design, floor) * pulls
+        left, triangle = np.linalg.qr(prediction_by_fit(solver, self._design, scores))
         unit, miss = solver.loss.unit, self._peaks - now.predictions
         right, lies = triangle @ to_fit, unit * lies
         try:
@@ -132,17 +127,3 @@ class Descent:
             return np.where(there & at_lo, lo, np.where(there & at_hi, hi, reports))
 
         return along, gain
-
-    def _by_report(self, reports: Array, scores: Array) -> Array:
-        """∂force/∂report."""
-        step = 1e-7 * (np.abs(reports) + 1)
-        lower, upper = np.clip([reports - step, reports + step], *self._solver.loss.loss.domain)
-        rise = self._forces(upper, scores)[0] - self._forces(lower, scores)[0]
-        return np.asarray(rise / (upper - lower))
-
-    def _mean_slopes(self, scores: Array) -> Array | float:
-        """∂prediction/∂score, as a column."""
-        if not self._solver.task.shape.linked:
-            return 1.0
-        mean = self._solver.loss.loss.mean
-        return ((mean(scores + 1e-5) - mean(scores - 1e-5)) / 2e-5)[:, None]

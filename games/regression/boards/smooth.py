@@ -4,11 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import ALL, Array, Mask, Rows, Values
-from ...board import Prospect
+from ...arrays import ALL, Array, Indices, Mask, Rows, Values
+from ...board import Derivative, Prospect
 from ...mechanism import Mechanism
 from ...saturating import SaturatingBoard
+from ..penalties import elastic_weights
+from ..solvers.fitter import NewtonFitter
 from ..solvers.solver import Solver
+from .derivative import fit_derivative
 
 
 class SmoothBoard(SaturatingBoard):
@@ -61,6 +64,16 @@ class SmoothBoard(SaturatingBoard):
     @property
     def tied(self) -> bool:
         return self._solver.is_tied(self._scaled)
+
+    def derivative(self, rows: Indices) -> Derivative | None:
+        """Known under an elastic net, whoever fits it. CVXPY gives no penalty's curvature."""
+        if isinstance(solver := self._solver, NewtonFitter):
+            return fit_derivative(solver, self._scaled, self._fit(), rows)
+        if (elastic := elastic_weights(solver.task.regularizer)) is None:
+            return None
+        native = NewtonFitter(solver.task._replace(elastic=elastic))
+        scaled = native.loss.inward(self.reports)
+        return fit_derivative(native, scaled, native.fit(scaled), rows)
 
     def may_stick(self, predictions: Values) -> Mask | bool:
         """With no intercept to move, a row may be unable to cross a penalty's threshold."""

@@ -1,0 +1,96 @@
+"""How a fit under a smooth loss follows its reports: ∂z/∂r = M · A · C⁻¹ · Aᵀ · V.
+
+A is the design, V each force's slope in its report, and M each prediction's slope in its score.
+C = AᵀWA + ∇²R is the objective's curvature, where W is minus each force's slope in its score.
+"""
+
+import numpy as np
+
+from ...arrays import Array, Indices, Values
+from ...board import Derivative, NoDerivative
+from ..solvers.fitter import NewtonFitter
+from ..solvers.forces import evaluate
+
+#: A derivative is given only if moving the scaled scores by `_NUDGE` changes it by less than this.
+_STEADY, _NUDGE = 1e-4, 1e-9
+
+
+def forces_at(solver: NewtonFitter, reports: Array, scores: Array) -> Array:
+    """The forces, tangents and secants of scaled `reports` at `scores`."""
+    values = np.empty((3, len(scores)))
+    evaluate(solver.arrays[0], reports, scores, values)
+    return values
+
+
+def fit_by_force(columns: Array, slopes: Array, design: Array, floor: Values) -> Array:
+    """C⁻¹ · `design`ᵀ: how the coordinates follow the forces of some rows.
+
+    `columns` and `slopes` cover every row, a penalty's too. `floor` is added to C's diagonal.
+    """
+    curvature = (columns * slopes) @ columns.T
+    curvature.flat[:: len(columns) + 1] += floor
+    return np.asarray(np.linalg.solve(curvature, design.T))
+
+
+def force_by_report(solver: NewtonFitter, reports: Array, scores: Array, tangents: Array) -> Array:
+    """V, for rows whose forces have these `tangents`."""
+    if solver.task.shape.shifts:
+        return tangents
+    step = 1e-7 * (np.abs(reports) + 1)
+    lower, upper = np.clip([reports - step, reports + step], *solver.loss.loss.domain)
+    rise = forces_at(solver, upper, scores)[0] - forces_at(solver, lower, scores)[0]
+    return np.asarray(rise / (upper - lower))
+
+
+def prediction_by_fit(solver: NewtonFitter, design: Array, scores: Array) -> Array:
+    """M · `design`: how the predictions at `scores` follow the coordinates."""
+    if not solver.task.shape.linked:
+        return design
+    mean = solver.loss.loss.mean
+    return np.asarray(design * ((mean(scores + 1e-5) - mean(scores - 1e-5)) / 2e-5)[:, None])
+
+
+def fit_derivative(solver: NewtonFitter, reports: Array, c: Array, rows: Indices) -> Derivative:
+    """∂z/∂r on `rows`, at the fit `c` to scaled `reports`. Raises NoDerivative at a kink.
+
+    A weight that a lasso holds at zero stays there, and so drops out.
+    """
+    if solver.is_tied(reports):
+        raise NoDerivative("several fits are equally good, and a tie rule chooses among them")
+    (_, a, l1), frame, n = solver.arrays, solver.frame, len(reports)
+    a = a[:, : a.shape[1] - len(l1)]
+    scores, design = c @ a, solver.basis.q[rows]
+    left = prediction_by_fit(solver, design, scores[rows])
+    forces, _, secants = forces_at(solver, reports, scores[:n])
+    pull = np.abs(frame.lasso @ (a @ np.append(forces, -scores[n:])))
+    at_zero = np.abs(frame.lasso @ c) <= _NUDGE
+    on_the_verge = at_zero & (pull >= (1 - 1e-6) * l1)
+
+    def right(nudge: float, held: Values) -> Array:
+        _, tangents, chords = forces_at(solver, reports, scores[:n] + nudge)
+        tangents[tangents < 1e-12 * chords] = 0.0  # the kernels' stand-in for a flat force
+        slopes, free = np.append(tangents, np.ones(len(scores) - n)), ~frame.lasso[held].any(axis=0)
+        found = np.zeros(design.shape[::-1])
+        found[free] = fit_by_force(a[free], slopes, design[:, free], 1e-14 * np.median(secants))
+        return found * force_by_report(solver, reports[rows], scores[rows] + nudge, tangents[rows])
+
+    if not len(rows):
+        return Derivative(left, left.T)
+    found, triangle = right(0.0, at_zero), np.linalg.qr(left, mode="r")
+
+    def differs(other: Array) -> bool:
+        change, size = (np.abs(triangle @ each).max(initial=0.0) for each in (other - found, found))
+        return not change <= _STEADY * size
+
+    if on_the_verge.any() and differs(right(0.0, at_zero & ~on_the_verge)):
+        raise NoDerivative(
+            f"the weight of feature {on_the_verge.argmax()} is at the lasso's kink:"
+            " it is zero, and on the verge of leaving zero"
+        )
+    if differs(right(-_NUDGE, at_zero)) or differs(right(_NUDGE, at_zero)):
+        below, above = (forces_at(solver, reports, scores[:n] + s)[1] for s in (-_NUDGE, _NUDGE))
+        raise NoDerivative(
+            f"row {np.abs(above - below).argmax()} is at a kink of {solver.task.loss!r},"
+            " where the loss's curvature jumps, vanishes or is infinite"
+        )
+    return Derivative(left, found)

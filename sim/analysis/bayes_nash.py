@@ -1,0 +1,227 @@
+"""The equilibrium of agents who know their own labels, and only a prior on the others'."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...agents import Prior
+from ...agents.checks import whole_number
+from ...games import Game
+from ...games.arrays import Array, frozen
+from ...games.bounds_words import bounds_words
+from ...games.linear import LinearBoard
+from ...games.mechanism import is_strategyproof
+from ..certificate import Certificate
+from ..console import printable
+from ..outcome import exponent, yardstick
+from . import bayes_search as search
+from .bayes_linear import LinearBayes
+from .bayes_search import Profiles, require_found
+from .private_game import PrivateGame, Risks, certificate_by_type
+
+#: A sample is made of this many independent parts, and is scored on this many more.
+_PARTS, _FRESH_PARTS = 8, 32
+#: A search gets this many rounds, or more while rounds × types × profiles is below the second.
+_LEAST_ROUNDS, _PAIR_ROUNDS = 25, 100_000
+#: The most labels in all the profiles of one sample.
+_MOST_LABELS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BayesNash:
+    """A Bayes–Nash equilibrium: what each agent reports for each label that it may have.
+
+    Attributes:
+        reports: Agents × types.
+        risk: The expected risk, against the true labels.
+        honest_risk: The same if every type told the truth.
+        optimal_risk: The expected least risk, or None if the game has no benchmark.
+        ratio: `risk` over `optimal_risk`, with 0/0 = 1.
+        certificate: That no type can lower its expected cost. For an estimate it speaks only of
+            the sample, unless the rule is strategyproof.
+        estimate: Whether the figures come from a sample of the profiles of types.
+        risk_error: The standard error of `risk`, which is 0 unless it is an estimate.
+        ratio_error: The same for `ratio`.
+        reports_error: The same for each of `reports`.
+        method: How it was found, in words.
+    """
+
+    reports: Array
+    risk: float
+    honest_risk: float
+    optimal_risk: float | None
+    ratio: float | None
+    certificate: Certificate
+    estimate: bool
+    risk_error: float
+    ratio_error: float
+    reports_error: Array
+    method: str
+    _private: PrivateGame
+
+    def _headline(self) -> str:
+        what = "estimate of a Bayes–Nash equilibrium" if self.estimate else "Bayes–Nash equilibrium"
+        return f"{what}, {self.method}"
+
+    def _figure(self, value: float, error: float) -> str:
+        return f"{value:.4g} ± {error:.2g}" if self.estimate else f"{value:.6g}"
+
+    def __str__(self) -> str:
+        private, game = self._private, self._private.game
+        name, benchmark, *_ = yardstick(game, private.setting, None)
+        risk = self._figure(self.risk, self.risk_error)
+        honest = f"about {self.honest_risk:.3g}" if self.estimate else f"{self.honest_risk:.6g}"
+        sampled = "on the sample: " if self.estimate and not self.certificate.exact else ""
+        lines = {
+            "mechanism": repr(game.mechanism),
+            "prior": private.prior.shape_text,
+            "bounds": bounds_words(game, private.by_type).line,
+            "certificate": f"{sampled}{self.certificate}",
+            "risk": f"{risk} (expected mean {name}); {honest} if all honest",
+        }
+        if self.ratio is not None:
+            ratio = self._figure(self.ratio, self.ratio_error)
+            lines["ratio"] = f"{ratio} × the expected risk of the best {benchmark}"
+        if self.estimate:
+            lines["errors"] = (
+                f"± is one standard error; a report's is at most {self.reports_error.max():.2g}"
+            )
+        shown = (f"  {key:<12} {text}" for key, text in lines.items())
+        return printable("\n".join([self._headline(), *shown]))
+
+    def __repr__(self) -> str:
+        return f"<BayesNash: {self._headline()}>"
+
+
+def bayes_nash(
+    game: Game, prior: Prior, tol: float | None = None, *, profiles: int = 256, seed: int = 0
+) -> BayesNash:
+    """The equilibrium when each agent knows its own label, and only the prior of the others'.
+
+    Every agent is strategic, holds one row, lies for free and minimises its expected loss. Least
+    squares, ridge and linear maps are solved exactly, at any number of profiles. Other mechanisms
+    are searched, over all the profiles of types or a sample of them.
+
+    Args:
+        game: The mechanism and the reports allowed. Bounds default to the range of all the types.
+        prior: The agents' types, probabilities and features.
+        tol: The largest gap that counts as none, as a share of the types' range.
+        profiles: For a search: list the profiles if there are at most this many, and otherwise
+            sample this many, rounded down to a multiple of 8.
+        seed: Fixes that sample.
+
+    Returns:
+        The reports by agent and type, their certificate, and the expected risks.
+
+    Raises:
+        SolverError: No equilibrium was found. One in pure strategies need not exist.
+
+    Example:
+        >>> from bestreply.games import LpRegression
+        >>> found = bayes_nash(Game(LpRegression(), bounds=(0, 1)), Prior([[0.4, 0.6]] * 2))
+        >>> found.reports.round(6).tolist()
+        [[0.3, 0.7], [0.3, 0.7]]
+    """
+    private = PrivateGame(game, prior, tol)
+    size, seed = whole_number(profiles, "profiles", 2 * _PARTS), whole_number(seed, "seed", 0)
+    board = game.mechanism.board(private.setting, private.setting.y)
+    if isinstance(board, LinearBoard) and private.choices is None and game.mechanism.q == 2:
+        linear = LinearBayes(private, board)
+        reports = linear.solve()
+        require_found(certificate := linear.certificate(reports), "by the direct method")
+        return _result(private, reports, certificate, linear.risks(reports), "solved exactly")
+    count = np.log10(np.count_nonzero(prior.probabilities, axis=1)).sum()
+    if count <= math.log10(size + 0.5):
+        _check_size(private, round(10**count))
+        listed = Profiles.listed(prior.probabilities)
+        reports, certificate = _solved(private, listed, search.LISTED_TOL)
+        risks = search.listed_risks(private, listed, reports)
+        method = f"over all {len(listed.weights):,} profiles of types"
+        return _result(private, reports, certificate, risks, method)
+    return _estimated(private, size // _PARTS, np.random.default_rng(seed))
+
+
+def _truthful(private: PrivateGame) -> bool:
+    return is_strategyproof(private.game.mechanism.guarantees(private.setting))
+
+
+def _check_size(private: PrivateGame, profiles: int) -> None:
+    types = private.prior.types
+    if _truthful(private):
+        size, most, what = len(types), _MOST_LABELS, "agents"
+    else:
+        size, most, what = types.size, search.MOST_PAIRS, "types in all"
+    if profiles * size > most:
+        fewer = (
+            f"pass profiles={most // size} or fewer"
+            if most // size >= 2 * _PARTS
+            else "use fewer agents"
+        )
+        raise ValueError(
+            f"too many profiles: {profiles:,} of them × {size:,} {what} is more than the {most:,}"
+            f" that bayes_nash takes under {private.game.mechanism!r}; {fewer}."
+            " Least squares, ridge and linear maps have no such limit"
+        )
+
+
+def _solved(private: PrivateGame, profiles: Profiles, tol: float) -> tuple[Array, Certificate]:
+    types, tolerance = private.prior.types, private.tolerance(tol)
+    if _truthful(private):  # the truth is best whatever the others report
+        none = np.zeros(types.shape)
+        return types, certificate_by_type(none, types, none, tolerance, True)
+    private.require_bounds()
+    rounds = max(_LEAST_ROUNDS, _PAIR_ROUNDS // (types.size * len(profiles.weights)))
+    reports, certificate = search.settle(private, profiles, types, tolerance, rounds)
+    require_found(
+        certificate, "by best responses from the truth, which cycled or ran out of rounds"
+    )
+    return reports, certificate
+
+
+def _estimated(private: PrivateGame, size: int, rng: np.random.Generator) -> BayesNash:
+    """Solve on a sample in parts of that `size`. Solving on each alone shows the sampling error."""
+    _check_size(private, size * _PARTS)
+    chances = private.prior.probabilities
+    parts = [Profiles.sampled(chances, size, rng) for _ in range(_PARTS)]
+    reports, certificate = _solved(private, Profiles.pooled(parts), search.SAMPLED_TOL)
+    rivals, errors = [], np.zeros(reports.shape)
+    if not _truthful(private):
+        limits = certificate.tolerance, _LEAST_ROUNDS
+        rivals = [search.settle(private, part, reports, *limits)[0] for part in parts]
+        errors = search.standard_error(np.array(rivals))
+        certificate = replace(certificate, exact=False)
+    fresh = (Profiles.sampled(chances, size, rng) for _ in range(_FRESH_PARTS))
+    risks = search.sampled_risks(private, fresh, reports, rivals)
+    method = f"from a sample of {size * _PARTS:,} profiles of types"
+    return _result(private, reports, certificate, risks, method, errors)
+
+
+def _result(
+    private: PrivateGame,
+    reports: Array,
+    certificate: Certificate,
+    risks: Risks,
+    method: str,
+    errors: Array | None = None,
+) -> BayesNash:
+    risk, least, ratio = risks.risk, risks.least, None
+    if least:
+        ratio = risk / least
+    elif least is not None:
+        exact = risk <= (2 * certificate.tolerance) ** (exponent(private.game) or 2)
+        ratio = 1.0 if exact else math.inf
+    return BayesNash(
+        reports=frozen(reports),
+        risk=risk,
+        honest_risk=risks.honest,
+        optimal_risk=least,
+        ratio=ratio,
+        certificate=certificate,
+        estimate=errors is not None,
+        risk_error=risks.risk_error,
+        ratio_error=risks.ratio_error,
+        reports_error=frozen(np.zeros(reports.shape) if errors is None else errors),
+        method=method,
+        _private=private,
+    )
