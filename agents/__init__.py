@@ -11,7 +11,7 @@ from .behaviours import (
     TruthBiased,
 )
 from .population import Agent, Population
-from .preferences import Absolute, Asymmetric, Preference, Squared
+from .preferences import Absolute, Asymmetric, Distance, Preference, Squared
 from .prior import Prior
 from .strategy import BestResponse, Honest, Strategy, View
 
@@ -23,6 +23,7 @@ __all__ = [
     "Cautious",
     "Coalition",
     "Damped",
+    "Distance",
     "Exaggerate",
     "Honest",
     "Imitator",

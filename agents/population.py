@@ -37,6 +37,9 @@ class Population:
     preference of None is the mechanism's own loss. `item` names the shared item that each row
     labels, in place of `x`.
 
+    A `y` of agents × coordinates gives each agent a point. There are then no features or items,
+    `owner` only names the agents, and a preference of None is `Distance()`.
+
     The attribute `owner` numbers the agents from 0, and `names` holds their names in that order.
     With items, the one column of `x` is the position in the sorted `items`.
     """
@@ -61,8 +64,10 @@ class Population:
     ) -> None:
         index = common_index(y=y, x=x, owner=owner, item=item)
         labels = _column(y, "y")
-        if labels.ndim != 1:
-            raise ValueError(f"y must hold one label for each row, not shape {labels.shape}")
+        if labels.ndim not in (1, 2) or labels.shape[1:] == (0,):
+            raise ValueError(
+                f"y must hold one label for each row, or one point, not shape {labels.shape}"
+            )
         if not (rows := len(labels)):
             raise ValueError("y is empty: a population needs at least one agent")
         items = None
@@ -77,6 +82,8 @@ class Population:
         if len(design) != rows:
             raise ValueError(f"x has {len(design)} rows but y has {rows}")
         codes, names = number_names(owner, "owner", rows)
+        if labels.ndim == 2:
+            _check_points(labels.shape, design.size, names, codes)
         row_index = index if len(names) == rows else None
         for key, given in ("strategy", strategy), ("preference", preference):
             _check_order(given, key, None if owner is None else names, row_index)
@@ -107,6 +114,8 @@ class Population:
             designs.append(x.reshape(len(y), -1))
         if len({design.shape[1] for design in designs}) > 1:
             raise ValueError("x must have the same number of features for every agent")
+        if len({y.shape[1:] for y in labels}) > 1:
+            raise ValueError("y is ragged: every agent needs labels, or a point of one dimension")
         return cls(
             np.concatenate(labels),
             np.concatenate(designs),
@@ -144,6 +153,8 @@ class Population:
                 _check_order(value, key, self.names, None)
             if key == "y":
                 new["y"] = Population(value, np.empty((len(self.y), 0))).y
+                if new["y"].shape != self.y.shape:
+                    raise ValueError(f"y must keep the shape {self.y.shape}, not {new['y'].shape}")
             elif key == "strategy":
                 new["strategies"] = _strategies(value, len(self))
             elif key == "preference":
@@ -170,6 +181,8 @@ class Population:
         """This population followed by `other`, whose agents are numbered on if it has no owners."""
         if not isinstance(other, Population):
             raise ValueError(f"newcomers must be a Population, not a {type(other).__name__}")
+        if other.dimensions != self.dimensions:
+            raise ValueError(f"newcomers hold {other._holding}, not {self._holding}")
         if other.x.shape[1] != self.x.shape[1]:
             raise ValueError(f"newcomers have {other.x.shape[1]} features, not {self.x.shape[1]}")
         if not np.array_equal(self.items, other.items):  # type: ignore[arg-type]
@@ -181,7 +194,7 @@ class Population:
         if taken := [name for name in names if name in self.positions]:
             raise ValueError(f"a newcomer is called {taken[0]!r}, as is an agent already there")
         return Population(
-            np.append(self.y, other.y),
+            np.concatenate([self.y, other.y]),
             np.vstack([self.x, other.x]),
             self.names[self.owner].tolist() + [names[k] for k in other.owner],
             [*self.strategies, *other.strategies],
@@ -192,6 +205,23 @@ class Population:
         copy = object.__new__(Population)
         vars(copy).update({f.name: getattr(self, f.name) for f in fields(self)} | changes)
         return copy
+
+    @property
+    def dimensions(self) -> int | None:
+        """How many coordinates each agent's point has. None if the labels are numbers."""
+        return self.y.shape[1] if self.y.ndim == 2 else None
+
+    @property
+    def _holding(self) -> str:
+        return f"points of dimension {self.dimensions}" if self.dimensions else "numbers"
+
+    def by_coordinate(self) -> "Population":
+        """The same agents as play sees them: a point becomes a row for each coordinate."""
+        if not self.dimensions:
+            return self
+        owner = self.owner.repeat(self.dimensions)
+        owner.flags.writeable = False
+        return self._with(y=self.y.ravel(), x=frozen(np.empty((len(owner), 0))), owner=owner)
 
     @cached_property
     def sizes(self) -> Indices:
@@ -248,6 +278,8 @@ class Population:
     @property
     def shape_text(self) -> str:
         """Its size, in words."""
+        if self.dimensions:
+            return f"{counted(len(self), 'agent')} with {self._holding}"
         sizes = (len(self), "agent"), (len(self.y), "row"), (self.x.shape[1], "feature")
         return ", ".join(counted(*size) for size in sizes)
 
@@ -259,6 +291,20 @@ def counted(count: int, noun: str) -> str:
 
 def _column(values: ArrayLike, name: str) -> Array:
     return frozen(np.array(finite(values, name), order="C"))
+
+
+def _check_points(
+    shape: tuple[int, ...], features: int, names: NDArray[Any], owner: Indices
+) -> None:
+    meaning = f"y of shape {shape} is a point for each agent"
+    if features:
+        raise ValueError(
+            f"{meaning}, and points take no x or item. With those, y must hold one label for each"
+            " row" + (": pass y.ravel()" if shape[1] == 1 else "")
+        )
+    if len(names) < len(owner):
+        name = names.item(int(np.bincount(owner).argmax()))
+        raise ValueError(f"{meaning}, but owner gives {name!r} several. Make them a Coalition")
 
 
 def _check_order(given: object, key: str, names: NDArray[Any] | None, row_index: Any) -> None:

@@ -3,6 +3,9 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+
+from ..games.arrays import finite
 from ..games.claims import Guarded
 from ..games.costs import CostTerms
 from .checks import require_number
@@ -101,3 +104,61 @@ class Asymmetric(_PowerLoss):
 
     def _shape(self) -> tuple[int, float, float]:
         return self.power, self.over, self.under
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distance(Preference, claims={"single_peaked": ("cost",)}):
+    """The Euclidean distance from the agent's peak to its prediction: the default for points.
+
+    Args:
+        shift: A number or a point. The peak is `factor` · label + `shift`.
+        factor: See `shift`.
+        lie_cost: Lying adds `lie_cost` · (the report's distance from the truth)^`lie_power`.
+        lie_power: 1 or 2.
+
+    Example:
+        >>> float(Distance().cost(np.array([3, 4]), np.zeros(2), np.zeros(2)))
+        5.0
+    """
+
+    shift: float | tuple[float, ...] = 0.0
+    factor: float = 1.0
+    lie_cost: float = 0.0
+    lie_power: int = 2
+
+    def __post_init__(self) -> None:
+        if (shift := finite(self.shift, "shift")).ndim > 1 or not shift.size:
+            raise ValueError(f"shift must be a number or one point, not {self.shift!r}")
+        object.__setattr__(self, "shift", tuple(shift.tolist()) if shift.size > 1 else shift.item())
+        require_number(self.factor, "factor")
+        require_number(self.lie_cost, "lie_cost", 0)
+        if self.lie_power not in (1, 2):
+            raise ValueError(f"lie_power must be 1 or 2, not {self.lie_power!r}")
+
+    @property
+    def single_peaked(self) -> bool:  # type: ignore[override]
+        return not self.lie_cost
+
+    def peak(self, labels: Any) -> Any:
+        """`factor` · label + `shift`."""
+        if isinstance(self.shift, tuple) and np.shape(labels)[-1:] != (len(self.shift),):
+            raise ValueError(f"the shift of {self!r} does not have the dimension of the points")
+        return self.factor * labels + self.shift
+
+    def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
+        """The cost of one point, or of each in an array of agents × coordinates."""
+        cost = _length(predictions - self.peak(labels))
+        if self.lie_cost:
+            return cost + self.lie_cost * _length(reports - labels) ** self.lie_power
+        return cost
+
+    def on_a_line(self) -> Preference:
+        """The same preference of an agent with one row, in the form that boards can solve."""
+        shift = self.peak(0.0)
+        return Absolute(
+            shift=shift, factor=self.factor, lie_cost=self.lie_cost, lie_power=self.lie_power
+        )
+
+
+def _length(vectors: Any) -> Any:
+    return np.hypot.reduce(np.abs(np.atleast_1d(vectors)), axis=-1)

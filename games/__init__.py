@@ -16,9 +16,18 @@ from .board import Board, Hint, NoFit, Reply, SolverError
 from .costs import CostTerms
 from .game import Game, Within
 from .linear import LinearMap
-from .location import GeneralizedMedian, facility_equilibrium, facility_phantoms
+from .location import (
+    BoundingBox,
+    CoordinateMedian,
+    GeneralizedMedian,
+    GeometricMedian,
+    LeftRightMiddle,
+    MeanPoint,
+    facility_equilibrium,
+    facility_phantoms,
+)
 from .mechanism import Guarantee, Mechanism
-from .models import LinearModel, Lottery
+from .models import LinearModel, Location, Lottery
 from .regression import (
     ConvexRegression,
     ElasticNet,
@@ -44,13 +53,16 @@ __all__ = [
     "LFA",
     "RCA",
     "Board",
+    "BoundingBox",
     "ConvexRegression",
+    "CoordinateMedian",
     "CostTerms",
     "Dictator",
     "ElasticNet",
     "EquilibriumRule",
     "Game",
     "GeneralizedMedian",
+    "GeometricMedian",
     "GroupLasso",
     "Guarantee",
     "Hint",
@@ -58,13 +70,16 @@ __all__ = [
     "Interval",
     "Labeling",
     "Lasso",
+    "LeftRightMiddle",
     "LinearMap",
     "LinearModel",
     "LinkedModel",
+    "Location",
     "Logistic",
     "Loss",
     "Lottery",
     "LpRegression",
+    "MeanPoint",
     "Mechanism",
     "NoFit",
     "Poisson",

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, features, training_data
+from .arrays import Array, features, finite, real_numbers, training_data
 from .board import Board
 from .claims import keeps
 from .mechanism import Mechanism
-from .models import LinearModel, Model
+from .models import LinearModel, Location, Model
 from .setting import Setting
 
 
@@ -47,7 +47,7 @@ class BlackBox(Mechanism):
             self._pass(signature.bind, None, None, None)
         except (TypeError, ValueError):
             raise ValueError(f"mechanism {self!r} must take (x, y) or (x, y, owner)") from None
-        for name in ("q", "bounded", "choices", "domain"):
+        for name in ("q", "bounded", "choices", "domain", "dimensions"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
 
     def _pass(self, call: Callable[..., Any], x: Any, y: Any, owner: Any) -> Any:
@@ -58,12 +58,17 @@ class BlackBox(Mechanism):
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
         """Call the rule. It may return a model, a lottery, or its predictions."""
-        design, reports = training_data(x, y)
-        owners = np.arange(len(reports)) if owner is None else owner
-        fitted: Model = self._pass(self._call, design, reports, owners)
-        if fitted is None:
-            raise ValueError(f"{self!r} returned None: return a model or the predictions")
+        fitted: Model = self._result(*training_data(x, y), owner)
         return fitted if hasattr(fitted, "predict") else FixedPredictions(np.array(fitted, float))
+
+    def _result(self, x: Array, y: Array, owner: ArrayLike | None) -> Any:
+        result = self._pass(self._call, x, y, np.arange(len(y)) if owner is None else owner)
+        if result is None:
+            raise ValueError(f"{self!r} returned None: return a model or the predictions")
+        return result
+
+    def on_points(self) -> Mechanism | None:
+        return None if isinstance(self.rule, _Estimator) else _PointsBlackBox(self.rule)
 
     def board(self, setting: Setting, reports: Array) -> Board:
         """A refitting board, once the rule has given the same answer twice."""
@@ -96,6 +101,35 @@ class BlackBox(Mechanism):
         plain = " object at 0x" in repr(self.rule)
         name = f"{type(self.rule).__name__}()" if plain else " ".join(repr(self.rule).split())
         return getattr(self.rule, "__name__", name)
+
+
+class _PointsBlackBox(BlackBox):
+    """A user's rule on points. Unless it has a `q` of its own, its risk is the mean distance."""
+
+    q = 1.0
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> Model:
+        """Call the rule. It may return one point, one for each agent, a model or a lottery."""
+        points = finite([] if y is None else y, "y")
+        fitted: Model = self._result(features(x, len(points)), points, owner)
+        if hasattr(fitted, "predict"):
+            return fitted
+        found = real_numbers(fitted, f"what {self!r} returned")  # type: ignore[arg-type]
+        if found.shape == points.shape:
+            return FixedPredictions(found.copy())
+        if found.ndim > 2 or found.size != points[0].size:
+            raise ValueError(
+                f"{self!r} cannot take points: it must return one of dimension {points[0].size},"
+                f" or one for each agent, but returned shape {found.shape}"
+            )
+        return Location(found.ravel())
+
+    def on_points(self) -> Mechanism:
+        return self
+
+    board = BlackBox.board
 
 
 class _Estimator:
@@ -138,6 +172,17 @@ def as_mechanism(rule: Any) -> Mechanism:
     if hasattr(rule, "fit") or callable(rule):
         return BlackBox(rule)
     raise ValueError(f"mechanism must have fit(x, y, owner) or be a function of (x, y): {rule!r}")
+
+
+def for_points(mechanism: Mechanism) -> Mechanism:
+    """The rule that `mechanism` is on points. Refuses one that cannot take them."""
+    if (rule := mechanism.on_points()) is None:
+        raise ValueError(
+            f"{mechanism!r} cannot take points: it needs y to hold one label for each row. For"
+            " points, use CoordinateMedian, BoundingBox, GeometricMedian, LeftRightMiddle,"
+            " MeanPoint or a function of your own"
+        )
+    return rule
 
 
 def with_advice(mechanism: Mechanism, advice: Any) -> Mechanism:

@@ -38,10 +38,21 @@ def real_numbers(values: ArrayLike, name: str) -> Array:
             raise TypeError("they must be real, not complex")
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
+        _refuse_ragged(values, name)
         raise ValueError(f"{name} must hold numbers only: {error}") from None
     if array is not values and (missing := array == _NOT_A_TIME).any():
         raise ValueError(f"{name} has a missing time (NaT){_where(missing)}")
     return array
+
+
+def _refuse_ragged(values: Any, name: str) -> None:
+    if isinstance(values, list | tuple) or np.ndim(values) == 1:
+        sizes = [len(row) if isinstance(row, list | tuple | np.ndarray) else 1 for row in values]
+        for row, size in enumerate(sizes):
+            if size != sizes[0]:
+                raise ValueError(
+                    f"{name} is ragged: row 0 has length {sizes[0]}, but row {row} has {size}"
+                ) from None
 
 
 def refuse_masked(values: object, name: str) -> None:

@@ -119,6 +119,20 @@ class SolvesCosts(TakesTurns, Protocol):
 
 
 @runtime_checkable
+class ReachesNearest(Protocol):
+    """A board on which an agent with one point can bring every coordinate nearest its peak at once.
+
+    That is its best response under every built-in cost, if it lies for free.
+    """
+
+    def nearest_reply(self, agent: int) -> Reply:
+        """That report, with the agent's gap."""
+
+    def nearest_replies(self, agents: Indices) -> tuple[Array, Array]:
+        """The same for many agents, each moving alone: their points, and their gaps."""
+
+
+@runtime_checkable
 class SolvesCoalitions(Protocol):
     """A board that knows the best response of several agents who pool their costs."""
 
@@ -184,8 +198,11 @@ class Board:
 
     def refit(self, reports: Array) -> Prospect:
         """The predictions on every row under `reports`."""
-        x = self.setting.x
-        fitted = self.mechanism.fit(x=x, y=reports.copy(), owner=self.setting.owner)
+        setting, every = self.setting, slice(None, None, self.setting.dimensions)
+        x = setting.x[every]
+        fitted = self.mechanism.fit(
+            x=x, y=setting.shaped(reports.copy()), owner=setting.owner[every]
+        )
         return [(p, self._checked(model.predict(x))) for p, model in possible_models(fitted) if p]
 
     def _checked(self, predictions: Array) -> Array:

@@ -32,8 +32,14 @@ def bounds_words(game: Game, setting: Setting) -> BoundsWords:
         binary = setting.choices.shape[1] == 2 and np.isin(setting.choices, (0, 1)).all()
         clause = "each report may be 0 or 1" if binary else f"each report has {most}, {between}"
         return BoundsWords("finite choices", f"{span}, {most} a row", clause)
-    by_row = (setting.lo != lo).any() or (setting.hi != hi).any()
-    if math.isinf(lo) and math.isinf(hi) and not by_row:
+    lows, highs = setting.shaped(setting.lo), setting.shaped(setting.hi)
+    by_row = (lows != lows[0]).any() or (highs != highs[0]).any()
+    if (setting.dimensions or 1) > 1:
+        sides = zip(lows.min(axis=0), highs.max(axis=0), strict=True)
+        spans = [f"[{low:g}, {high:g}]" for low, high in sides]
+        span = " × ".join(spans if len(spans) <= 4 else [*spans[:3], "…"])
+        anything = f"a report may be any point of {span}"
+    if np.isinf(lows).all() and np.isinf(highs).all():
         return BoundsWords("none", "none", "a report may be anything")
     if game.bounds is None and game.mechanism.bounded:
         clause = f"{anything}, the range of the true values"

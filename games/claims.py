@@ -68,6 +68,11 @@ def keeps(thing: object, original: type, *methods: str) -> bool:
     )
 
 
+def is_built_in(thing: object, method: str) -> bool:
+    """Whether `thing`'s `method` is one of this package's."""
+    return _built_in(_definer(type(thing), method) or object)
+
+
 @lru_cache(maxsize=1024)
 def _holds(kind: type, claimant: type, base: type, claim: str) -> bool:
     if claimant is base:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .adapters import as_mechanism
+from .adapters import as_mechanism, for_points
 from .arrays import Array, Indices, finite, frozen, real_numbers
 from .costs import CostTable
 from .mechanism import Mechanism, checked_labels
@@ -41,7 +41,8 @@ class Game:
 
     `mechanism` is a `Mechanism`, any object with `fit(x, y, owner)`, a scikit-learn regressor, or
     a function of (x, y). `bounds` is (lo, hi), each a number or one per row, or a function of the
-    true labels that returns them. An infinite end is no bound. `choices` makes reports finite: one
+    true labels that returns them. An infinite end is no bound. For points, an end is a number, a
+    point, or a point for each agent. `choices` makes reports finite: one
     list for all rows or a list per row, in which "truth" stands for the row's own label.
     `benchmark` is "constant" or "linear": the ratio is then measured against the best such fit,
     not the mechanism's own best.
@@ -76,27 +77,32 @@ class Game:
         default_preferences: bool = True,
         single_peaked: bool = True,
         costs: CostTable | None = None,
+        dimensions: int | None = None,
     ) -> Setting:
-        """Apply the game's rules to a population's rows."""
-        choices = self._choices(y)
+        """Apply the game's rules to a population's rows, which may be coordinates of points."""
+        choices = self._choices(y, dimensions or 1)
+        labels = y.reshape(-1, dimensions) if dimensions else y
         if self.bounds is not None:
-            lo, hi = self._given_bounds(self.bounds, y)
+            lo, hi = self._given_bounds(self.bounds, labels)
         elif choices is not None:
-            lo, hi = choices.min(axis=1), choices.max(axis=1)
+            lo, hi = (end(choices, axis=1).reshape(labels.shape) for end in (np.min, np.max))
+        elif self.mechanism.bounded:
+            lo, hi = labels.min(axis=0), labels.max(axis=0)
         else:
-            lo, hi = (y.min(), y.max()) if self.mechanism.bounded else self.mechanism.domain
-        lo, hi = _per_row(lo, len(y)), _per_row(hi, len(y))
-        if self.bounds is not None and (outside := (y < lo) | (y > hi)).any():
-            row = outside.argmax()
-            raise ValueError(
-                f"bounds [{lo[row]:g}, {hi[row]:g}] exclude the true label {y[row]:g} of row {row};"
-                f" the labels run from {y.min():g} to {y.max():g}"
-            )
+            lo, hi = self.mechanism.domain
+        lo, hi = _per_row(lo, labels.shape), _per_row(hi, labels.shape)
         if choices is not None:
             inside = (lo[:, None] <= choices) & (choices <= hi[:, None])
             choices = frozen(np.where(inside, choices, y[:, None]))
         wants = peaks, default_preferences, single_peaked, costs
-        return Setting(x, y, owner, lo, hi, choices, *wants)
+        setting = Setting(x, y, owner, lo, hi, choices, *wants, dimensions)
+        if self.bounds is not None and (outside := (y < lo) | (y > hi)).any():
+            row = int(outside.argmax())
+            raise ValueError(
+                f"bounds [{lo[row]:g}, {hi[row]:g}] exclude the true label {y[row]:g} of"
+                f" {setting.place(row)}; the labels run from {y.min():g} to {y.max():g}"
+            )
+        return setting
 
     def _given_bounds(self, bounds: Bounds, y: Array) -> Sequence[ArrayLike]:
         """A function's bounds are cut down to the mechanism's domain. Fixed ones must lie in it."""
@@ -114,28 +120,29 @@ class Game:
                 f" takes only reports from {least:g} to {most:g}"
             )
 
-    def _choices(self, y: Array) -> Array | None:
+    def _choices(self, y: Array, width: int) -> Array | None:
         classes = self.mechanism.choices
         checked_labels(self.mechanism, y)
         if self.choices is None:
             return None if classes is None else np.tile(np.array(classes, float), (len(y), 1))
-        if self.choices.ndim == 2 and len(self.choices) != len(y):
-            raise ValueError(f"choices has {len(self.choices)} lists but there are {len(y)} rows")
-        choices = np.where(np.isnan(self.choices), y[:, None], self.choices)
+        if self.choices.ndim == 2 and len(self.choices) != (rows := len(y) // width):
+            raise ValueError(f"choices has {len(self.choices)} lists but there are {rows} rows")
+        offered = self.choices.repeat(width, axis=0) if self.choices.ndim == 2 else self.choices
+        choices = np.where(np.isnan(offered), y[:, None], offered)
         if (missing := (choices != y[:, None]).all(axis=1)).any():
-            row = missing.argmax()
-            raise ValueError(f'choices exclude the true label {y[row]:g} of row {row}; add "truth"')
+            label, row = y[missing.argmax()], missing.argmax() // width
+            raise ValueError(f'choices exclude the true label {label:g} of row {row}; add "truth"')
         self._check_domain(choices, "choices")
         if classes is not None and not np.isin(choices, classes).all():
             raise ValueError(f"choices must be among {classes} for {self.mechanism!r}")
         return choices
 
-    def on_rows(self, rows: Indices) -> "Game":
+    def on_rows(self, rows: Indices, points: bool = False) -> "Game":
         """The same game for a selection of the rows, keeping each row's own bounds and choices."""
         game = copy.copy(self)
         if self.bounds is not None and not callable(self.bounds):
             ends = map(np.asarray, self.bounds)
-            vars(game)["bounds"] = tuple(end[rows] if end.ndim else end for end in ends)
+            vars(game)["bounds"] = tuple(end[rows] if end.ndim > points else end for end in ends)
         if self.choices is not None and self.choices.ndim == 2:
             vars(game)["choices"] = self.choices[rows]
         return game
@@ -145,6 +152,11 @@ class Game:
         game = copy.copy(self)
         vars(game)["mechanism"] = as_mechanism(mechanism)
         return game
+
+    def on_points(self) -> "Game":
+        """The same game, under the rule that its mechanism is on points."""
+        rule = for_points(self.mechanism)
+        return self if rule is self.mechanism else self.under(rule)
 
     def against(self, benchmark: str | None) -> "Game":
         """The same game, with its ratio measured against another benchmark."""
@@ -159,10 +171,12 @@ def _checked_bounds(bounds: Any) -> tuple[Array, Array]:
     except (TypeError, ValueError):
         raise ValueError("bounds must be a pair (lo, hi), each a number or one per row") from None
     lo, hi = _end(low, -np.inf), _end(high, np.inf)
-    if max(lo.ndim, hi.ndim) > 1 or (lo.ndim == hi.ndim == 1 and len(lo) != len(hi)):
+    if max(lo.ndim, hi.ndim) > 2 or any(
+        a != b for a, b in zip(lo.shape[::-1], hi.shape[::-1], strict=False)
+    ):
         raise ValueError(f"bounds must be numbers or one per row, not {lo.shape} and {hi.shape}")
     if (reversed_ := lo > hi).any():
-        where = f" in row {reversed_.argmax()}" if reversed_.ndim else ""
+        where = f" in row {np.argwhere(reversed_)[0, 0]}" if reversed_.ndim else ""
         raise ValueError(f"bounds are reversed{where}: give (lo, hi) with lo <= hi")
     return frozen(lo), frozen(hi)
 
@@ -174,11 +188,19 @@ def _end(given: Any, absent: float) -> Array:
     return end
 
 
-def _per_row(end: ArrayLike, rows: int) -> Array:
+def _per_row(end: ArrayLike, shape: tuple[int, ...]) -> Array:
+    """One side of the bounds on each row, for labels or points of that `shape`."""
     array = np.asarray(end, dtype=float)
-    if array.ndim and len(array) != rows:
-        raise ValueError(f"bounds have {len(array)} entries but there are {rows} rows")
-    return frozen(np.full(rows, array))
+    if array.shape in ((), shape[1:], shape):
+        return frozen(np.full(shape, array).ravel())
+    if len(shape) == 2:
+        raise ValueError(
+            f"bounds must be numbers, points of dimension {shape[1]}, or such a point for each of"
+            f" the {shape[0]} agents, not of shape {array.shape}"
+        )
+    if array.ndim > 1:
+        raise ValueError(f"bounds must be numbers or one per row, not of shape {array.shape}")
+    raise ValueError(f"bounds have {len(array)} entries but there are {shape[0]} rows")
 
 
 def _checked_choices(choices: Sequence[Any]) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .arrays import Array, Mask
 from .board import Board
-from .claims import Guarded
+from .claims import Guarded, is_built_in
 from .models import Model
 from .setting import Setting
 
@@ -35,7 +35,13 @@ def is_strategyproof(guarantees: Iterable[Guarantee]) -> bool:
 
 
 class Mechanism(
-    Guarded, claims={"board": ("fit",), "equilibrium": ("fit",), "guarantees": ("fit", "q")}
+    Guarded,
+    claims={
+        "board": ("fit",),
+        "equilibrium": ("fit",),
+        "guarantees": ("fit", "q"),
+        "on_points": ("fit",),
+    },
 ):
     """A rule that turns reports into a model.
 
@@ -43,6 +49,7 @@ class Mechanism(
     """
 
     #: The exponent of the risk that the mechanism is scored by, and of its agents' default loss.
+    #: If it is infinite, the risk is the largest error.
     #: None if it is scored by its deviance instead, which `row_risks` gives.
     q: float | None = 2.0
     #: Whether reports are by default bounded by the labels' range, rather than not at all.
@@ -51,6 +58,8 @@ class Mechanism(
     choices: tuple[float, ...] | None = None
     #: The least and the greatest label or report that it accepts.
     domain: tuple[float, float] = (-np.inf, np.inf)
+    #: For a rule made for points, the dimension in which to try it if no population is given.
+    dimensions: int | None = None
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
@@ -62,8 +71,17 @@ class Mechanism(
         """A fresh board for play from `reports`. Raises ValueError if it cannot take the data."""
         return Board(self, setting, reports)
 
+    def on_points(self) -> "Mechanism | None":
+        """The rule that this one is when agents report points, or None if it cannot take them.
+
+        A user's own `fit` is given the points, as agents × coordinates.
+        """
+        return None if is_built_in(self, "fit") else self
+
     def least_risk(self, setting: Setting, q: float) -> float | None:
         """The least mean |y − z|^q on the true labels among the models that it can return.
+
+        If `q` is infinite, it is the least that the largest |y − z| can be.
 
         A mechanism whose own `q` is None is also asked with None, for its least mean deviance.
         """
@@ -81,8 +99,9 @@ class Mechanism(
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
         """Equilibrium reports found without play, or None if there is no direct method.
 
-        It is asked only when each `strategic` row is an agent of its own, with continuous reports
-        and no cost of lying. The other rows report the truth. The caller certifies the answer.
+        It is asked only when each `strategic` row is an agent of its own or a coordinate of its
+        point, with continuous reports and no cost of lying. The other rows report the truth. The
+        caller certifies the answer.
         """
         return None
 

@@ -41,6 +41,24 @@ class LinearModel:
 
 
 @dataclass(frozen=True, eq=False)
+class Location:
+    """One point for everyone.
+
+    Args:
+        point: Its coordinates, or a number if the labels are numbers.
+    """
+
+    point: Array
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "point", frozen(np.array(self.point, dtype=float)))
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """The point, once for each row of `x`. None stands for one row."""
+        return np.full((len(features(x)), *self.point.shape), self.point)
+
+
+@dataclass(frozen=True, eq=False)
 class Lottery:
     """Models with their probabilities. It is scored by expectation, and drawn only on request."""
 

@@ -46,6 +46,8 @@ class Setting:
     repeats. `default_preferences` says that every agent minimises the mechanism's own risk on its
     true labels, and lies for free. `single_peaked` says only that each wants its predictions near
     their peaks, and lies for free. `costs` gives the rest, by default squared error.
+
+    If agents hold points, `dimensions` is set, and each has a row for each of its coordinates.
     """
 
     x: Array
@@ -58,12 +60,28 @@ class Setting:
     default_preferences: bool = True
     single_peaked: bool = True
     costs: CostTable | None = None
+    dimensions: int | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def sizes(self) -> Indices:
         """How many rows each agent holds."""
         return np.bincount(self.owner)
+
+    def shaped(self, values: Array) -> Array:
+        """Values by row as a user has them: for points, a view of agents × coordinates."""
+        return values.reshape(-1, self.dimensions) if self.dimensions else values
+
+    def place(self, row: int) -> str:
+        """Where a user finds `row`, in words."""
+        if not self.dimensions:
+            return f"row {row}"
+        return f"row {row // self.dimensions}, coordinate {row % self.dimensions}"
+
+    def distances(self, predictions: Array) -> Array:
+        """How far each label, or each point, is from its prediction."""
+        errors = np.abs(self.shaped(self.y - predictions))
+        return np.asarray(np.hypot.reduce(errors, axis=1) if self.dimensions else errors)
 
     @property
     def row_each(self) -> bool:
@@ -93,10 +111,14 @@ class Setting:
     @cached_property
     def scale(self) -> float:
         """The unit of tolerances: the labels' range, else the bounds', else the labels' size."""
-        if spread := float(self.y.max() - self.y.min()):
+        if spread := float(self._widest(self.y, self.y)):
             return spread
-        width = float(self.hi.max() - self.lo.min())
-        return width if 0 < width < np.inf else abs(float(self.y[0])) or 1.0
+        width = float(self._widest(self.lo, self.hi))
+        return width if 0 < width < np.inf else float(np.abs(self.y).max()) or 1.0
+
+    def _widest(self, lows: Array, highs: Array) -> Values:
+        """The range from the least to the greatest: for points, in the widest coordinate."""
+        return np.max(self.shaped(highs).max(axis=0) - self.shaped(lows).min(axis=0))
 
     @cached_property
     def rounding(self) -> float:
@@ -127,8 +149,15 @@ class Setting:
         return f"outside its bounds [{self.lo[row]:g}, {self.hi[row]:g}]"
 
     def per_row(self, reports: ArrayLike, name: str) -> Array:
-        """`reports`, once they are known to be one finite number a row."""
+        """`reports`, once they are known to be one finite number a row, or a point an agent."""
         profile = finite(reports, name)
+        if self.dimensions:
+            if profile.shape != (shape := self.shaped(self.y).shape):
+                raise ValueError(
+                    f"{name} must hold a point for each agent, in shape {shape},"
+                    f" not {profile.shape}"
+                )
+            return profile.ravel()
         if profile.shape != self.y.shape:
             raise ValueError(
                 f"{name} must hold one report for each of the {len(self.y)} rows,"
@@ -143,7 +172,7 @@ class Setting:
         profile = self.per_row(reports, name)
         if not self.allows(ALL, profile):
             row = int((self.nearest_allowed(ALL, profile) != profile).argmax())
-            raise ValueError(f"{name} has {profile[row]} in row {row}, {self.refusal(row)}")
+            raise ValueError(f"{name} has {profile[row]} in {self.place(row)}, {self.refusal(row)}")
         return frozen(profile.copy())
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:

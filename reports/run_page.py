@@ -89,7 +89,7 @@ def _summary(run: Profile) -> str:
     text = f"Against all-honest play, {cause} the {name} {change(honest, error)}."
     if outcome.ratio is not None:
         text += (
-            f" The mean {outcome.risk_name} is {figure(outcome.ratio, 6)} times that of the best"
+            f" The {outcome.risk_words} is {figure(outcome.ratio, 6)} times that of the best"
             f" {outcome.benchmark}."
         )
     elif outcome.withheld:

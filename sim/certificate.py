@@ -18,7 +18,8 @@ from .responses import gaps, respond
 class Witness:
     """A better report: by whom, on which rows, and how much it lowers their cost.
 
-    For a coalition, `agent` is the tuple of its members' names.
+    For a coalition, `agent` is the tuple of its members' names. For points, `report` is the
+    agent's point, or a coalition's members × coordinates.
     """
 
     agent: Hashable
@@ -27,8 +28,8 @@ class Witness:
     gain: float
 
     def __str__(self) -> str:
-        shown = ", ".join(f"{value:.8g}" for value in self.report[:6])
-        more = ", ..." if len(self.report) > 6 else ""
+        shown = ", ".join(f"{value:.8g}" for value in self.report.flat[:6])
+        more = ", ..." if self.report.size > 6 else ""
         who = "coalition" if isinstance(self.agent, tuple) else "agent"
         return printable(f"{who} {self.agent!r} gains {self.gain:.3g} by reporting {shown}{more}")
 
@@ -83,10 +84,12 @@ def certificate_of(match: Match, reports: Array) -> Certificate:
     if gap > tolerance:
         report = respond(match, board, player, tolerance).report
         names = match.people.names[match.players.members(player)].tolist()
+        rows = np.atleast_1d(match.players.rows(player))[:: match.setting.dimensions]
+        shown = frozen(np.array(report, dtype=float, ndmin=1))
         witness = Witness(
             tuple(names) if len(names) > 1 else names[0],
-            tuple(np.atleast_1d(match.players.rows(player)).tolist()),
-            frozen(np.array(report, dtype=float, ndmin=1)),
+            tuple((rows // (match.setting.dimensions or 1)).tolist()),
+            match.setting.shaped(shown) if len(names) > 1 else shown,
             match.costs.of_player(board, player) - match.costs.of_player(board, player, report),
         )
     players = int(np.count_nonzero(match.players.strategic))

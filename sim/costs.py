@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..agents import Absolute, Population, Preference, Squared
+from ..agents import Absolute, Distance, Population, Preference, Squared
 from ..games import Board, CostTerms
 from ..games.arrays import EPS, Array, Indices, Mask, Values, finite, frozen
 from ..games.board import Prospect
@@ -12,16 +12,27 @@ from ..games.claims import claimed, keeps
 from ..games.costs import CostTable
 from .players import Players
 
-_SQUARED, _ABSOLUTE = Squared(), Absolute()
+_SQUARED, _ABSOLUTE, _DISTANCE = Squared(), Absolute(), Distance()
 
 
 class Costs:
-    """The preferences of `people`. An agent with none minimises a risk of exponent `q`."""
+    """The preferences of `people`, whose rows may be the coordinates of points in `dimensions`.
 
-    def __init__(self, people: Population, players: Players, q: float | None) -> None:
-        self._people, self._players = people, players
-        default = _SQUARED if q in (2, None) else _ABSOLUTE
-        self._preferences = [default if p is None else p for p in people.preferences.kinds]
+    An agent with none minimises its distance if it holds a point, or else a risk of exponent `q`.
+    """
+
+    def __init__(
+        self, people: Population, players: Players, q: float | None, dimensions: int | None = None
+    ) -> None:
+        self._people, self._players, self._dimensions = people, players, dimensions
+        row_each = len(people) == len(people.y)
+        default: Preference = _SQUARED if q in (2, None) else _ABSOLUTE
+        if dimensions:
+            default = _ABSOLUTE if row_each else _DISTANCE
+        self._preferences = [
+            default if p is None else p.on_a_line() if row_each and type(p) is Distance else p
+            for p in people.preferences.kinds
+        ]
         self._terms: list[CostTerms | None] = [
             claimed(p, "terms", Preference)() for p in self._preferences
         ]
@@ -30,6 +41,12 @@ class Costs:
         peaked = [claimed(p, "single_peaked", Preference) for p in self._preferences]
         #: Whether an agent wants only its predictions near their peaks, and lies for free.
         self.single_peaked: Mask = np.array(peaked, dtype=bool)[people.preferences.codes]
+        known = [
+            row_each or bool(dimensions and (terms or type(p) is Distance))
+            for p, terms in zip(self._preferences, self._terms, strict=True)
+        ]
+        #: Whether an agent holds one label or point, and wants only each coordinate near its peak.
+        self.by_coordinate: Mask = self.single_peaked & np.array(known)[people.preferences.codes]
         rows = [
             terms or (np.nan, np.nan, np.nan, 0.0 if free else np.nan, np.nan)
             for terms, free in zip(self._terms, peaked, strict=True)
@@ -48,6 +65,13 @@ class Costs:
         """Whether a preference is wholly built in, and so can take many agents' rows at once."""
         return self._terms[code] is not None and keeps(self._preferences[code], Squared, "peak")
 
+    def _works_by_point(self, code: int) -> bool:
+        """Whether a preference can take many agents' points at once."""
+        return bool(self._dimensions) and type(self._preferences[code]) is Distance
+
+    def _points(self, values: Array) -> Array:
+        return values.reshape(-1, self._dimensions or 1)
+
     def peaks(self) -> Array:
         """The prediction that each row would like best."""
         people = self._people
@@ -58,6 +82,8 @@ class Costs:
             preference = self._preferences[code]
             if self._works_by_row(code):
                 peaks[rows] = preference.peak(people.y[rows])
+            elif self._works_by_point(code):
+                peaks[rows] = preference.peak(self._points(people.y[rows])).ravel()
             elif hasattr(preference, "peak"):
                 for agent in np.unique(people.owner[rows]).tolist():
                     own = self._players.own_rows(agent)
@@ -135,6 +161,11 @@ class Costs:
             if self._works_by_row(code):
                 for chance, z in prospect:
                     by_row[rows] += chance * preference.cost(z[rows], reports[rows], people.y[rows])
+                continue
+            if self._works_by_point(code):
+                for chance, z in prospect:
+                    points = (self._points(values[rows]) for values in (z, reports, people.y))
+                    by_row[rows] += chance * preference.cost(*points).repeat(self._dimensions)
                 continue
             for agent in np.unique(people.owner[rows]).tolist():
                 own = self._players.own_rows(agent)

@@ -66,7 +66,9 @@ class Join(_Timed):
 
     def __call__(self, stage: Stage) -> Stage:
         people = stage.people.joined(self.people)
-        return Stage(self.game or stage.game, people, np.append(stage.reports, self.people.y))
+        return Stage(
+            self.game or stage.game, people, np.concatenate([stage.reports, self.people.y])
+        )
 
     def __str__(self) -> str:
         return f"{len(self.people)} joined"
@@ -82,7 +84,8 @@ class Leave(_Timed):
         rows = np.flatnonzero(~_chosen(stage.people, self.agents)[stage.people.owner])
         if not len(rows):
             raise ValueError("every agent would leave: a population needs at least one")
-        return Stage(stage.game.on_rows(rows), stage.people.take(rows), stage.reports[rows])
+        game = stage.game.on_rows(rows, points=bool(stage.people.dimensions))
+        return Stage(game, stage.people.take(rows), stage.reports[rows])
 
     def __str__(self) -> str:
         return f"{_count(self.agents)} left"
@@ -106,7 +109,10 @@ class Switch(_Timed):
 
 @dataclass(frozen=True, eq=False)
 class ShiftLabels(_Timed):
-    """The true labels of `agents`, by default all, change `by` a number, or one for each row."""
+    """The true labels of `agents`, by default all, change `by` a number, or one for each row.
+
+    Points move by one vector, or by one each.
+    """
 
     by: ArrayLike
     agents: Sequence[Hashable] | None = None
@@ -114,8 +120,9 @@ class ShiftLabels(_Timed):
     def __call__(self, stage: Stage) -> Stage:
         rows = _chosen(stage.people, self.agents)[stage.people.owner]
         by, labels = finite(self.by, "by"), stage.people.y.copy()
-        if by.shape not in ((), (rows.sum(),)):
-            raise ValueError(f"by has {by.size} entries but {rows.sum()} rows shift")
+        if by.shape not in ((), labels.shape[1:], labels[rows].shape):
+            what = f"points of dimension {labels.shape[1]}" if labels.ndim > 1 else "rows"
+            raise ValueError(f"by has {by.size} entries but {rows.sum()} {what} shift")
         labels[rows] += by
         return stage._replace(people=stage.people.replace(y=labels))
 

@@ -35,19 +35,31 @@ class Match:
             raise ValueError(f"game must be a Game: write Game({game!r})")
         if not isinstance(people, Population):
             raise ValueError(f"people must be a Population, not a {type(people).__name__}")
+        #: The population as it was given. In `people`, a point is a row for each coordinate.
+        self.population, dimensions = people, people.dimensions
+        game, people = game.on_points() if dimensions else game, people.by_coordinate()
         self.game, self.people, self.tol = game, people, tol
         self.search_budget = whole_number(search_budget, "search_budget", 16)
         self.players = Players(people)
-        self.costs = costs = Costs(people, self.players, game.mechanism.q)
+        self.costs = costs = Costs(people, self.players, game.mechanism.q, dimensions)
         peaked = bool(costs.single_peaked.all())
         self.setting = game.setting(
-            people.x, people.y, people.owner, costs.peaks(), costs.default, peaked, costs.table
+            people.x,
+            people.y,
+            people.owner,
+            costs.peaks(),
+            costs.default,
+            peaked,
+            costs.table,
+            dimensions,
         )
         self.precision = Precision(game.mechanism, self.setting, tol)
         #: Whether a player is as in the basic game: one row, continuous reports, a single peak.
         self.basic: Mask = self.players.one_row & costs.single_peaked
+        #: Whether a player is one point that wants each coordinate near its peak, and no more.
+        self.by_coordinate: Mask = self.players.alone & costs.by_coordinate
         if self.setting.choices is not None:
-            self.basic[:] = False
+            self.basic[:] = self.by_coordinate[:] = False
         if game.bounds is not None and game.mechanism.bounded and game.choices is None:
             self._check_open_bounds()
 
@@ -59,8 +71,9 @@ class Match:
         loose = free & (np.isinf(setting.lo) | np.isinf(setting.hi))
         if loose.any() and self.board(setting.y).needs_bounds:
             raise ValueError(
-                f"bounds must be finite for {self.game.mechanism!r}, but are not in row"
-                f" {loose.argmax()}: an agent who lies for free exaggerates until a bound stops it"
+                f"bounds must be finite for {self.game.mechanism!r}, but are not in"
+                f" {setting.place(int(loose.argmax()))}: an agent who lies for free exaggerates"
+                " until a bound stops it"
             )
 
     def solved(self, board: Board) -> Mask:
@@ -87,8 +100,8 @@ class Match:
         )
 
     def board(self, reports: Array) -> Board:
-        """A fresh board."""
-        return self.game.mechanism.board(self.setting, reports)
+        """A fresh board, for reports by row or as a user has them."""
+        return self.game.mechanism.board(self.setting, reports.ravel())
 
     def tolerance(self, board: Board) -> float:
         """The largest gap that counts as none, in the labels' units."""

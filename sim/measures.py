@@ -18,16 +18,18 @@ MEASURES = ("gap", "potential", "distance", "at_bound", "at_peak", "risk")
 
 
 def trace_columns(people: Population, start: Array, trace: Trace) -> dict[str, Any]:
-    """Each change with its agent and the report that it replaced."""
+    """Each change with its agent and the report that it replaced: for points, by coordinate."""
+    rows, coordinates = np.divmod(trace.rows, people.dimensions or 1)
     order = np.argsort(trace.rows, kind="stable")
     again = np.flatnonzero(np.diff(trace.rows[order]) == 0)
-    previous = start[trace.rows]
+    previous = start.ravel()[trace.rows]
     previous[order[again + 1]] = trace.reports[order[again]]
     return {
         "move": trace.moves,
         "round": trace.rounds,
-        "agent": people.names[people.owner[trace.rows]],
-        "row": trace.rows,
+        "agent": people.names[people.owner[rows]],
+        "row": rows,
+        **({"coordinate": coordinates} if people.dimensions else {}),
         "previous": previous,
         "report": trace.reports,
     }
@@ -52,7 +54,7 @@ def history_columns(
                 continue
             board = match.board(reports)
             z, near = board.predictions(), match.tolerance(board)
-            free = np.minimum(reports - setting.lo, setting.hi - reports) > near
+            free = np.minimum(board.reports - setting.lo, setting.hi - board.reports) > near
             table[k] = (
                 gaps(match, board)[0].max(),
                 match.potential(board),

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..games import Board, Game, Guarantee, NoFit, Setting
 from ..games.arrays import Array, Values, frozen
-from ..games.benchmark import linear_models
+from ..games.benchmark import LeastRisk, linear_models
 from ..games.regression.risk import least_risk
 from .match import Match
 from .precision import own_least_risk
@@ -25,10 +25,13 @@ _TINY = float(np.finfo(float).tiny)
 class Outcome:
     """Predictions (a lottery's expected labels), and their risk: the mean of |y − z|^`q`.
 
-    Where `q` is None the risk is the mechanism's mean deviance. `ratio` is `risk` over
-    `optimal_risk`, the risk of the best `benchmark`, such as "linear fit". If it is None, there is
-    no benchmark or else `withheld` says why. `bound` is the least proved bound on the ratio that
-    applies here, if any does. `tied` says that a tie rule chose among equally good fits.
+    For points, |y − z| is the distance. Where `q` is infinite the risk is the largest of them, or a
+    lottery's expected largest. Where `q` is None the risk is the mechanism's mean deviance.
+
+    `ratio` is `risk` over `optimal_risk`, the risk of the best `benchmark`, such as "linear fit".
+    If it is None, there is no benchmark or else `withheld` says why. `bound` is the least proved
+    bound on the ratio that applies here, if any does. `tied` says that a tie rule chose among
+    equally good fits.
     """
 
     predictions: Array
@@ -42,6 +45,11 @@ class Outcome:
     benchmark: str | None
     withheld: str = ""
     tied: bool = False
+
+    @property
+    def risk_words(self) -> str:
+        """What `risk` is, such as "mean squared error" or "largest distance"."""
+        return risk_words(self.risk_name)
 
 
 def evaluate(
@@ -57,14 +65,23 @@ def exponent(game: Game, q: float | None = None) -> float | None:
     q = game.mechanism.q if q is None else q
     if q is None:
         return 2.0 if game.benchmark else None
-    if not (isinstance(q, Real) and 1 <= q < math.inf):
-        raise ValueError(f"q must be a finite number, at least 1, not {q!r}")
+    if not (isinstance(q, Real) and q >= 1):
+        raise ValueError(f"q must be a number, at least 1, or inf for the largest error, not {q!r}")
     return q
 
 
-def risk_name(q: float) -> str:
+def risk_name(q: float, points: bool = False) -> str:
     """What `risk_of` averages at the exponent `q`, in words."""
-    return {1.0: "absolute error", 2.0: "squared error"}.get(q) or f"|error|^{q:g}"
+    if points:
+        names = {1.0: "distance", 2.0: "squared distance", math.inf: "largest distance"}
+        return names.get(q) or f"distance^{q:g}"
+    names = {1.0: "absolute error", 2.0: "squared error", math.inf: "largest error"}
+    return names.get(q) or f"|error|^{q:g}"
+
+
+def risk_words(name: str) -> str:
+    """The risk that goes with a `risk_name`: the mean of that, unless it is a largest."""
+    return name if name.startswith("largest ") else f"mean {name}"
 
 
 class Yardstick(NamedTuple):
@@ -80,7 +97,7 @@ class Yardstick(NamedTuple):
 def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
     """The yardstick at `exponent(game, q)`."""
     q = exponent(game, q)
-    name = game.mechanism.deviance_name if q is None else risk_name(q)
+    name = game.mechanism.deviance_name if q is None else risk_name(q, bool(setting.dimensions))
     try:
         least, benchmark = _benchmark(game, setting, q)
     except NoFit as error:
@@ -90,14 +107,16 @@ def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
 
 
 def risk_of(board: Board, q: float | None) -> float:
-    """The expected mean of |y − z|^q, or of the deviance if `q` is None."""
-    y = board.setting.y
+    """The expected mean of |y − z|^q, or of the deviance if `q` is None. At inf, the largest."""
+    setting = board.setting
 
-    def by_row(z: Values) -> Values:
-        return board.mechanism.row_risks(y, z) if q is None else np.abs(y - z) ** q
+    def risk(z: Values) -> Values:
+        if q is None:
+            return np.mean(board.mechanism.row_risks(setting.shaped(setting.y), setting.shaped(z)))
+        return setting.distances(z).max() if q == math.inf else np.mean(setting.distances(z) ** q)
 
     with np.errstate(over="ignore"):
-        return float(sum(chance * np.mean(by_row(z)) for chance, z in board.prospect()))
+        return float(sum(chance * risk(z) for chance, z in board.prospect()))
 
 
 def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = True) -> Outcome:
@@ -118,22 +137,24 @@ def mean_outcome(match: Match, risk: float, predictions: Array, q: float | None 
 
 def _scored(match: Match, board: Board, risk: float, z: Array, q: float | None) -> Outcome:
     mechanism, setting = match.game.mechanism, match.setting
-    if q is not None and not (math.isfinite(risk) and abs(q * math.log10(setting.scale)) <= 250):
+    power = 1.0 if q == math.inf else q or 2.0  # a deviance is about a squared error
+    if q is not None and not (
+        math.isfinite(risk) and abs(power * math.log10(setting.scale)) <= 250
+    ):
         raise _overflow(q)
     name, benchmark, least, withheld = yardstick(match.game, setting, q)
     ratio = None
     zero = _largest_zero(match, board)
-    underflows = q and (risk if least is None else least) < _TINY and _TINY ** (1 / q) > zero
+    underflows = q and (risk if least is None else least) < _TINY and _TINY ** (1 / power) > zero
     if q and underflows and np.abs(setting.y - z).max() > zero:
         raise _overflow(q)
     if least is not None:
-        power = q or 2.0  # a deviance is about the squared error over a variance
         deviance = q is None and 0 < risk < math.inf
         variance = np.mean((setting.y - z) ** 2) / risk if deviance else 1.0
         errors = ((variance * each) ** (1 / power) for each in (risk, least))
         ratio, withheld = _ratio(match, board, risk / least if least else math.inf, power, *errors)
     guarantees = setting.remember("guarantees", lambda: mechanism.guarantees(setting))
-    own = frozen(np.array(z, dtype=float))
+    own = frozen(setting.shaped(np.array(z, dtype=float)))
     return Outcome(own, risk, least, ratio, q, None, guarantees, name, benchmark, withheld)
 
 
@@ -178,8 +199,10 @@ def _ratio(
 
 def _benchmark(game: Game, setting: Setting, q: float | None) -> tuple[float | None, str | None]:
     """The least risk, and what it ranges over."""
-    if game.benchmark is None or q is None:
+    if game.benchmark is None or q is None or setting.dimensions:
         least = own_least_risk(game.mechanism, setting, q)
+        if q == math.inf and least is not None:
+            _check_least_largest(game, setting, least)
     elif game.benchmark == "linear":
         least = least_risk(setting, q, intercept=True)
     else:
@@ -188,3 +211,15 @@ def _benchmark(game: Game, setting: Setting, q: float | None) -> tuple[float | N
     if least is None:
         return None, None
     return float(least), getattr(least, "over", f"model of {game.mechanism!r}")
+
+
+def _check_least_largest(game: Game, setting: Setting, least: float) -> None:
+    """A user's `least_risk` that raises errors to an infinite power gives 0 or inf."""
+    if isinstance(least, LeastRisk):
+        return
+    mean = own_least_risk(game.mechanism, setting, 1.0) or 0.0
+    if not mean * (1 - 1e-9) - setting.rounding <= least < math.inf:
+        raise ValueError(
+            f"{game.mechanism!r} gave a least_risk of {least:g} for q = inf, which cannot be a"
+            " largest error: handle that q, or give the Game a benchmark"
+        )

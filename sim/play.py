@@ -120,7 +120,7 @@ class TurnLoop:
 
     def _begin_round(self) -> _OpenRound:
         self._decider.begin_round()
-        round = Round(self.clock + 1, self.match.people, self._gaps, self._rng)
+        round = Round(self.clock + 1, self.match.population, self._gaps, self._rng)
         return _OpenRound(self._planner.batches(round))
 
     def _gaps(self) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 from ..games import Board, Mechanism, NoFit, Setting
 from ..games.arrays import EPS
 from ..games.board import NATIVE_TOL, SOLVER_TOL, expected
+from ..games.location.centres import least_point_risk
 
 
 class Precision:
@@ -30,6 +31,9 @@ class Precision:
     def spread(self) -> float:
         """The median distance from the median label, among the labels that differ from it."""
         y = self._setting.y
+        if self._setting.dimensions:
+            points = self._setting.shaped(y)
+            y = (points - np.quantile(points, 0.5, axis=0, method="higher")).ravel()
         sample = np.sort(y[:: 1 + len(y) // 1000])
         middle = sample[len(sample) // 2]
         distances = np.sort(np.abs(sample - middle))
@@ -64,7 +68,7 @@ class Precision:
         mechanism, setting, q = self._mechanism, self._setting, self._mechanism.q
         with np.errstate(over="ignore"), suppress(NoFit):
             if q is not None and (least := own_least_risk(mechanism, setting, q)) is not None:
-                return float(least ** (1 / q))
+                return typical_error(least, q)
         honest = board.prospect() if np.array_equal(board.reports, setting.y) else None
         predictions = expected(honest or mechanism.board(setting, setting.y).prospect())
         return float(np.abs(setting.y - predictions).mean())
@@ -102,8 +106,15 @@ class Precision:
         return max(self._setting.rounding, summed, board.noise * self._setting.scale) / 2
 
 
+def typical_error(risk: float, q: float) -> float:
+    """A risk at the exponent `q`, in the labels' units."""
+    return float(risk if q == np.inf else risk ** (1 / q))
+
+
 def own_least_risk(mechanism: Mechanism, setting: Setting, q: Any) -> float | None:
-    """`Mechanism.least_risk`, computed once."""
+    """`Mechanism.least_risk`, computed once. For points it is always that of the best point."""
+    if setting.dimensions and q is not None:
+        return least_point_risk(setting, q)
     return setting.remember(("least risk", q), lambda: mechanism.least_risk(setting, q))
 
 

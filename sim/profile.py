@@ -37,11 +37,14 @@ class LongRun(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Profile:
-    """`reports`, one per row. The rest is computed when first asked for."""
+    """`reports`, one per row or a point per agent. The rest is computed when first asked for."""
 
     reports: Array
     _match: Match = field(repr=False)
     _certificate: Certificate | None = field(repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reports", self._match.setting.shaped(self.reports))
 
     @property
     def game(self) -> Game:
@@ -51,12 +54,13 @@ class Profile:
     @property
     def people(self) -> Population:
         """The population."""
-        return self._match.people
+        return self._match.population
 
     @property
     def bounds(self) -> tuple[Array, Array]:
         """The least and the greatest report allowed on each row."""
-        return self._match.setting.lo, self._match.setting.hi
+        setting = self._match.setting
+        return setting.shaped(setting.lo), setting.shaped(setting.hi)
 
     @property
     def bounds_words(self) -> BoundsWords:
@@ -122,7 +126,7 @@ class Profile:
         people = self.people
 
         def errors(board: Board) -> Array:
-            by_row = sum(p * np.abs(people.y - z) ** q for p, z in board.prospect())
+            by_row = sum(p * board.setting.distances(z) ** q for p, z in board.prospect())
             return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
 
         long_run = self._mean(errors)[0] if self._long_run else errors(self._board)
@@ -150,7 +154,7 @@ class Profile:
         total: Values = 0.0
         with Progress("rounds averaged", len(states)) as progress:
             for count, k in enumerate(np.random.default_rng(0).permutation(len(states)), 1):
-                if board is None or not np.array_equal(states[k], board.reports):
+                if board is None or not np.array_equal(states[k].ravel(), board.reports):
                     board = self._match.board(states[k])
                     value = measure(board)
                 total = total + value
@@ -189,13 +193,13 @@ class Profile:
         import pandas as pd
 
         people, (honest, here) = self.people, self.costs
-        lies = np.bincount(people.owner, np.abs(self.reports - people.y)) / people.sizes
+        lies = self._match.setting.distances(self.reports.ravel())
         columns = {
             "strategy": np.array([*map(strategy_name, people.strategies.kinds)], dtype=object)[
                 people.strategies.codes
             ],
             "rows": people.sizes,
-            "mean_lie": lies,
+            "mean_lie": np.bincount(people.owner, lies) / people.sizes,
             "honest_cost": honest,
             "cost": here,
             "gain": honest - here,
@@ -246,7 +250,7 @@ class Profile:
         certificate = "not tested yet, since that is slow here: ask for .certificate"
         with at_most(PRINT_SECONDS):
             certificate = str(self.certificate)
-        risk = f"{outcome.risk:.6g} (mean {outcome.risk_name}); {honest.risk:.6g} if all honest"
+        risk = f"{outcome.risk:.6g} ({outcome.risk_words}); {honest.risk:.6g} if all honest"
         lines = [
             ("mechanism", repr(self.game.mechanism)),
             ("data", self.people.shape_text),

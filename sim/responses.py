@@ -9,7 +9,7 @@ import numpy as np
 from ..agents.strategy import declared
 from ..games import Board, NoFit, Reply
 from ..games.arrays import Array, Values
-from ..games.board import SolvesCoalitions, expected
+from ..games.board import ReachesNearest, SolvesCoalitions, expected, offers
 from ..games.linear import LinearBoard
 from .gap import gap_of
 from .match import MANY, Match
@@ -37,6 +37,11 @@ def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Res
         aimed = board.aim(int(rows))
         return Response(current, 0.0, True) if aimed is None else Response(aimed, gap, True)
 
+    if match.by_coordinate[player] and offers(board, ReachesNearest):
+        nearest = cast(ReachesNearest, board).nearest_reply(player)
+        gap = nearest.gap or 0.0
+        return Response(nearest.report if gap > ignore else current, gap, True)
+
     reply, exact = _exact_reply(match, board, player), True
     if reply is not None:
         gap = gap_of(match, board, player, reply)
@@ -62,6 +67,10 @@ def gaps(match: Match, board: Board) -> tuple[Array, bool]:
         now = board.reports.take(group.rows), board.predictions(group.rows)
         found[solved] = cast(LinearBoard, board).agents.replies(group, *now, tolerance)[1]
         singly = singly & ~solved
+    if offers(board, ReachesNearest):
+        agents = np.flatnonzero(singly & match.by_coordinate)
+        found[agents] = cast(ReachesNearest, board).nearest_replies(agents)[1]
+        singly = singly & ~match.by_coordinate
     for player in singly.nonzero()[0].tolist():
         response = respond(match, board, player, tolerance)
         found[player] = response.gap

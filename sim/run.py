@@ -44,6 +44,14 @@ class Played(Profile):
     cause: str
     memory: Mapping[Hashable, Mapping[Any, Any]]
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        setting = self._match.setting
+        object.__setattr__(self, "start", setting.shaped(self.start))
+        if self.cycle and setting.dimensions:
+            states = self.cycle.states.reshape(-1, *self.start.shape)
+            object.__setattr__(self, "cycle", Cycle(self.cycle.period, states))
+
     @property
     def trace(self) -> "pd.DataFrame":
         """A row for each report that a move changed."""
@@ -157,8 +165,8 @@ class Phase(Played):
     @property
     def _scale(self) -> str:
         """What its figures are measured in."""
-        risk, benchmark = self.outcome.risk_name, self.outcome.benchmark
-        return f"in mean {risk}" + (f", against the best {benchmark}" if benchmark else "")
+        risk, benchmark = self.outcome.risk_words, self.outcome.benchmark
+        return f"in {risk}" + (f", against the best {benchmark}" if benchmark else "")
 
     def _summary(self, deadline: float, with_scale: bool) -> str:
         """The phase in one line."""

@@ -104,7 +104,7 @@ class Simulator:
     @property
     def reports(self) -> Array:
         """A copy of the standing reports."""
-        return self._loop.board.reports.copy()
+        return self._loop.match.setting.shaped(self._loop.board.reports.copy())
 
     def run(
         self,
@@ -193,7 +193,11 @@ class Simulator:
         self._notify()
 
     def _tell_move(self, player: int, rows: int | Indices, report: Values) -> None:
-        name = self._loop.match.people.names.item(player)
+        match = self._loop.match
+        name, members = match.people.names.item(player), match.players.coalitions.get(player)
+        if match.setting.dimensions:
+            rows = player if members is None else members
+            report = np.reshape(report, (*np.shape(rows), -1))
         self._unread.append(Move(self._loop.clock + 1, name, rows, report))
 
     def _notify(self) -> None:
@@ -203,7 +207,7 @@ class Simulator:
 
     def _change(self, events: list[AnyEvent], clock: int) -> None:
         old = self._loop.match
-        stage = after(events, Stage(old.game, old.people, self.reports))
+        stage = after(events, Stage(old.game, old.population, self.reports))
         match = match_after(events, stage, old.tol, old.search_budget)
         reports = match.setting.per_row(stage.reports, "an event's reports")
         start = frozen(match.setting.nearest_allowed(ALL, reports))

@@ -24,7 +24,7 @@ def apply_changes(reports: Array, rows: Indices, values: Array) -> None:
     """Write a stretch of a trace to `reports`."""
     # Only a row's last change counts, and NumPy promises no order for repeated indices.
     changed, last = np.unique(rows[::-1], return_index=True)
-    reports[changed] = values[::-1][last]
+    reports.flat[changed] = values[::-1][last]
 
 
 @dataclass(frozen=True, eq=False)

@@ -144,7 +144,7 @@ class Turn:
             return nearest
         row = np.atleast_1d(self._rows)[off.argmax()]
         value = np.atleast_1d(report)[off.argmax()]
-        raise self._refusal(f"{value} in row {row}, {self._match.setting.refusal(row)}")
+        raise self._refusal(f"{value} in {setting.place(row)}, {self._match.setting.refusal(row)}")
 
     def _refusal(self, what: str) -> ValueError:
         name = strategy_name(self.strategy)

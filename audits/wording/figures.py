@@ -39,8 +39,9 @@ def error_name(q: float) -> str:
 
 def error_of(outcome: Outcome) -> tuple[str, float]:
     """An outcome's error, by name: in the labels' units, unless its risk is a deviance."""
-    if outcome.q is None:
-        return f"mean {outcome.risk_name}", outcome.risk
+    if outcome.q in (None, math.inf) or outcome.predictions.ndim > 1:
+        return outcome.risk_words, outcome.risk
+    assert outcome.q
     return error_name(outcome.q), outcome.risk ** (1 / outcome.q)
 
 

@@ -147,7 +147,7 @@ class Labelings(Space):
         return LinearModel(np.empty(0), float(choice))
 
     def least_risk(self, y: Array, q: float) -> float:
-        return float(self.mistakes(y).sum(axis=0).min() / len(y))
+        return _risk_of_mistakes(self.mistakes(y).sum(axis=0).min(), len(y), q)
 
     def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The truth, and each labeling as far as it may be reported.
@@ -187,10 +187,14 @@ class EveryLabeling(Space):
 
     def least_risk(self, y: Array, q: float) -> float:
         ones = np.bincount(self._items, y)
-        return float(np.minimum(ones, len(self.groups) - ones).sum() / len(y))
+        return _risk_of_mistakes(np.minimum(ones, len(self.groups) - ones).sum(), len(y), q)
 
     def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The label that the agent prefers, item by item."""
         peaks = setting.peaks[rows]
         ones = terms.cost(1 - peaks) <= terms.cost(-peaks)
         return [setting.nearest_allowed(rows, ones.astype(float))]
+
+
+def _risk_of_mistakes(count: int, rows: int, q: float) -> float:
+    return float(count > 0 if q == np.inf else count / rows)

@@ -159,9 +159,29 @@ class Line(Space):
         return np.asarray(slope * fractions(self._x))
 
     def least_risk(self, y: Array, q: float) -> float:
+        if q == math.inf:
+            return self._least_largest(y)
         rows = np.arange(len(y))
         best = self.optima(y)[1] if q == 1 else self._favourite(y, rows, CostTerms(q))
         return float(np.mean(np.abs(self.predict(best, ALL) - y) ** q))
+
+    def _least_largest(self, y: Array) -> float:
+        """The largest error is least where the largest to either side are equal, or next to it."""
+        from scipy.optimize import brentq
+
+        positions, sizes = self.positions(y), 1.0 if self._x is None else np.abs(self._x)
+
+        def lean(choice: float) -> float:
+            errors = sizes * (choice - positions)
+            return float(max(errors.max(), 0) + min(errors.min(), 0))
+
+        free, width = positions.min(), np.ptp(positions)
+        if width:
+            free = brentq(lean, free, positions.max(), xtol=1e-300, maxiter=3000)
+        near: Values = [min(max(free, self._lo), self._hi)]
+        if self._finite is not None:
+            near = _neighbours(self._finite, np.array(free))
+        return min(float(np.abs(self.predict(choice, ALL) - y).max()) for choice in near)
 
     def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The agent's favourite model's predictions, clipped to the bounds.

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Mask, training_data
 from ..board import Board
+from ..location.points import MeanPoint
 from ..mechanism import Guarantee, Mechanism, checked_labels
 from ..models import LinearModel
 from ..setting import Setting
@@ -102,6 +103,10 @@ class Regression(Mechanism):
     @property
     def deviance_name(self) -> str:
         return f"{repr(self.loss).removesuffix('()')} deviance"
+
+    def on_points(self) -> Mechanism | None:
+        """With no features, least squares is the mean."""
+        return MeanPoint() if self.loss == Power(2) and self.fit_intercept else None
 
     def least_risk(self, setting: Setting, q: float | None) -> float:
         if q is None:

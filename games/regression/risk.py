@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..benchmark import LeastRisk, linear_models
+from ..board import SolverError
 from ..setting import Setting
 from .basis import shared_basis
 from .losses import Loss, Power
@@ -13,8 +14,11 @@ from .solvers.solver import Solver, Task, shape_of
 
 
 def least_risk(setting: Setting, q: float, intercept: bool) -> float:
-    """min mean |y − z|^q over linear fits z to the true labels, with no regulariser."""
-    q = number(q, "q", 1)
+    """min mean |y − z|^q over linear fits z to the true labels, with no regulariser.
+
+    If `q` is infinite, it is min max |y − z|.
+    """
+    q = q if q == np.inf else number(q, "q", 1)
     least = setting.remember(("least risk", q, intercept), lambda: _least(setting, q, intercept))
     return LeastRisk(least, linear_models(setting.x.shape[1], intercept))
 
@@ -40,6 +44,8 @@ def _least(setting: Setting, q: float, intercept: bool) -> float:
     design = shared_basis(setting, intercept).q
     errors: Array = setting.y - (setting.y[0] if intercept else 0.0)
     errors -= design @ (errors @ design)
+    if q == np.inf:
+        return _least_largest(design, errors)
     # High powers are approached by doubling, with the largest error scaled to 1 each time.
     power = 2.0
     while power != q and (size := np.abs(errors).max()):
@@ -48,3 +54,25 @@ def _least(setting: Setting, q: float, intercept: bool) -> float:
         errors -= size * (design @ solver.fit(errors / size, np.zeros(design.shape[1])))
     with np.errstate(over="ignore"):
         return float(errors @ errors / len(errors) if q == 2 else np.mean(np.abs(errors) ** q))
+
+
+def _least_largest(design: Array, errors: Array) -> float:
+    """Chebyshev's fit: a linear program on the worst rows, with more added until none is worse."""
+    from scipy.optimize import linprog
+
+    size, width = float(np.abs(errors).max()), design.shape[1]
+    if not (size and width):
+        return size
+    x, y = design * np.sqrt(len(design)), errors / size
+    misses, rows = np.abs(y), np.arange(0)
+    while True:
+        rows = np.union1d(rows, np.argsort(-misses)[: 50 + 10 * width])
+        sides = np.column_stack([np.vstack([x[rows], -x[rows]]), -np.ones(2 * len(rows))])
+        tight = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+        goal, limits = np.eye(width + 1)[-1], np.append(y[rows], -y[rows])
+        found = linprog(goal, sides, limits, bounds=(None, None), options=tight)  # type: ignore[call-overload]
+        if not found.success:
+            raise SolverError(f"the least largest error was not found: {found.message}")
+        misses = np.abs(y - x @ found.x[:-1])
+        if misses.max() <= misses[rows].max():
+            return size * float(misses.max())

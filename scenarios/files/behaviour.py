@@ -90,5 +90,11 @@ _NESTED.update(base=STRATEGIES, start=STRATEGIES)
 
 PREFERENCES = Family(
     "preference",
-    {"squared": agents.Squared, "absolute": agents.Absolute, "asymmetric": agents.Asymmetric},
+    {
+        "squared": agents.Squared,
+        "absolute": agents.Absolute,
+        "asymmetric": agents.Asymmetric,
+        "distance": agents.Distance,
+    },
+    {"shift": float | list[float]},
 )

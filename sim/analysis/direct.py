@@ -62,7 +62,9 @@ def solve(match: Match) -> Array | str:
         return "some agents are neither honest nor strategic"
     if not match.players.strategic.any():
         return setting.y
-    if match.all_basic:
+    if match.all_basic or (
+        setting.dimensions and match.by_coordinate[match.players.strategic].all()
+    ):
         if (reports := mechanism.equilibrium(setting, match.players.strategic_rows)) is not None:
             return frozen(setting.nearest_allowed(ALL, reports))
         reason = f"{mechanism!r} has none"

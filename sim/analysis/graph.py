@@ -115,6 +115,7 @@ def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
     import networkx as nx
 
     match = Match(game, people)
+    people = match.people
     players = np.flatnonzero(match.players.strategic).tolist()
     options = _options(match, players)
     board = match.board(people.y)

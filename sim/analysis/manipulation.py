@@ -33,7 +33,7 @@ class Manipulation:
         """Each liar's cost under the truth and under the lie, from two new fits."""
         match = Match(self.game, self.people)
         before, after = (
-            match.costs.of_all(Board(self.game.mechanism, match.setting, reports))
+            match.costs.of_all(Board(match.game.mechanism, match.setting, reports.ravel()))
             for reports in (self.people.y, self.reports)
         )
         places = {name: self.people.position(name) for name in self.agents}
@@ -41,13 +41,15 @@ class Manipulation:
 
     def __str__(self) -> str:
         lines = [f"{self.game.mechanism!r} can be manipulated, on {self.people!r}:"]
+        held = "at" if self.people.dimensions else "with labels"
         for name, (before, after) in self.replay().items():
             rows = self.people.rows(self.people.position(name))
             labels, reports = (
-                np.array2string(v[rows], threshold=12) for v in (self.people.y, self.reports)
+                np.array2string(v[rows].ravel(), threshold=12)
+                for v in (self.people.y, self.reports)
             )
             lines.append(
-                f"  agent {name!r} with labels {labels} reports {reports}:"
+                f"  agent {name!r} {held} {labels} reports {reports}:"
                 f" its cost goes from {before:.6g} to {after:.6g}"
             )
         return printable("\n".join(lines))
@@ -83,13 +85,15 @@ def find_manipulation(
     coalition: int = 1,
     features: int = 1,
     max_rows: int = 3,
+    dimensions: int | None = None,
     seed: int = 0,
     max_fits: int = MAX_FITS,
 ) -> Finding:
     """Search for up to `coalition` agents whose joint lie helps one of them and hurts none.
 
     `people` is one population or many. By default they are drawn from `seed`: 2 to 5 agents with
-    up to `max_rows` rows each, `features` features, and simple labels. A witness lies on as few
+    up to `max_rows` rows each, `features` features, and simple labels. With `dimensions` they
+    hold a point each, as they do by default under a rule for points. A witness lies on as few
     rows as it can, and a drawn one also loses the agents that it does not need.
     """
     if not isinstance(game, Game):
@@ -100,7 +104,15 @@ def find_manipulation(
     if people is None:
         rng = np.random.default_rng(whole_number(seed, "seed", 0))
         shape = whole_number(features, "features", 0), whole_number(max_rows, "max_rows", 1)
-        populations: Iterable[Population] = _small_populations(game, rng, *shape)
+        if dimensions is None:
+            dimensions = game.mechanism.dimensions
+        else:
+            whole_number(dimensions, "dimensions", 1)
+        populations: Iterable[Population] = (
+            _small_point_sets(game, rng, dimensions)
+            if dimensions
+            else _small_populations(game, rng, *shape)
+        )
     else:
         populations = [people] if isinstance(people, Population) else people
     tried = groups = 0
@@ -141,13 +153,14 @@ class _Hunt:
         members = sorted(map(people.position, group))
         ways = np.where(np.isin(np.arange(len(people)), members), Coalition(), Honest())  # type: ignore[call-overload]
         match = Match(self._game, people.replace(strategy=ways), SOLVER_TOL)
-        board = _CountingBoard(self._game.mechanism, match.setting, people.y)
+        truth = match.setting.y
+        board = _CountingBoard(match.game.mechanism, match.setting, truth)
         board.count = self._count
         player = members[0]
         rows = np.atleast_1d(match.players.rows(player))
         response = respond(match, board, player, match.tolerance(board))
         lie = np.array(response.report, ndmin=1)
-        if np.array_equal(lie, people.y[rows]):
+        if np.array_equal(lie, truth[rows]):
             return None
 
         def costs(report: Array) -> Array:
@@ -158,15 +171,15 @@ class _Hunt:
                 )
             )
 
-        honest, lying = costs(people.y[rows]), costs(lie)
-        for k in np.flatnonzero(lie != people.y[rows])[:100]:
-            smaller = np.where(np.arange(len(rows)) == k, people.y[rows], lie)
+        honest, lying = costs(truth[rows]), costs(lie)
+        for k in np.flatnonzero(lie != truth[rows])[:100]:
+            smaller = np.where(np.arange(len(rows)) == k, truth[rows], lie)
             gains = honest - costs(smaller)
             if (gains >= 0).all() and gains.sum() >= (honest - lying).sum() / 2:
                 lie = smaller
-        reports = people.y.copy()
+        reports = truth.copy()
         reports[rows] = lie
-        return Manipulation(self._game, people, group, frozen(reports))
+        return Manipulation(self._game, people, group, frozen(match.setting.shaped(reports)))
 
     def shrink(self, witness: Manipulation) -> Manipulation:
         """Drop bystanders one by one, as long as the same agents still find a lie."""
@@ -195,3 +208,24 @@ def _small_populations(
         levels = np.linspace(lo, hi, rng.choice([2, 3, 5, 9])) if fixed is None else fixed
         x = rng.choice([-2.0, -1.0, 1.0, 2.0, 3.0], (len(owner), features))
         yield Population(rng.choice(levels, len(owner)), x, owner)
+
+
+def _small_point_sets(
+    game: Game, rng: np.random.Generator, dimensions: int
+) -> Iterator[Population]:
+    """As `_small_populations`, with each coordinate from a few levels."""
+    lo, hi = np.zeros(dimensions), np.full(dimensions, 4.0)
+    if game.bounds is not None and not callable(game.bounds):
+        low, high = ends = [np.asarray(end) for end in game.bounds]
+        if any(end.shape not in ((), (dimensions,)) for end in ends):
+            raise ValueError(f"the bounds are no points of dimension {dimensions}: give people too")
+        lo = np.where(np.isfinite(low), low, np.minimum(lo, high - 4))
+        hi = np.where(np.isfinite(high), high, lo + 4)
+    fixed = (
+        None if game.choices is None or np.isnan(game.choices).any() else np.unique(game.choices)
+    )
+    for count in itertools.count():
+        shape = rng.integers(2, min(5, 2 + math.isqrt(count // 2)), endpoint=True), dimensions
+        shares = rng.choice(np.linspace(0, 1, rng.choice([2, 3, 5, 9])), shape)
+        points = (lo + shares * (hi - lo)).clip(lo, hi)
+        yield Population(points if fixed is None else rng.choice(fixed, shape))

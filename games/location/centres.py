@@ -1,0 +1,183 @@
+"""The best single point for a set of points, by mean distance, by the largest, or in between."""
+
+import math
+
+import numpy as np
+
+from ..arrays import EPS, Array
+from ..benchmark import LeastRisk
+from ..board import SolverError
+from ..setting import Setting
+
+_MOST_STEPS = 500
+#: Points this close, as a share of their typical distance, count as one.
+_COINCIDENT = 1e-13
+
+
+def lengths(vectors: Array) -> Array:
+    """The Euclidean length of each row."""
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
+
+
+def risk_at(points: Array, place: Array, q: float) -> float:
+    """The mean of the distances from `place` to the power `q`, or the largest if `q` is inf."""
+    distances = lengths(points - place)
+    with np.errstate(over="ignore"):
+        return float(distances.max() if q == math.inf else np.mean(distances**q))
+
+
+def least_point_risk(setting: Setting, q: float) -> LeastRisk:
+    """The least risk of any one point. Labels that are numbers count as points on a line."""
+    points = setting.y.reshape(-1, setting.dimensions or 1)
+    points = points - points[0]
+    least = setting.remember(("best point", q), lambda: risk_at(points, best_point(points, q), q))
+    return LeastRisk(least, "point" if setting.dimensions else "constant")
+
+
+def best_point(points: Array, q: float) -> Array:
+    """A point that minimises `risk_at`."""
+    if q == 1:
+        return geometric_median(points)
+    if q == 2:
+        return np.asarray(points.mean(axis=0))
+    if not (size := np.ptp(points, axis=0).max()):
+        return np.array(points[0])
+    scaled = (points - points[0]) / size
+    found = _ball_centre(scaled) if q == math.inf else _power_centre(scaled, q)
+    return np.asarray(points[0] + size * found)
+
+
+def geometric_median(points: Array, start: Array | None = None) -> Array:
+    """The point of least total distance. Where a segment ties, its upper end.
+
+    Newton's method from `start`, with a test of the nearest of the points, where there is a kink.
+    """
+    if (median := _median_if_collinear(points)) is not None:
+        return median
+    origin = np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
+    centred = points - origin
+    near = _COINCIDENT * float(np.median(lengths(centred)))
+    place = np.zeros_like(origin) if start is None else start - origin
+    tested = set()
+    for _ in range(_MOST_STEPS):
+        offsets = place - centred
+        distances = lengths(offsets)
+        if (nearest := int(distances.argmin())) not in tested:
+            tested.add(nearest)
+            if (away := _step_from_kink(centred[nearest] - centred, near)) is None:
+                return np.array(points[nearest])
+            if _rise(offsets, distances, centred[nearest] + away - place) < 0:
+                place = centred[nearest] + away
+                continue
+        if distances[nearest] <= near:
+            break
+        step = _newton_step(offsets, distances)
+        place = place + step
+        if np.abs(step).max() <= max(near / 100, 1e-9 * distances[nearest]):
+            break
+    else:
+        raise SolverError(f"the geometric median was not found in {_MOST_STEPS} steps")
+    return np.asarray(origin + place)
+
+
+def _median_if_collinear(points: Array) -> Array | None:
+    """The upper median along the line that holds every point, if one does."""
+    offsets = points - points[0]
+    distances = lengths(offsets)
+    if not (reach := distances.max()):
+        return np.array(points[0])
+    line = offsets[distances.argmax()] / reach
+    along = offsets @ line
+    if lengths(offsets - np.outer(along, line)).max() > 16 * EPS * np.abs(points).max():
+        return None
+    along *= np.sign(line[np.argmax(np.abs(line) > 1e-9)])
+    return np.array(points[np.argpartition(along, len(along) // 2)[len(along) // 2]])
+
+
+def _step_from_kink(offsets: Array, near: float) -> Array | None:
+    """Vardi and Zhang's step away from one of the points, or None if that point is the median."""
+    distances = lengths(offsets)
+    weights = 1 / distances[apart := distances > near]
+    slope, here = weights @ offsets[apart], len(offsets) - len(weights)
+    if (steepness := math.sqrt(slope @ slope)) <= here * (1 + 8 * EPS):
+        return None
+    return np.asarray(-slope * (1 - here / steepness) / weights.sum())
+
+
+def _rise(offsets: Array, distances: Array, step: Array) -> float:
+    """How much a step adds to the total distance, without subtracting two totals."""
+    both = lengths(offsets + step) + distances
+    return float(((2 * offsets + step) @ step / np.where(both, both, 1.0)).sum())
+
+
+def curvature(offsets: Array, distances: Array) -> Array:
+    """The Hessian of the total distance."""
+    units = offsets / distances[:, None]
+    return np.asarray((1 / distances).sum() * np.eye(len(units.T)) - units.T / distances @ units)
+
+
+def _newton_step(offsets: Array, distances: Array) -> Array:
+    """Newton's step, shortened until it descends. It is zero if none does."""
+    weights = 1 / distances
+    slope = weights @ offsets
+    if np.abs(slope).max() <= 2 * EPS * len(weights):
+        return np.zeros_like(slope)
+    damping = 1e-14 * weights.sum() * np.eye(len(slope))
+    step: Array = -np.linalg.solve(curvature(offsets, distances) + damping, slope)
+    for _ in range(80):
+        if _rise(offsets, distances, step) <= 0.1 * (slope @ step):
+            return step
+        step = step / 2
+    return np.zeros_like(slope)
+
+
+def _ball_centre(points: Array) -> Array:
+    """The centre of the smallest ball around the points, by an active set on its dual."""
+    support, weights = np.array([0]), np.array([1.0])
+    for _ in range(_MOST_STEPS + 10 * points.shape[1]):
+        centre: Array = weights @ points[support]
+        distances = lengths(points - centre)
+        if distances.max() <= distances[support].max() * (1 + 1e-13):
+            return centre
+        support, weights = np.append(support, distances.argmax()), np.append(weights, 0.0)
+        while True:
+            change, whole = _towards_circumcentre(points[support], weights)
+            shares = np.full(len(weights), np.inf)
+            np.divide(weights, -change, out=shares, where=change < 0)
+            if whole and shares.min() >= 1:
+                weights = weights + change
+                break
+            kept = np.arange(len(weights)) != shares.argmin()
+            support, weights = support[kept], (weights + shares.min() * change)[kept]
+    raise SolverError("the smallest ball around the points was not found")
+
+
+def _towards_circumcentre(corners: Array, weights: Array) -> tuple[Array, bool]:
+    """The change of `weights` that leads to the corners' circumcentre, and whether there is one.
+
+    If there is none, the change leaves the centre where it is and raises the dual's value.
+    """
+    edges = corners[1:] - corners[0]
+    squares = lengths(edges) ** 2
+    left, sizes, _ = np.linalg.svd(edges)
+    if len(sizes) < len(edges) or (len(sizes) and sizes[-1] <= 1e-12 * sizes[0]):
+        idle = left[:, -1] * math.copysign(1, left[:, -1] @ squares)
+        return np.append(-idle.sum(), idle), False
+    shares = left @ (left.T @ squares / (2 * sizes**2))
+    return np.append(1 - shares.sum(), shares) - weights, True
+
+
+def _power_centre(points: Array, q: float) -> Array:
+    """The best point for 1 < q < ∞, from whichever of the centres for 1, 2 and ∞ is best."""
+    from scipy.optimize import minimize
+
+    def norm(place: Array) -> tuple[float, Array]:
+        offsets = place - points
+        distances = lengths(offsets)
+        shares = (distances / distances.max()) ** q
+        value = distances.max() * shares.mean() ** (1 / q)
+        pulls = shares / np.where(distances, distances, 1.0) ** 2
+        return float(value), value * (pulls @ offsets) / shares.sum()
+
+    start = min((best_point(points, p) for p in (1, 2, math.inf)), key=lambda z: norm(z)[0])
+    return np.asarray(minimize(norm, start, jac=True, method="BFGS", options={"gtol": 1e-12}).x)

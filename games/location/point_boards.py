@@ -1,0 +1,184 @@
+"""Boards of the rules for points that give exact best responses."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from ..arrays import ALL, Array, Indices, Rows, Values
+from ..board import NATIVE_TOL, Board, Fitting, Prospect, Reply
+from ..costs import CostTerms
+from ..setting import Setting
+
+#: Gives the reports of one rank, from 0, in each coordinate. Past the ends they are infinite.
+Ranked: TypeAlias = Callable[[int], Array]
+#: Agents who stay are asked in blocks of this many, which costs hardly more than asking one.
+_BLOCK = 64
+
+
+class CoordinateBoard(Board):
+    """A rule that picks each coordinate from that coordinate's sorted reports.
+
+    An agent moves it by `slope` times its own move inside a window that the others' reports fix,
+    and not at all outside. So it can bring every coordinate nearest its peak at once.
+    """
+
+    tol = NATIVE_TOL
+    move_work = 50_000
+    slope = 1.0
+
+    def __init__(self, mechanism: Fitting, setting: Setting, reports: Array) -> None:
+        self._width = setting.dimensions or 1
+        self._peaks, self._lo, self._hi = map(self._points, (setting.peaks, setting.lo, setting.hi))
+        super().__init__(mechanism, setting, reports)
+
+    def _place(self) -> Array:
+        """The point that the rule picks."""
+        raise NotImplementedError
+
+    def _window(self, others: Ranked) -> tuple[Array, Array]:
+        """The ends of an agent's window."""
+        raise NotImplementedError
+
+    def _points(self, values: Array) -> Array:
+        return values.reshape(-1, self._width)
+
+    def reset(self, reports: Array) -> None:
+        super().reset(reports)
+        ends = np.full((self._width, 1), np.inf)
+        self._sorted = np.hstack([-ends, np.sort(self._points(self.reports).T), ends])
+        self._forget()
+
+    def _forget(self) -> None:
+        self._now: Array | None = None
+        self._block: tuple[int, Array, Array] | None = None
+
+    def move(self, rows: Rows, report: Values) -> None:
+        if np.size(self.reports[rows]) > _BLOCK or isinstance(rows, slice):
+            self.reports[rows] = report
+            self.reset(self.reports)
+            return
+        before = np.atleast_1d(self.reports[rows]).tolist()
+        self.reports[rows] = report
+        for row, old in zip(np.atleast_1d(rows).tolist(), before, strict=True):
+            _replace_sorted(self._sorted[row % self._width], old, self.reports.item(row))
+        self._forget()
+
+    @property
+    def _current(self) -> Array:
+        if self._now is None:
+            self._now = self._place()
+        return self._now
+
+    def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
+        if isinstance(rows, slice):
+            rows = np.arange(len(self.reports))[rows]
+        place, coordinates = self._current, rows % self._width
+        if report is not None:
+            first = int(np.min(rows)) // self._width
+            if np.max(rows) // self._width != first:
+                return super().prospect(rows, report)
+            own = self._points(self.reports)[first]
+            new, (low, high) = own.copy(), self._own_window(own)
+            new[coordinates] = report
+            place = place + self.slope * (new.clip(low, high) - own.clip(low, high))
+        return [(1.0, place[coordinates])]
+
+    def _own_window(self, own: Array) -> tuple[Array, Array]:
+        def others(rank: int) -> Array:
+            at = self._sorted[:, rank + 1]
+            return np.where(at < own, at, self._sorted[:, rank + 2])
+
+        return self._window(others)
+
+    def nearest_replies(self, agents: Indices | slice) -> tuple[Array, Array]:
+        """Each agent's best point to report, and its gap. Where it is indifferent, it stays."""
+        own, peaks = self._points(self.reports)[agents], self._peaks[agents]
+        low, high = self._own_window(own)
+        pull, counted = peaks - self._current, _clip(own, low, high)
+        wanted = peaks if self.slope == 1 else _clip(counted + pull / self.slope, low, high)
+        best = _clip(wanted, self._lo[agents], self._hi[agents])
+        gaps = np.minimum(np.abs(pull), np.abs(_clip(best, low, high) - counted))
+        return np.where(gaps > self.setting.rounding / 16, best, own), gaps.max(axis=1)
+
+    def nearest_reply(self, agent: int) -> Reply:
+        """`nearest_replies`, for one agent."""
+        if self._block is None or not 0 <= agent - self._block[0] < _BLOCK:
+            self._block = agent, *self.nearest_replies(slice(agent, agent + _BLOCK))
+        first, reports, gaps = self._block
+        report = reports[agent - first]
+        return Reply(report.copy() if self._width > 1 else report[0], gap=gaps.item(agent - first))
+
+
+def _clip(values: Array, low: Array, high: Array) -> Array:
+    """As `np.clip`, which takes several times as long on a few values."""
+    return np.asarray(np.minimum(np.maximum(values, low), high))
+
+
+def _replace_sorted(values: Array, old: float, new: float) -> None:
+    was, place = int(values.searchsorted(old)), int(values.searchsorted(new))
+    if place > was:
+        values[was : place - 1] = values[was + 1 : place]
+        values[place - 1] = new
+    else:
+        values[place + 1 : was + 1] = values[place:was]
+        values[place] = new
+
+
+class ClippedAdviceBoard(CoordinateBoard):
+    """Each coordinate is the `advice`, clipped to lie between the reports of two `ranks`."""
+
+    def __init__(
+        self,
+        mechanism: Fitting,
+        setting: Setting,
+        reports: Array,
+        advice: Array,
+        ranks: tuple[int, int],
+    ) -> None:
+        self._advice, self._ranks = advice, ranks
+        super().__init__(mechanism, setting, reports)
+
+    def _place(self) -> Array:
+        return _clip(self._advice, *(self._sorted[:, rank + 1] for rank in self._ranks))
+
+    def _window(self, others: Ranked) -> tuple[Array, Array]:
+        first, last = self._ranks
+        low = _clip(self._advice, others(first - 1), others(last - 1))
+        return low, _clip(self._advice, others(first), others(last))
+
+
+class MeanBoard(CoordinateBoard):
+    """Each coordinate is the mean of the reports, without the `trim` least and greatest."""
+
+    def __init__(self, mechanism: Fitting, setting: Setting, reports: Array, trim: int) -> None:
+        self._trim, self._count = trim, len(reports) // (setting.dimensions or 1)
+        self.slope = 1 / (self._count - 2 * trim)
+        super().__init__(mechanism, setting, reports)
+
+    @property
+    def needs_bounds(self) -> bool:
+        return self.slope < 1
+
+    def _place(self) -> Array:
+        return np.asarray(self._sorted[:, self._trim + 1 : -self._trim - 1].mean(axis=1))
+
+    def _window(self, others: Ranked) -> tuple[Array, Array]:
+        return others(self._trim - 1), others(self._count - 1 - self._trim)
+
+
+class LeftRightMiddleBoard(Board):
+    """An agent who minds its expected distance can do no better than report its peak."""
+
+    tol = NATIVE_TOL
+
+    @cached_property
+    def _nearest_to_peaks(self) -> Array:
+        return _clip(self.setting.peaks, self.setting.lo, self.setting.hi)
+
+    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
+        by_distance = terms.power == 1 and terms.over == terms.under and not terms.lie_cost
+        if not (by_distance and isinstance(rows, int)):
+            return None
+        return Reply(self._nearest_to_peaks[rows])
