@@ -25,6 +25,8 @@ class Shared(Generic[T]):
     @classmethod
     def of(cls, given: Any, agents: int, name: str) -> "Shared[Any]":
         """From one object for all, or one per agent."""
+        if isinstance(given, Shared) and len(given) == agents:
+            return given
         if callable(given) or isinstance(given, str) or not hasattr(given, "__len__"):
             kinds, codes = [given], np.zeros(agents, dtype=np.intp)
         elif isinstance(given, dict):

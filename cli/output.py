@@ -36,3 +36,8 @@ def working(how_to_go_on: str) -> Iterator[None]:
     except (KeyboardInterrupt, WorkerLost) as stop:
         stop.add_note(how_to_go_on)
         raise
+
+
+def how_to_resume(stored: bool) -> str:
+    """What to say when a sweep is broken off."""
+    return RESUME if stored else "Nothing was stored. With --out DIR, a sweep can resume."

@@ -1,12 +1,10 @@
 """`bestreply run` and `bestreply replay`."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..agents.population import counted
 from ..scenarios import Scenario, sweep, write_table
 from ..scenarios.files.plan import Plan
 from ..scenarios.sweeps.folder import Folder
@@ -15,9 +13,11 @@ from ..scenarios.sweeps.sweep import TABLES, checked_jobs
 from ..scenarios.sweeps.work import single_run
 from ..sim import Phase, Run, Solution, evaluate
 from .catalogue import refuse_study
+from .evolution import run_evolution
+from .failures import exit_code
 from .figures import SWEEP_FIGURES, draw_sweep
-from .main import FAILED, OK
-from .output import RESUME, as_json, working
+from .main import OK
+from .output import as_json, how_to_resume, working
 
 _RUN_FILES = (
     "run.json",
@@ -38,6 +38,8 @@ def run(args: Namespace) -> int:
     refuse_study(args.scenario)
     checked_jobs(args.jobs, args.cluster)
     scenario = Scenario.load(args.scenario)
+    if scenario.evolution:
+        return run_evolution(scenario, args)
     if scenario.is_sweep:
         return _run_sweep(scenario, args)
     if args.cluster is not None:
@@ -136,7 +138,7 @@ def _write_run(
 def _run_sweep(scenario: Scenario, args: Namespace) -> int:
     notes = list(dict.fromkeys(note for table in scenario.tables for note in table.notes()))
     stored = args.out is not None
-    with working(RESUME if stored else "Nothing was stored. With --out DIR, a sweep can resume."):
+    with working(how_to_resume(stored)):
         folder = Folder(args.out, [*TABLES, *SWEEP_FIGURES]) if stored else None
         results = sweep(scenario, out=args.out, jobs=args.jobs, cluster=args.cluster)
         runs = sum(results.counts.values())
@@ -153,13 +155,3 @@ def _run_sweep(scenario: Scenario, args: Namespace) -> int:
     else:
         print(*filter(None, [scenario.description]), results, *notes, sep="\n")
     return exit_code(results.counts["error"])
-
-
-def exit_code(errors: int) -> int:
-    """Failure, with a word on it, if any run raised."""
-    if errors:
-        print(
-            f"bestreply: {counted(errors, 'run')} failed. The column `error` says why.",
-            file=sys.stderr,
-        )
-    return FAILED if errors else OK

@@ -5,9 +5,9 @@ from argparse import Namespace
 from ..scenarios.files.values import nearest
 from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah
 from ..scenarios.sweeps.folder import Folder
+from .failures import exit_code
 from .figures import draw_chart
 from .output import RESUME, as_json, working
-from .run import exit_code
 
 
 def run(args: Namespace) -> int:

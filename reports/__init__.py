@@ -1,6 +1,7 @@
 """Plots and the HTML page."""
 
 from .audit_page import write_audit_page
+from .evolution import plot_evolution
 from .fit import plot_fit
 from .graph import plot_improvement_graph
 from .play import plot_gap, plot_orbit, plot_reports
@@ -12,6 +13,7 @@ from .sweeps import plot_advice_error, plot_sweep
 __all__ = [
     "new_axes",
     "plot_advice_error",
+    "plot_evolution",
     "plot_fit",
     "plot_gap",
     "plot_improvement_graph",

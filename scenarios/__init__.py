@@ -1,8 +1,9 @@
-"""Population generators, scenario files, sweeps and studies, with tables and audits."""
+"""Population generators, scenario files, sweeps, evolution and studies, with tables and audits."""
 
 from ..audits import Audit, audit
 from ..tables import Table, read_table, write_table
 from . import worst_cases
+from .evolution import Estimate, Evolution, evolve, evolve_scenario
 from .files import Scenario
 from .grouped import grouped_regression, shared_items
 from .sampling import Source, default_sources, learning_curve, sample, sample_size
@@ -11,6 +12,8 @@ from .synthetic import synthetic, synthetic_counts, synthetic_shares
 
 __all__ = [
     "Audit",
+    "Estimate",
+    "Evolution",
     "Results",
     "Scenario",
     "Source",
@@ -18,6 +21,8 @@ __all__ = [
     "audit",
     "compare",
     "default_sources",
+    "evolve",
+    "evolve_scenario",
     "grouped_regression",
     "learning_curve",
     "read_table",

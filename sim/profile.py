@@ -214,7 +214,7 @@ class Profile:
 
         return pd.DataFrame(self._groups()).set_index("strategy")
 
-    def _blur(self) -> Array:
+    def cost_noise(self) -> Array:
         """How much of each agent's gain may come from the tolerance of play."""
         board, peaks = self._honest_board, self._match.setting.peaks
         near = self._match.tolerance(self._board)
@@ -224,7 +224,7 @@ class Profile:
     def _groups(self) -> list[dict[str, str | float]]:
         strategies, (honest, here) = self.people.strategies, self.costs
         names, kinds = np.unique([*map(strategy_name, strategies.kinds)], return_inverse=True)
-        gain, blur = honest - here, self._blur()
+        gain, blur = honest - here, self.cost_noise()
         groups = []
         for k, name in enumerate(names.tolist()):
             held = kinds[strategies.codes] == k

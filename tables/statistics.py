@@ -23,18 +23,25 @@ def statistics(
     The interval is mean ± t(0.975, n − 1) · s/√n (Student 1908). NaN stands for "does not apply"
     and is left out. One value, or an infinite one, has no interval.
     """
-    from scipy.special import stdtrit
-
     known = values[~np.isnan(values)]
     with np.errstate(invalid="ignore"):
         mean = float(known.mean()) if len(known) else math.nan
     low = high = math.nan
     if len(known) > 1 and math.isfinite(mean):
-        half = float(stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / math.sqrt(len(known)))
+        half = half_width(known)
         low, high = max(mean - half, limits[0]), min(mean + half, limits[1])
     ordered = np.sort(known)
     quartiles = {f"{name}_{key}": _quantile(ordered, share) for key, share in _QUANTILES.items()}
     return {name: mean, f"{name}_low": low, f"{name}_high": high, **quartiles}
+
+
+def half_width(values: Array) -> float:
+    """Half the width of the 95% interval of their mean. NaN for one value."""
+    from scipy.special import stdtrit
+
+    if (count := len(values)) < 2:
+        return math.nan
+    return float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / math.sqrt(count))
 
 
 def _quantile(ordered: Array, share: float) -> float:

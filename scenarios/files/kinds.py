@@ -68,6 +68,13 @@ def built(value: Any, **supplied: Any) -> Any:
     return value
 
 
+def is_drawn(value: Any) -> bool:
+    """Whether building `value` takes a seed."""
+    if isinstance(value, Recipe):
+        return "seed" in value.needs or any(map(is_drawn, value.given.values()))
+    return isinstance(value, Several) and any(map(is_drawn, value))
+
+
 @dataclass(frozen=True)
 class Family:
     """The kinds of one thing. Each is written `"name"`, or `{kind = "name", parameter = …}`.

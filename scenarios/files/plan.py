@@ -1,6 +1,6 @@
 """One grid point of a scenario, checked and ready to run with any seed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -51,6 +51,38 @@ class PlaySection:
                 require_number(given[key], str(where / key), least)
         return play
 
+    def built_scheduler(self, seed: int, people: Population) -> Any:
+        """The scheduler of one run."""
+        return built(self.scheduler, seed=seed, people=people) or RoundRobin()
+
+    def run(
+        self,
+        game: Game,
+        people: Population,
+        seed: int,
+        events: Sequence[Any] = (),
+        trace_limit: int = TRACE_LIMIT,
+    ) -> Run | Solution:
+        """Play the game, or solve it."""
+        if self.method == "direct":
+            try:
+                return equilibrium(game, people, self.tol)
+            except NoDirectMethod as error:
+                remedy = 'Set play.method = "simulate".'
+                raise ValueError(f"no direct method: {error.reason}. {remedy}") from error
+        simulator = Simulator(
+            game,
+            people,
+            self.built_scheduler(seed, people),
+            self.start,
+            seed,
+            self.tol,
+            events=events,
+            trace_limit=trace_limit,
+            search_budget=self.search_budget,
+        )
+        return simulator.run(self.max_rounds, self.max_seconds, self.until_settled)
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -87,49 +119,31 @@ class Plan:
         users = isinstance(source, Recipe) and source.is_users
         return (short_seed if users else replication_seed)(seed, replication)
 
-    def _parts(self, seed: int) -> tuple[Game, Population, Any, list[Any]]:
+    def draw(self, seed: int) -> tuple[Game, Population]:
+        """The game and the population of the run with this seed."""
         inherited, people = self.population.build(seed)
-        game = self.game.build(inherited, seed=seed, people=people)
-        scheduler = built(self.play.scheduler, seed=seed, people=people) or RoundRobin()
+        return self.game.build(inherited, seed=seed, people=people), people
+
+    def _events(self, seed: int) -> list[Any]:
         # Each event has a seed of its own, so that newcomers are not copies of those who are there.
-        events = [
+        return [
             Planned(event, child_seed(seed, 0, k)) if isinstance(event, Recipe) else event
             for k, event in enumerate(self.events, 1)
         ]
-        return game, people, scheduler, events
 
     def rehearse(self, seed: int) -> Stage:
         """The last stage, if nobody moved. It fits nothing, so bad values are refused at once."""
-        game, people, _, events = self._parts(seed)
+        game, people = self.draw(seed)
+        self.play.built_scheduler(seed, people)
         if self.table:
             self.table.check(game)
         match = Match(game, people, self.play.tol, self.play.search_budget)
         first = Stage(game, people, match.setting.checked(self.play.start, "play.start"))
-        return [first, *stages(events, first)][-1]
+        return [first, *stages(self._events(seed), first)][-1]
 
     def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:
         """Play the game, or solve it."""
         table = None if self.events else self.table  # events may renumber the rows
         with table.naming_causes() if table else nullcontext():
-            return self._run(seed, trace_limit)
-
-    def _run(self, seed: int, trace_limit: int) -> Run | Solution:
-        (game, people, scheduler, events), play = self._parts(seed), self.play
-        if play.method == "direct":
-            try:
-                return equilibrium(game, people, play.tol)
-            except NoDirectMethod as error:
-                remedy = 'Set play.method = "simulate".'
-                raise ValueError(f"no direct method: {error.reason}. {remedy}") from error
-        simulator = Simulator(
-            game,
-            people,
-            scheduler,
-            play.start,
-            seed,
-            play.tol,
-            events=events,
-            trace_limit=trace_limit,
-            search_budget=play.search_budget,
-        )
-        return simulator.run(play.max_rounds, play.max_seconds, play.until_settled)
+            game, people = self.draw(seed)
+            return self.play.run(game, people, seed, self._events(seed), trace_limit)

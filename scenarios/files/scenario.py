@@ -14,6 +14,7 @@ from ...agents import Population
 from ...agents.checks import whole_number
 from ...sim import Run, Solution
 from ...tables import Table
+from .evolution import REPLICATIONS, EvolutionSection
 from .grid import Point, checked_axes, points
 from .plan import Plan
 from .threads import one_thread
@@ -22,7 +23,7 @@ from .yardstick import on_one_yardstick
 
 MAX_BYTES = 20_000_000
 _TABLES = ("population", "game", "play", "events")
-_KEYS = ("description", "seed", "replications", *_TABLES, "sweep")
+_KEYS = ("description", "seed", "replications", *_TABLES, "sweep", "evolution")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -39,6 +40,8 @@ class Scenario:
     replications: int
     #: Each grid point, with its checked plan. A scenario with no sweep has one.
     grid: tuple[tuple[Point, Plan], ...]
+    #: The checked `[evolution]`, if strategies are to compete.
+    evolution: EvolutionSection | None
     _data: dict[str, Any]
     _place: Place
 
@@ -50,9 +53,10 @@ class Scenario:
         events: Sequence[Any] = (),
         sweep: Mapping[str, Any] | None = None,
         seed: int = 0,
-        replications: int = 1,
+        replications: int | None = None,
         description: str = "",
         *,
+        evolution: Mapping[str, Any] | None = None,
         folder: str | os.PathLike[str] = ".",
     ) -> None:
         place = Place(folder=Path(folder))
@@ -60,7 +64,14 @@ class Scenario:
             population = {"source": population}
         given = zip(_TABLES, (population, game, play, events), strict=True)
         data: dict[str, Any] = {key: {} if table is None else copied(table) for key, table in given}
+        section = None
+        if evolution is not None:
+            data["evolution"] = copied(evolution)
+            section = EvolutionSection.check(data["evolution"], place / "evolution")
+        if replications is None:
+            replications = REPLICATIONS if section else 1
         vars(self).update(
+            evolution=section,
             description=typed(description, str, place / "description"),
             seed=whole_number(seed, "seed", 0),
             replications=whole_number(replications, "replications", 1),
@@ -69,6 +80,26 @@ class Scenario:
         axes = _swept_keys(checked_axes({} if sweep is None else sweep, self.replications))
         vars(self)["_data"] = data | {"sweep": axes}
         vars(self)["grid"] = tuple((point, self._plan(point)) for point in points(axes))
+        if section:
+            self._refuse_beside_evolution()
+
+    def _refuse_beside_evolution(self) -> None:
+        plan = self.grid[0][1]
+        for key in ("strategic", "strategy", "mix"):
+            if getattr(plan.population, key) is not None:
+                raise ValueError(
+                    f"population.{key} would be ignored: [evolution] deals out the strategies"
+                )
+        for key in ("sweep", "events"):
+            if self._data[key]:
+                raise ValueError(f"give {key} or evolution, not both")
+
+    def refuse_evolution(self) -> None:
+        """Refuse to treat a contest of strategies as one game or a sweep."""
+        if self.evolution:
+            raise ValueError(
+                "this scenario has an [evolution] table: use `bestreply run`, or evolve_scenario"
+            )
 
     def _plan(self, point: Point) -> Plan:
         data = self._data
@@ -169,6 +200,7 @@ class Scenario:
 
     def plan(self, at: Mapping[str, Any] | None = None) -> Plan:
         """The plan of the grid point that has the values `at`, as the table of runs shows them."""
+        self.refuse_evolution()
         wanted = _swept_keys(at or {})
         for key in wanted:
             if key not in self.axes:

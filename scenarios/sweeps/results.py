@@ -74,9 +74,7 @@ class Results:
     @property
     def counts(self) -> dict[str, int]:
         """How many runs ended in each status."""
-        found = self._runs["status"].value_counts()
-        names = (*STATUSES, DONE) if DONE in found else STATUSES
-        return {name: int(found.get(name, 0)) for name in names}
+        return counts_of(self._runs)
 
     def differences(self, axis: str, baseline: Any) -> "pd.DataFrame":
         """A summary of paired differences from the same replication at `axis` = `baseline`."""
@@ -94,22 +92,39 @@ class Results:
     @property
     def headline(self) -> str:
         """How the runs ended, in one line."""
-        counts = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count)
-        return f"{len(self._runs):,} runs: {counts or 'none'}"
+        return headline_of(self.counts)
 
     def __repr__(self) -> str:
         return f"<Results: {self.headline}>"
 
     def __str__(self) -> str:
         lines = [self.headline, *summary_text(self._summary, self.axes)]
-        if self.counts[ERROR]:
-            errors = self._runs[ERROR].value_counts().head(3)
-            lines += [f"{count:,} failed with {text}" for text, count in errors.items()]
-            if others := self.counts[ERROR] - errors.sum():
-                lines.append(f"{others:,} more failed: the column `error` says why.")
+        lines += failure_lines(self._runs[ERROR])
         if len(self.versions) > 1:
             lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
         return printable("\n".join([*lines, *self.notes]))
+
+
+def counts_of(runs: "pd.DataFrame") -> dict[str, int]:
+    """How many runs ended in each status."""
+    found = runs["status"].value_counts()
+    names = (*STATUSES, DONE) if DONE in found else STATUSES
+    return {name: int(found.get(name, 0)) for name in names}
+
+
+def headline_of(counts: Mapping[str, int]) -> str:
+    """How the runs ended, in one line."""
+    endings = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    return f"{sum(counts.values()):,} runs: {endings or 'none'}"
+
+
+def failure_lines(errors: "pd.Series[Any]") -> list[str]:
+    """The commonest causes in the column `error`, and how many runs had others."""
+    causes = errors.value_counts()
+    lines = [f"{count:,} failed with {text}" for text, count in causes.head(3).items()]
+    if others := causes.iloc[3:].sum():
+        lines.append(f"{others:,} more failed: the column `error` says why.")
+    return lines
 
 
 def stored_runs(store: Store, launch: Launch) -> "pd.DataFrame":

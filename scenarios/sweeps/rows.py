@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...agents import Preference
+from ...agents import Population, Preference
 from ...agents.strategy import declared, is_honest
+from ...games import Game
 from ...games.arrays import Array
 from ...sim import Played, Simulator, Status, evaluate
 from ...sim.outcome import risk_name
@@ -87,12 +88,17 @@ def row_of(result: Profile, q: float | None = None, loss_q: float | None = None)
 def _change_in_costs(result: Profile, loss_q: float | None) -> tuple[Array, str]:
     """How much each agent's cost has risen against all-honest play, and the name of those costs."""
     preferences, harm = result.people.preferences, result.average_costs - result.costs[0]
-    default = agents_loss(result.game.mechanism)
     if loss_q is not None:
-        (before, after), default = result.average_errors(loss_q), risk_name(loss_q)
+        before, after = result.average_errors(loss_q)
         harm = np.where(preferences.each(lambda kind: kind is None), after - before, harm)
-    names = {default if kind is None else _cost_name(kind) for kind in preferences.kinds}
-    return harm, " and ".join(sorted(names))
+    return harm, costs_name(result.game, result.people, loss_q)
+
+
+def costs_name(game: Game, people: Population, loss_q: float | None = None) -> str:
+    """What the agents' costs are measured in."""
+    default = agents_loss(game.mechanism) if loss_q is None else risk_name(loss_q)
+    names = {default if kind is None else _cost_name(kind) for kind in people.preferences.kinds}
+    return " and ".join(sorted(names))
 
 
 def _cost_name(preference: object) -> str:

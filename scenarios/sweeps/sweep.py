@@ -41,6 +41,7 @@ def sweep(
     each core); `cluster` is a Dask scheduler's address, or a client. Neither changes any result.
     """
     if isinstance(what, Scenario):
+        what.refuse_evolution()
         work = scenario_work(what.replace(axes, replications, seed))
     elif callable(what):
         repeats = 1 if replications is None else replications
@@ -52,19 +53,26 @@ def sweep(
 
 def carry_out(work: Work, out: str | os.PathLike[str] | None, jobs: int, cluster: Any) -> Results:
     """Compute what the folder lacks of `work`, and write its tables."""
+    results, folder = complete(work, out, jobs, cluster, TABLES)
+    if folder:
+        with folder.drafts() as drafts:
+            for name, table in zip(TABLES, (results.runs, results.summary), strict=True):
+                write_table(table, drafts / name)
+    return results
+
+
+def complete(
+    work: Work, out: str | os.PathLike[str] | None, jobs: int, cluster: Any, files: Sequence[str]
+) -> tuple[Results, Folder | None]:
+    """Compute what the folder lacks of `work`, once it is known that it can take those `files`."""
     jobs = checked_jobs(jobs, cluster)
     with connected(cluster) as client:
-        folder = None if out is None else Folder(out, TABLES)
+        folder = None if out is None else Folder(out, files)
         with closing(folder.open_store() if folder else Store(None)) as store:
             launch, notes = _resumed(work, store, jobs, client)
             computed = _compute(replace(work, launch=launch), store, jobs, client)
             runs, versions = stored_runs(store, launch), tuple(store.versions(launch.edition))
-    results = Results(tuple(launch.axes), computed, versions, tuple(notes), runs, work.replay)
-    if folder:
-        with folder.drafts() as drafts:
-            for name, table in zip(TABLES, (runs, results.summary), strict=True):
-                write_table(table, drafts / name)
-    return results
+    return Results(tuple(launch.axes), computed, versions, tuple(notes), runs, work.replay), folder
 
 
 def checked_jobs(jobs: int, cluster: Any) -> int:

@@ -31,10 +31,11 @@ RATIOS = {
 CYCLES = ["mean-cycle", "linear-cycle"]
 LYING = ["tug-of-war", "timed-events", "imitators", "three-labelings-erm", "logistic-shares"]
 SWEEPS = ["honest-vs-strategic", "advice-error", "huber-threshold"]
+EVOLUTIONS = ["does-lying-win", "three-behaviours"]  # run by tests/cli/test_evolution.py
 
 
 def test_each_is_tested_and_each_worst_case_is_among_them():
-    assert {*REPORTS, *RATIOS, *CYCLES, *LYING, *SWEEPS} == set(builtin_scenarios())
+    assert {*REPORTS, *RATIOS, *CYCLES, *LYING, *SWEEPS, *EVOLUTIONS} == set(builtin_scenarios())
     public = [f for name, f in vars(worst_cases).items() if not name.startswith("_")]
     families = {f for f in public if getattr(f, "__module__", "") == worst_cases.__name__}
     assert families == set(WORST_CASES.values())
