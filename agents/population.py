@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..games.arrays import Array, Indices, common_index, finite, frozen, pandas_index
+from ..games.items import item_column
 from .checks import require_number, whole_number
 from .columns import Shared, number_names
 from .preferences import Preference
@@ -41,7 +42,7 @@ class Population:
     `owner` only names the agents, and a preference of None is `Distance()`.
 
     The attribute `owner` numbers the agents from 0, and `names` holds their names in that order.
-    With items, the one column of `x` is the position in the sorted `items`.
+    With items, the one column of `x` is the position in the sorted `items`, and tells a rule so.
     """
 
     y: NDArray[np.float64]
@@ -89,7 +90,7 @@ class Population:
             _check_order(given, key, None if owner is None else names, row_index)
         vars(self).update(
             y=labels,
-            x=design[:, None] if design.ndim == 1 else design,
+            x=item_column(design[:, None] if design.ndim == 1 else design, items),
             owner=codes,
             names=names,
             items=items,
@@ -204,6 +205,7 @@ class Population:
     def _with(self, **changes: Any) -> "Population":
         copy = object.__new__(Population)
         vars(copy).update({f.name: getattr(self, f.name) for f in fields(self)} | changes)
+        vars(copy)["x"] = item_column(copy.x, copy.items)
         return copy
 
     @property

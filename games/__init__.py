@@ -15,14 +15,17 @@ from .advice import (
 from .board import Board, Hint, NoFit, Reply, SolverError
 from .costs import CostTerms
 from .game import Game, Within
+from .impartial import Impartial
 from .linear import LinearMap
 from .location import (
     BoundingBox,
+    ByItem,
     CoordinateMedian,
     GeneralizedMedian,
     GeometricMedian,
     LeftRightMiddle,
     MeanPoint,
+    TrimmedMean,
     facility_equilibrium,
     facility_phantoms,
 )
@@ -43,6 +46,7 @@ from .regression import (
     Power,
     Quantile,
     Regression,
+    ResistantLine,
     Ridge,
 )
 from .setting import Setting
@@ -54,6 +58,7 @@ __all__ = [
     "RCA",
     "Board",
     "BoundingBox",
+    "ByItem",
     "ConvexRegression",
     "CoordinateMedian",
     "CostTerms",
@@ -67,6 +72,7 @@ __all__ = [
     "Guarantee",
     "Hint",
     "Huber",
+    "Impartial",
     "Interval",
     "Labeling",
     "Lasso",
@@ -89,9 +95,11 @@ __all__ = [
     "RandomDictator",
     "Regression",
     "Reply",
+    "ResistantLine",
     "Ridge",
     "Setting",
     "SolverError",
+    "TrimmedMean",
     "TwoLabelings",
     "Within",
     "facility_equilibrium",

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array, features, finite, real_numbers, training_data
 from .board import Board
 from .claims import keeps
+from .items import is_panel
 from .mechanism import Mechanism
 from .models import LinearModel, Location, Model
 from .setting import Setting
@@ -47,7 +48,7 @@ class BlackBox(Mechanism):
             self._pass(signature.bind, None, None, None)
         except (TypeError, ValueError):
             raise ValueError(f"mechanism {self!r} must take (x, y) or (x, y, owner)") from None
-        for name in ("q", "bounded", "choices", "domain", "dimensions"):
+        for name in ("q", "bounded", "choices", "domain", "dimensions", "takes_items"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
 
     def _pass(self, call: Callable[..., Any], x: Any, y: Any, owner: Any) -> Any:
@@ -58,7 +59,8 @@ class BlackBox(Mechanism):
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
         """Call the rule. It may return a model, a lottery, or its predictions."""
-        fitted: Model = self._result(*training_data(x, y), owner)
+        design, reports = training_data(x, y)
+        fitted: Model = self._result(np.asanyarray(x) if is_panel(x) else design, reports, owner)
         return fitted if hasattr(fitted, "predict") else FixedPredictions(np.array(fitted, float))
 
     def _result(self, x: Array, y: Array, owner: ArrayLike | None) -> Any:
@@ -73,10 +75,11 @@ class BlackBox(Mechanism):
     def board(self, setting: Setting, reports: Array) -> Board:
         """A refitting board, once the rule has given the same answer twice."""
         board = Board(self, setting, reports)
-        setting.remember((self, "repeats"), lambda: self._check_repeatable(board))
+        setting.remember((self, "repeats"), lambda: self.check_repeatable(board))
         return board
 
-    def _check_repeatable(self, board: Board) -> None:
+    def check_repeatable(self, board: Board) -> None:
+        """Refuse a rule that gives `board` two fits for the same reports."""
         first = board.predictions()
         board.reset(board.reports)
         if np.abs(first - board.predictions()).max() > board.tol * board.setting.scale:
@@ -134,6 +137,8 @@ class _PointsBlackBox(BlackBox):
 
 class _Estimator:
     """Fits a fresh, seeded copy of a scikit-learn estimator each time."""
+
+    takes_items = False
 
     def __init__(self, estimator: Any) -> None:
         from sklearn.base import clone

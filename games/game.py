@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .adapters import as_mechanism, for_points
 from .arrays import Array, Indices, finite, frozen, real_numbers
 from .costs import CostTable
-from .mechanism import Mechanism, checked_labels
+from .mechanism import Mechanism, check_items, checked_labels
 from .setting import Setting
 
 Bounds: TypeAlias = Sequence[ArrayLike] | Callable[[Array], Sequence[ArrayLike]]
@@ -45,7 +45,7 @@ class Game:
     point, or a point for each agent. `choices` makes reports finite: one
     list for all rows or a list per row, in which "truth" stands for the row's own label.
     `benchmark` is "constant" or "linear": the ratio is then measured against the best such fit,
-    not the mechanism's own best.
+    not the mechanism's own best. On a panel, both mean a constant for each item.
     """
 
     mechanism: Mechanism
@@ -80,6 +80,7 @@ class Game:
         dimensions: int | None = None,
     ) -> Setting:
         """Apply the game's rules to a population's rows, which may be coordinates of points."""
+        check_items(self.mechanism, x)
         choices = self._choices(y, dimensions or 1)
         labels = y.reshape(-1, dimensions) if dimensions else y
         if self.bounds is not None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .arrays import Array, Mask
 from .board import Board
 from .claims import Guarded, is_built_in
+from .items import is_panel
 from .models import Model
 from .setting import Setting
 
@@ -60,6 +61,8 @@ class Mechanism(
     domain: tuple[float, float] = (-np.inf, np.inf)
     #: For a rule made for points, the dimension in which to try it if no population is given.
     dimensions: int | None = None
+    #: False if it would read the position of a row's item as a quantity, as a regression would.
+    takes_items: bool = True
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
@@ -111,6 +114,16 @@ class Mechanism(
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
+
+
+def check_items(mechanism: Mechanism, x: object) -> None:
+    """Refuse a panel's `x` unless the mechanism takes items."""
+    if is_panel(x) and not mechanism.takes_items:
+        raise ValueError(
+            f"{mechanism!r} fits features, but these rows mark items, whose order means nothing."
+            " Use TrimmedMean(0) for each item's mean, GeneralizedMedian() for its median, or"
+            " ByItem(rule) to fit each item alone; or give x in place of item"
+        )
 
 
 def checked_labels(mechanism: Mechanism, labels: Array) -> Array:

@@ -1,14 +1,16 @@
 """What a mechanism returns: a model, or a lottery over models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Array, features, frozen
+
+T = TypeVar("T")
 
 
 class Model(Protocol):
@@ -91,3 +93,19 @@ def possible_models(fitted: Model) -> list[tuple[float, Model]]:
     if not isinstance(fitted, Lottery):
         return [(1.0, fitted)]
     return list(zip(map(float, fitted.probabilities), fitted.models, strict=True))
+
+
+def couple(parts: Sequence[Sequence[tuple[float, T]]], join: Callable[[list[T]], Model]) -> Model:
+    """One model from `parts` that are each drawn by lot, given as (probability, outcome) pairs.
+
+    A single draw decides them all, which keeps each part's chances and keeps the lottery short.
+    """
+    if all(len(part) == 1 for part in parts):
+        return join([part[0][1] for part in parts])
+    edges = [np.cumsum([chance for chance, _ in part[:-1]]) for part in parts]
+    cuts = np.unique(np.concatenate([[0.0, 1.0], *edges]).clip(max=1.0))
+    models = [
+        join([part[int(np.sum(e <= cut))][1] for part, e in zip(parts, edges, strict=True)])
+        for cut in cuts[:-1]
+    ]
+    return Lottery(models, np.diff(cuts).tolist())

@@ -72,6 +72,18 @@ def peak_reports(setting: Setting, strategic: Mask) -> Array:
 def strategyproof(setting: Setting) -> tuple[Guarantee, ...]:
     """The guarantee of a rule with a `TruthfulBoard`."""
     conditions = "each agent holds one row, and has a single peak at its label and no cost of lying"
-    peaked = setting.single_peaked and np.array_equal(setting.peaks, setting.y)
-    applies = setting.sizes.max() == 1 and peaked
+    applies = setting.sizes.max() == 1 and _wants_the_truth(setting)
     return (Guarantee(STRATEGYPROOF, conditions, bool(applies)),)
+
+
+def strategyproof_by_item(setting: Setting, most_on_an_item: int) -> Guarantee:
+    """The guarantee of a median of each item, if no agent gives one more than that many marks."""
+    conditions = (
+        "each agent marks an item at most once, and has a single peak at each of its labels and no"
+        " cost of lying"
+    )
+    return Guarantee(STRATEGYPROOF, conditions, most_on_an_item == 1 and _wants_the_truth(setting))
+
+
+def _wants_the_truth(setting: Setting) -> bool:
+    return setting.single_peaked and np.array_equal(setting.peaks, setting.y)

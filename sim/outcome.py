@@ -12,6 +12,8 @@ from ..agents import Population
 from ..games import Board, Game, Guarantee, NoFit, Setting
 from ..games.arrays import Array, Values, frozen
 from ..games.benchmark import LeastRisk, linear_models
+from ..games.items import is_panel
+from ..games.location.item_values import least_constant_risk
 from ..games.regression.risk import least_risk
 from .match import Match
 from .precision import own_least_risk
@@ -203,11 +205,10 @@ def _benchmark(game: Game, setting: Setting, q: float | None) -> tuple[float | N
         least = own_least_risk(game.mechanism, setting, q)
         if q == math.inf and least is not None:
             _check_least_largest(game, setting, least)
-    elif game.benchmark == "linear":
+    elif game.benchmark == "linear" and not is_panel(setting.x):
         least = least_risk(setting, q, intercept=True)
     else:
-        bare = setting.remember("no features", lambda: replace(setting, x=setting.x[:, :0]))
-        least = least_risk(bare, q, intercept=True)
+        least = least_constant_risk(setting, q)
     if least is None:
         return None, None
     return float(least), getattr(least, "over", f"model of {game.mechanism!r}")

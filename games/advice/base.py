@@ -11,7 +11,7 @@ from ..benchmark import LeastRisk
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..claims import keeps
 from ..costs import CostTerms
-from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, checked_labels
+from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, check_items, checked_labels
 from ..models import Lottery, Model
 from ..setting import Setting
 from .exact import fractions
@@ -59,6 +59,7 @@ class TallyMechanism(Mechanism):
     def _data(
         self, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None
     ) -> tuple[Any, Array]:
+        check_items(self, x)
         common_index(y=y, x=x, owner=owner)
         refuse_masked(owner, "owner")
         design, labels = training_data(x, y)

@@ -45,6 +45,7 @@ class Baseline(TallyMechanism):
             raise ValueError(f"over must be one of {NAMED} or a list of labelings: {self.over!r}")
         if self.over not in ("constants", "slopes"):
             vars(self)["choices"] = CLASSES
+        vars(self)["takes_items"] = self.over != "slopes"
 
     def _space(self, x: Array, groups: Groups) -> Space:
         if not self.choices:

@@ -45,7 +45,8 @@ class Groups:
     @cached_property
     def order(self) -> Indices:
         """The rows, agent by agent."""
-        return np.argsort(self.owner, kind="stable")
+        small = self.owner.astype(np.min_scalar_type(len(self)))  # for a radix sort
+        return np.argsort(small, kind="stable")
 
     @cached_property
     def starts(self) -> Indices:

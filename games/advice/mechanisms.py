@@ -176,6 +176,8 @@ class LFA(Advised):
     def __init__(self, gamma: Number, advice: Number) -> None:
         self._keep(gamma, advice, REALS)
 
+    takes_items = False
+
     def _space(self, x: Array, groups: Groups) -> Line:
         return Line(groups, x=x)
 

@@ -1,20 +1,23 @@
-"""Facility location: one number for everyone, and no features."""
+"""Medians: one number for everyone, or one for each item."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Mask, finite, frozen, training_data
-from ..board import Board
+from ..board import Board, NoFit
+from ..items import Items
 from ..mechanism import Guarantee, Mechanism
 from ..models import LinearModel
 from ..regression.penalties import number
-from ..regression.risk import least_risk
 from ..setting import Setting
-from ..truthful import TruthfulBoard, peak_reports, strategyproof
+from ..truthful import TruthfulBoard, peak_reports, strategyproof, strategyproof_by_item
+from .item_values import ItemValues, items_of, least_constant_risk, model_of
+from .middle import Middle
+from .panel_board import PanelBoard
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -22,7 +25,14 @@ class GeneralizedMedian(Mechanism):
     """The median of the reports and of fixed `phantoms`, which may be infinite.
 
     Of two middle values it takes the larger, since their mean could be manipulated. Features play
-    no part.
+    no part. On a panel, each item has its own median.
+
+    Args:
+        phantoms: Fixed votes, which join the reports on every item.
+
+    Example:
+        >>> GeneralizedMedian(phantoms=[0, 0]).fit(y=[3, 5, 9]).intercept
+        3.0
     """
 
     phantoms: Array
@@ -36,30 +46,47 @@ class GeneralizedMedian(Mechanism):
             raise ValueError(f"phantoms must be a list of numbers, not {phantoms!r}")
         object.__setattr__(self, "phantoms", frozen(np.sort(values)))
 
+    def _middle(self, items: Items) -> Middle:
+        counts, phantoms = items.counts + len(self.phantoms), self.phantoms
+        low = counts // 2
+        lost = (low < np.sum(phantoms == -np.inf)) | (counts - low <= np.sum(phantoms == np.inf))
+        if lost.any():
+            item = int(lost.argmax())
+            raise NoFit(
+                f"so many phantoms are infinite that the median of {items.name(item)} is too:"
+                " use fewer",
+                rows=np.flatnonzero(items.codes == item).tolist(),
+            )
+        return Middle(items, low, np.ones_like(low), phantoms)
+
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
-    ) -> LinearModel:
-        """The constant model at the median."""
-        votes = np.concatenate([training_data(x, y)[1], self.phantoms])
-        median = float(np.partition(votes, len(votes) // 2)[len(votes) // 2])
-        if not np.isfinite(median):
-            raise ValueError("so many phantoms are infinite that the median is too: use fewer")
-        return LinearModel(np.empty(0), median)
+    ) -> ItemValues | LinearModel:
+        """A value for each item if `x` is that of a population with items, or else a constant."""
+        marks = training_data(x, y)[1]
+        middle = self._middle(items := Items(x, len(marks)))
+        return model_of(middle.values(marks) if items.named else self._predict(marks)[:1], items)
 
     def board(self, setting: Setting, reports: Array) -> Board:
-        return TruthfulBoard(self, setting, reports, self._predict)
+        middle = setting.remember((self, "middle"), lambda: self._middle(items_of(setting)))
+        if setting.row_each and setting.single_peaked and not middle.items.named:
+            return TruthfulBoard(self, setting, reports, self._predict)
+        return PanelBoard(self, setting, reports, middle, elicits_peaks=True)
 
     def _predict(self, reports: Array) -> Array:
-        return np.full(len(reports), self.fit(y=reports).intercept)
+        votes = np.concatenate([reports, self.phantoms])
+        return np.full(len(reports), np.partition(votes, len(votes) // 2)[len(votes) // 2])
 
     def least_risk(self, setting: Setting, q: float) -> float:
-        return least_risk(replace(setting, x=setting.x[:, :0]), q, intercept=True)
+        return least_constant_risk(setting, q)
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array:
         return peak_reports(setting, strategic)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
-        return strategyproof(setting)
+        if not (items := items_of(setting)).named:
+            return strategyproof(setting)
+        return (strategyproof_by_item(setting, items.most_by_one_agent(setting.owner)),)
 
     def __repr__(self) -> str:
         few = len(self.phantoms) <= 6
@@ -91,4 +118,5 @@ def facility_equilibrium(peaks: ArrayLike, p: float = 2, bounds: Sequence[float]
     values = finite(peaks, "peaks")
     if values.ndim != 1 or not len(values):
         raise ValueError("peaks must hold one number for each agent, and at least one")
-    return GeneralizedMedian(facility_phantoms(len(values), p, bounds)).fit(y=values).intercept
+    median = GeneralizedMedian(facility_phantoms(len(values), p, bounds))
+    return float(median.fit(y=values).predict()[0])

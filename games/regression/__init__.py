@@ -6,6 +6,7 @@ from .linked import LinkedModel
 from .losses import Huber, Logistic, Loss, Poisson, Power, Quantile
 from .mechanism import LpRegression, Regression
 from .penalties import ElasticNet, GroupLasso, Lasso, Ridge
+from .resistant import ResistantLine
 
 __all__ = [
     "ConvexRegression",
@@ -22,5 +23,6 @@ __all__ = [
     "Power",
     "Quantile",
     "Regression",
+    "ResistantLine",
     "Ridge",
 ]

@@ -11,7 +11,7 @@ from ..arrays import Array, Mask, training_data
 from ..board import Board
 from ..claims import keeps
 from ..game import Game
-from ..mechanism import Guarantee, Mechanism
+from ..mechanism import Guarantee, Mechanism, check_items
 from ..models import LinearModel
 from ..setting import Setting
 from ..truthful import TruthfulBoard, peak_reports, strategyproof
@@ -30,6 +30,7 @@ class EquilibriumRule(Mechanism):
 
     mechanism: Regression
     bounds: tuple[Array, Array]
+    takes_items = False
 
     def __init__(self, mechanism: Regression, bounds: Sequence[ArrayLike]) -> None:
         solved = isinstance(mechanism, Regression) and keeps(mechanism, Regression, "equilibrium")
@@ -55,6 +56,7 @@ class EquilibriumRule(Mechanism):
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
         """The equilibrium fit when every row is a strategic agent whose peak is its report."""
+        check_items(self, x)
         inner = self._inner(*training_data(x, y))
         reports = self.mechanism.equilibrium(inner, np.ones(len(inner.y), dtype=bool))
         if reports is None:

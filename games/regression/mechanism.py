@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Array, Mask, training_data
 from ..board import Board
 from ..location.points import MeanPoint
-from ..mechanism import Guarantee, Mechanism, checked_labels
+from ..mechanism import Guarantee, Mechanism, check_items, checked_labels
 from ..models import LinearModel
 from ..setting import Setting
 from ..truthful import strategyproof
@@ -36,6 +36,7 @@ class Regression(Mechanism):
     regularizer: Regularizer
     fit_intercept: bool
     solver: str
+    takes_items = False
 
     def __init__(
         self,
@@ -89,6 +90,7 @@ class Regression(Mechanism):
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
         """The fit to reports `y`. With no `x` it is a constant: facility location."""
+        check_items(self, x)
         setting = lone_setting(*training_data(x, y))
         solver = self._solver(setting)
         return solver.model(solver.fit(solver.loss.inward(setting.y)))

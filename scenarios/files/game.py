@@ -62,6 +62,14 @@ def _equilibrium_rule(
     return games.EquilibriumRule(Regression(loss, regularizer, fit_intercept), inner_bounds)
 
 
+def _impartial(rule: Any = "lp") -> games.Impartial:
+    return games.Impartial(rule)
+
+
+def _by_item(rule: Any) -> games.ByItem:
+    return games.ByItem(rule)
+
+
 @dataclass(frozen=True)
 class Box:
     """The constraint that every weight is from `lo` to `hi`. An end that is None is open."""
@@ -114,7 +122,7 @@ _SMOOTH_LOSSES = Family(
 )
 
 _LABELINGS = list[list[int]]
-MECHANISMS = Family(
+MECHANISMS: Family = Family(
     "mechanism",
     {
         "lp": games.LpRegression,
@@ -125,6 +133,10 @@ MECHANISMS = Family(
         "poisson": _poisson,
         "equilibrium-rule": _equilibrium_rule,
         "generalized-median": games.GeneralizedMedian,
+        "trimmed-mean": games.TrimmedMean,
+        "by-item": _by_item,
+        "resistant-line": games.ResistantLine,
+        "impartial": _impartial,
         "linear-map": LinearMap,
         "cfa": cfa,
         "lfa": lfa,
@@ -136,6 +148,7 @@ MECHANISMS = Family(
     },
     {
         "regularizer": REGULARIZERS,
+        "rule": Check(lambda value, where: MECHANISMS.apply(value, where)),
         "loss": _SMOOTH_LOSSES,
         "solver": Literal["auto", "cvxpy"],
         "inner_bounds": Check(_bounds),

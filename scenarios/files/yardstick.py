@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...games import Mechanism
+from ...games.location.item_values import EACH_ITEM
 from ...sim.match import Match
 from ...sim.outcome import risk_name, yardstick
 from .plan import Plan
@@ -23,6 +24,7 @@ class _Own(NamedTuple):
     agents_loss: str
     has_features: bool
     by_deviance: bool
+    has_items: bool
 
 
 def agents_loss(mechanism: Mechanism) -> str:
@@ -46,7 +48,8 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
         benchmark = "linear" if used else "constant"
 
     def needs_benchmark(plan: Plan, own: _Own) -> bool:
-        wanted = _LINEAR if benchmark == "linear" and own.has_features else _CONSTANT
+        constant = EACH_ITEM if own.has_items else _CONSTANT
+        wanted = _LINEAR if benchmark == "linear" and own.has_features else constant
         return benchmark is not None and plan.game.benchmark is None and own.benchmark != wanted
 
     # A deviance is that of one family of models, so it cannot go with another benchmark.
@@ -76,8 +79,9 @@ def _own(plan: Plan, seed: int) -> _Own | None:
         risk, benchmark, *_ = yardstick(game, Match(game, people).setting, None)
     except Exception:  # its runs will say why, each in its own row
         return None
-    features = people.items is None and people.x.shape[1] > 0
-    return _Own(risk, benchmark, agents_loss(game.mechanism), features, game.mechanism.q is None)
+    items, loss = people.items is not None, agents_loss(game.mechanism)
+    features = not items and people.x.shape[1] > 0
+    return _Own(risk, benchmark, loss, features, game.mechanism.q is None, items)
 
 
 def _ignores_features(own: _Own) -> bool:

@@ -76,5 +76,6 @@ def solve(match: Match) -> Array | str:
         reason = "there is no equilibrium, since lies have no bound and cost too little to stop"
     else:
         reason = "a strategic agent has several rows, finite reports or a cost beyond its peak"
-    safe = is_strategyproof(mechanism.guarantees(setting))
-    return setting.y if safe and setting.default_preferences else reason
+    if not is_strategyproof(mechanism.guarantees(setting)):
+        return reason
+    return setting.y if setting.default_preferences or certificate_of(match, setting.y) else reason

@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...agents import Coalition, Honest, Population
 from ...agents.checks import whole_number
-from ...games import Board, Game
+from ...games import Board, Game, NoFit
 from ...games.arrays import Array, frozen
 from ...games.board import SOLVER_TOL, Prospect
 from ..console import printable
@@ -18,6 +19,7 @@ from ..progress import Progress
 from ..responses import respond
 
 MAX_FITS = 50_000
+_MOST_REFUSED = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,7 @@ def find_manipulation(
         populations: Iterable[Population] = (
             _small_point_sets(game, rng, dimensions)
             if dimensions
-            else _small_populations(game, rng, *shape)
+            else _with_a_fit(game, _small_populations(game, rng, *shape))
         )
     else:
         populations = [people] if isinstance(people, Population) else people
@@ -187,8 +189,23 @@ class _Hunt:
             people = witness.people
             if name not in witness.agents:
                 fewer = people.take(people.owner != people.position(name))
-                witness = self.attempt(fewer, witness.agents) or witness
+                with suppress(NoFit):
+                    witness = self.attempt(fewer, witness.agents) or witness
         return witness
+
+
+def _with_a_fit(game: Game, populations: Iterator[Population]) -> Iterator[Population]:
+    """Skip the drawn populations that the rule cannot fit, unless it seems to fit none."""
+    refused = 0
+    for people in populations:
+        try:
+            game.mechanism.fit(x=people.x, y=people.y.copy(), owner=people.owner)
+        except NoFit as error:
+            if (refused := refused + 1) == _MOST_REFUSED:
+                raise NoFit(f"no small population has a fit, so give people: {error}") from error
+        else:
+            refused = 0
+            yield people
 
 
 def _small_populations(

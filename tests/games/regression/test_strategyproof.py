@@ -128,6 +128,8 @@ def test_the_guarantee_and_the_exact_response_need_one_row_an_agent(rule, table)
     (guarantee,) = rule.guarantees(game.setting(x, y, np.arange(4), y))
     assert (guarantee.name, guarantee.applies) == ("strategyproof", True)
     assert not rule.guarantees(game.setting(x, y, np.array([0, 0, 1, 2]), y))[0].applies
+    if isinstance(rule, GeneralizedMedian):
+        return  # it has exact responses for several rows too
     board = rule.board(game.setting(x, y, np.array([0, 0, 1, 2]), np.full(4, 1.5)), y)
     assert board.best_response(3, CostTerms()).report == 1
     assert board.best_response(3, CostTerms(lie_cost=0.1)) is None

@@ -1,0 +1,144 @@
+"""One table, split into each agent's rows and everyone else's."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..adapters import FixedPredictions
+from ..advice.groups import Groups
+from ..arrays import Array, Indices, frozen
+from ..board import NoFit, SolverError
+from ..claims import keeps
+from ..mechanism import Mechanism
+from ..models import Model, couple, possible_models
+from ..regression.basis import basis
+from ..regression.losses import POWER
+from ..regression.mechanism import Regression
+from ..regression.penalties import elastic_weights
+from .downdate import Downdate
+from .model import ImpartialModel
+
+#: A row is new to the others if this share of it lies outside the span of theirs.
+_UNEXPLAINED = 1e-7
+
+
+class Folds:
+    """Fits `rule` without each of the `groups` in turn. `owner` names them for it."""
+
+    def __init__(self, rule: Mechanism, x: Array, groups: Groups, owner: Any) -> None:
+        if len(groups) < 2:
+            raise NoFit(
+                f"Impartial({rule!r}) needs at least two agents, but all rows have one owner"
+            )
+        self._rule, self._x, self._groups, self._owner = rule, x, groups, owner
+        #: For least squares and ridge, what spares most agents a fit of their own.
+        self.downdate: Downdate | None = None
+        self._refitted = np.arange(len(groups))
+        if not isinstance(rule, Regression):
+            return
+        weights = elastic_weights(rule.regularizer if x.shape[1] else None)
+        native = keeps(rule, Regression, "fit", "_solver") and rule.solver == "auto"
+        if native and rule.loss.code() == (POWER, 2) and weights and not weights[0]:
+            self.downdate = Downdate(basis(x, rule.fit_intercept, weights[1]).q, groups)
+            self._refitted = suspects = self.downdate.heavy
+        elif weights == (0, 0):
+            suspects = Downdate(basis(x, rule.fit_intercept).q, groups).heavy
+        for agent in suspects.tolist() if weights == (0, 0) else ():
+            self._refuse_own_feature(agent, rule.fit_intercept)
+
+    def fit(self, reports: Array) -> Model:
+        """An `ImpartialModel`, or a lottery over them if the rule draws lots."""
+        known = self.downdate.predict(reports) if self.downdate else np.empty(len(reports))
+        agents, lookup = self._refitted.tolist(), _Lookup(self, reports.copy())
+        rows = [self._groups.rows(agent) for agent in agents]
+
+        def joined(parts: list[Array]) -> ImpartialModel:
+            predictions = known.copy()
+            for own, part in zip(rows, parts, strict=True):
+                predictions[own] = part
+            return ImpartialModel(frozen(predictions), self._x, lookup)
+
+        return couple([self._prospect(agent, reports) for agent in agents], joined)
+
+    def without(self, agent: int, reports: Array) -> Model:
+        """The rule's fit to the reports of all but `agent`."""
+        others = self._groups.owner != agent
+        return self._rule.fit(x=self._x[others], y=reports[others], owner=self._owner[others])
+
+    def _prospect(self, agent: int, reports: Array) -> list[tuple[float, Array]]:
+        rows = self._groups.rows(agent)
+        try:
+            models = possible_models(self.without(agent, reports))
+            return [(p, self._predict(model, rows)) for p, model in models]
+        except NoFit as error:
+            message = f"Impartial has no fit without the agent of row {rows[0]}: {error}"
+            raise NoFit(message, rows.tolist(), error.columns) from error
+
+    def _predict(self, model: Model, rows: Indices) -> Array:
+        if isinstance(model, FixedPredictions) and model.values.ndim:
+            raise ValueError(
+                f"Impartial must predict rows that were left out, but {self._rule!r} returns"
+                " predictions only for the rows it is given: return a model with predict(x)"
+            )
+        predictions = np.ravel(model.predict(self._x[rows])).astype(float)
+        if len(predictions) != len(rows):
+            raise ValueError(
+                f"{self._rule!r} made {len(predictions)} predictions for {len(rows)} rows, so"
+                " Impartial cannot use it on rows that were left out"
+            )
+        if not np.isfinite(predictions).all():
+            raise SolverError(f"{self._rule!r} made a prediction that is NaN or infinite")
+        return predictions
+
+    def _refuse_own_feature(self, agent: int, intercept: bool) -> None:
+        """With no penalty, nothing decides a weight that the others' rows leave open."""
+        from scipy.linalg import null_space
+
+        rows, x = self._groups.rows(agent), np.asarray(self._x)
+        others, own = x[self._groups.owner != agent], x[rows]
+        size = np.abs(others).max(axis=0)
+        size = np.where(size > 0, size, np.abs(own).max(axis=0))
+        size[size == 0] = 1.0
+        origin = others[0] if intercept else 0.0
+        rank = basis(others, intercept).q.shape[1] - intercept
+        if rank == x.shape[1]:
+            return
+        spanned = np.linalg.svd((others - origin) / size, full_matrices=False)[2][:rank]
+        unseen = null_space(spanned) if rank else np.eye(x.shape[1])
+        own = (own - origin) / size
+        new = np.abs(own @ unseen @ unseen.T).max(axis=0)
+        if new.max() > _UNEXPLAINED * np.abs(own).max() + 1e-13:
+            columns = np.flatnonzero(new > 1e-6 * new.max()).tolist()
+            listed = ", ".join(map(str, columns[:20])) + ", ..." * (len(columns) > 20)
+            what = (
+                f"a combination of x's columns {listed}" if columns[1:] else f"x's column {listed}"
+            )
+            raise NoFit(
+                f"Impartial cannot learn a feature that only one agent has: {what} (from 0) varies"
+                f" only with the agent of row {rows[0]}. Drop it, or add a Ridge",
+                rows.tolist(),
+                columns,
+            )
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        """Each agent's position, by name."""
+        names = self._owner[self._groups.order[self._groups.starts]].tolist()
+        return {name: k for k, name in enumerate(names)}
+
+
+class _Lookup:
+    """An agent's model, fitted when it is asked for."""
+
+    def __init__(self, folds: Folds, reports: Array) -> None:
+        self._folds, self._reports = folds, reports
+
+    def __call__(self, name: Hashable) -> Model:
+        if name not in (positions := self._folds.positions):
+            raise ValueError(
+                f"no agent is called {name!r} in this fit; the first is {next(iter(positions))!r}."
+                " A run's model numbers them: use people.position(name)"
+            )
+        return self._folds.without(positions[name], self._reports)

@@ -1,0 +1,83 @@
+"""The rule that makes any mechanism strategyproof."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..adapters import BlackBox
+from ..advice.groups import Groups
+from ..arrays import Array, Mask, common_index, refuse_masked, training_data
+from ..board import Board
+from ..items import is_panel
+from ..mechanism import STRATEGYPROOF, Guarantee, check_items, checked_labels
+from ..models import Model
+from ..setting import Setting
+from ..wrapper import Wrapper
+from .board import ImpartialBoard
+from .folds import Folds
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Impartial(Wrapper):
+    """Predicts each agent's rows from a fit to everyone else's, so no lone lie can pay.
+
+    That holds whatever an agent wants, and however many rows it has. In return there is no one
+    shared model, a coalition can still gain, and a feature that only one agent has cannot be
+    learnt. Least squares and ridge take about one fit in all, and other rules one for each agent.
+
+    Args:
+        mechanism: Anything that `Game` takes, if its models can predict new rows.
+
+    Example:
+        >>> from bestreply.games import TrimmedMean
+        >>> Impartial(TrimmedMean(0)).fit(y=[1, 2, 6]).predict().tolist()
+        [4.0, 3.5, 1.5]
+    """
+
+    @property
+    def takes_items(self) -> bool:  # type: ignore[override]
+        return self.mechanism.takes_items
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> Model:
+        """An `ImpartialModel`, or a lottery over them if the inner rule draws lots."""
+        check_items(self, x)
+        common_index(y=y, x=x, owner=owner)
+        refuse_masked(owner, "owner")
+        design, reports = training_data(x, y)
+        groups = Groups.named(owner, len(reports))
+        names: Any = groups.owner if owner is None else owner
+        names = np.array(names) if hasattr(names, "dtype") else np.fromiter(names, object)
+        design = np.asanyarray(x) if is_panel(x) else design
+        folds = Folds(
+            self.mechanism, design.copy() if design.flags.writeable else design, groups, names
+        )
+        return folds.fit(checked_labels(self, reports))
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        def split() -> Folds:
+            folds = Folds(self.mechanism, setting.x, Groups(setting.owner), setting.owner)
+            board = ImpartialBoard(self, setting, setting.y, folds)
+            board.prospect()  # so that data with no fit are refused before play
+            if isinstance(self.mechanism, BlackBox):
+                self.mechanism.check_repeatable(board)
+            return folds
+
+        return ImpartialBoard(self, setting, reports, setting.remember((self, "folds"), split))
+
+    def least_risk(self, setting: Setting, q: Any) -> float | None:
+        return self.mechanism.least_risk(setting, q)
+
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array:
+        return setting.y
+
+    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
+        conditions = (
+            "each agent acts alone, and cares only for its own predictions and a cost of lying"
+        )
+        return (
+            Guarantee(STRATEGYPROOF, conditions, bool(setting.cost_table.known_lie_cost.all())),
+        )

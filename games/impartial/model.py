@@ -1,0 +1,40 @@
+"""What an impartial rule returns: a fit for each agent."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, features
+from ..models import Model
+
+
+@dataclass(frozen=True, eq=False)
+class ImpartialModel:
+    """The `predictions` on the fitted rows, each from the fit to the other agents' rows."""
+
+    predictions: Array
+    _x: Array = field(repr=False)
+    _without: Callable[[Hashable], Model] = field(repr=False)
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """The predictions on the fitted rows. For other rows, see `without`."""
+        if x is not None and not np.array_equal(features(x), self._x):
+            raise ValueError(
+                "an impartial rule has a model for each agent, and none for all: predict an"
+                " agent's new rows by model.without(agent).predict(x)"
+            )
+        return self.predictions.copy()
+
+    def without(self, agent: Hashable) -> Model:
+        """The model for one agent's rows, old or new.
+
+        Args:
+            agent: Its entry in the `owner` given to `fit`. In a run's model that is its position,
+                `people.position(name)`.
+
+        Returns:
+            The inner rule's fit to everyone else's reports.
+        """
+        return self._without(agent)

@@ -1,0 +1,56 @@
+"""Any rule for one number, applied to each item of a panel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import training_data
+from ..board import NoFit
+from ..items import Items
+from ..models import Model, couple, possible_models
+from ..setting import Setting
+from ..wrapper import Wrapper
+from .item_values import least_constant_risk, model_of
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class ByItem(Wrapper):
+    """Fits each item's marks alone, with no features. Best responses come from a search.
+
+    Args:
+        mechanism: Anything that `Game` takes. A function of (x, y) returns one number.
+
+    Example:
+        >>> from bestreply.agents import Population
+        >>> people = Population([1, 2, 6, 4, 5], item=list("aaabb"))
+        >>> midrange = ByItem(lambda x, y: (y.min() + y.max()) / 2)
+        >>> midrange.fit(people.x, people.y).values.tolist()
+        [3.5, 4.5]
+    """
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> Model:
+        """A value for each item, or a lottery over such values if the rule draws lots."""
+        marks = training_data(x, y)[1]
+        items = Items(x, len(marks))
+        owners = np.arange(len(marks)) if owner is None else np.asarray(owner)
+        groups = np.split(np.argsort(items.codes, kind="stable"), items.starts[1:])
+        lotteries = []
+        for item, rows in enumerate(groups):
+            bare = np.empty((len(rows), 0))
+            try:
+                fitted = self.mechanism.fit(x=bare, y=marks[rows], owner=owners[rows])
+            except NoFit as error:
+                raise NoFit(f"on {items.name(item)}, {error}", rows.tolist()) from error
+            options = [(p, np.ravel(model.predict(bare))) for p, model in possible_models(fitted)]
+            if any(np.ptp(z) > 1e-9 * np.abs(z).max() for _, z in options):
+                raise ValueError(
+                    f"{self!r} needs one value for {items.name(item)}, but got several"
+                )
+            lotteries.append([(p, z[0]) for p, z in options])
+        return couple(lotteries, lambda values: model_of(np.array(values, dtype=float), items))
+
+    def least_risk(self, setting: Setting, q: float | None) -> float | None:
+        return None if q is None else least_constant_risk(setting, q)

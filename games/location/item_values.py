@@ -1,0 +1,76 @@
+"""A value for each item: the model of a rule for panels, and the best such model."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, frozen
+from ..benchmark import LeastRisk
+from ..board import NoFit
+from ..items import Items, is_panel
+from ..models import LinearModel
+from ..regression.risk import least_risk
+from ..setting import Setting
+
+EACH_ITEM = "constant for each item"
+
+
+@dataclass(frozen=True, eq=False)
+class ItemValues:
+    """`values` holds a number for each item that has a mark, in the items' sorted order."""
+
+    values: Array
+    _items: Items = field(repr=False)
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """The value of each row's item. `x` is a population's, or positions in its `items`."""
+        found, missing = self._items.find(x)
+        if missing:
+            raise NoFit(f"{missing} has no mark")
+        return self.values[found]
+
+
+def model_of(values: Array, items: Items) -> ItemValues | LinearModel:
+    """The model with these values, which is a constant if the rows mark no items."""
+    if items.named:
+        return ItemValues(frozen(values), items)
+    return LinearModel(np.empty(0), float(values[0]))
+
+
+def items_of(setting: Setting) -> Items:
+    """A setting's items, numbered once."""
+    return setting.remember("items", lambda: Items(setting.x, len(setting.y)))
+
+
+def least_constant_risk(setting: Setting, q: float) -> float:
+    """The least mean |y − z|^q of a constant: one for each item, or else one for all rows."""
+    if not is_panel(setting.x):
+        bare = setting.remember("no features", lambda: replace(setting, x=setting.x[:, :0]))
+        return least_risk(bare, q, intercept=True)
+    least = setting.remember((EACH_ITEM, q), lambda: _least(items_of(setting), setting.y, q))
+    return LeastRisk(least, EACH_ITEM)
+
+
+def _least(items: Items, y: Array, q: float) -> float:
+    ordered, starts, counts = y[items.order(y)], items.starts, items.counts
+    errors = y - ordered[starts + counts // 2][items.codes]
+    if q == 2:
+        errors -= (np.bincount(items.codes, errors) / counts)[items.codes]
+    elif q != 1:
+        lowest, widths = ordered[starts], ordered[starts + counts - 1] - ordered[starts]
+        shares = (y - lowest[items.codes]) / np.where(widths, widths, 1.0)[items.codes]
+        errors = (shares - _centres(items, shares, q)[items.codes]) * widths[items.codes]
+    with np.errstate(over="ignore"):
+        return float(np.abs(errors).max() if q == np.inf else np.mean(np.abs(errors) ** q))
+
+
+def _centres(items: Items, shares: Array, q: float) -> Array:
+    """Each item's best value, for marks that run from 0 to 1. All are bisected at once."""
+    centres = np.full(len(items.counts), 0.5)
+    for step in 0.5 ** np.arange(2, 54) if q < np.inf else ():
+        errors = (shares - centres[items.codes]) / np.maximum(centres, 1 - centres)[items.codes]
+        centres += step * np.sign(
+            np.bincount(items.codes, np.sign(errors) * abs(errors) ** (q - 1))
+        )
+    return np.where(np.bincount(items.codes, shares) > 0, centres, 0.0)

@@ -1,0 +1,114 @@
+"""Resistant lines: strategyproof regression on one feature (Chen, Podimata, Procaccia and Shah)."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, Indices, Mask, training_data
+from ..board import Board, NoFit
+from ..mechanism import Guarantee, Mechanism, check_items
+from ..models import LinearModel
+from ..setting import Setting
+from ..truthful import TruthfulBoard, peak_reports, strategyproof
+from .risk import least_risk
+
+
+@dataclass(frozen=True, repr=False)
+class ResistantLine(Mechanism):
+    """The line whose median residual is zero both on the left of the data and on the right.
+
+    It takes one feature, and is strategyproof if each agent holds one row. Rows with equal x are
+    never split, and of two middle residuals the median is the larger.
+
+    Args:
+        groups: "thirds" for the outer thirds by x (Tukey), or "halves" (Brown and Mood).
+
+    Example:
+        >>> line = ResistantLine().fit(range(1, 10), [2, 1, 5, 3, 9, 4, 8, 6, 13])
+        >>> line.weights.tolist(), line.intercept
+        ([1.0], 1.0)
+    """
+
+    groups: Literal["thirds", "halves"] = "thirds"
+
+    takes_items = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.groups, str) and self.groups in ("thirds", "halves")):
+            raise ValueError(f'groups must be "thirds" or "halves", not {self.groups!r}')
+
+    def _sides(self, design: Array) -> tuple[Indices, Indices]:
+        """The rows of the left group and of the right."""
+        rows, width = design.shape
+        if width != 1:
+            raise ValueError(f"{self!r} needs exactly one feature, but x has {width}")
+        x, ordered = design[:, 0], np.sort(design[:, 0])
+        third = max((rows + 1) // 3, 1)
+        left, right = (third, third) if self.groups == "thirds" else ((rows + 1) // 2, rows // 2)
+        if (edge := ordered[left - 1]) >= ordered[-right]:
+            shared = np.flatnonzero(x == edge).tolist()
+            raise NoFit(
+                f"{self!r} needs a vertical line that separates its left and right groups, but"
+                f" x = {edge:g}, on {len(shared):,} of the {rows:,} rows, is in both",
+                shared,
+                [0],
+            )
+        return np.flatnonzero(x <= edge), np.flatnonzero(x >= ordered[-right])
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> LinearModel:
+        """The line for reports `y`."""
+        check_items(self, x)
+        design, reports = training_data(x, y)
+        row, slope = _line(design[:, 0], *self._sides(design), reports)
+        return LinearModel(np.array([slope]), float(reports[row] - slope * design[row, 0]))
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        sides = setting.remember(("sides", self.groups), lambda: self._sides(setting.x))
+        return TruthfulBoard(self, setting, reports, partial(_predict, setting.x[:, 0], *sides))
+
+    def least_risk(self, setting: Setting, q: float) -> float:
+        return least_risk(setting, q, intercept=True)
+
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array:
+        return peak_reports(setting, strategic)
+
+    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
+        (truthful,) = strategyproof(setting)
+        conditions = f"a vertical line separates the groups; {truthful.conditions}"
+        return (replace(truthful, conditions=conditions),)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.groups!r})"
+
+
+def _predict(x: Array, left: Indices, right: Indices, reports: Array) -> Array:
+    row, slope = _line(x, left, right, reports)
+    return np.asarray(reports[row] + slope * (x - x[row]))
+
+
+def _line(x: Array, left: Indices, right: Indices, y: Array) -> tuple[int, float]:
+    """A row that the line passes through, and its slope.
+
+    The right group's median residual, less the left's, falls as the slope rises. Each step takes
+    the line through the two median rows, as Newton would, or bisects if that would overshoot.
+    """
+    centred = x - x[left].max()
+
+    def median_row(rows: Indices, slope: float) -> int:
+        middle = len(rows) // 2
+        return int(rows[np.argpartition(y[rows] - slope * centred[rows], middle)[middle]])
+
+    slope, least, most = 0.0, -np.inf, np.inf
+    while True:
+        a, b = median_row(left, slope), median_row(right, slope)
+        through = float((y[b] - y[a]) / (x[b] - x[a]))
+        least, most = (slope, most) if through > slope else (least, slope)
+        following = through if least < through < most else (least + most) / 2
+        if through == slope or not least < following < most:
+            return a, slope
+        slope = following
