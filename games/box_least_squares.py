@@ -8,10 +8,12 @@ The problems are so small that a call to LAPACK would cost more than solving the
 is written out. A matrix `a` is equations × unknowns, so that the long loops are contiguous.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .arrays import Array, Indices
-from .compiled import compiled, vectorised
+from .compiled import compiled, inlined, vectorised
 
 
 def solve(
@@ -178,7 +180,7 @@ def _face_step(part: Array, miss: Array, ridge: float, lie: Array) -> Array:
     return direction
 
 
-@compiled
+@inlined
 def _descend(
     a: Array, miss: Array, ridge: float, offset: Array, free: Indices, count: int,
     step: Array, lo: Array, hi: Array,
@@ -228,7 +230,14 @@ def _first_minimum(
     times(part, direction, velocity)
     for j in range(len(miss)):  # up to the first bound the cost falls, as it does up to 1
         left[j] = miss[j] - time * velocity[j]
-    for f in np.argsort(hits):
+    heap = np.empty(len(hits), np.intp)
+    for f in range(len(hits)):
+        heap[f] = f
+    for top in range(len(hits) // 2 - 1, -1, -1):
+        _sift(heap, hits, top, len(hits))
+    for waiting in range(len(hits) - 1, -1, -1):
+        f, heap[0] = heap[0], heap[waiting]
+        _sift(heap, hits, np.intp(0), waiting)
         if hits[f] > time:
             slope, curvature = -ridge * (drift + time * speed), ridge * speed
             for j in range(len(left)):
@@ -244,3 +253,16 @@ def _first_minimum(
         speed -= direction[f] ** 2
         drift -= direction[f] * lie[f]
     return time
+
+
+@compiled
+def _sift(heap: Indices, keys: Array, top: Any, size: int) -> None:
+    """Sink `heap`[top] to its place. Few bounds are usually reached, so a sort would be wasted."""
+    while 2 * top + 1 < size:
+        child = 2 * top + 1
+        if child + 1 < size and keys[heap[child + 1]] < keys[heap[child]]:
+            child += 1
+        if keys[heap[top]] <= keys[heap[child]]:
+            return
+        heap[top], heap[child] = heap[child], heap[top]
+        top = child

@@ -121,7 +121,10 @@ def _setter(kind: type, claim: str, base: type) -> type:
 
 
 def _definer(kind: type, name: str) -> type | None:
-    return next((parent for parent in kind.__mro__ if name in vars(parent)), None)
+    for parent in kind.__mro__:
+        if name in parent.__dict__:
+            return parent
+    return None
 
 
 def _member(kind: type, name: str) -> object:

@@ -282,5 +282,5 @@ class TurnLoop:
 
     def _whole_state(self) -> Array:
         """What must recur in a cycle: the reports, and those that a delay still hides."""
-        now, unseen = self._visible.of(self.board.reports), list(self._decider.past)[:-1]
-        return np.concatenate([now, *map(self._visible.of, unseen)]) if unseen else now
+        now, past = self._visible.of(self.board.reports), self._decider.past
+        return np.concatenate([now, *map(self._visible.of, list(past)[:-1])]) if past else now

@@ -34,13 +34,15 @@ class Precision:
         if self._setting.dimensions:
             points = self._setting.shaped(y)
             y = (points - np.quantile(points, 0.5, axis=0, method="higher")).ravel()
-        sample = np.sort(y[:: 1 + len(y) // 1000])
-        middle = sample[len(sample) // 2]
-        distances = np.sort(np.abs(sample - middle))
+        sample = y[:: 1 + len(y) // 1000].copy()
+        sample.partition(len(sample) // 2)
+        middle = sample.item(len(sample) // 2)
+        distances = np.abs(sample - middle)
         distances = distances[distances > 16 * EPS * abs(middle)]
         if not len(distances):
             return self._setting.scale
-        return float(distances[(len(distances) - 1) // 2])
+        distances.partition(place := (len(distances) - 1) // 2)
+        return float(distances[place])
 
     @cached_property
     def size(self) -> float:

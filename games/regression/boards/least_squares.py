@@ -92,7 +92,7 @@ class LeastSquaresBoard(LinearBoard):
             setting.y, setting.peaks, setting.lo, setting.hi, setting.owner,
             None if largest == 1 and setting.single_peaked else setting.cost_table,
             None if largest == 1 else self.agents.blocks,
-            order, first, last, tol, turns, rows, made,
+            order, first, last, tol, np.zeros(len(order)), turns, rows, made,
         )  # fmt: skip
         if stop == first:
             raise unsettled()

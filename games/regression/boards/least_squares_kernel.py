@@ -58,25 +58,33 @@ def take_turns(
     q: Array, c: Array, reports: Array, origin: float, age: Indices, leverage: Array,
     y: Array, peaks: Array, lo: Array, hi: Array, owner: Indices,
     costs: CostTable | None, blocks: Blocks | None,
-    order: Indices, first: int, last: int, tol: float, turns: Indices, rows: Indices, made: Array,
+    order: Indices, first: int, last: int, tol: float, asleep: Array,
+    turns: Indices, rows: Indices, made: Array,
 ) -> tuple[int, int, float]:  # fmt: skip
     """`TakesTurns.take_turns`, writing to `turns`, `rows` and `made` for as long as they have room.
 
     Returns the next turn, the reports changed and the largest move. `costs` is None if all lie for
     free, and `blocks` if each has one row: Numba then compiles nothing for them.
+
+    Most free liars are soon pressed against a bound. One stays so until c has travelled its miss
+    over √leverage. `asleep`, given as zeros, notes that distance for each place in `order`.
     """
     count = before_pass = 0
-    place, stride = first % len(order), 0.0
+    place, stride, travelled = first % len(order), 0.0, 0.0
     for turn in range(first, last):
         row, size = order[place], 1
         if blocks is not None:
             size = blocks.starts[owner[row] + 1] - blocks.starts[owner[row]]
-        if count + size > len(turns):
+        if travelled < asleep[place]:
+            pass
+        elif count + size > len(turns):
             return turn, count, stride
-        if size == 1:
+        elif size == 1:
             now, miss = reports[row], peaks[row] - predict(q, c, origin, row)
             if costs is None:
                 best, gap = free_reply(now, miss, leverage[row], lo[row], hi[row])
+                margin = (0.99 * abs(miss) - 1000 * tol) * (gap == 0)  # less what may be rounding
+                asleep[place] = travelled + margin / np.sqrt(leverage[row])
             else:
                 best, gap = one_row_reply(
                     costs, owner[row], now, y[row], miss, leverage[row], lo[row], hi[row]
@@ -85,6 +93,7 @@ def take_turns(
                 move(q, c, reports, origin, age, row, best)
                 turns[count], rows[count], made[count] = turn, row, best
                 count, stride = count + 1, max(stride, abs(best - now))
+                travelled += abs(best - now) * np.sqrt(leverage[row])
         elif blocks is not None:
             agent = owner[row]
             own = blocks.rows[blocks.starts[agent] : blocks.starts[agent + 1]]
