@@ -68,7 +68,7 @@ def minimise(
         for i in range(m):
             least_size += norms[i] * abs(offset[i])
     stalls, size = 0, least_size  # of the terms that are rounded, not of the box
-    for _ in range(200 + 10 * k):
+    for _ in range(200 + 10 * k + 20 * m):
         transposed_times(a, miss, pull)
         count, content = 0, True
         for i in range(m):

@@ -31,6 +31,20 @@ def test_box_least_squares_is_no_worse_than_scipy():
         assert same or np.linalg.norm(a @ step - b) <= np.linalg.norm(a @ theirs - b)
 
 
+def test_box_least_squares_settles_on_many_rows_whose_features_barely_vary():
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        columns = np.linalg.qr(rng.normal(size=(300, 8)))[0] * 10 ** rng.uniform(-11, 0, 8)
+        report = rng.choice([0, 1, 0.3, 0.7], 300)
+        target = (rng.random(300) - report) @ columns + 1e-6 * rng.normal(size=8)
+        step, done = solve(columns, target, -report, 1 - report, 0.0, report)
+        theirs = lsq_linear(columns.T, target, (-report, 1 - report), "bvls", 1e-15, max_iter=999).x
+        assert done
+        assert np.linalg.norm(step @ columns - target) <= 1e-13 + np.linalg.norm(
+            theirs @ columns - target
+        )
+
+
 PREFERENCES = [
     (Squared(shift=0.1), 4),
     (Squared(lie_cost=0.05), 4),
