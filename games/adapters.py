@@ -101,8 +101,8 @@ class BlackBox(Mechanism):
         return getattr(self.rule, "deviance_name", super().deviance_name)
 
     def __repr__(self) -> str:
-        plain = " object at 0x" in repr(self.rule)
-        name = f"{type(self.rule).__name__}()" if plain else " ".join(repr(self.rule).split())
+        unnamed = " object at 0x" in repr(self.rule)
+        name = f"{type(self.rule).__name__}()" if unnamed else " ".join(repr(self.rule).split())
         return getattr(self.rule, "__name__", name)
 
 

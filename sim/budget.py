@@ -9,9 +9,9 @@ MAX_ROUNDS = 20_000
 MAX_WORK = 1e10
 
 # Work is in rough nanoseconds of an ordinary core.
-_STEP, _PLAIN_TURN, _RECORDING, _SOLVER_FIT = 25_000, 20_000, 50, 5_000_000
+_STEP, _SINGLE_TURN, _RECORDING, _SOLVER_FIT = 25_000, 20_000, 50, 5_000_000
 #: What a move adds if the board refits for it, and is called from Python to do so.
-_PLAIN_REFIT = 150_000
+_SINGLE_REFIT = 150_000
 
 
 def _work(loop: TurnLoop) -> float:
@@ -22,10 +22,10 @@ def _work(loop: TurnLoop) -> float:
     update, moves = getattr(board, "move_work", None), loop.recorder.count
     return float(
         work.steps * (_STEP + 5 * rows)
-        + work.plain_turns * _PLAIN_TURN
+        + work.single_turns * _SINGLE_TURN
         + work.kernel_turns * look
         + moves * (_RECORDING + (update or refit))
-        + (0 if update else min(moves, work.plain_turns) * _PLAIN_REFIT)
+        + (0 if update else min(moves, work.single_turns) * _SINGLE_REFIT)
     )
 
 

@@ -36,7 +36,7 @@ class Work:
     one_at_a_time: bool
     #: Rounds judged, kernel calls, and other passes through Python over whole arrays.
     steps: int = 0
-    plain_turns: int = 0
+    single_turns: int = 0
     kernel_turns: int = 0
 
 
@@ -173,7 +173,7 @@ class TurnLoop:
             player = agents.item(round.position)
             report = decide(player, rows := rows_of(player))
             round.position += 1
-            work.plain_turns += 1
+            work.single_turns += 1
             if together:
                 round.decided.append((player, rows, report))
             else:

@@ -224,7 +224,7 @@ class Profile:
     def _groups(self) -> list[dict[str, str | float]]:
         strategies, (honest, here) = self.people.strategies, self.costs
         names, kinds = np.unique([*map(strategy_name, strategies.kinds)], return_inverse=True)
-        gain, blur = honest - here, self.cost_noise()
+        gain, doubt = honest - here, self.cost_noise()
         groups = []
         for k, name in enumerate(names.tolist()):
             held = kinds[strategies.codes] == k
@@ -235,8 +235,8 @@ class Profile:
                     "honest_cost": float(honest[held].mean()),
                     "cost": float(here[held].mean()),
                     "gain": float(gain[held].mean()),
-                    "gained": int((gain[held] > blur[held]).sum()),
-                    "lost": int((gain[held] < -blur[held]).sum()),
+                    "gained": int((gain[held] > doubt[held]).sum()),
+                    "lost": int((gain[held] < -doubt[held]).sum()),
                 }
             )
         return groups

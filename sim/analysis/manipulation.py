@@ -153,8 +153,8 @@ class _Hunt:
     def attempt(self, people: Population, group: tuple[Hashable, ...]) -> Manipulation | None:
         """Search for the group's best lie from the truth, and take back what it does not need."""
         members = sorted(map(people.position, group))
-        ways = np.where(np.isin(np.arange(len(people)), members), Coalition(), Honest())  # type: ignore[call-overload]
-        match = Match(self._game, people.replace(strategy=ways), SOLVER_TOL)
+        strategies = np.where(np.isin(np.arange(len(people)), members), Coalition(), Honest())  # type: ignore[call-overload]
+        match = Match(self._game, people.replace(strategy=strategies), SOLVER_TOL)
         truth = match.setting.y
         board = _CountingBoard(match.game.mechanism, match.setting, truth)
         board.count = self._count
@@ -217,8 +217,8 @@ def _small_populations(
         if np.ndim(game.bounds[0]) or np.ndim(game.bounds[1]):
             raise ValueError("the game has bounds for each row, so give its people too")
         lo, hi = np.asarray(game.bounds, dtype=float)
-    listed = game.mechanism.choices or game.choices
-    fixed = None if listed is None or np.isnan(listed).any() else np.unique(listed)
+    offered = game.mechanism.choices or game.choices
+    fixed = None if offered is None or np.isnan(offered).any() else np.unique(offered)
     for count in itertools.count():
         agents = rng.integers(2, min(5, 2 + math.isqrt(count // 2)), endpoint=True)
         owner = np.repeat(np.arange(agents), rng.integers(1, max_rows, agents, endpoint=True))

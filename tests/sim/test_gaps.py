@@ -41,11 +41,11 @@ class Quartic(Preference):
         return (predictions - labels) ** 4
 
 
-def crowd(n, ways, preference=None, rows=2, offset=0.0):
+def crowd(n, strategies, preference=None, rows=2, offset=0.0):
     """Two rows with labels near 0.2, among honest ones whose mean is 0.5."""
     y = np.r_[0.2, 0.25, np.linspace(0, 1, n - 2)] + offset
     owner = np.r_[0, 2 - rows, np.arange(2, n)]
-    strategies = ways + [Honest()] * (n - rows + 1 - len(ways))
+    strategies = strategies + [Honest()] * (n - rows + 1 - len(strategies))
     return Population(y, None, owner, strategies, preference)
 
 
@@ -143,8 +143,8 @@ def test_a_small_cost_of_lying():
 
 
 def test_a_coalition_weighs_its_members_by_their_rows():
-    ways = [Coalition(transfers=True)] * 2 + [Honest()]
-    people = Population([0.2, 0.2, 0.2, 0.6, 0.5], owner=[0, 0, 0, 1, 2], strategy=ways)
+    strategies = [Coalition(transfers=True)] * 2 + [Honest()]
+    people = Population([0.2, 0.2, 0.2, 0.6, 0.5], owner=[0, 0, 0, 1, 2], strategy=strategies)
     for rule in (LpRegression(), mean):
         run = Simulator(Game(rule, (0, 1)), people).run()
         assert run.outcome.predictions == pytest.approx(0.3, abs=1e-6)
@@ -173,8 +173,8 @@ def test_a_coalitions_best_response_is_solved(seed, kinds, transfers):
     rules = [] if transfers else [cp.hstack(costs) <= before]
     least = cp.Problem(cp.Minimize(sum(costs)), rules).solve(cp.CLARABEL)
 
-    ways = [Coalition(transfers=transfers)] * 3 + [Honest()]
-    people = Population(y, x, owner, ways, [MEMBERS[kind] for kind in [*kinds, 0]])
+    strategies = [Coalition(transfers=transfers)] * 3 + [Honest()]
+    people = Population(y, x, owner, strategies, [MEMBERS[kind] for kind in [*kinds, 0]])
     run = Simulator(Game(LpRegression(), (0, 1)), people).run(10)
     assert (run.status, run.certificate.exact) == ("equilibrium", True)
     own.value = run.reports[:6]
