@@ -245,3 +245,12 @@ def test_agents_move_on_a_gap_a_little_under_the_tolerance(strategy, gap, moves)
     alone = Population([0.5], strategy=strategy)
     run = Simulator(MEAN, alone, start=[0.5 + gap], tol=1e-4).run()
     assert (run.status, run.certificate.tolerance, run.moves) == ("equilibrium", 1e-4, moves)
+
+
+def test_the_margin_under_the_tolerance_allows_for_the_labels_rounding():
+    """Here the tolerance is 30 steps of a float, so a hundredth of it is no margin at all."""
+    far, step = 1e9, np.spacing(1e9)
+    game, alone = Game(LpRegression(), (far - 1, far + 1)), Population([far])
+    run = Simulator(game, alone, start=[far + 25 * step]).run()
+    assert 25 * step < 0.99 * run.certificate.tolerance
+    assert (run.status, run.moves) == ("equilibrium", 1)

@@ -39,6 +39,7 @@ from bestreply.sim import (
     responses,
     visible,
 )
+from bestreply.sim.cycles import CycleFinder
 
 GAME = Game(LpRegression(), (0, 1))
 
@@ -152,6 +153,19 @@ def test_each_strategy_is_called_once_a_round(strategy, sizes, monkeypatch):
 def test_the_kernel_makes_the_same_moves(people, scheduler, limit):
     game = Game(LpRegression(2, Ridge(0.5)), (0, 1))
     assert_same(lambda: Simulator(game, people, scheduler, trace_limit=limit).run(4))
+
+
+def test_the_kernel_wakes_agents_at_a_bound_in_time():
+    assert_same(lambda: Simulator(GAME, population(0, [BestResponse()])).run(60))
+    # The second agent takes the mean just past the peak of the first, who then leaves its bound.
+    assert_same(lambda: Simulator(GAME, Population([0.6, 0.601]), start=[1, 0]).run())
+
+
+def test_no_round_of_several_rows_is_hidden_from_the_search_for_cycles(monkeypatch):
+    seen, see = [], CycleFinder.see
+    monkeypatch.setattr(CycleFinder, "see", lambda *given: seen.append(1) or see(*given))
+    run = Simulator(GAME, population(0, [BestResponse()], sizes=(4,))).run(8)
+    assert (run.status, len(seen)) == ("budget", 8)
 
 
 @pytest.mark.parametrize("sizes", [(1,), (1, 3)])

@@ -136,9 +136,11 @@ def test_a_crowd_with_a_rare_category(lie_power, bounds):
         assert off.sum() <= 4
 
 
-def test_a_crowd_too_alike_for_a_sample_to_place():
-    y = 1 + 1e-6 * np.random.default_rng(0).normal(size=30_000)
-    people = Population(y, preference=Squared(shift=0.1, lie_cost=1e-10, lie_power=1))
+@pytest.mark.parametrize("seed", range(4))
+def test_a_crowd_too_alike_for_a_sample_to_place(seed):
+    y = 1 + 1e-6 * np.random.default_rng(seed).normal(size=30_000)
+    preference = Asymmetric(1, 3, power=2, shift=0.1, lie_cost=5e-10, lie_power=1)
+    people = Population(y, preference=preference).mix({Honest(): 0.5, BestResponse(): 0.5})
     solution = equilibrium(Game(LpRegression(), (y.min(), 10)), people)
     assert solution.outcome.predictions == pytest.approx(1.1, abs=1e-5)
 
