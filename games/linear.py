@@ -133,7 +133,8 @@ class _MatrixBoard(LinearBoard):
         return self._matrix[rows] @ self.reports
 
     def derivative(self, rows: Indices) -> Derivative:
-        return Derivative(*self.own_block(rows))
+        span, image = self.own_block(rows)
+        return Derivative(span.T, image)
 
     @property
     def agents(self) -> LinearAgents:

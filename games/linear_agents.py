@@ -1,6 +1,6 @@
 """What many agents can do to their own predictions under a linear rule, each acting alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -36,24 +36,28 @@ class LinearAgents:
 
     @cached_property
     def blocks(self) -> "Blocks":
-        """The factors of every solved agent with several rows, made a size at a time."""
+        """The factors of every solved agent with several rows."""
         from .linear_kernel import Blocks
 
         sizes = self._setting.sizes
-        everyone = self._setting.group(np.arange(len(sizes)))
-        starts, lengths, pieces = np.append(0, sizes.cumsum()), np.zeros_like(sizes), []
+        everyone, starts = self._setting.group(np.arange(len(sizes))), np.append(0, sizes.cumsum())
+        places, ranks, pieces, end = np.zeros_like(sizes), np.zeros_like(sizes), [np.empty(0)], 0
+        for agents in self._stacks():
+            size = sizes[agents[0]]
+            span, image = self._factorise(everyone.rows[starts[agents, None] + np.arange(size)])
+            kept = span.any(axis=2)
+            pieces.append(np.concatenate([span, image], axis=1)[np.tile(kept, 2)].ravel())
+            ranks[agents] = kept.sum(axis=1)
+            places[agents] = end + 2 * size * (ranks[agents].cumsum() - ranks[agents])
+            end += len(pieces[-1])
+        return Blocks(everyone.rows, starts, places, ranks, np.concatenate(pieces))
+
+    def _stacks(self) -> Iterator[Indices]:
+        """The solved agents with several rows, in stacks of one size that take little memory."""
+        sizes = self._setting.sizes
         for size in np.unique(sizes[self.solved & (sizes > 1)]).tolist():
-            agents = np.flatnonzero(self.solved & (sizes == size))
-            rows = everyone.rows[starts[agents, None] + np.arange(size)]
-            both = np.concatenate(self._factorise(rows), axis=1)
-            kept = np.tile(both[:, : both.shape[1] // 2].any(axis=2), 2)
-            lengths[agents] = kept.sum(axis=1) * size
-            pieces.append((agents, both[kept].ravel()))
-        places, factors = np.append(0, lengths.cumsum()), np.empty(lengths.sum())
-        for agents, flat in pieces:
-            for agent, end in zip(agents.tolist(), lengths[agents].cumsum().tolist(), strict=True):
-                factors[places[agent] : places[agent + 1]] = flat[end - lengths[agent] : end]
-        return Blocks(everyone.rows, starts, places, factors)
+            agents, most = np.flatnonzero(self.solved & (sizes == size)), 1 + 20_000 // size
+            yield from (agents[start : start + most] for start in range(0, len(agents), most))
 
     def replies(
         self, group: Group, reports: Array, predictions: Array, tol: float

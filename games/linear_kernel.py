@@ -26,6 +26,7 @@ class Blocks(NamedTuple):
     rows: Indices
     starts: Indices
     places: Indices
+    ranks: Indices
     factors: Array
 
 
@@ -33,9 +34,8 @@ class Blocks(NamedTuple):
 def own_factors(blocks: Blocks, agent: int) -> tuple[Array, Array]:
     """An agent's span and image."""
     size = blocks.starts[agent + 1] - blocks.starts[agent]
-    flat = blocks.factors[blocks.places[agent] : blocks.places[agent + 1]]
-    rank = len(flat) // (2 * size)
-    both = flat.reshape(2 * rank, size)
+    rank, place = blocks.ranks[agent], blocks.places[agent]
+    both = blocks.factors[place : place + 2 * rank * size].reshape(2 * rank, size)
     return both[:rank], both[rank:]
 
 
