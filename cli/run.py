@@ -108,11 +108,12 @@ def _phase_record(phase: Phase, q: float | None) -> dict[str, Any]:
 def _write_run(
     result: Run | Solution, plan: Plan, folder: Path, title: str, notes: list[str]
 ) -> None:
+    import numpy as np
     import pandas as pd
 
     from ..reports import save_run_plots, write_run_page
 
-    people, (lo, hi) = result.people, result.bounds
+    people, (lo, hi) = result.people.by_coordinate(), result.bounds
     rows = {
         "agent": people.names[people.owner],
         "label": people.y,
@@ -124,7 +125,11 @@ def _write_run(
     }
     if plan.table and not plan.events:  # events may renumber the rows
         rows["table_row"] = plan.table.rows
-    write_table(pd.DataFrame(rows).rename_axis("row"), folder / "rows.csv")
+    table = pd.DataFrame({name: np.ravel(column) for name, column in rows.items()})
+    if width := result.people.dimensions:
+        table.insert(1, "coordinate", table.index % width)
+        table.index //= width
+    write_table(table.rename_axis("row"), folder / "rows.csv")
     write_table(result.agents, folder / "agents.csv")
     if isinstance(result, Run):
         write_table(result.trace, folder / "trace.csv")

@@ -9,6 +9,7 @@ from ..games import LinkedModel
 from ..games.arrays import Array
 from ..sim import Played, Status
 from ..sim.profile import Profile
+from .plane import draw_plane
 from .style import (
     BLUE,
     GREY,
@@ -118,11 +119,14 @@ def plot_fit(
     """Draw the true labels and the reports of a `Run` or `Solution`, and the fit to each.
 
     With several features, rows are placed by their honest prediction, so that fit is the diagonal.
-    `label` and `features` name the axes.
+    `label` and `features` name the axes. Points are drawn in their plane.
     """
     if not isinstance(result, Profile):
         raise ValueError(f"plot_fit draws a Run or a Solution, not a {type(result).__name__}")
     ax = axes_or_new(ax)
+    if result.people.dimensions:
+        draw_plane(result, ax, f"Reports and outcome {state_of(result)}", MOST_ROWS)
+        return ax
     placed = layout(result, MOST_ROWS, features)
     across, along = placed.across, placed.along
     truth, reports = placed.pick(result.people.y), placed.pick(result.reports)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..agents import Population
-from ..games.arrays import Array
+from ..games.arrays import Array, Indices
 from ..sim import Phase, Played, Run, certify
 from ..sim.analysis.stability import rate_text
 from .style import (
@@ -27,6 +27,7 @@ from .style import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
 
@@ -56,9 +57,17 @@ def recorded_rounds(phase: Phase, most: int) -> list[int]:
     return [phase.began + int(k) for k in np.unique(spread)]
 
 
-def _row_name(people: Population, row: int) -> str:
+def flat_rows(people: Population, trace: "pd.DataFrame") -> Indices:
+    """For each change in a trace, its row of `people.by_coordinate()`."""
+    rows: Indices = trace["row"].to_numpy()
+    return rows * people.dimensions + trace["coordinate"].to_numpy() if people.dimensions else rows
+
+
+def _row_name(people: Population, row: int, dimensions: int | None) -> str:
     name = people.names.item(people.owner[row])
     agent = shown(name, 24) if isinstance(name, str) else f"agent {shown(name, 24)}"
+    if (dimensions or 1) > 1:
+        return f"{agent}, coordinate {row % (dimensions or 1)}"
     return agent if people.sizes[people.owner[row]] == 1 else f"{agent}, row {row}"
 
 
@@ -84,28 +93,32 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
     phases, ax = phases_of(run), axes_or_new(ax)
     # A row is followed through the phases as its agent's kth, since events renumber the rows.
     followed: dict[tuple[Hashable, int], str] = {}
-    crowded = len(phases) == 1 and len(run.reports) > MOST_LINES
-    moved = np.unique(run.trace["row"]) if crowded and run.trace_complete else np.arange(0)
+    crowded = len(phases) == 1 and run.reports.size > MOST_LINES
+    moved = np.arange(0)
+    if crowded and run.trace_complete:
+        moved = np.unique(flat_rows(run.people, run.trace))
     for phase in phases:
-        people = phase.people
+        people = phase.people.by_coordinate()
         pool = moved if len(moved) else np.arange(len(people.y))
         for row in pool[sample(len(pool), MOST_LINES)].tolist():
             own = int(np.searchsorted(people.rows(people.owner[row]), row))
-            followed.setdefault((people.names.item(people.owner[row]), own), _row_name(people, row))
+            words = _row_name(people, row, phase.people.dimensions)
+            followed.setdefault((people.names.item(people.owner[row]), own), words)
     keys = list(followed)
     keys = [keys[k] for k in sample(len(keys), MOST_LINES)]
     named, entries = len(keys) <= MOST_NAMED, []
     ends = [phase.began for phase in phases[1:]] + [phases[-1].began + phases[-1].rounds]
     for phase, end in zip(phases, ends, strict=True):
-        people, trace = phase.people, phase.trace
-        changed, when, value = (trace[column].to_numpy() for column in ("row", "round", "report"))
+        people, trace = phase.people.by_coordinate(), phase.trace
+        changed = flat_rows(phase.people, trace)
+        when, value = trace["round"].to_numpy(), trace["report"].to_numpy()
         known = end if phase.trace_complete else max(when.max(initial=0) - 1, phase.began)
         for k, (name, own) in enumerate(keys):
             if name not in people.positions or own >= people.sizes[people.positions[name]]:
                 continue
             row = people.rows(people.positions[name])[own]
             mine = (changed == row) & (when <= known)
-            values = np.append(phase.start[row], value[mine])
+            values = np.append(phase.start.flat[row], value[mine])
             look = series(k) if named else _CROWD
             rounds = np.concatenate([[phase.began], when[mine], [known]])
             dense = len(rounds) > 500  # as vectors, such lines would bloat a page
@@ -115,13 +128,14 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
                 "rasterized": dense,
             }
             ax.plot(rounds, np.append(values, values[-1]), **steps)
-            last = ax.plot([end], [phase.reports[row]], zorder=3, **look)[0]
+            last = ax.plot([end], [phase.reports.flat[row]], zorder=3, **look)[0]
             entries.append((last, followed[name, own]))
-    rows = max(len(followed), *(len(phase.reports) for phase in phases))
-    notes = sampled(len(keys), rows, "rows")
+    rows = max(len(followed), *(phase.reports.size for phase in phases))
+    things = "coordinates" if run.people.dimensions else "rows"
+    notes = sampled(len(keys), rows, things)
     if 0 < len(moved) < rows:
-        notes = sampled(len(keys), len(moved), "rows that moved")
-        notes.append(f"Rows that never moved ({rows - len(moved):,}) are not drawn.")
+        notes = sampled(len(keys), len(moved), f"{things} that moved")
+        notes.append(f"{things.title()} that never moved ({rows - len(moved):,}) are not drawn.")
     notes += _over_time(ax, phases)
     describe(ax, "Reports, round by round", "round", shown(label), notes)
     plain_ticks(ax, "y")
@@ -185,15 +199,16 @@ def plot_orbit(run: Played, ax: "Axes | None" = None) -> "Axes":
     if not cycles:
         raise ValueError(f"plot_orbit draws a cycle, but this run's status is {run.status}")
     (phase, cycle), ax = cycles[-1], axes_or_new(ax)
-    rows = np.sort(np.argsort(-np.ptp(cycle.states, axis=0), kind="stable")[:2])
-    names = [f"report of {_row_name(phase.people, row)}" for row in rows]
-    points, entries, whole = cycle.states[:, rows], [], len(cycle.states) == cycle.period
+    states, people = cycle.states.reshape(len(cycle.states), -1), phase.people.by_coordinate()
+    rows = np.sort(np.argsort(-np.ptp(states, axis=0), kind="stable")[:2])
+    names = [f"report of {_row_name(people, row, phase.people.dimensions)}" for row in rows]
+    points, entries, whole = states[:, rows], [], len(cycle.states) == cycle.period
     if len(rows) == 1:
         points = np.column_stack([points, np.roll(points, -1)])[: None if whole else -1]
         names.append("its report a round later")
     else:
         first = range(phase.began, phase.began + min(phase.rounds, 200) + 1)
-        path = np.array([r[rows] for r in phase.replay(first) if r is not None])
+        path = np.array([r.flat[rows] for r in phase.replay(first) if r is not None])
         way = ax.plot(*path.T, color=PALE, linewidth=1, marker=".")[0]
         start = ax.plot(*path[0], "s", color=GREY, markersize=10, fillstyle="none")[0]
         entries = [(start, "start"), (way, "the way in")]
@@ -204,8 +219,8 @@ def plot_orbit(run: Played, ax: "Axes | None" = None) -> "Axes":
     for here, there in pairwise(loop if few else ()):
         ax.annotate("", tuple(there), tuple(here), arrowprops=arrow)
     notes = ["Each point is the end of a round."]
-    if len(phase.reports) > 2:
-        notes.append(f"The 2 of {len(phase.reports):,} reports that swing the most.")
+    if phase.reports.size > 2:
+        notes.append(f"The 2 of {phase.reports.size:,} reports that swing the most.")
     if not whole:
         notes.append(f"Only the first {len(points):,} states were kept.")
     ax.margins(0.12)

@@ -15,7 +15,7 @@ from .save import fitting_plots
 
 _CAPTIONS = {
     "fit": ("The truth, the reports and both fits", "Reports and fit {state}."),
-    "reports": ("Reports, round by round", "Each line is the report on one row."),
+    "reports": ("Reports, round by round", "Each line is one reported number."),
     "gap": (
         "How far play is from an equilibrium",
         "The gap is how far the least content agent is from its best report.",

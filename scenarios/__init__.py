@@ -8,7 +8,7 @@ from .files import Scenario
 from .grouped import grouped_regression, shared_items
 from .sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, compare, sweep
-from .synthetic import synthetic, synthetic_counts, synthetic_shares
+from .synthetic import synthetic, synthetic_counts, synthetic_points, synthetic_shares
 
 __all__ = [
     "Audit",
@@ -32,6 +32,7 @@ __all__ = [
     "sweep",
     "synthetic",
     "synthetic_counts",
+    "synthetic_points",
     "synthetic_shares",
     "worst_cases",
     "write_table",

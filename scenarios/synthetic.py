@@ -1,4 +1,4 @@
-"""Random one-row agents: those of Hossain and Shah's experiments, and with shares or counts."""
+"""Random agents: those of Hossain and Shah's experiments, or with shares, counts or points."""
 
 import numpy as np
 
@@ -53,6 +53,35 @@ def synthetic_counts(n: int = 100, d: int = 5, seed: int = 0, rate: float = 10.0
     if means.max() > 1000 * MAX_COUNT:
         raise ValueError(f"a mean count of {means.max():.2g} is too large: lower rate or d")
     return Population(rng.poisson(means), x)
+
+
+def synthetic_points(
+    n: int = 100, d: int = 2, seed: int = 0, clusters: int = 3, spread: float = 0.1
+) -> Population:
+    """Agents at random points of the unit cube, gathered around a few centres.
+
+    Args:
+        n: The number of agents, all best responders.
+        d: The points' dimension.
+        seed: The seed of all draws.
+        clusters: How many centres there are. They are uniform, and each agent picks one at random.
+        spread: The standard deviation about a centre. What leaves the cube is reflected into it.
+
+    Returns:
+        A population whose `y` is `n` × `d`.
+    """
+    for name, value, least in (
+        ("n", n, 1),
+        ("d", d, 1),
+        ("seed", seed, 0),
+        ("clusters", clusters, 1),
+    ):
+        whole_number(value, name, least)
+    require_number(spread, "spread", 0)
+    require_room(max(n, clusters) * d, "n × d")
+    rng = np.random.default_rng(seed)
+    points = rng.normal(rng.random((clusters, d))[rng.integers(clusters, size=n)], spread)
+    return Population(1 - np.abs(1 - points % 2))
 
 
 def _linear(n: int, d: int, seed: int) -> tuple[np.random.Generator, Array, Array]:

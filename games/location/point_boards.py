@@ -47,7 +47,8 @@ class CoordinateBoard(Board):
     def reset(self, reports: Array) -> None:
         super().reset(reports)
         ends = np.full((self._width, 1), np.inf)
-        self._sorted = np.hstack([-ends, np.sort(self._points(self.reports).T), ends])
+        columns = np.sort(self._points(self.reports).T)
+        self._sorted = np.ascontiguousarray(np.hstack([-ends, columns, ends]))
         self._forget()
 
     def _forget(self) -> None:

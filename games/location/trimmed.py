@@ -16,6 +16,7 @@ from ..truthful import strategyproof_by_item
 from .item_values import ItemValues, items_of, least_constant_risk, model_of
 from .middle import Middle
 from .panel_board import PanelBoard
+from .points import MeanPoint
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,6 +68,10 @@ class TrimmedMean(Mechanism):
     def board(self, setting: Setting, reports: Array) -> Board:
         middle = setting.remember(("trimmed", self.trim), lambda: self._middle(items_of(setting)))
         return PanelBoard(self, setting, reports, middle)
+
+    def on_points(self) -> Mechanism:
+        """It trims each coordinate."""
+        return MeanPoint(self.trim)
 
     def least_risk(self, setting: Setting, q: float) -> float:
         return least_constant_risk(setting, q)

@@ -1,13 +1,18 @@
 """The mechanisms with advice, whose advice may be worked out from the population."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ...agents import Population
+from ...agents.checks import require_number
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
+from ...games.location.centres import best_point
+from ...games.location.points import BoundingBox, CoordinateMedian, PointRule
 from .kinds import Check, Family
 from .values import Place, keyed, spelling, typed
+
+_Rule = TypeVar("_Rule", bound=PointRule)
 
 
 class _Aim(NamedTuple):
@@ -29,13 +34,23 @@ def _advice(value: Any, where: Place) -> Any:
         return _AIMS.apply({"kind": "optimum"} | keyed(value, where), where)
     if isinstance(value, str) and spelling(value)[:1].isalpha():
         return _AIMS.apply(value, where)
-    return typed(value, float | str, where)
+    return typed(value, list[float] if isinstance(value, list) else float | str, where)
 
 
-def advice_for(mechanism: Advised, advice: Any, people: Population) -> Any:
-    """`advice` as a value: as given, or worked out from the true labels."""
+def advice_for(mechanism: Advised | PointRule, advice: Any, people: Population) -> Any:
+    """`advice` as a value: as given, or worked out from the true labels.
+
+    The best point is moved by the error along the first coordinate.
+    """
+    if isinstance(advice, list) and isinstance(mechanism, Advised):
+        raise ValueError(f"the advice must be a number, not the point {advice}")
     if not isinstance(advice, _Aim):
         return advice
+    if isinstance(mechanism, PointRule):
+        require_number(advice.error, "error", 0)
+        best = best_point(people.y.reshape(len(people.y), -1), mechanism.q or 1)
+        best[0] += -advice.error if advice.below else advice.error
+        return best
     return mechanism.advised(people.x, people.y, people.owner, *advice).advice
 
 
@@ -71,6 +86,26 @@ def lfa(people: Population, gamma: Any, advice: Any) -> Advised:
 def rca(people: Population, gamma: Any, advice: Any, labelings: Any = None) -> Advised:
     """RCA over all zeros and all ones, or two `labelings`."""
     return _advised(RCA(gamma, 0), advice, people, labelings)
+
+
+def coordinate_median(
+    people: Population, advice: Any = None, confidence: float = 0.0
+) -> CoordinateMedian:
+    """The coordinate median."""
+    return _fitting(
+        CoordinateMedian(advice_for(CoordinateMedian(), advice, people), confidence), people
+    )
+
+
+def bounding_box(people: Population, advice: Any) -> BoundingBox:
+    """The bounding box."""
+    return _fitting(BoundingBox(advice_for(BoundingBox(0), advice, people)), people)
+
+
+def _fitting(rule: _Rule, people: Population) -> _Rule:
+    """`rule`, once its advice is known to have the points' dimension."""
+    rule.fit(y=people.y[:1])
+    return rule
 
 
 ADVICE = Check(_advice)

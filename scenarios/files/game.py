@@ -7,7 +7,7 @@ from ... import games
 from ...games import Game, LinearMap, Regression
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
 from ...tables.amounts import lie_limit
-from .advice import ADVICE, cfa, lfa, rca
+from .advice import ADVICE, bounding_box, cfa, coordinate_median, lfa, rca
 from .kinds import Check, Family, built, checked_as, list_of
 from .values import Place, keyed, range_end, shown, spelling
 
@@ -98,10 +98,14 @@ def _bounds(value: Any, where: Place) -> Any:
         return None
     if not isinstance(value, list) or len(value) != 2:
         raise ValueError(f'{where} must be [lo, hi] or "default", not {shown(value)}')
-    return [
-        list(_ENDS.apply(end, where / k)) if isinstance(end, list) else range_end(end, where / k)
-        for k, end in enumerate(value)
-    ]
+    return _ends(value, where)
+
+
+def _ends(value: Any, where: Place) -> Any:
+    """An end of a range, or lists of them."""
+    if not isinstance(value, list):
+        return range_end(value, where)
+    return list(list_of(Check(_ends)).apply(value, where))
 
 
 REGULARIZERS = Family(
@@ -137,6 +141,11 @@ MECHANISMS: Family = Family(
         "by-item": _by_item,
         "resistant-line": games.ResistantLine,
         "impartial": _impartial,
+        "mean-point": games.MeanPoint,
+        "coordinate-median": coordinate_median,
+        "bounding-box": bounding_box,
+        "geometric-median": games.GeometricMedian,
+        "left-right-middle": games.LeftRightMiddle,
         "linear-map": LinearMap,
         "cfa": cfa,
         "lfa": lfa,

@@ -14,11 +14,17 @@ from ...sim.match import SEARCH_BUDGET, Match
 from ...sim.trace import TRACE_LIMIT
 from ...tables import Table
 from .game import GameSection
-from .kinds import Recipe, built, checked_as, list_of, recipe
+from .kinds import Check, Recipe, built, checked_as, list_of, recipe
 from .population import PopulationSection
 from .seeds import child_seed, replication_seed, short_seed
 from .timing import EVENTS, SCHEDULERS, Planned
-from .values import Place, keyed
+from .values import Place, keyed, range_end
+
+
+def _exponent(value: Any, where: Place) -> float:
+    if (q := range_end(value, where)) < 1:
+        raise ValueError(f"{where} must be at least 1, not {value!r}")
+    return q
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class PlaySection:
     tol: float | None = None
     q: float | None = None
     scheduler: Any = None
-    start: list[float] | None = None
+    start: list[float] | list[list[float]] | None = None
     max_rounds: int | None = None
     until_settled: bool = True
     max_seconds: float | None = None
@@ -39,16 +45,19 @@ class PlaySection:
     def check(cls, value: Any, where: Place) -> "PlaySection":
         """Check the table."""
         given = keyed(value, where)
-        play = cls(**recipe(cls, given, where, {"scheduler": SCHEDULERS}, "[play]").given)
+        play = cls(
+            **recipe(
+                cls, given, where, {"scheduler": SCHEDULERS, "q": Check(_exponent)}, "[play]"
+            ).given
+        )
         if play.method == "direct" and (idle := given.keys() - {"method", "tol", "q"}):
             raise ValueError(f'{where / min(idle)} would be ignored: method is "direct"')
         if play.max_rounds is not None:
             whole_number(play.max_rounds, str(where / "max_rounds"), 0)
         elif not play.until_settled:
             raise ValueError(f"{where / 'until_settled'} = false needs {where / 'max_rounds'}")
-        for key, least in (("q", 1), ("max_seconds", 0)):
-            if given.get(key) is not None:
-                require_number(given[key], str(where / key), least)
+        if play.max_seconds is not None:
+            require_number(play.max_seconds, str(where / "max_seconds"), 0)
         return play
 
     def built_scheduler(self, seed: int, people: Population) -> Any:
@@ -138,7 +147,8 @@ class Plan:
         if self.table:
             self.table.check(game)
         match = Match(game, people, self.play.tol, self.play.search_budget)
-        first = Stage(game, people, match.setting.checked(self.play.start, "play.start"))
+        start = match.setting.shaped(match.setting.checked(self.play.start, "play.start"))
+        first = Stage(match.game, people, start)
         return [first, *stages(self._events(seed), first)][-1]
 
     def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:

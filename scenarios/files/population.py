@@ -11,14 +11,14 @@ from ...games import Game
 from ...tables import Table, read_table
 from .. import worst_cases
 from ..grouped import grouped_regression, shared_items
-from ..synthetic import synthetic, synthetic_counts, synthetic_shares
+from ..synthetic import synthetic, synthetic_counts, synthetic_points, synthetic_shares
 from .behaviour import PREFERENCES, STRATEGIES
 from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
 from .values import Place, keyed, typed
 
 
 def _rows(
-    y: list[float],
+    y: list[float] | list[list[float]],
     x: list[float] | list[list[float]] | None = None,
     owner: list[str] | list[int] | None = None,
     item: list[str] | list[int] | None = None,
@@ -85,6 +85,7 @@ SOURCES = Family(
         "synthetic": synthetic,
         "shares": synthetic_shares,
         "counts": synthetic_counts,
+        "points": synthetic_points,
         "table": _table,
         "rows": _rows,
         "grouped": grouped_regression,

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ... import sim
+from ...games import BoundingBox, CoordinateMedian
 from ...games.advice.mechanisms import Advised
 from .advice import ADVICE, advice_for
 from .behaviour import STRATEGIES
@@ -44,7 +45,7 @@ def _change_game(
 
 
 def _change_advice(stage: sim.Stage, advice: Any, at: int | None = None) -> sim.ChangeAdvice:
-    if not isinstance(mechanism := stage.game.mechanism, Advised):
+    if not isinstance(mechanism := stage.game.mechanism, Advised | CoordinateMedian | BoundingBox):
         raise ValueError(f"{mechanism!r} takes no advice")
     return sim.ChangeAdvice(advice_for(mechanism, advice, stage.people), at=at)
 
@@ -83,7 +84,7 @@ EVENTS = Family(
         "game": Check(GameSection.check),
         "strategy": STRATEGIES,
         "agents": list[Hashable],
-        "by": float | list[float],
+        "by": float | list[float] | list[list[float]],
         "advice": ADVICE,
     },
 )

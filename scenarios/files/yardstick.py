@@ -3,10 +3,12 @@
 Each mechanism has a loss and a benchmark of its own, so their own ratios cannot be compared.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...agents import Population
 from ...games import Mechanism
 from ...games.location.item_values import EACH_ITEM
 from ...sim.match import Match
@@ -25,19 +27,23 @@ class _Own(NamedTuple):
     has_features: bool
     by_deviance: bool
     has_items: bool
+    points: bool
 
 
-def agents_loss(mechanism: Mechanism) -> str:
+def agents_loss(mechanism: Mechanism, people: Population) -> str:
     """The name of the loss that agents with no preference of their own minimise."""
+    if people.dimensions:
+        return risk_name(1, points=True)
     return risk_name(2 if mechanism.q in (2, None) else 1)
 
 
 def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list[Plan]:
     """The plans, with what they leave open of their scoring filled in alike.
 
-    The risk is the one that they share, or squared error. The benchmark is the one that they share,
-    or the best linear fit if any of them uses features, or the best constant. With `need_ratio`,
-    mechanisms that have no benchmark get one even if all are so.
+    The risk is the one that they share, or else squared error, or mean distance for points. The
+    benchmark is the one that they share, or the best linear fit if any of them uses features, or
+    the best constant. With `need_ratio`, mechanisms that have no benchmark get one even if all are
+    so.
     """
     owns = [_own(plan, seed) for plan in plans]
     known = [(plan, own) for plan, own in zip(plans, owns, strict=True) if own]
@@ -63,9 +69,14 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
     def scored(plan: Plan, own: _Own) -> Plan:
         if needs_benchmark(plan, own):
             plan = replace(plan, game=replace(plan.game, benchmark=benchmark))
-        if len(risks) > 1 and plan.play.q is None and own.risk_name != risk_name(2):
-            plan = replace(plan, play=replace(plan.play, q=2.0))
-        q = plan.play.q or 2.0
+        shared = 1.0 if own.points else 2.0
+        if (
+            len(risks) > 1
+            and plan.play.q is None
+            and own.risk_name != risk_name(shared, own.points)
+        ):
+            plan = replace(plan, play=replace(plan.play, q=shared))
+        q = plan.play.q if plan.play.q and plan.play.q < math.inf else 2.0
         return (
             replace(plan, loss_q=q) if losses_differ and own.agents_loss != risk_name(q) else plan
         )
@@ -76,12 +87,13 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
 def _own(plan: Plan, seed: int) -> _Own | None:
     game, people, _ = plan.rehearse(plan.seed(seed, 0))
     try:
-        risk, benchmark, *_ = yardstick(game, Match(game, people).setting, None)
+        match = Match(game, people)
+        risk, benchmark, *_ = yardstick(match.game, match.setting, None)
     except Exception:  # its runs will say why, each in its own row
         return None
-    items, loss = people.items is not None, agents_loss(game.mechanism)
-    features = not items and people.x.shape[1] > 0
-    return _Own(risk, benchmark, loss, features, game.mechanism.q is None, items)
+    items, loss = people.items is not None, agents_loss(game.mechanism, people)
+    features, points = not items and people.x.shape[1] > 0, bool(people.dimensions)
+    return _Own(risk, benchmark, loss, features, game.mechanism.q is None, items, points)
 
 
 def _ignores_features(own: _Own) -> bool:

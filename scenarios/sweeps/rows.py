@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents import Population, Preference
+from ...agents import Distance, Population, Preference
 from ...agents.strategy import declared, is_honest
 from ...games import Game
 from ...games.arrays import Array
@@ -96,12 +96,14 @@ def _change_in_costs(result: Profile, loss_q: float | None) -> tuple[Array, str]
 
 def costs_name(game: Game, people: Population, loss_q: float | None = None) -> str:
     """What the agents' costs are measured in."""
-    default = agents_loss(game.mechanism) if loss_q is None else risk_name(loss_q)
+    default = agents_loss(game.mechanism, people) if loss_q is None else risk_name(loss_q)
     names = {default if kind is None else _cost_name(kind) for kind in people.preferences.kinds}
     return " and ".join(sorted(names))
 
 
 def _cost_name(preference: object) -> str:
+    if type(preference) is Distance:
+        return risk_name(1, points=True)
     terms = preference.terms() if isinstance(preference, Preference) else None
     return type(preference).__name__ if terms is None else risk_name(terms[0])
 

@@ -177,3 +177,16 @@ def test_a_logistic_run_names_its_deviance_and_replays_its_curve(visit, tmp_path
     for curve in "honest", "fit":
         path = page.get_attribute(f"#stage path.{curve}", "d")
         assert (path.count("L"), "NaN" in path) == (120, False)
+
+
+def test_the_replay_of_points_keeps_distances(visit, tmp_path):
+    run = Scenario.load("meeting-point").run()
+    page = visit(write_run_page(run, tmp_path / "run.html"))
+    page.locator("#slider").fill(page.locator("#slider").get_attribute("max"))
+    truth, reports = (
+        np.array(re.findall(r"M([\d.]+),([\d.]+)", path.get_attribute("d")), float)
+        for path in (page.locator(f"#stage .{name}") for name in ("truth", "report"))
+    )
+    lies = (run.reports - run.people.y) * (1, -1)
+    unit = np.abs(reports - truth).max() / np.abs(lies).max()
+    assert reports - truth == pytest.approx(unit * lies, abs=0.01)

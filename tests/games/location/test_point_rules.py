@@ -23,6 +23,7 @@ from bestreply.games import (
     Lottery,
     LpRegression,
     MeanPoint,
+    TrimmedMean,
 )
 from bestreply.games.location import points as point_rules
 from bestreply.games.location.centres import best_point, risk_at
@@ -161,7 +162,9 @@ def test_points_that_coincide_have_the_ratio_1():
 
 def test_the_mean_and_a_users_rules_take_points():
     people = Population([(0, 0), (0, 0), (3, 4)])
-    assert evaluate(Game(LpRegression(2)), people).ratio == pytest.approx(1)
+    for mean in LpRegression(2), TrimmedMean(0):
+        assert evaluate(Game(mean), people).ratio == pytest.approx(1)
+    assert not evaluate(Game(TrimmedMean(1)), people).predictions.any()
     for rule in (
         lambda x, y: y.mean(axis=0),
         lambda x, y: np.tile(y.mean(axis=0), (len(x), 1)),
