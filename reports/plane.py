@@ -73,8 +73,8 @@ def draw_plane(result: Profile, ax: "Axes", title: str, most: int) -> None:
     entries: list[tuple[Any, str]] = []
 
     def mark(name: str, places: Array, marker: str, colour: str, **look: Any) -> None:
-        look = {"linestyle": "", "zorder": 3} | look
-        entries.append((ax.plot(*places.T, marker=marker, color=colour, **look)[0], name))
+        look.setdefault("linestyle", "")
+        entries.append((ax.plot(*places.T, marker=marker, color=colour, zorder=3, **look)[0], name))
 
     mark("truth", truth, "o", GREY, mew=0, **dots)
     mark("report", reports, "x", PINK, mew=1.2, **dots)
