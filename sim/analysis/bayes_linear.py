@@ -41,6 +41,11 @@ class LinearBayes:
             lo, hi = np.where(idle, types, lo), np.where(idle, types, hi)
         if isinstance(mechanism := private.game.mechanism, LinearMap):
             return linear_equilibrium(mechanism.matrix, types, self._chances, lo, hi)
+        if self._own.min() < 1e-3 / len(types):
+            # A faint row's prediction cannot stray far from 0, so most of its types go to a bound.
+            # Settle those here, since their wishes would drown the bounds in rounding.
+            reach = np.sqrt(self._own) * np.linalg.norm(np.maximum(-lo, hi).max(axis=1))
+            lo, hi = np.where(types > reach, hi, lo), np.where(types < -reach, lo, hi)
         # Measured from each agent's first type, the wishes keep their digits far from zero.
         origin, own = types[:, 0], np.where(idle, 1.0, self._own)
         responses = Responses((types - origin[:, None]) / own, self._chances, lo, hi)
@@ -134,8 +139,9 @@ def _least_squares_reports(
     assert rises is not None  # every ramp has a cap
     wanted = means(rises)
     s = predict(wanted) / own - wanted
-    # An error in z is magnified in s. So move s to where the reports have just the means wanted.
-    for _ in range(2):
-        slope = responses.slopes(s)
-        s += np.divide(responses.means(s) - wanted, slope, out=np.zeros(len(s)), where=slope > 0)
+    # An error in z is magnified in s. So move s towards where the reports have just the means
+    # wanted, but by no more than a gap may be: a rare type's report hardly shows in a mean.
+    rows, most = np.flatnonzero(slope := responses.slopes(s)), 0.1 * tol / own
+    excess = Responses(*(part[rows] for part in responses)).means(s[rows]) - wanted[rows]
+    s[rows] += np.clip(excess / slope[rows], -most[rows], most[rows])
     return responses.reports(s)

@@ -14,7 +14,7 @@ from ...games.linear import LinearBoard
 from ...games.mechanism import is_strategyproof
 from ..certificate import Certificate
 from ..console import printable
-from ..outcome import exponent, yardstick
+from ..outcome import exponent, risk_words, yardstick
 from . import bayes_search as search
 from .bayes_linear import LinearBayes
 from .bayes_search import Profiles, require_found
@@ -78,7 +78,7 @@ class BayesNash:
             "prior": private.prior.shape_text,
             "bounds": bounds_words(game, private.by_type).line,
             "certificate": f"{sampled}{self.certificate}",
-            "risk": f"{risk} (expected mean {name}); {honest} if all honest",
+            "risk": f"{risk} (expected {risk_words(name)}); {honest} if all honest",
         }
         if self.ratio is not None:
             ratio = self._figure(self.ratio, self.ratio_error)

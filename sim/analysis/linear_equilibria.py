@@ -81,7 +81,8 @@ def linear_equilibria(game: Game, people: Population) -> LinearEquilibria:
     match = Match(game, people)
     if (matrix := matrix_of(match)) is None:
         raise ValueError(f"linear_equilibria needs a LinearMap, not {game.mechanism!r}")
-    if not (match.all_basic and (match.players.strategic | match.players.honest).all()):
+    others = ~(match.players.strategic | match.players.honest)
+    if people.dimensions or not match.all_basic or others.any():
         raise ValueError(
             "linear_equilibria needs agents who are honest, or else hold one row, report any number"
             " within bounds, lie for free and act alone"

@@ -115,7 +115,7 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
         <Stability: local rate 0.25, largest step 1.33333>
     """
     match = Match(game, people)
-    if not match.all_basic:
+    if people.dimensions or not match.all_basic:
         raise ValueError(
             "stability needs strategic agents who each hold one row, report any number within"
             " bounds, lie for free and act alone. Measure another game's rate by play: run.rate"
@@ -143,13 +143,18 @@ def predicted_rate(match: Match, start: Array, end: Array, together: bool) -> fl
     None unless every strategic agent best-responds or, if together, takes the same damped step, and
     play ends with the same rows at their bounds as the equilibrium that it is near.
     """
-    game, people, setting = match.game, match.people, match.setting
+    game, people, setting = match.game, match.population, match.setting
     steps = {
         1.0 if is_best_responder(way) else way.step if type(way) is Damped else None
         for way in people.strategies.kinds
         if not is_honest(way)
     }
-    if len(steps) != 1 or (step := steps.pop()) is None or not (together or step == 1):
+    if (
+        people.dimensions
+        or len(steps) != 1
+        or (step := steps.pop()) is None
+        or not (together or step == 1)
+    ):
         return None
     try:
         arrived = matrix_of(match) is not None and certificate_of(Match(game, people), end).holds

@@ -110,6 +110,18 @@ def test_a_crowd(unit, origin, alike):
     assert np.abs(np.clip(reports + types - expected, 0, 1) - reports).max() < 1e-8
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_rare_types_faint_rows_and_wide_bounds(seed):
+    rng, room = np.random.default_rng(seed), [0, 100, 1e5][seed % 3]
+    types, chances = rng.random((40, 3)), rng.dirichlet([0.05] * 3, 40)
+    x = rng.standard_normal(40) * 10.0 ** rng.integers(-12, 1, 40)
+    game = Game(LpRegression(fit_intercept=False), (-room, 1 + room))
+    reports = bayes_nash(game, Prior(types, chances, x)).reports
+    matrix, means = np.outer(x, x) / (x @ x), (chances * reports).sum(axis=1)
+    expected = (matrix @ means)[:, None] + matrix.diagonal()[:, None] * (reports - means[:, None])
+    assert np.abs(np.clip(types - expected, -room - reports, 1 + room - reports)).max() < 1e-8
+
+
 def test_a_search_over_listed_profiles_finds_the_exact_answer():
     case = CASES[0]
     found = bayes_nash(Game(mean_rule, (0, 1), benchmark="constant"), prior_of(case))
@@ -146,7 +158,6 @@ def test_a_sample_gives_an_estimate_within_its_errors():
     assert abs(found.risk - case["risk"]) < 3 * found.risk_error < 0.2 * case["risk"]
     assert abs(found.ratio - case["risk"] / case["optimal_risk"]) < 3 * found.ratio_error < 0.3
     assert (np.abs(found.reports - case["reports"]) <= 4 * found.reports_error + 1e-4).all()
-    assert bayes_nash(game, prior_of(case), profiles=32).risk == found.risk
 
 
 def test_a_strategyproof_rule_gets_the_truth():
@@ -156,6 +167,8 @@ def test_a_strategyproof_rule_gets_the_truth():
     assert found.certificate.exact
     assert found.estimate
     assert found.risk == found.honest_risk
+    again, other = (bayes_nash(Game(LpRegression(1)), prior, profiles=32, seed=s) for s in (0, 1))
+    assert found.risk == again.risk != other.risk
     lottery = bayes_nash(Game(RCA(gamma=1, advice=1)), Prior([[0, 1]] * 2))
     assert (lottery.risk, lottery.optimal_risk) == pytest.approx((0.25, 0.25))
 
