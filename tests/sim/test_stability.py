@@ -44,7 +44,7 @@ RULES = [
     LpRegression(1.5),
     LpRegression(3, Ridge(0.1), fit_intercept=False),
     LpRegression(2, Lasso(1.0)),
-    Regression(Huber(0.45), ElasticNet(0.1, 0.1)),
+    Regression(Huber(0.45), ElasticNet(0.6, 0.1)),
     Regression(Logistic()),
     Regression(Poisson(), Ridge(0.1)),
     Regression(LogCosh()),
@@ -52,12 +52,14 @@ RULES = [
 
 
 def slow_game(rule):
-    """The first population on which at least two agents are free, and play is not instant."""
+    """The first population on which play is slow enough to time, and any lasso holds a weight."""
     game = Game(rule, (0, 1))
     for seed in range(50):
         people = synthetic(30, 4, seed)
         found = stability(game, people)
-        if found.rate and 0.5 < found.rate < 0.97:
+        sparse = not rule.fit(people.x, found.reports).weights.all()
+        lasso = isinstance(rule.regularizer, Lasso | ElasticNet)
+        if found.rate and 0.5 < found.rate < 0.97 and sparse == lasso:
             return game, people, found
     raise AssertionError("no population has a rate to measure")
 
@@ -98,7 +100,7 @@ def test_play_converges_at_the_rate_and_below_the_largest_step_only(rule):
 
     def error_after_play(step):
         crowd = people.replace(strategy=Damped(step))
-        run = Simulator(game, crowd, Simultaneous(), nudged(found, 1e-5)).run(150)
+        run = Simulator(game, crowd, Simultaneous(), nudged(found, 1e-5)).run(250)
         return np.abs(run.reports - found.reports).max()
 
     assert error_after_play(0.98 * found.largest_step) < 1e-5

@@ -100,7 +100,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, encoding, message)
             {"population": {"mix": [{"kind": "honest", "share": 1}], "strategic": 0}},
             "population.strategic would be ignored",
         ),
-        ({"population": {"strategy": {"kind": "damped", "step": 2}}}, "population.strategy: step"),
+        ({"population": {"strategy": {"kind": "damped", "step": 3}}}, "population.strategy: step"),
         ({"population": 5}, "population must be a table"),
         ({"game": {"mechanism": "lpp"}}, "Did you mean lp?"),
         ({"game": {"mechanism": 2}}, "must name a mechanism"),
@@ -375,11 +375,11 @@ mix = [{ kind = "damped", share = 1 }]
 regularizer = "ridge"
 [sweep]
 game.regularizer.l2 = [1, 2]
-"population.mix.0.step" = [0.25, 1]
+"population.mix.0.step" = [0.25, 1.5]
 """
-    run = load(tmp_path, text).run({"game.regularizer.l2": 2, "population.mix.0.step": "0.25"})
+    run = load(tmp_path, text).run({"game.regularizer.l2": 2, "population.mix.0.step": "1.5"})
     assert run.game.mechanism.regularizer == games.Ridge(2)
-    assert run.people.strategies[0] == agents.Damped(0.25)
+    assert run.people.strategies[0] == agents.Damped(1.5)
 
 
 def test_a_scenario_does_not_follow_later_changes_to_its_arguments():
