@@ -61,7 +61,7 @@ def main():
     for name, people, replications, bare in (
         ("12 agents, every deal", synthetic(12, 2), 1, bare_list),
         ("20 agents, every mix", partial(synthetic, 20, 2), 200, bare_sample),
-        ("1,000 agents, a grid", partial(synthetic, 1000, 5), 20, bare_sample),
+        ("300 agents, a grid", partial(synthetic, 300, 2), 20, bare_sample),
     ):
         runs = evolved(people, replications).runs
         pairs = [
