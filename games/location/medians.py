@@ -9,15 +9,17 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Mask, finite, frozen, training_data
 from ..board import Board, NoFit
+from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
 from ..models import LinearModel
 from ..regression.penalties import number
 from ..setting import Setting
-from ..truthful import TruthfulBoard, peak_reports, strategyproof, strategyproof_by_item
+from ..truthful import peak_reports, strategyproof, strategyproof_by_item
 from .item_values import ItemValues, items_of, least_constant_risk, model_of
 from .middle import Middle
 from .panel_board import PanelBoard
+from .points import CoordinateMedian
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -64,18 +66,16 @@ class GeneralizedMedian(Mechanism):
     ) -> ItemValues | LinearModel:
         """A value for each item if `x` is that of a population with items, or else a constant."""
         marks = training_data(x, y)[1]
-        middle = self._middle(items := Items(x, len(marks)))
-        return model_of(middle.values(marks) if items.named else self._predict(marks)[:1], items)
+        items = Items(x, len(marks))
+        return model_of(self._middle(items).values(marks), items)
 
     def board(self, setting: Setting, reports: Array) -> Board:
         middle = setting.remember((self, "middle"), lambda: self._middle(items_of(setting)))
-        if setting.row_each and setting.single_peaked and not middle.items.named:
-            return TruthfulBoard(self, setting, reports, self._predict)
         return PanelBoard(self, setting, reports, middle, elicits_peaks=True)
 
-    def _predict(self, reports: Array) -> Array:
-        votes = np.concatenate([reports, self.phantoms])
-        return np.full(len(reports), np.partition(votes, len(votes) // 2)[len(votes) // 2])
+    def on_points(self) -> Mechanism | None:
+        plain = keeps(self, GeneralizedMedian, "fit", "_middle") and not len(self.phantoms)
+        return CoordinateMedian() if plain else super().on_points()
 
     def least_risk(self, setting: Setting, q: float) -> float:
         return least_constant_risk(setting, q)

@@ -38,7 +38,10 @@ class Middle:
 
     def summary(self, reports: Array) -> Array:
         """A row for each item, with the columns named above."""
-        marks = np.append(self.ranked(reports)[0], 0.0)
+        if len(self.counts) == 1:  # the rows of the marks are not needed, and would be slow to find
+            marks = np.append(np.sort(np.append(reports, self._phantoms)), 0.0)
+        else:
+            marks = np.append(self.ranked(reports)[0], 0.0)
         start, first, top, end = self.zones.T
         with np.errstate(invalid="ignore"):  # the sums between the kept marks are not used
             totals = np.add.reduceat(marks, self.zones[:, 1:3].ravel())[::2]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import ALL, Array, Indices, Rows, Values
-from ..board import NATIVE_TOL, Board, Prospect, Reply, report_gap
+from ..board import NATIVE_TOL, Board, Moves, Prospect, Reply, report_gap
 from ..costs import CostTerms, best_report
 from ..mechanism import Mechanism
 from ..setting import Setting
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .tournament import Tournament
 
 _HALVINGS = 64
+_MOST_TURNS = 200_000
 
 
 class PanelBoard(Board):
@@ -30,7 +31,7 @@ class PanelBoard(Board):
     """
 
     tol = NATIVE_TOL
-    move_work = 50_000.0
+    move_work = 500.0
 
     def __init__(
         self,
@@ -51,12 +52,33 @@ class PanelBoard(Board):
         self._trees: Tournament | None = None
 
     def move(self, rows: Rows, report: Values) -> None:
-        from .tournament import change, tournament  # only play needs Numba
+        from .tournament import change
+
+        trees, moved = self._tournament(), self._numbers(rows)
+        self.reports[rows] = report
+        change(trees, self._summary, self._item[moved], moved, self.reports[moved])
+
+    def _tournament(self) -> "Tournament":
+        from .tournament import tournament  # only play needs Numba
 
         self._trees = self._trees or tournament(self._middle, self.reports)
-        self.reports[rows] = report
-        moved = self._numbers(rows)
-        change(self._trees, self._summary, self._item[moved], moved, self.reports[moved])
+        return self._trees
+
+    def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
+        """The rest of this pass. No move overshoots a peak, so lone moves cannot cycle."""
+        rows = order[first % len(order) :][: min(last - first, _MOST_TURNS)]
+        if self._trees is None and not (self.gaps(rows) > tol).any():
+            return Moves(first + len(rows), rows[:0], np.empty(0))
+        from .tournament import take_turns
+
+        setting, state = self.setting, (self._tournament(), self._summary, self._item[rows], rows)
+        wants = setting.peaks[rows], setting.lo[rows], setting.hi[rows]
+        tol = max(tol, setting.rounding / 2)
+        before, made = take_turns(*state, *wants, tol, self._elicits_peaks)
+        steps = np.abs(made - before)
+        turns = np.flatnonzero(steps)
+        self.reports[rows] = made
+        return Moves(first + len(rows), first + turns, made[turns], stride=float(steps.max()))
 
     def _numbers(self, rows: Rows) -> Indices:
         every = isinstance(rows, slice)

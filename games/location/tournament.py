@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Indices
-from ..compiled import compiled, inlined
+from ..compiled import compiled, inlined, report_gap
 from .middle import ABOVE, BELOW, FIRST, LAST, TOTAL, Middle
 
 
@@ -78,27 +78,60 @@ def _put(trees: Tournament, item: int, place: int, row: int, mark: float) -> Non
 
 
 @compiled
+def _change(trees: Tournament, summary: Array, item: int, row: int, mark: float) -> None:
+    marks, zones = trees.marks, trees.zones[item]
+    if marks[trees.places[row]] == mark:
+        return
+    _put(trees, item, trees.places[row], row, mark)
+    for zone in (0, 1, 0):
+        if zones[zone] < zones[zone + 1] < zones[zone + 2]:
+            a, b = trees.most[2 * zones[zone] + 1], trees.least[2 * zones[zone + 1] + 1]
+            if marks[a] > marks[b]:
+                risen, higher = trees.rows[a], marks[a]
+                _put(trees, item, a, trees.rows[b], marks[b])
+                _put(trees, item, b, risen, higher)
+    if zones[0] < zones[1]:
+        summary[item, BELOW] = marks[trees.most[2 * zones[0] + 1]]
+    if zones[2] < zones[3]:
+        summary[item, ABOVE] = marks[trees.least[2 * zones[2] + 1]]
+    root = 2 * zones[1] + 1
+    summary[item, FIRST], summary[item, LAST] = marks[trees.least[root]], marks[trees.most[root]]
+    summary[item, TOTAL] = trees.sums[root]
+
+
+@compiled
 def change(trees: Tournament, summary: Array, items: Indices, rows: Indices, marks: Array) -> None:
     """Give `rows` new `marks`, and bring the `summary` of their `items` up to date."""
-    ranked = trees.marks
     for k in range(len(rows)):
-        item, row = items[k], rows[k]
-        if ranked[trees.places[row]] == marks[k]:
-            continue
-        _put(trees, item, trees.places[row], row, marks[k])
-        zones = trees.zones[item]
-        for zone in (0, 1, 0):
-            if zones[zone] < zones[zone + 1] < zones[zone + 2]:
-                a, b = trees.most[2 * zones[zone] + 1], trees.least[2 * zones[zone + 1] + 1]
-                if ranked[a] > ranked[b]:
-                    risen, mark = trees.rows[a], ranked[a]
-                    _put(trees, item, a, trees.rows[b], ranked[b])
-                    _put(trees, item, b, risen, mark)
-        if zones[0] < zones[1]:
-            summary[item, BELOW] = ranked[trees.most[2 * zones[0] + 1]]
-        if zones[2] < zones[3]:
-            summary[item, ABOVE] = ranked[trees.least[2 * zones[2] + 1]]
-        root = 2 * zones[1] + 1
-        summary[item, FIRST] = ranked[trees.least[root]]
-        summary[item, LAST] = ranked[trees.most[root]]
-        summary[item, TOTAL] = trees.sums[root]
+        _change(trees, summary, items[k], rows[k], marks[k])
+
+
+@compiled
+def take_turns(
+    trees: Tournament, summary: Array, items: Indices, rows: Indices,
+    peaks: Array, lo: Array, hi: Array, tol: float, elicits_peaks: bool,
+) -> tuple[Array, Array]:  # fmt: skip
+    """`rows` best-respond in order, as in `PanelBoard.aim`. Returns the marks before and after.
+
+    The other arrays have an entry for each turn.
+    """
+    before, after = np.empty(len(rows)), np.empty(len(rows))
+    for k in range(len(rows)):
+        item, mark = summary[items[k]], trees.marks[trees.places[rows[k]]]
+        before[k] = mark
+        a = item[FIRST] if mark <= item[BELOW] else item[BELOW]
+        b = item[LAST] if mark >= item[ABOVE] else item[ABOVE]
+        now, least, most = _clip(mark, a, b), _clip(lo[k], a, b), _clip(hi[k], a, b)
+        kept = trees.zones[items[k], 2] - trees.zones[items[k], 1]
+        pull = peaks[k] - item[TOTAL] / kept
+        if report_gap(pull, now, least, most) > tol:
+            nearest = _clip(now + kept * pull, least, most)
+            mark = _clip(peaks[k], lo[k], hi[k]) if elicits_peaks else nearest
+            _change(trees, summary, items[k], rows[k], mark)
+        after[k] = mark
+    return before, after
+
+
+@inlined
+def _clip(value: float, least: float, most: float) -> float:
+    return min(max(value, least), most)

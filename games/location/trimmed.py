@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, training_data
 from ..board import Board, NoFit
+from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
 from ..models import LinearModel
@@ -69,9 +70,9 @@ class TrimmedMean(Mechanism):
         middle = setting.remember(("trimmed", self.trim), lambda: self._middle(items_of(setting)))
         return PanelBoard(self, setting, reports, middle)
 
-    def on_points(self) -> Mechanism:
-        """It trims each coordinate."""
-        return MeanPoint(self.trim)
+    def on_points(self) -> Mechanism | None:
+        plain = keeps(self, TrimmedMean, "fit", "_middle") and not self.trim
+        return MeanPoint() if plain else super().on_points()
 
     def least_risk(self, setting: Setting, q: float) -> float:
         return least_constant_risk(setting, q)

@@ -9,7 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
-from bestreply.agents import Absolute, Asymmetric, Coalition, Honest, Population, Squared
+from bestreply.agents import (
+    Absolute,
+    Asymmetric,
+    BestResponse,
+    Coalition,
+    Honest,
+    Population,
+    Squared,
+)
 from bestreply.games import (
     ERM,
     LFA,
@@ -22,9 +30,10 @@ from bestreply.games import (
     NoFit,
     ResistantLine,
     TrimmedMean,
+    facility_equilibrium,
 )
 from bestreply.scenarios import read_table
-from bestreply.sim import Simulator, certify, equilibrium, evaluate, find_manipulation
+from bestreply.sim import Simulator, Turns, certify, evaluate, find_manipulation
 
 SEEDS = st.integers(0, 2**32)
 RULES = [TrimmedMean(0), TrimmedMean(1), TrimmedMean(2)]
@@ -122,11 +131,25 @@ def test_no_mark_on_a_grid_beats_the_best_response(rule, seed, preference, finit
 def test_two_marks_on_one_item_are_solved_together(rule, seed, preference, coalition):
     rng = np.random.default_rng(seed)
     owner = np.arange(7) if coalition else [0, 0, 1, 2, 3, 4, 5]
-    people = Population(marks(rng, 7), owner=owner, preference=preference, item=[0] * 7)
+    people = Population(marks(rng, 7), owner=owner, preference=preference)
     best = best_move(Game(rule, (0, 1)), people, marks(rng, 7), (0, 1) if coalition else (0,))
     least = cost(rule, people, best, [0, 1]).sum()
     for pair in itertools.combinations_with_replacement(np.linspace(0, 1, 11), 2):
         assert least <= cost(rule, people, np.append(pair, best[2:]), [0, 1]).sum() + 1e-8
+
+
+@pytest.mark.parametrize("rule", RULES, ids=repr)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_kernel_moves_as_the_plain_loop_does(rule, seed):
+    rng = np.random.default_rng(seed)
+    people = Population(marks(rng, 18), item=np.arange(18) % 2, preference=Squared(shift=0.1))
+    given = {"scheduler": lambda _: [Turns([*range(18), 3, 0, 3])], "start": marks(rng, 18)}
+    fast, plain = (
+        Simulator(Game(rule, (0, 1)), people.replace(strategy=way), **given).run(max_rounds=5)
+        for way in (BestResponse(), lambda view: view.best_response())
+    )
+    assert fast.moves == plain.moves > 0
+    assert fast.trace.to_numpy(float) == pytest.approx(plain.trace.to_numpy(float), abs=1e-12)
 
 
 def test_ties_leave_several_equilibria():
@@ -147,20 +170,20 @@ def test_of_equally_good_marks_the_nearest_is_taken_and_only_where_it_helps():
     assert best[[0, 5]].tolist() == [9, 9]
 
 
-def test_the_mean_of_each_item_plays_as_least_squares_does_on_that_item():
+def test_the_mean_of_each_item_settles_at_the_median_of_its_peaks_and_phantoms():
     people = panel(np.random.default_rng(3))
+    people = people.replace(y=people.y.round(1))
     run = Simulator(Game(TrimmedMean(0), (0, 1)), people).run()
-    for item in range(3):
-        rows = people.x[:, 0] == item
-        alone = equilibrium(Game(LpRegression(), (0, 1)), Population(people.y[rows]))
-        assert run.outcome.predictions[rows] == pytest.approx(alone.outcome.predictions, abs=1e-7)
+    for rows in (people.x[:, 0] == item for item in range(3)):
+        expected = facility_equilibrium(people.y[rows])
+        assert run.outcome.predictions[rows] == pytest.approx(expected, abs=1e-7)
 
 
-def test_ten_thousand_agents_with_huge_labels_settle_where_least_squares_does():
+def test_ten_thousand_agents_with_huge_labels_settle_where_the_formula_says():
     people = Population(1e9 + np.random.default_rng(0).integers(0, 4, 10_000))
     run = Simulator(Game(TrimmedMean(0)), people).run()
     assert run.status == "equilibrium"
-    expected = equilibrium(Game(LpRegression()), people).model.intercept
+    expected = facility_equilibrium(people.y, bounds=(1e9, 1e9 + 3))
     assert run.model.intercept == pytest.approx(expected, abs=1e-4)
 
 
@@ -176,6 +199,12 @@ def test_the_benchmark_is_the_best_constant_for_each_item(q):
         outcome = evaluate(game, people, q=q)
         assert outcome.benchmark == "constant for each item"
         assert outcome.optimal_risk == pytest.approx(least, rel=1e-9)
+
+
+def test_on_points_they_are_the_mean_and_the_coordinate_median():
+    people = Population([[0, 9], [1, 0], [8, 3]])
+    assert evaluate(Game(TrimmedMean(0)), people).predictions[0].tolist() == [3, 4]
+    assert evaluate(Game(GeneralizedMedian()), people).predictions[0].tolist() == [1, 3]
 
 
 def test_features_are_not_items():
@@ -196,8 +225,8 @@ def test_items_survive_copies_and_reach_a_users_function():
 
 def test_any_rule_can_be_applied_by_item():
     people = panel(np.random.default_rng(2))
-    for rule, same in ((LpRegression(1), RULES[3]), (lambda x, y: y.mean(), RULES[0])):
-        found, expected = (evaluate(Game(each), people) for each in (ByItem(rule), same))
+    for rule, same in ((ERM(), RULES[3]), (LpRegression(), RULES[0])):
+        found, expected = (evaluate(Game(each), people, q=2) for each in (ByItem(rule), same))
         assert found.predictions == pytest.approx(expected.predictions, abs=1e-9)
         assert found.ratio == pytest.approx(expected.ratio)
     votes = Population([1, 1, 0, 0, 0, 0, 1], item=list("aaabbbb"))
