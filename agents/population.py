@@ -282,7 +282,8 @@ class Population:
         """Its size, in words."""
         if self.dimensions:
             return f"{counted(len(self), 'agent')} with {self._holding}"
-        sizes = (len(self), "agent"), (len(self.y), "row"), (self.x.shape[1], "feature")
+        about = (self.x.shape[1], "feature") if self.items is None else (len(self.items), "item")
+        sizes = (len(self), "agent"), (len(self.y), "row"), about
         return ", ".join(counted(*size) for size in sizes)
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..games import LinkedModel
+from ..games import Impartial, LinkedModel
 from ..games.arrays import Array
 from ..sim import Played, Status
 from ..sim.profile import Profile
@@ -87,6 +87,12 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
         len(kept), len(truth), things
     )
     line = width == 1 or shared or not (np.ptp(result.outcome.predictions) or np.ptp(honest))
+    honest_line = line or not ranked
+    if isinstance(result.game.mechanism, Impartial):
+        notes.append("There is no one fit: each agent's rows are predicted from the others'.")
+        line, honest_line = False, width > 1 and not ranked
+    if shared:  # a line would join items that have nothing to do with each other
+        line = honest_line = False
     across = across[order]
     curved = width == 1 and isinstance(result.model, LinkedModel)
     return Layout(
@@ -94,7 +100,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
         name,
         lambda v: pooled(v)[kept[order]],
         notes,
-        line or not ranked,
+        honest_line,
         line,
         ranked,
         np.linspace(across[0], across[-1], _CURVE_POINTS) if curved else across,

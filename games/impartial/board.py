@@ -1,14 +1,17 @@
 """An impartial rule in play: no lone move changes the mover's predictions."""
 
+from typing import cast
+
 import numpy as np
 
-from ..arrays import ALL, Array, Rows, Values
+from ..arrays import ALL, Array, Indices, Rows, Values
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
 from ..mechanism import Mechanism
 from ..models import possible_models
 from ..setting import Setting
 from .folds import Folds
+from .model import ImpartialModel
 
 
 class ImpartialBoard(Board):
@@ -27,8 +30,8 @@ class ImpartialBoard(Board):
         return False
 
     def refit(self, reports: Array) -> Prospect:
-        models = possible_models(self._folds.fit(reports))
-        return [(chance, model.predict(self.setting.x)) for chance, model in models]
+        models = possible_models(self._folds.fit(self.setting.shaped(reports)))
+        return [(chance, cast(ImpartialModel, model).predict().ravel()) for chance, model in models]
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
         alone = report is None or not np.ptp(self.setting.owner[rows])
@@ -39,6 +42,14 @@ class ImpartialBoard(Board):
 
     def aim(self, row: int) -> float | None:
         return None
+
+    def nearest_reply(self, agent: int) -> Reply:
+        """An agent with a point stays too."""
+        return Reply(self.setting.shaped(self.reports)[agent].copy(), gap=0.0)
+
+    def nearest_replies(self, agents: Indices) -> tuple[Array, Array]:
+        """The same for many."""
+        return self.setting.shaped(self.reports)[agents], np.zeros(len(agents))
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         report = self.setting.y[rows] if terms.lie_cost else self.reports[rows]

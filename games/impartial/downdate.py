@@ -4,27 +4,14 @@ In a basis Q with QᵀQ + penalty = I, the fit without the agent whose rows are 
 (I − QₐᵀQₐ)⁻¹ bₐ, where bₐ sums Qᵢᵀrᵢ over the other agents' rows.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..advice.groups import Groups
 from ..arrays import Array, Indices
+from ..regression.basis import Basis
 
 #: Taking an agent of leverage h out of I magnifies rounding error by 1/(1 − h).
 _MOST_LEVERAGE = 0.9
-
-
-class _Batch(NamedTuple):
-    """Agents with equally many rows: `rows` is agents × rows, and `q` is agents × rows × rank.
-
-    `left` is I − QₐᵀQₐ for each, or I − QₐQₐᵀ if that is the smaller.
-    """
-
-    agents: Indices
-    rows: Indices
-    q: Array
-    left: Array
 
 
 class Downdate:
@@ -34,36 +21,52 @@ class Downdate:
     sum to the rank, so they are about that many at most.
     """
 
-    def __init__(self, q: Array, groups: Groups) -> None:
-        self._shape = len(groups), q.shape[1]
-        self._batches: list[_Batch] = []
-        by_size, heavy = np.argsort(groups.sizes, kind="stable"), []
-        for agents in np.split(by_size, np.flatnonzero(np.diff(groups.sizes[by_size])) + 1):
-            size = groups.sizes[agents[0]]
+    def __init__(self, basis: Basis, groups: Groups) -> None:
+        from .kernel import grams
+
+        self._q = q = np.ascontiguousarray(basis.q)
+        self._groups, self._intercept, sizes = groups, basis.intercept, groups.sizes
+        tall = sizes >= q.shape[1]
+        self._tall = np.flatnonzero(tall)
+        slots = np.where(tall, tall.cumsum() - 1, -1)
+        #: I − QₐᵀQₐ for the agents with many rows.
+        self._left, heavy = _left_over(grams(q, groups.owner, slots, len(self._tall)))
+        found = [self._tall[heavy]]
+        #: For the others, by their number of rows: those rows, and the smaller matrix I − QₐQₐᵀ.
+        self._short: list[tuple[Indices, Array]] = []
+        for size in np.unique(sizes[~tall]):
+            agents = np.flatnonzero(sizes == size)
             rows = groups.order[groups.starts[agents, None] + np.arange(size)]
             own = q.take(rows, axis=0)
-            gram = own @ own.mT if size < q.shape[1] else own.mT @ own
-            doubtful = np.flatnonzero(np.trace(gram, axis1=1, axis2=2) > _MOST_LEVERAGE)
-            leverage = np.linalg.eigvalsh(gram[doubtful]).max(axis=1, initial=0.0)
-            unsafe = doubtful[leverage > _MOST_LEVERAGE]
-            heavy.append(agents[unsafe])
-            gram[unsafe] = 0.0
-            self._batches.append(_Batch(agents, rows, own, np.eye(gram.shape[1]) - gram))
-        self.heavy: Indices = np.sort(np.concatenate(heavy))
+            left, heavy = _left_over(own @ own.mT)
+            self._short.append((rows, left))
+            found.append(agents[heavy])
+        self.heavy: Indices = np.sort(np.concatenate(found))
 
     def predict(self, reports: Array) -> Array:
         """The prediction on every row. Those of the `heavy` agents mean nothing."""
-        parts = np.empty(self._shape)
-        for batch in self._batches:
-            parts[batch.agents] = (reports.take(batch.rows)[:, None] @ batch.q)[:, 0]
-        others, predictions = _sums_of_others(parts), np.empty(len(reports))
-        for agents, rows, q, left in self._batches:
-            total = others[agents, :, None]
-            if q.shape[1] < q.shape[2]:
-                predictions[rows] = np.linalg.solve(left, q @ total)[..., 0]
-            else:
-                predictions[rows] = (q @ np.linalg.solve(left, total))[..., 0]
+        from .kernel import moments
+
+        q, owner, agents = self._q, self._groups.owner, len(self._groups)
+        # Reports are measured from one of them, which for the first agent must be another's.
+        origin, second = self._intercept * reports[[0, (owner != 0).argmax()]]
+        fits = _sums_of_others(moments(q, owner, agents, reports, origin))
+        fits[0] = moments(q, owner, agents, reports, second)[1:].sum(axis=0)
+        fits[self._tall] = np.linalg.solve(self._left, fits[self._tall, :, None])[..., 0]
+        predictions: Array = np.einsum("ij,ij->i", q, fits.take(owner, axis=0))
+        for rows, left in self._short:
+            predictions[rows] = np.linalg.solve(left, predictions[rows, None])[..., 0]
+        predictions += np.where(owner, origin, second)
         return predictions
+
+
+def _left_over(grams: Array) -> tuple[Array, Indices]:
+    """I less each of `grams`, and which of them leave too little. For those it is just I."""
+    doubtful = np.flatnonzero(np.trace(grams, axis1=1, axis2=2) > _MOST_LEVERAGE)
+    leverages = np.linalg.eigvalsh(grams[doubtful]).max(axis=1, initial=0.0)
+    heavy = doubtful[leverages > _MOST_LEVERAGE]
+    grams[heavy] = 0.0
+    return np.eye(grams.shape[1]) - grams, heavy
 
 
 def _sums_of_others(parts: Array) -> Array:

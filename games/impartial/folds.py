@@ -41,16 +41,16 @@ class Folds:
         weights = elastic_weights(rule.regularizer if x.shape[1] else None)
         native = keeps(rule, Regression, "fit", "_solver") and rule.solver == "auto"
         if native and rule.loss.code() == (POWER, 2) and weights and not weights[0]:
-            self.downdate = Downdate(basis(x, rule.fit_intercept, weights[1]).q, groups)
+            self.downdate = Downdate(basis(x, rule.fit_intercept, weights[1]), groups)
             self._refitted = suspects = self.downdate.heavy
         elif weights == (0, 0):
-            suspects = Downdate(basis(x, rule.fit_intercept).q, groups).heavy
+            suspects = Downdate(basis(x, rule.fit_intercept), groups).heavy
         for agent in suspects.tolist() if weights == (0, 0) else ():
             self._refuse_own_feature(agent, rule.fit_intercept)
 
     def fit(self, reports: Array) -> Model:
         """An `ImpartialModel`, or a lottery over them if the rule draws lots."""
-        known = self.downdate.predict(reports) if self.downdate else np.empty(len(reports))
+        known = self.downdate.predict(reports) if self.downdate else np.empty(reports.shape)
         agents, lookup = self._refitted.tolist(), _Lookup(self, reports.copy())
         rows = [self._groups.rows(agent) for agent in agents]
 
@@ -71,26 +71,26 @@ class Folds:
         rows = self._groups.rows(agent)
         try:
             models = possible_models(self.without(agent, reports))
-            return [(p, self._predict(model, rows)) for p, model in models]
+            return [(p, self._predict(model, rows, reports[rows].shape)) for p, model in models]
         except NoFit as error:
             message = f"Impartial has no fit without the agent of row {rows[0]}: {error}"
             raise NoFit(message, rows.tolist(), error.columns) from error
 
-    def _predict(self, model: Model, rows: Indices) -> Array:
+    def _predict(self, model: Model, rows: Indices, shape: tuple[int, ...]) -> Array:
         if isinstance(model, FixedPredictions) and model.values.ndim:
             raise ValueError(
                 f"Impartial must predict rows that were left out, but {self._rule!r} returns"
                 " predictions only for the rows it is given: return a model with predict(x)"
             )
-        predictions = np.ravel(model.predict(self._x[rows])).astype(float)
-        if len(predictions) != len(rows):
+        predictions = np.array(model.predict(self._x[rows]), dtype=float)
+        if predictions.size != np.prod(shape):
             raise ValueError(
-                f"{self._rule!r} made {len(predictions)} predictions for {len(rows)} rows, so"
+                f"{self._rule!r} made {predictions.size} predictions for {len(rows)} rows, so"
                 " Impartial cannot use it on rows that were left out"
             )
         if not np.isfinite(predictions).all():
             raise SolverError(f"{self._rule!r} made a prediction that is NaN or infinite")
-        return predictions
+        return predictions.reshape(shape)
 
     def _refuse_own_feature(self, agent: int, intercept: bool) -> None:
         """With no penalty, nothing decides a weight that the others' rows leave open."""

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..adapters import BlackBox
+from ..adapters import BlackBox, for_points
 from ..advice.groups import Groups
-from ..arrays import Array, Mask, common_index, refuse_masked, training_data
+from ..arrays import Array, Mask, common_index, finite, refuse_masked, training_data
 from ..board import Board
 from ..items import is_panel
-from ..mechanism import STRATEGYPROOF, Guarantee, check_items, checked_labels
+from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, check_items, checked_labels
 from ..models import Model
 from ..setting import Setting
 from ..wrapper import Wrapper
@@ -40,6 +40,14 @@ class Impartial(Wrapper):
     def takes_items(self) -> bool:  # type: ignore[override]
         return self.mechanism.takes_items
 
+    @property
+    def dimensions(self) -> int | None:  # type: ignore[override]
+        return self.mechanism.dimensions
+
+    def on_points(self) -> Mechanism | None:
+        inner = self.mechanism.on_points()
+        return inner and (self if inner is self.mechanism else type(self)(inner))
+
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
@@ -47,19 +55,21 @@ class Impartial(Wrapper):
         check_items(self, x)
         common_index(y=y, x=x, owner=owner)
         refuse_masked(owner, "owner")
-        design, reports = training_data(x, y)
+        points = finite([] if y is None else y, "y")
+        design, reports = training_data(x, points[:, 0] if points.ndim == 2 else points)
+        rule = for_points(self.mechanism) if points.ndim == 2 else self.mechanism
         groups = Groups.named(owner, len(reports))
         names: Any = groups.owner if owner is None else owner
         names = np.array(names) if hasattr(names, "dtype") else np.fromiter(names, object)
         design = np.asanyarray(x) if is_panel(x) else design
-        folds = Folds(
-            self.mechanism, design.copy() if design.flags.writeable else design, groups, names
-        )
-        return folds.fit(checked_labels(self, reports))
+        folds = Folds(rule, design.copy() if design.flags.writeable else design, groups, names)
+        return folds.fit(checked_labels(self, points))
 
     def board(self, setting: Setting, reports: Array) -> Board:
         def split() -> Folds:
-            folds = Folds(self.mechanism, setting.x, Groups(setting.owner), setting.owner)
+            every = slice(None, None, setting.dimensions)
+            owner = setting.owner[every]
+            folds = Folds(self.mechanism, setting.x[every], Groups(owner), owner)
             board = ImpartialBoard(self, setting, setting.y, folds)
             board.prospect()  # so that data with no fit are refused before play
             if isinstance(self.mechanism, BlackBox):

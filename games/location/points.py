@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Mask, finite
-from ..board import Board
+from ..board import Board, NoFit
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism
 from ..models import Location, Lottery
 from ..setting import Setting
@@ -280,7 +280,7 @@ class MeanPoint(PointRule):
 
     def _check_count(self, count: int) -> None:
         if count <= 2 * self.trim:
-            raise ValueError(f"a trim of {self.trim} from each end leaves none of {count} points")
+            raise NoFit(f"a trim of {self.trim} from each end leaves none of {count} points")
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None

@@ -71,8 +71,8 @@ class TrimmedMean(Mechanism):
         return PanelBoard(self, setting, reports, middle)
 
     def on_points(self) -> Mechanism | None:
-        plain = keeps(self, TrimmedMean, "fit", "_middle") and not self.trim
-        return MeanPoint() if plain else super().on_points()
+        plain = keeps(self, TrimmedMean, "fit", "_middle")
+        return MeanPoint(self.trim) if plain else super().on_points()
 
     def least_risk(self, setting: Setting, q: float) -> float:
         return least_constant_risk(setting, q)

@@ -114,6 +114,21 @@ def test_a_panel_a_deviance_a_lottery_and_an_estimator():
     assert own == pytest.approx(evaluate(Game(OLS), PEOPLE).predictions)
 
 
+def test_points_are_placed_by_the_other_agents_points():
+    people = Population([[0, 9], [1, 0], [8, 3]])
+    run = Simulator(Game(OLS), people).run()
+    assert (run.status, run.moves, run.certificate.exact) == ("equilibrium", 0, True)
+    for found in run.outcome.predictions, run.model.predict(), OLS.fit(y=people.y).predict():
+        assert found == pytest.approx(np.array([[4.5, 1.5], [4, 6], [0.5, 4.5]]))
+
+
+def test_labels_far_from_zero_lose_no_digits_among_many_rows():
+    rng = np.random.default_rng(0)
+    x, y, owner = rng.normal(size=300_000), rng.integers(0, 9, 300_000), np.arange(300_000) % 3
+    near, far = (OLS.fit(x, y + level, owner).predict() - level for level in (0, 1e9))
+    assert np.abs(far - near).max() <= np.spacing(1e9)
+
+
 def test_each_agent_has_a_model_of_its_own_and_there_is_none_for_all():
     model = pickle.loads(pickle.dumps(OLS.fit([0, 1, 2, 3], [0, 1, 2, 9], list("abcd"))))
     assert model.without("d").predict([10]) == pytest.approx([10])
