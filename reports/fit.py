@@ -89,7 +89,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
     line = width == 1 or shared or not (np.ptp(result.outcome.predictions) or np.ptp(honest))
     honest_line = line or not ranked
     if isinstance(result.game.mechanism, Impartial):
-        notes.append("There is no one fit: each agent's rows are predicted from the others'.")
+        notes.append("Each agent has its own fit, to the others' rows.")
         line, honest_line = False, width > 1 and not ranked
     if shared:  # a line would join items that have nothing to do with each other
         line = honest_line = False
@@ -152,6 +152,8 @@ def plot_fit(
     first = ax.plot(along, honest, color=BLUE, zorder=3, **line if placed.honest_line else scatter)
     second = ax.plot(along, bent, color=RED, **line | {"ls": "--"} if placed.fit_line else scatter)
     second[0].set_zorder(4 if placed.fit_line else 2.5)
+    if not placed.honest_line:  # a ring, so that both fits show where they agree
+        second[0].set(markersize=size * 1.3, markerfacecolor="none", markeredgewidth=size / 6)
     entries += [(first[0], "fit to the truth"), (second[0], "fit to the reports")]
     describe(ax, f"Reports and fit {state_of(result)}", placed.name, shown(label), placed.notes)
     plain_ticks(ax, "xy")

@@ -5,7 +5,7 @@ from ..tables import Table, read_table, write_table
 from . import worst_cases
 from .evolution import Estimate, Evolution, evolve, evolve_scenario
 from .files import Scenario
-from .grouped import grouped_regression, shared_items
+from .grouped import grouped_regression, shared_items, synthetic_panel
 from .sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, compare, sweep
 from .synthetic import synthetic, synthetic_counts, synthetic_points, synthetic_shares
@@ -32,6 +32,7 @@ __all__ = [
     "sweep",
     "synthetic",
     "synthetic_counts",
+    "synthetic_panel",
     "synthetic_points",
     "synthetic_shares",
     "worst_cases",

@@ -64,3 +64,37 @@ def labelled(labels: ArrayLike) -> Population:
     """The population in which agent i gives item j the label `labels[i][j]`."""
     owner, item = np.indices(np.shape(labels)).reshape(2, -1)
     return Population(np.ravel(labels).astype(float), owner=owner, item=item)
+
+
+def synthetic_panel(
+    n: int = 12,
+    items: int = 30,
+    marks: int = 5,
+    seed: int = 0,
+    bias: float = 0.5,
+    noise: float = 0.5,
+) -> Population:
+    """A panel of judges who mark items from 0 to 10. Each item has a merit from 2 to 8.
+
+    Args:
+        n: The number of judges. Each marks equally many items, to within one.
+        items: The number of items.
+        marks: How many judges mark each item.
+        seed: The source of all randomness.
+        bias: The standard deviation of what a judge adds to all its marks.
+        noise: The standard deviation of what is added to each mark.
+
+    Returns:
+        A population with `items` · `marks` rows.
+    """
+    for name, count, least in (("n", n, 1), ("items", items, 1), ("seed", seed, 0)):
+        whole_number(count, name, least)
+    if items * whole_number(marks, "marks", 1, n) < n:
+        raise ValueError(f"{items} items with {marks} marks each leave some of {n} judges idle")
+    require_number(bias, "bias", 0)
+    require_number(noise, "noise", 0)
+    require_room(2 * items * marks, "2 × items × marks")
+    rng = np.random.default_rng(seed)
+    item, owner = np.repeat(np.arange(items), marks), np.arange(items * marks) % n
+    y = rng.uniform(2, 8, items)[item] + rng.normal(0, bias, n)[owner]
+    return Population(rng.normal(y, noise).clip(0, 10), owner=owner, item=item)

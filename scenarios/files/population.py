@@ -10,7 +10,7 @@ from ...agents.checks import require_number
 from ...games import Game
 from ...tables import Table, read_table
 from .. import worst_cases
-from ..grouped import grouped_regression, shared_items
+from ..grouped import grouped_regression, shared_items, synthetic_panel
 from ..synthetic import synthetic, synthetic_counts, synthetic_points, synthetic_shares
 from .behaviour import PREFERENCES, STRATEGIES
 from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
@@ -89,6 +89,7 @@ SOURCES = Family(
         "table": _table,
         "rows": _rows,
         "grouped": grouped_regression,
+        "panel": synthetic_panel,
         "classification": shared_items,
         **WORST_CASES,
     },

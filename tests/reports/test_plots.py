@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 
 from bestreply.agents import BestResponse, Damped, Honest, Population
-from bestreply.games import ERM, Game, LinearMap, LpRegression, Poisson, Regression
+from bestreply.games import (
+    ERM,
+    Game,
+    Impartial,
+    LinearMap,
+    LpRegression,
+    Poisson,
+    Regression,
+    TrimmedMean,
+)
 from bestreply.reports import (
     new_axes,
     plot_fit,
@@ -84,6 +93,13 @@ def test_the_rows_of_a_shared_item_make_one_point():
     ax = plot_fit(equilibrium(Game(ERM("labelings")), people), new_axes())
     drawn = [line.get_ydata() for line in ax.lines]
     np.testing.assert_allclose(drawn, [[1 / 3, 1], [1 / 3, 1], [0, 1], [0, 1]])
+
+
+def test_no_line_joins_the_items_of_a_panel_or_the_fits_of_an_impartial_rule():
+    panel = Population([1, 2, 6, 4, 5], item=list("aaabb"))
+    for rule, people in (TrimmedMean(0), panel), (Impartial(TrimmedMean(0)), synthetic(5, 1)):
+        run = Simulator(Game(rule), people).run()
+        assert {line.get_linestyle() for line in plot_fit(run, new_axes()).lines} == {"None"}
 
 
 def test_many_rows_are_sampled_and_the_plot_says_so():
