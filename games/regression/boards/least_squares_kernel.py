@@ -19,21 +19,37 @@ def predict(q: Array, c: Array, origin: float, row: int) -> float:
 
 
 @inlined
-def move(
-    q: Array, c: Array, reports: Array, origin: float, age: Indices, row: int, report: float
-) -> None:
-    """Change one report and update c = Qᵀr, afresh now and then lest rounding pile up."""
+def _update(q: Array, c: Array, reports: Array, age: Indices, row: int, report: float) -> bool:
+    """Change one report and update c = Qᵀr. Returns whether rounding may have piled up.
+
+    Loops call this and `_refresh` themselves: with both in one function, Numba would count
+    references to the arrays on every move, which takes longer than the move.
+    """
     step = report - reports[row]
     reports[row] = report
     for j in range(len(c)):
         c[j] += step * q[row, j]
     age[0] += 1
-    if age[0] > 4 * len(reports) + 1000:
-        age[0] = 0
-        c[:] = 0.0
-        for i in range(len(reports)):
-            for j in range(len(c)):
-                c[j] += (reports[i] - origin) * q[i, j]
+    return bool(age[0] > 4 * len(reports) + 1000)
+
+
+@compiled
+def _refresh(q: Array, c: Array, reports: Array, origin: float, age: Indices) -> None:
+    age[0] = 0
+    for j in range(len(c)):
+        c[j] = 0.0
+    for i in range(len(reports)):
+        for j in range(len(c)):
+            c[j] += (reports[i] - origin) * q[i, j]
+
+
+@compiled
+def move(
+    q: Array, c: Array, reports: Array, origin: float, age: Indices, row: int, report: float
+) -> None:
+    """Change one report and update c = Qᵀr, afresh now and then."""
+    if _update(q, c, reports, age, row, report):
+        _refresh(q, c, reports, origin, age)
 
 
 @compiled
@@ -49,8 +65,8 @@ def move_each(
 ) -> None:
     """`move`, for each of `rows` whose report changes."""
     for k in range(len(rows)):
-        if made[k] != reports[rows[k]]:
-            move(q, c, reports, origin, age, rows[k], made[k])
+        if made[k] != reports[rows[k]] and _update(q, c, reports, age, rows[k], made[k]):
+            _refresh(q, c, reports, origin, age)
 
 
 @compiled
@@ -90,7 +106,8 @@ def take_turns(
                     costs, owner[row], now, y[row], miss, leverage[row], lo[row], hi[row]
                 )
             if gap > tol and best != now:
-                move(q, c, reports, origin, age, row, best)
+                if _update(q, c, reports, age, row, best):
+                    _refresh(q, c, reports, origin, age)
                 turns[count], rows[count], made[count] = turn, row, best
                 count, stride = count + 1, max(stride, abs(best - now))
                 travelled += abs(best - now) * np.sqrt(leverage[row])
