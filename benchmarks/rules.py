@@ -39,7 +39,7 @@ def skating():
         show("  a fit", 1e3 * fit, "ms")
 
 
-def growth(n=2000):
+def growth(n=1000):
     rng = np.random.default_rng(0)
 
     def panel(agents, each, marks):
@@ -52,7 +52,7 @@ def growth(n=2000):
     for name, make in (
         ("10 marks an item", lambda agents: panel(agents, 20, 10)),
         ("all mark 20 items", lambda agents: panel(agents, 20, agents)),
-        ("one mark each, n = 10⁵", lambda agents: panel(50 * agents, 1, 50 * agents)),
+        (f"one mark each, from {50 * n:,}", lambda agents: panel(50 * agents, 1, 50 * agents)),
     ):
         small, large = make(n), make(10 * n)
         for rule in RULES[1:]:
