@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ..agents.strategy import declared
-from ..games import Board, NoFit, Reply
+from ..games import Board, CostTerms, NoFit, Reply
 from ..games.arrays import Array, Values
 from ..games.board import ReachesNearest, SolvesCoalitions, expected, offers
 from ..games.linear import LinearBoard
@@ -133,6 +133,8 @@ def _searched_reply(
     """The best report found, its gap, and whether every allowed report was tried."""
     setting, rows, terms = match.setting, match.players.rows(player), match.costs.terms(player)
     hint = None
+    if terms is None and setting.dimensions and match.by_coordinate[player]:
+        terms = CostTerms()  # a distance is least where its square is
     if terms is not None and terms.shared and setting.choices is None:
         hint = board.hint(rows, terms)
     start = None if hint is None else setting.nearest_allowed(rows, hint.report)

@@ -47,7 +47,10 @@ class Search:
         # The window from `_lo` to `_hi` is searched closely. It stays near the labels when the
         # bounds are far away, and `_ends` are then as far as the search goes.
         lo, hi, scale = setting.lo[self._rows], setting.hi[self._rows], setting.scale
-        least, most = setting.y.min(), setting.y.max()
+        labels, coordinates = setting.shaped(setting.y), self._rows % (setting.dimensions or 1)
+        least, most = (
+            ends[coordinates] for ends in setting.remember("label ranges", lambda: _ranges(labels))
+        )
         self._lo = np.where(lo > least - 5 * scale, lo, least - scale)
         self._hi = np.where(hi < most + 5 * scale, hi, most + scale)
         self._ends = (
@@ -71,7 +74,8 @@ class Search:
         with contextlib.suppress(_OutOfBudgetError), np.errstate(invalid="ignore"):
             for report in (current, current if hint is None else hint):
                 self._try(np.atleast_1d(report))
-            for report in self._guesses(np.atleast_1d(predictions)):
+            few = 1 if quick and self._setting.dimensions else None  # others pull no harder
+            for report in itertools.islice(self._guesses(np.atleast_1d(predictions)), few):
                 self._try(report)
             if exact:
                 for combination in itertools.product(*options):
@@ -185,7 +189,10 @@ class Search:
         peaks, count = self._setting.peaks[self._rows], len(self._rows)
         labels = self._setting.y[self._rows]
         push = np.where(peaks > predictions, self._hi, self._lo) - peaks
-        self._scan(lambda level: np.full(count, level), self._levels(self._points), 1)
+        if dimensions := self._setting.dimensions:
+            self._turn(predictions, dimensions)
+        else:
+            self._scan(lambda level: np.full(count, level), self._levels(self._points), 1)
         self._scan(lambda share: peaks + share * push, np.linspace(0, 1, 9), 1)
         self._scan(lambda offset: labels + offset, self._offsets(), 1)
         self._try(labels + self._least_lie(self._best - labels))
@@ -206,6 +213,18 @@ class Search:
                 chosen, base = np.arange(count) == row, self._best
                 along = lambda level: np.where(chosen, level, base)  # noqa: B023, E731
                 self._scan(along, self._levels(self._points // 4 + 2, row), 1)
+
+    def _turn(self, predictions: Array, dimensions: int) -> None:
+        """Points: scan circles about the prediction, for rules that heed a report's direction."""
+        away = self._setting.peaks[self._rows] - predictions
+        axes = np.eye(dimensions)[np.arange(len(away)) % dimensions]
+        reach = float(np.abs(away).max()) or self._setting.scale
+        for first in range(min(dimensions - 1, 4)):
+
+            def around(angle: float, plane: Array = axes[:, first : first + 2]) -> Array:
+                return np.asarray(predictions + reach * plane @ (np.cos(angle), np.sin(angle)))
+
+            self._scan(around, np.linspace(-0.3, 2 * np.pi + 0.3, self._points), 1)
 
     def _offsets(self) -> Array:
         """Amounts to add to every label, which is the cheapest way to move a mean."""
@@ -231,3 +250,8 @@ class Search:
                 for share in np.linspace(0.1, 1, 20):
                     drawn = [rng.choice(own) for own in options]
                     self._try(np.where(rng.random(len(options)) < share, drawn, self._best))
+
+
+def _ranges(labels: Array) -> tuple[Array, Array]:
+    """The least and the greatest label, or coordinates."""
+    return np.atleast_1d(labels.min(axis=0)), np.atleast_1d(labels.max(axis=0))

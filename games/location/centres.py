@@ -47,17 +47,17 @@ def best_point(points: Array, q: float) -> Array:
     return np.asarray(points[0] + size * found)
 
 
-def geometric_median(points: Array, start: Array | None = None) -> Array:
+def geometric_median(points: Array) -> Array:
     """The point of least total distance. Where a segment ties, its upper end.
 
-    Newton's method from `start`, with a test of the nearest of the points, where there is a kink.
+    Newton's method, with a test of the nearest of the points, where there is a kink.
     """
     if (median := _median_if_collinear(points)) is not None:
         return median
     origin = np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
     centred = points - origin
     near = _COINCIDENT * float(np.median(lengths(centred)))
-    place = np.zeros_like(origin) if start is None else start - origin
+    place = np.zeros_like(origin)
     tested = set()
     for _ in range(_MOST_STEPS):
         offsets = place - centred
@@ -110,7 +110,7 @@ def _rise(offsets: Array, distances: Array, step: Array) -> float:
     return float(((2 * offsets + step) @ step / np.where(both, both, 1.0)).sum())
 
 
-def curvature(offsets: Array, distances: Array) -> Array:
+def _curvature(offsets: Array, distances: Array) -> Array:
     """The Hessian of the total distance."""
     units = offsets / distances[:, None]
     return np.asarray((1 / distances).sum() * np.eye(len(units.T)) - units.T / distances @ units)
@@ -123,7 +123,7 @@ def _newton_step(offsets: Array, distances: Array) -> Array:
     if np.abs(slope).max() <= 2 * EPS * len(weights):
         return np.zeros_like(slope)
     damping = 1e-14 * weights.sum() * np.eye(len(slope))
-    step: Array = -np.linalg.solve(curvature(offsets, distances) + damping, slope)
+    step: Array = -np.linalg.solve(_curvature(offsets, distances) + damping, slope)
     for _ in range(80):
         if _rise(offsets, distances, step) <= 0.1 * (slope @ step):
             return step

@@ -15,6 +15,7 @@ from ..models import Location, Lottery
 from ..setting import Setting
 from ..truthful import peak_reports
 from .centres import geometric_median, least_point_risk, risk_at
+from .geometric_board import GeometricMedianBoard
 from .point_boards import ClippedAdviceBoard, LeftRightMiddleBoard, MeanBoard
 
 
@@ -211,7 +212,7 @@ class GeometricMedian(PointRule):
     def board(self, setting: Setting, reports: Array) -> Board:
         if (setting.dimensions or 1) == 1:
             return CoordinateMedian().board(setting, reports)
-        return Board(self, setting, reports)
+        return GeometricMedianBoard(self, setting, reports)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
         optimal = Guarantee("approximation", "truthful reports, in any dimension", True, 1.0)

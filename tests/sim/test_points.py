@@ -100,6 +100,28 @@ def test_no_report_on_a_grid_beats_an_exact_best_response(rule):
     assert moved > 5
 
 
+@pytest.mark.parametrize(("count", "bounds"), [(3, None), (4, (0, 1)), (6, None), (25, (0, 1))])
+def test_no_direction_beats_the_response_to_the_geometric_median(count, bounds):
+    rule, rng = GeometricMedian(), np.random.default_rng(count)
+    angles = np.linspace(0, 2 * np.pi, 120)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    for _ in range(4):
+        y = rng.random((count, 2)) * (1, 0.4)
+        people = Population(y, strategy=[BestResponse()] + [Honest()] * (count - 1))
+
+        def cost(report, y=y):
+            return math.dist(rule.fit(y=[report, *y[1:]]).point, y[0])
+
+        found = certify(Game(rule, bounds), people, y)
+        best = y[0] if found.holds else found.witness.report
+        lies = (rule.fit(y=y).point + 0.5 * circle).clip(*bounds or (-9, 9))
+        assert not found.exact
+        assert cost(best) <= min(map(cost, lies)) + 1e-9
+        assert found.holds or found.witness.gain == pytest.approx(
+            cost(y[0]) - cost(best), abs=1e-12
+        )
+
+
 def test_left_right_middle_has_exact_best_responses():
     game = Game(LeftRightMiddle())
     for y in np.array([0.0, 1, 4]), np.array([[0.0], [1], [4]]):
@@ -134,6 +156,9 @@ def test_ten_thousand_agents():
     solved = equilibrium(MEAN, people)
     assert solved.model.point == pytest.approx(settled_mean(points), abs=1e-9)
     assert certify(MEAN, people, points).gap > 0.1
+    assert Simulator(MEAN, people).run().model.point == pytest.approx(solved.model.point, abs=1e-7)
+    few = people.mix({Honest(): 0.998, BestResponse(): 0.002})
+    assert certify(Game(GeometricMedian()), few, points).witness.gain > 0
     for rule in CoordinateMedian((0.9, 0.9), 0.25), BoundingBox((9, 0.5)):
         run = Simulator(Game(rule), people).run()
         assert (run.status, run.moves, run.certificate.exact) == ("equilibrium", 0, True)
