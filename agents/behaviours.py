@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .checks import require_callable, require_number, whole_number
+from .checks import fitting, number_or_point, require_callable, require_number, whole_number
 from .columns import same_kind
 from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
 
@@ -89,21 +89,25 @@ class Cautious(Strategy):
 class Exaggerate(Strategy):
     """Always reports `centre` + `factor` · (label − `centre`) + `shift`, as far as is allowed.
 
-    Like `Honest` it is a fixed habit, so certificates do not count it.
+    Like `Honest` it is a fixed habit, so certificates do not count it. For an agent who holds a
+    point, `centre` and `shift` may be points.
     """
 
     factor: float = 1.0
-    shift: float = 0.0
-    centre: float = 0.0
+    shift: float | tuple[float, ...] = 0.0
+    centre: float | tuple[float, ...] = 0.0
     strategic = False
     deterministic = elementwise = True
 
     def __post_init__(self) -> None:
-        for name in ("factor", "shift", "centre"):
-            require_number(getattr(self, name), name)
+        require_number(self.factor, "factor")
+        for name in ("shift", "centre"):
+            object.__setattr__(self, name, number_or_point(getattr(self, name), name))
 
     def __call__(self, view: View) -> Any:
-        return view.allowed(self.centre + self.factor * (view.label - self.centre) + self.shift)
+        label = view.label
+        centre, shift = fitting(self.centre, "centre", label), fitting(self.shift, "shift", label)
+        return view.allowed(centre + self.factor * (label - centre) + shift)
 
 
 @dataclass(frozen=True)

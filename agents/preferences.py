@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..games.arrays import finite
 from ..games.claims import Guarded
 from ..games.costs import CostTerms
-from .checks import require_number
+from .checks import fitting, number_or_point, require_number
 
 
 class Preference(Guarded, claims=dict.fromkeys(("single_peaked", "terms"), ("cost", "peak"))):
@@ -127,9 +126,7 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
     lie_power: int = 2
 
     def __post_init__(self) -> None:
-        if (shift := finite(self.shift, "shift")).ndim > 1 or not shift.size:
-            raise ValueError(f"shift must be a number or one point, not {self.shift!r}")
-        object.__setattr__(self, "shift", tuple(shift.tolist()) if shift.size > 1 else shift.item())
+        object.__setattr__(self, "shift", number_or_point(self.shift, "shift"))
         require_number(self.factor, "factor")
         require_number(self.lie_cost, "lie_cost", 0)
         if self.lie_power not in (1, 2):
@@ -141,9 +138,7 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
 
     def peak(self, labels: Any) -> Any:
         """`factor` · label + `shift`."""
-        if isinstance(self.shift, tuple) and np.shape(labels)[-1:] != (len(self.shift),):
-            raise ValueError(f"the shift of {self!r} does not have the dimension of the points")
-        return self.factor * labels + self.shift
+        return self.factor * labels + fitting(self.shift, "shift", labels)
 
     def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
         """The cost of one point, or of each in an array of agents × coordinates."""

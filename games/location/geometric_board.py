@@ -124,7 +124,7 @@ def _shortened(pull: Array, stiffness: Array) -> Array:
         shrunk = pull / (divisors := 1 + level * stiffness)
         if (square := shrunk @ shrunk) <= 1 + 1e-14:
             break
-        level += (math.sqrt(square) - 1) * square / (shrunk**2 @ (stiffness / divisors))
+        level += float((math.sqrt(square) - 1) * square / (shrunk**2 @ (stiffness / divisors)))
     return np.asarray(shrunk)
 
 

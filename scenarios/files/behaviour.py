@@ -69,7 +69,8 @@ GRAPHS = Family(
     },
 )
 
-_NESTED: dict[str, Any] = {"graph": GRAPHS}
+_PLACE = float | list[float]
+_NESTED: dict[str, Any] = {"graph": GRAPHS, "shift": _PLACE, "centre": _PLACE}
 STRATEGIES = Family(
     "strategy",
     {
@@ -96,5 +97,5 @@ PREFERENCES = Family(
         "asymmetric": agents.Asymmetric,
         "distance": agents.Distance,
     },
-    {"shift": float | list[float]},
+    {"shift": _PLACE},
 )

@@ -184,10 +184,13 @@ class _Hunt:
         return Manipulation(self._game, people, group, frozen(match.setting.shaped(reports)))
 
     def shrink(self, witness: Manipulation) -> Manipulation:
-        """Drop bystanders one by one, as long as the same agents still find a lie."""
+        """Drop bystanders one by one, as long as the same agents still find a lie.
+
+        Three points stay, since between two a lie often exploits only the rule for ties.
+        """
         for name in witness.people.names.tolist():
             people = witness.people
-            if name not in witness.agents:
+            if name not in witness.agents and not (people.dimensions and len(people) <= 3):
                 fewer = people.take(people.owner != people.position(name))
                 with suppress(NoFit):
                     witness = self.attempt(fewer, witness.agents) or witness
@@ -242,7 +245,7 @@ def _small_point_sets(
         None if game.choices is None or np.isnan(game.choices).any() else np.unique(game.choices)
     )
     for count in itertools.count():
-        shape = rng.integers(2, min(5, 2 + math.isqrt(count // 2)), endpoint=True), dimensions
+        shape = 3 if count < 10 else rng.integers(2, 5, endpoint=True), dimensions
         shares = rng.choice(np.linspace(0, 1, rng.choice([2, 3, 5, 9])), shape)
         points = (lo + shares * (hi - lo)).clip(lo, hi)
         yield Population(points if fixed is None else rng.choice(fixed, shape))

@@ -212,6 +212,13 @@ def test_every_strategy_plays(scheduler):
     assert "long run" in str(run)
 
 
+def test_exaggerating_about_a_point():
+    people = Population([(1, 2), (3, 1)], strategy=Exaggerate(2, shift=(0, 1), centre=(2, 0)))
+    assert Simulator(Game(CoordinateMedian()), people).run().reports.tolist() == [[0, 5], [4, 3]]
+    with pytest.raises(ValueError, match="dimension"):
+        Simulator(Game(CoordinateMedian()), Population([1, 2], strategy=people[0].strategy)).run()
+
+
 def test_bounds_are_by_coordinate():
     people = Population([(0, 10), (1, 30), (4, 20)])
     for bounds, lo, hi in (
@@ -279,6 +286,7 @@ def test_the_finder_breaks_the_geometric_median(people):
         math.dist(GeometricMedian().fit(y=y).point, witness.people.y[liar])
         for y in (witness.people.y, witness.reports)
     )
+    assert len(witness.people) == 3
     assert after < before - 1e-4
     assert witness.replay()[witness.agents[0]] == pytest.approx((before, after))
 
