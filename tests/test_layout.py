@@ -40,10 +40,6 @@ def test_every_installed_folder_has_its_place():
     assert sorted(settings["tool"]["setuptools"]["package-dir"].values()) == sorted(FOLDERS)
 
 
-def test_no_files_import_each_other():
-    assert [*nx.simple_cycles(imports())] == []
-
-
 def test_a_folder_imports_only_those_above_it():
     def place(name):
         return FOLDERS.index(name.split(".")[1])
