@@ -10,6 +10,7 @@ from .behaviours import (
     Noisy,
     TruthBiased,
 )
+from .learners import FictitiousPlay, GradientPlay, Hedge
 from .population import Agent, Population
 from .preferences import Absolute, Asymmetric, Distance, Preference, Squared
 from .prior import Prior
@@ -25,6 +26,9 @@ __all__ = [
     "Damped",
     "Distance",
     "Exaggerate",
+    "FictitiousPlay",
+    "GradientPlay",
+    "Hedge",
     "Honest",
     "Imitator",
     "Learner",

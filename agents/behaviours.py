@@ -1,20 +1,19 @@
 """Strategies of agents who are not tireless, fully informed, lone best responders."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .checks import fitting, number_or_point, require_callable, require_number, whole_number
+from .checks import as_tuple, fitting, number_or_point, require_callable, require_number, whole_number
 from .columns import same_kind
+from .learners import MAX_LEVELS
 from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
 
 if TYPE_CHECKING:
     import networkx as nx
 
-#: A learner tries every option before it settles on any, and looks at them all on each turn.
-MAX_LEVELS = 10_000
 _COPYING = "imitating now"
 
 
@@ -153,15 +152,29 @@ class Imitator(Strategy):
 
     Each turn it compares its cost with that of one random neighbour in `graph`, whose nodes are
     the agents' names. The strategy in use is `memory["strategy"]`.
+
+    Args:
+        graph: A NetworkX graph.
+        start: Its first strategy.
+        mutation: The chance on each turn that it copies nobody, and draws one of `mutants`.
+        mutants: The strategies that a mutation draws among evenly, the one in use not excepted.
     """
 
     graph: "nx.Graph[Any]"
     start: AnyStrategy = field(default=Honest())
+    mutation: float = 0.0
+    mutants: Sequence[AnyStrategy] = (Honest(), BestResponse())
 
     def __post_init__(self) -> None:
         if not hasattr(self.graph, "__contains__"):
             raise ValueError(f"graph must be a NetworkX graph, not {self.graph!r}")
         require_callable(self.start, "start", "Honest()")
+        require_number(self.mutation, "mutation", 0, 1)
+        object.__setattr__(self, "mutants", as_tuple(self.mutants, "mutants"))
+        if not self.mutants:
+            raise ValueError("mutants is empty: a mutation needs at least one strategy to draw")
+        for mutant in self.mutants:
+            require_callable(mutant, "each of mutants", "Honest()")
 
     def __call__(self, view: View) -> Any:
         if view.name not in self.graph:
@@ -175,7 +188,9 @@ class Imitator(Strategy):
         def tempts(peer: View) -> bool:
             return not same_kind(_on_show(peer), using) and peer.cost() < view.cost()
 
-        if peers:
+        if self.mutation and view.rng.random() < self.mutation:
+            using = self.mutants[view.rng.integers(len(self.mutants))]
+        elif peers:
             met = peers[view.rng_if(lambda: any(map(tempts, peers))).integers(len(peers))]
             using = _on_show(met) if tempts(met) else using
         memory["strategy"], memory[_COPYING] = using, True
@@ -189,15 +204,26 @@ class Imitator(Strategy):
         return using
 
     def __repr__(self) -> str:
-        return f"Imitator(start={strategy_name(self.start)})"
+        mutation = f", mutation={self.mutation:g}" if self.mutation else ""
+        return f"Imitator(start={strategy_name(self.start)}{mutation})"
+
+
+def imitator_in(strategy: AnyStrategy) -> Imitator | None:
+    """The imitator that `strategy` is, or adds noise to."""
+    while isinstance(strategy, Noisy):
+        strategy = strategy.base
+    return strategy if isinstance(strategy, Imitator) else None
+
+
+def strategy_on_show(strategy: AnyStrategy, memory: Mapping[Any, Any]) -> AnyStrategy:
+    """What an imitator copies from an agent: its strategy or, if it imitates, what it took up."""
+    imitator = imitator_in(strategy)
+    return imitator.defers_to(memory) if imitator else strategy
 
 
 def _on_show(view: View) -> AnyStrategy:
-    """What an imitator copies from an agent: its strategy or, if it imitates, what it took up."""
-    inner = view.strategy
-    while isinstance(inner, Noisy):
-        inner = inner.base
-    return inner.defers_to(view.memory) if isinstance(inner, Imitator) else view.strategy
+    strategy = view.strategy  # asking for an agent's memory would give it one
+    return strategy_on_show(strategy, view.memory) if imitator_in(strategy) else strategy
 
 
 @dataclass(frozen=True)

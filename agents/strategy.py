@@ -68,6 +68,23 @@ class View(Protocol):
     def cost(self, report: Any = None) -> float:
         """Its expected cost: now, or if it alone changed to `report`."""
 
+    def options(self, levels: int) -> Any:
+        """Reports to choose among, on a first axis: the game's choices, or else `levels` evenly
+        spaced from bound to bound. An open end counts as one range of the labels from its own.
+        """
+
+    def costs(self, options: Any) -> Any:
+        """For each of `options` and each row: its cost if that row alone changed to that report."""
+
+    def recall(self, key: Hashable, count: int) -> Any:
+        """The `count` numbers that it keeps under `key` for each row, on a first axis. At first 0.
+
+        Unlike `memory`, these serve an elementwise strategy too.
+        """
+
+    def remember(self, key: Hashable, notes: Any) -> None:
+        """Keep `notes`, in the shape that `recall` gives."""
+
     def best_response(self, only_if: Any = True) -> Any:
         """Its best report: the standing one if that is as good, within the run's tolerance.
 

@@ -4,6 +4,7 @@ from .audit_page import write_audit_page
 from .evolution import plot_evolution
 from .fit import plot_fit
 from .graph import plot_improvement_graph
+from .learning import plot_regret, plot_shares
 from .play import plot_gap, plot_orbit, plot_reports
 from .run_page import write_run_page
 from .save import save_run_plots
@@ -18,7 +19,9 @@ __all__ = [
     "plot_gap",
     "plot_improvement_graph",
     "plot_orbit",
+    "plot_regret",
     "plot_reports",
+    "plot_shares",
     "plot_sweep",
     "save_run_plots",
     "write_audit_page",

@@ -71,7 +71,7 @@ def _row_name(people: Population, row: int, dimensions: int | None) -> str:
     return agent if people.sizes[people.owner[row]] == 1 else f"{agent}, row {row}"
 
 
-def _over_time(ax: "Axes", phases: tuple[Phase, ...]) -> list[str]:
+def mark_events(ax: "Axes", phases: tuple[Phase, ...]) -> list[str]:
     """Mark where each later phase begins. Returns the notes that the plot then needs."""
     ax.locator_params(axis="x", integer=True, nbins=7)
     plain_ticks(ax, "x")
@@ -82,7 +82,12 @@ def _over_time(ax: "Axes", phases: tuple[Phase, ...]) -> list[str]:
             box = {"facecolor": "white", "edgecolor": PALE, "boxstyle": "round,pad=0.2"}
             ax.text(phase.began, 0.99, str(k), ha="center", fontsize=8, bbox=box, **place)
     causes = [f"{k}: {shown(phase.cause, 60)}." for k, phase in enumerate(phases[1:], 1)]
-    notes = causes if len(phases) <= 6 else ["Dotted lines mark events."]
+    return causes if len(phases) <= 6 else ["Dotted lines mark events."]
+
+
+def _over_time(ax: "Axes", phases: tuple[Phase, ...]) -> list[str]:
+    """`mark_events`, for a plot that is drawn from the trace."""
+    notes = mark_events(ax, phases)
     if not all(phase.trace_complete for phase in phases):
         notes.append("The trace is cut short: after it ends, only the last state is known.")
     return notes

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
 from ..agents.strategy import AnyStrategy, strategy_name
 from ..games import Board
-from ..games.arrays import Array, Mask, Values
+from ..games.arrays import Array, Indices, Mask, Values
 from ..games.linear import LinearBoard
 from ..games.setting import Group
 from .match import Match
+from .options import options
 from .progress import check_time
 from .view import StrategyState, Turn
 
@@ -82,6 +83,19 @@ class Crowd:
     def cost(self, report: Values = None) -> Values:
         turns = self._turns(self._standing if report is None else self.shaped(report))
         return np.array([turn.cost(None if report is None else own) for turn, own in turns])
+
+    def costs(self, options: Values) -> Array:
+        turns = self._turns(np.transpose(options))
+        return np.column_stack([turn.costs(own.T) for turn, own in turns])
+
+    def options(self, levels: int) -> Array:
+        return options(self._match.setting, self._rows, levels)
+
+    def recall(self, key: Hashable, count: int) -> Array:
+        return self._state.notes.read(key, count, self._rows, len(self._board.reports))
+
+    def remember(self, key: Hashable, notes: Array) -> None:
+        self._state.notes.write(key, notes, self._rows, len(self._board.reports))
 
     def best_response(self, only_if: Values = True) -> Array:
         best = self.report
@@ -187,6 +201,21 @@ class LinearCrowd(Crowd):
         terms = self._setting.cost_table.of(group.by_row(group.agents))
         total = group.by_agent(np.add, terms.cost(errors, made - self.label))
         return np.asarray(group.by_row(total if group.sizes is None else total / group.sizes))
+
+    def costs(self, options: Values) -> Array:
+        group, terms = self._group, self._setting.cost_table.of(self._group.agents)
+        if group.row_each:
+            errors = self._agents.shifts(group, options - self._standing)
+            errors += self._predicted - self.peak
+            lies = options - self.label if np.any(terms.lie_cost) else 0.0
+            return np.asarray(terms.cost(errors, lies))
+        sizes, costs = cast(Indices, group.sizes), np.empty(np.shape(options))
+        places = np.arange(len(self._rows)) - group.by_row(sizes.cumsum() - sizes)
+        for place in range(sizes.max()):  # every agent changes its row in that place
+            changed = places == place
+            for k, option in enumerate(options):
+                costs[k, changed] = self.cost(np.where(changed, option, self._standing))[changed]
+        return costs
 
     def best_response(self, only_if: Values = True) -> Array:
         group = self._group

@@ -82,14 +82,14 @@ class Decider:
         kind = self._match.people.strategies.codes.item(agents.item(0))
         if kind not in self._agrees:
             generator, scale = self.state.rng.bit_generator, self._match.setting.scale
-            draws = generator.state
+            draws, notes = generator.state, self.state.notes.copy()
             alone = self._each(agents[:_PROBES])
-            generator.state = draws
+            generator.state, self.state.notes = draws, notes.copy()
             reports = self._at_once(section)
             self._agrees[kind] = np.allclose(reports[: len(alone)], alone, 1e-9, 1e-9 * scale)
             if self._agrees[kind]:
                 return reports
-            generator.state = draws
+            generator.state, self.state.notes = draws, notes
         return self._at_once(section) if self._agrees[kind] else self._each(agents)
 
     def _each(self, agents: Indices) -> Array:

@@ -10,14 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..agents.checks import whole_number
 from ..agents.population import counted
-from ..games.arrays import Array
+from ..games.arrays import Array, frozen
 from .analysis.stability import predicted_rate
 from .certificate import Certificate
 from .cycles import Cycle
 from .long_run import LaterHalf
 from .measures import convergence_rate, history_columns, trace_columns
 from .profile import PRINT_SECONDS, LongRun, Profile, ratio_text
+from .regret import Hindsight
+from .shares import SHARE, Census
 from .stopping import Status
 from .trace import Trace, history_step
 
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
 
 #: The rate is measured at no more than about this many rounds.
 _RATE_POINTS = 1000
+#: Regret by round is given at no more than this many rounds.
+_REGRET_POINTS = 60
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -66,6 +71,7 @@ class Played(Profile):
     def history(self) -> "pd.DataFrame":
         """A row for the start and for each round: moves, and how far play is from settled.
 
+        A column `share_NAME` holds the share of the agents who use each strategy.
         Past 50,000 rounds it has every second round, or every fourth, and so on, and the last.
         `moves` then counts all since the row before.
         """
@@ -79,6 +85,59 @@ class Played(Profile):
     def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
         """The reports at the end of each of `rounds`, ascending. None where the trace ran out."""
         raise NotImplementedError
+
+    @property
+    def shares(self) -> "pd.DataFrame":
+        """The `share_NAME` columns of `history`, as NAME and by round, without its cost in fits."""
+        raise NotImplementedError
+
+    @property
+    def _last_phase(self) -> "Phase":
+        raise NotImplementedError
+
+    @cached_property
+    def regret(self) -> Array:
+        """By agent: how much less a round would have cost it, had it always made one fixed report.
+
+        That is the best in hindsight among those of `regret_against()`, with the others' reports
+        as they stood at the end of each round of the last phase. It is negative for an agent who
+        did better than any fixed report, and NaN if no round was played.
+        """
+        phase = self._last_phase
+        if not phase.rounds:
+            return frozen(np.full(len(self.people), np.nan))
+        return frozen(phase._regrets([phase.rounds], None)[0])
+
+    def regret_by_round(self, levels: int | None = None) -> "pd.DataFrame":
+        """Each agent's `regret` as it stood after some of the rounds, the last among them.
+
+        Args:
+            levels: Measure against only these evenly spaced reports, those of `Hedge(levels)`.
+
+        Returns:
+            A column for each agent. The index counts the rounds played in the last phase.
+        """
+        import pandas as pd
+
+        phase = self._last_phase
+        if not phase.rounds:
+            raise ValueError("regret needs at least one round of play, and there was none")
+        counts = np.unique(np.geomspace(1, phase.rounds, _REGRET_POINTS).round().astype(int))
+        names = pd.Index(self.people.names, name="agent", tupleize_cols=False)
+        return pd.DataFrame(
+            phase._regrets(counts.tolist(), levels), pd.Index(counts, name="rounds"), names
+        )
+
+    def regret_against(self, levels: int | None = None) -> str:
+        """The fixed reports against which regret is measured, in words.
+
+        Args:
+            levels: As for `regret_by_round`.
+        """
+        return self._hindsight(levels).against
+
+    def _hindsight(self, levels: int | None) -> Hindsight:
+        return Hindsight(self._match, None if levels is None else whole_number(levels, "levels", 2))
 
     def _headline(self) -> str:
         status = f"cycle of period {self.cycle.period}" if self.cycle else str(self.status)
@@ -97,6 +156,7 @@ class Phase(Played):
     """Play between two events: it `began` after that many rounds, from the reports `start`."""
 
     _trace: Trace = field(repr=False)
+    _census: Census = field(repr=False)
     #: None if play settled and the trace is complete: nothing needs it then.
     _later_half: LaterHalf | None = field(repr=False)
     #: Whether all move at once, or in round robin. None under any other scheduler.
@@ -136,10 +196,38 @@ class Phase(Played):
 
         return pd.DataFrame(self._history, copy=True)
 
+    @property
+    def _history_rounds(self) -> list[int]:
+        return [*range(self.began, self._ended, history_step(self.rounds)), self._ended]
+
     @cached_property
     def _history(self) -> dict[str, Any]:
-        rounds = [*range(self.began, self._ended, history_step(self.rounds)), self._ended]
-        return history_columns(self._match, rounds, self._trace, self.replay(rounds))
+        rounds = self._history_rounds
+        shares = {SHARE + name: share for name, share in self._census.shares(rounds).items()}
+        return history_columns(self._match, rounds, self._trace, self.replay(rounds)) | shares
+
+    @property
+    def shares(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rounds = self._history_rounds
+        return pd.DataFrame(self._census.shares(rounds), pd.Index(rounds, name="round"))
+
+    @property
+    def _last_phase(self) -> "Phase":
+        return self
+
+    def _regrets(self, counts: list[int], levels: int | None) -> Array:
+        if not self.trace_complete:
+            raise ValueError(
+                "regret needs every move, but the trace was cut short: play again with a"
+                f" trace_limit of {self.rounds * self.reports.size:,}, or more if agents have"
+                " several turns a round"
+            )
+        rounds = list(range(self.began + 1, self._ended + 1))
+        return self._hindsight(levels).regrets(
+            lambda: self._trace.replay(self.start, rounds), counts
+        )
 
     def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
         states = self._trace.replay(self.start, _ascending(rounds))
@@ -182,7 +270,7 @@ class Phase(Played):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run(Played):
-    """A whole run. `rounds`, `moves`, `trace`, `history` and `replay` span its `phases`.
+    """A whole run. `rounds`, `moves`, `trace`, `history`, `shares` and `replay` span its `phases`.
 
     All else describes the last phase.
     """
@@ -231,7 +319,18 @@ class Run(Played):
 
     @property
     def history(self) -> "pd.DataFrame":
-        return self._joined("history")
+        history = self._joined("history")
+        return history.fillna({name: 0.0 for name in history.columns if name.startswith(SHARE)})
+
+    @property
+    def shares(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.concat([phase.shares for phase in self.phases]).fillna(0.0)
+
+    @property
+    def _last_phase(self) -> Phase:
+        return self.phases[-1]
 
     def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
         """At the round of an event, the reports are those just after it."""

@@ -24,6 +24,7 @@ from .play import TurnLoop
 from .progress import Interruption, Progress
 from .run import Phase, Run
 from .schedulers import AnyScheduler, RoundRobin, Simultaneous
+from .shares import Census
 from .stopping import Finality, Status
 from .trace import TRACE_LIMIT
 from .view import StrategyState
@@ -93,6 +94,7 @@ class Simulator:
         match = Match(game, people, tol, search_budget)
         room = whole_number(trace_limit, "trace_limit", 0)
         self._loop = self._new_loop(match, match.setting.checked(start, "start"), room, 0)
+        self._census = Census(people, self._state.memory, 0)
 
     def _new_loop(self, match: Match, start: Array, room: int, clock: int) -> TurnLoop:
         return TurnLoop(match, start, self._scheduler, self._rng, self._state, room, clock)
@@ -188,6 +190,8 @@ class Simulator:
                 )
             raise
         budget.charge(loop.clock - before)
+        if loop.clock > before:
+            self._census.count(self._state.memory, loop.clock)
         if told and loop.clock > before:
             self._unread.append(RoundEnd(loop.clock, self.reports))
         self._notify()
@@ -217,12 +221,14 @@ class Simulator:
         self._loop, self._cause = loop, described(events)
         self._agenda.drop(len(events))
         was, now = old.people, stage.people
-        self._state.memory = {
-            name: memory
-            for name, memory in self._state.memory.items()
-            if name in now.positions
-            and same_kind(now.strategies[now.positions[name]], was.strategies[was.positions[name]])
-        }
+
+        def stays(name: Hashable) -> bool:
+            held = [p.strategies[p.positions[name]] for p in (was, now) if name in p.positions]
+            return len(held) == 2 and same_kind(*held)
+
+        self._state.memory = {name: m for name, m in self._state.memory.items() if stays(name)}
+        self._state.notes.carry_over(was, match.people, stays)
+        self._census = Census(now, self._state.memory, clock)
         self._unread.extend(Change(clock, event) for event in events)
         self._notify()
 
@@ -242,6 +248,7 @@ class Simulator:
             memory=copy.deepcopy(self._state.memory) if self._state.memory else {},
             _match=loop.match,
             _trace=trace,
+            _census=self._census.snapshot(),
             _together=_TOGETHER.get(type(self._scheduler)),
             _later_half=None if settled and not trace.dropped else loop.later_half.snapshot(),
             _certificate=referee.certificate if settled else None,

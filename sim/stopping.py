@@ -199,7 +199,7 @@ class Referee:
         lull.hearing, lull.heard = self._delay, None
 
     def _watch_memory(self) -> _Memory:
-        if not self._state.memory:
+        if not (self._state.memory or self._state.notes.tables):
             return _Memory.STEADY
         before, now = self._lull.notes, self._notes()
         self._lull.notes = now
@@ -242,6 +242,7 @@ class Referee:
         """The memory that may foretell a move: that which `_Memory` calls biding, and the rest."""
         biding: list[object] = []
         others: list[object] = []
+        (others if self._random else biding).extend(self._state.notes.tables.values())
         for name, memory in self._state.memory.items():
             rule = self._in_use(name)
             kept = {key: value for key, value in memory.items() if value is not rule}

@@ -8,10 +8,13 @@ import numpy as np
 
 from ..agents.strategy import AnyStrategy, strategy_name
 from ..games import Board
-from ..games.arrays import Indices, Values
+from ..games.arrays import Array, Indices, Values
 from ..games.board import expected
+from ..games.linear import LinearBoard
 from .match import Match
+from .options import options
 from .responses import respond
+from .row_notes import RowNotes
 
 
 class StrategyState:
@@ -19,6 +22,7 @@ class StrategyState:
 
     def __init__(self, seed: int) -> None:
         self.memory: dict[Hashable, dict[Any, Any]] = {}
+        self.notes = RowNotes()
         #: Whether a strategy has drawn lots in this round, whatever it declares.
         self.drew = False
         self._seed = seed
@@ -102,6 +106,28 @@ class Turn:
     def cost(self, report: Values = None) -> float:
         asked = None if report is None else self.shaped(report)
         return self._match.costs.of_player(self._board, self._player, asked)
+
+    def costs(self, options: Values) -> Array:
+        board, row, setting = self._board, self._rows, self._match.setting
+        options, terms = np.asarray(options, dtype=float), self._match.costs.terms(self._player)
+        if not isinstance(row, int):
+            now, places = self.report, np.arange(len(row))
+            return np.array(
+                [[self.cost(np.where(places == k, each, now)) for k in places] for each in options]
+            )
+        if terms is None or not isinstance(board, LinearBoard):
+            return np.array([self.cost(each) for each in options.tolist()])
+        errors = self.prediction - setting.peaks[row] + board.shift(row, options - self.report)
+        return np.asarray(terms.cost(errors, options - setting.y[row]))
+
+    def options(self, levels: int) -> Array:
+        return options(self._match.setting, self._rows, levels)
+
+    def recall(self, key: Hashable, count: int) -> Array:
+        return self._state.notes.read(key, count, self._rows, len(self._board.reports))
+
+    def remember(self, key: Hashable, notes: Array) -> None:
+        self._state.notes.write(key, notes, self._rows, len(self._board.reports))
 
     def best_response(self, only_if: Values = True) -> Values:
         if only_if is not True and not np.any(only_if):

@@ -6,7 +6,7 @@ from typing import Any
 from ... import agents
 from ...agents import Population
 from ...agents.checks import require_number
-from .kinds import Family
+from .kinds import Family, list_of
 
 MAX_EDGES = 5_000_000
 
@@ -82,12 +82,15 @@ STRATEGIES = Family(
         "cautious": agents.Cautious,
         "exaggerate": agents.Exaggerate,
         "learner": agents.Learner,
+        "hedge": agents.Hedge,
+        "fictitious-play": agents.FictitiousPlay,
+        "gradient-play": agents.GradientPlay,
         "imitator": agents.Imitator,
         "coalition": agents.Coalition,
     },
     _NESTED,
 )
-_NESTED.update(base=STRATEGIES, start=STRATEGIES)
+_NESTED.update(base=STRATEGIES, start=STRATEGIES, mutants=list_of(STRATEGIES))
 
 PREFERENCES = Family(
     "preference",
