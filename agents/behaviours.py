@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .checks import as_tuple, fitting, number_or_point, require_callable, require_number, whole_number
+from .checks import (
+    as_tuple,
+    fitting,
+    number_or_point,
+    require_callable,
+    require_number,
+    whole_number,
+)
 from .columns import same_kind
 from .learners import MAX_LEVELS
 from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
@@ -114,9 +121,9 @@ class Learner(Strategy):
     """An ε-greedy bandit that sees only its own cost.
 
     Its options are the truth and `levels` even steps from there to each bound (to one label range
-    away, where there is no bound). It tries each once. After that it picks one at random with
-    probability `explore`, and otherwise the one whose running mean cost, in which the latest
-    observation has weight `rate`, is least.
+    away, where there is no bound), or for a point to each corner of its bounds. It tries each once.
+    After that it picks one at random with probability `explore`, and otherwise the one whose
+    running mean cost, in which the latest observation has weight `rate`, is least.
     """
 
     levels: int = 4
@@ -133,17 +140,27 @@ class Learner(Strategy):
         if (last := view.memory.get("level")) is not None:
             seen = view.cost()
             costs[last] = self.rate * seen + (1 - self.rate) * costs.get(last, seen)
-        levels = range(-self.levels, self.levels + 1)
+        # The options lie on lines through the truth, each between two opposite corners.
+        lines = 2 ** ((view.dimensions or 1) - 1)
+        if lines * self.levels > MAX_LEVELS:
+            raise ValueError(
+                f"a Learner with {self.levels:,} levels towards each corner of {view.dimensions}"
+                f" dimensions has over {2 * MAX_LEVELS:,} options: use Hedge"
+            )
+        levels = range(-lines * self.levels, lines * self.levels + 1)
         untried = [level for level in levels if level not in costs]
         if untried or view.rng_if(lambda: self.explore > 0).random() < self.explore:
             options = untried or levels
             level = options[view.rng.integers(len(options))]
         else:
-            level = min(costs, key=lambda option: (costs[option], abs(option)))
+            level = min(costs, key=lambda option: (costs[option], (abs(option) - 1) // lines))
         view.memory["level"] = level
-        room = abs(view.bounds[level > 0] - view.label)
+        nearer, line = divmod(abs(level) - 1, lines)
+        flipped = line >> np.arange(np.size(view.label)) & 1 if lines > 1 else 0
+        steps = (nearer + 1) * np.sign(level) * (1 - 2 * flipped)
+        room = abs(np.where(steps > 0, view.bounds[1], view.bounds[0]) - view.label)
         room = np.where(np.isfinite(room), room, view.scale)
-        return view.allowed(view.label + room * level / self.levels)
+        return view.allowed(view.label + room * steps / self.levels)
 
 
 @dataclass(frozen=True, repr=False)
@@ -189,7 +206,7 @@ class Imitator(Strategy):
             return not same_kind(_on_show(peer), using) and peer.cost() < view.cost()
 
         if self.mutation and view.rng.random() < self.mutation:
-            using = self.mutants[view.rng.integers(len(self.mutants))]
+            using = self.mutants[int(view.rng.integers(len(self.mutants)))]
         elif peers:
             met = peers[view.rng_if(lambda: any(map(tempts, peers))).integers(len(peers))]
             using = _on_show(met) if tempts(met) else using

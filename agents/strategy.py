@@ -41,6 +41,10 @@ class View(Protocol):
         """The range of all true labels."""
 
     @property
+    def dimensions(self) -> int | None:
+        """How many coordinates a point has, if agents hold points."""
+
+    @property
     def report(self) -> Any:
         """Its standing report."""
 

@@ -47,8 +47,8 @@ def _parser() -> argparse.ArgumentParser:
     replay.add_argument("at", nargs="*", metavar="KEY=VALUE", help="the row's swept values")
     replay.add_argument("--replication", type=int, default=0, metavar="K", help="by default 0")
 
-    study = command("study", "study", "run", "reproduce a paper's experiments")
-    study.add_argument("name", metavar="NAME", help="hossain-shah or balkanski-zhu")
+    study = command("study", "study", "run", "run a built-in set of experiments")
+    study.add_argument("name", metavar="NAME", help="hossain-shah, balkanski-zhu or open-questions")
     study.add_argument("--out", metavar="DIR", help="the folder for results; by default, NAME")
     study.add_argument("--quick", action="store_true", help="a small version, in about a minute")
     for table in ("california", "taipei"):

@@ -30,6 +30,7 @@ _RUN_FILES = (
     "reports.png",
     "gap.png",
     "orbit.png",
+    "shares.png",
 )
 
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from ..scenarios.files.values import nearest
-from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah
+from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah, open_questions
 from ..scenarios.sweeps.folder import Folder
 from .failures import exit_code
 from .figures import draw_chart
@@ -26,7 +26,8 @@ def run(args: Namespace) -> int:
         elif any(housing):
             raise ValueError("--california and --taipei are for the study hossain-shah")
         else:
-            found = balkanski_zhu(out, args.quick, **workers)
+            study = balkanski_zhu if args.name == "balkanski-zhu" else open_questions
+            found = study(out, args.quick, **workers)
         with (folder := Folder(out)).drafts() as drafts:
             for name, chart in found.charts.items():
                 draw_chart(chart, drafts / f"{name}.png")

@@ -39,7 +39,8 @@ def plot_regret(run: Played, ax: "Axes | None" = None, *, levels: int | None = N
         names = np.append(common, _OTHERS)
     entries, means = [], []
     for k, name in enumerate(names):
-        own, look = regrets[:, held == name], series(k) | {"markevery": 0.1}
+        own = regrets[:, held == name]
+        look: dict[str, Any] = series(k) | {"markevery": 0.1}
         means.append(own.mean(axis=1))
         entries.append((ax.plot(rounds, means[-1], **look)[0], f"{shown(name)} × {own.shape[1]:,}"))
         ends = own.min(axis=1), own.max(axis=1)

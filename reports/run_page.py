@@ -20,6 +20,7 @@ _CAPTIONS = {
         "How far play is from an equilibrium",
         "The gap is how far the least content agent is from its best report.",
     ),
+    "shares": ("Strategies in use", "An imitator counts under the strategy that it took up."),
     "orbit": ("The cycle", "Play returns to these states for ever."),
 }
 _HEADINGS = {

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ..sim import Played
 from ..sim.profile import Profile
 from .fit import plot_fit
+from .learning import plot_shares
 from .play import phases_of, plot_gap, plot_orbit, plot_reports
 from .style import new_axes
 
@@ -22,11 +23,13 @@ def fitting_plots(result: Profile) -> dict[str, Callable[..., "Axes"]]:
         plots |= {"reports": plot_reports, "gap": plot_gap}
         if any(phase.cycle for phase in phases_of(result)):
             plots["orbit"] = plot_orbit
+        if any(phase.shares.nunique().max() > 1 for phase in phases_of(result)):
+            plots["shares"] = plot_shares
     return plots
 
 
 def save_run_plots(run: Profile, folder: str | os.PathLike[str]) -> list[Path]:
-    """Write fit.png and, where they apply, reports.png, gap.png and orbit.png to `folder`."""
+    """Write fit.png to `folder` and, where they apply, reports, gap, orbit and shares.png."""
     paths, folder = [], Path(os.path.expanduser(folder))
     try:
         folder.mkdir(parents=True, exist_ok=True)

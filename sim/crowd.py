@@ -53,6 +53,10 @@ class Crowd:
     def scale(self) -> float:
         return self._setting.scale
 
+    @property
+    def dimensions(self) -> int | None:
+        return self._setting.dimensions
+
     @cached_property
     def _standing(self) -> Array:
         return self._board.reports.take(self._rows)

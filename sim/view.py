@@ -80,6 +80,10 @@ class Turn:
         return self._match.setting.scale
 
     @property
+    def dimensions(self) -> int | None:
+        return self._match.setting.dimensions
+
+    @property
     def report(self) -> Values:
         return self._board.reports[self._rows]
 

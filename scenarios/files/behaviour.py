@@ -90,7 +90,7 @@ STRATEGIES = Family(
     },
     _NESTED,
 )
-_NESTED.update(base=STRATEGIES, start=STRATEGIES, mutants=list_of(STRATEGIES))
+_NESTED.update(base=STRATEGIES, start=STRATEGIES, mutation=float, mutants=list_of(STRATEGIES))
 
 PREFERENCES = Family(
     "preference",

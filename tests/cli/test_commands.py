@@ -63,7 +63,11 @@ def test_help_and_version_load_nothing_heavy():
 
 def test_list_names_scenarios_and_studies(cli):
     assert "tug-of-war" in cli("list")
-    assert set(cli("list", "--json")["studies"]) == {"hossain-shah", "balkanski-zhu"}
+    assert set(cli("list", "--json")["studies"]) == {
+        "hossain-shah",
+        "balkanski-zhu",
+        "open-questions",
+    }
 
 
 def test_what_show_prints_runs_to_the_same_result(cli):

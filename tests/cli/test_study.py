@@ -4,11 +4,13 @@ import sys
 import pandas as pd
 import pytest
 
+from bestreply.agents import BestResponse, Honest
 from bestreply.cli import main
-from bestreply.scenarios import studies
+from bestreply.scenarios import evolve, studies, synthetic
 
 HOSSAIN_SHAH = sys.modules[studies.hossain_shah.__module__]
 BALKANSKI_ZHU = sys.modules[studies.balkanski_zhu.__module__]
+OPEN = sys.modules[studies.open_questions.__module__]
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +60,38 @@ def test_balkanski_zhu_stays_under_its_bounds(tmp_path):
         assert (runs["ratio"] <= runs["bound"]).all()
         assert ((runs["advice_error"] > 0) == (runs["game.advice.error"] > 0)).all()
     assert (tmp_path / "out" / "samples-gain.png").exists()
+
+
+def test_the_open_questions(tmp_path, monkeypatch, capsys):
+    plans = {
+        "information": OPEN.Plan((30, 1000), 6),
+        "sample": OPEN.Plan((30, 1000), 5),
+        "fee": OPEN.Plan((5,), 2),
+        "learners": OPEN.Plan((3, 40), 2),
+        "huber": OPEN.Plan((1e-4, 1.0), 2),
+    }
+    monkeypatch.setattr(OPEN, "QUICK", plans)
+    assert main(["study", "open-questions", "--quick", "--out", "out", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["figures"] == [f"{name}.png" for name in plans]
+    assert printed["sweeps"]["learners"]["budget"] == 12
+    found = studies.open_questions(tmp_path / "out", quick=True)
+    assert [results.computed for results in found.sweeps.values()] == [0] * 5
+    assert found.charts["learners"].points["budget"].sum() == 12
+
+    tables = found.tables
+    few, many = tables["information"]["difference"]
+    assert 0 < many < few / 4  # the noise of private exaggeration averages out in a crowd
+    assert 3 < tables["sample"]["miss"][0] / tables["sample"]["miss"][1] < 12  # √(1000/30) = 5.8
+    for _, run in found.sweeps["fee"].runs.iterrows():
+        strategies = {"honest": Honest(), "liar": BestResponse()}
+        played = evolve(OPEN.GAME, synthetic(5, 2, run["seed"]), strategies)
+        assert run["fee"] == pytest.approx(played.least_fee().value, rel=1e-6)
+    early, late = (part["distance"].to_numpy() for _, part in tables["learners"].groupby("rounds"))
+    assert (late < early).all()
+    small, large = (row for _, row in tables["huber"].iterrows())
+    assert small["ratio"] == pytest.approx(small["lad_ratio"], abs=1e-3)
+    assert large["ratio"] == pytest.approx(large["least_squares_ratio"], abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,14 @@ from bestreply.agents import (
     Hedge,
     Honest,
     Imitator,
+    Learner,
     Noisy,
     Population,
     Squared,
     learners,
 )
 from bestreply.games import Game, GeneralizedMedian, LinearMap, LpRegression
-from bestreply.scenarios import Scenario, evolve, synthetic
+from bestreply.scenarios import Scenario, evolve, sweep, synthetic
 from bestreply.sim import (
     Delayed,
     Join,
@@ -232,6 +233,13 @@ def test_points_are_learnt_coordinate_by_coordinate():
     assert (np.abs(run.regret) < 0.03).all()
 
 
+def test_a_bandit_tries_every_corner_around_its_point():
+    people = Population([[0.5, 0.5], [0.2, 0.8]], strategy=[Learner(2), Honest()])
+    tried = {tuple(state[0]) for state in states(play(people, 9))[1:]}
+    steps = [(x * k, y * k) for x in (-1, 1) for y in (-1, 1) for k in (0, 0.25, 0.5)]
+    assert tried == {(0.5 + x, 0.5 + y) for x, y in steps}
+
+
 def test_mutants_arise_at_their_rate_and_history_counts_them():
     loners = Imitator(nx.empty_graph(200), mutation=0.2, mutants=[BestResponse()])
     run = play(synthetic(200, 1).replace(strategy=loners), 5)
@@ -261,6 +269,11 @@ def test_learners_reach_scenarios_and_evolve():
     run = Scenario(population=population, play={"max_rounds": 3}).run()
     expected = [FictitiousPlay(), GradientPlay(2.0), Hedge(), Hedge(4)]
     assert run.shares.iloc[-1][[repr(s).removesuffix("()") for s in expected]].sum() == 1
+
+    swept = {"population.strategy.levels": [2, 3]}
+    population = {"n": 4, "d": 1, "strategy": "hedge"}
+    found = sweep(Scenario(population, play={"max_rounds": 3}, sweep=swept))
+    assert found.runs["status"].tolist() == ["budget"] * 2
 
     strategies = {"honest": Honest(), "learner": GradientPlay(2)}
     found = evolve(GAME, Population([0.2, 0.7]), strategies)
