@@ -6,7 +6,8 @@ from typing import Any
 from ..sim.console import printable
 from .computed.evidence import Evidence
 from .wording.assumptions import assumptions
-from .wording.findings import findings, headline
+from .wording.findings import findings
+from .wording.headline import headline
 from .wording.printout import printout
 
 
@@ -14,7 +15,7 @@ class Audit(Evidence):
     """What `audit` returns. `print` it, or pass it to `bestreply.reports.write_audit_page`."""
 
     def headline(self) -> str:
-        """The finding in a sentence."""
+        """The finding in a few sentences: the worst harm found, and who would do it."""
         return headline(self)
 
     def findings(self) -> dict[str, str]:
@@ -37,6 +38,11 @@ class Audit(Evidence):
             "left_out_by_column": dict(table.left_out_by_column),
             "baseline": self.baseline,
             "bounds": self.mechanisms[self.baseline].bounds,
+            "r_squared": self.r_squared,
+            "motive": self.options.motive,
+            "worst": self.worst and asdict(self.worst),
+            "by_motive": {key: asdict(found) for key, found in self.by_motive.items()},
+            "with_levels": self.with_levels and asdict(self.with_levels),
             "headline": self.headline(),
             "findings": self.findings(),
             "mechanisms": {key: asdict(verdict) for key, verdict in self.mechanisms.items()},

@@ -1,25 +1,22 @@
 """`audit`: from a table to what each rule makes of it."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents.checks import require_number, whole_number
-from ..games import SolverError
+from ..games import Game, LpRegression, Mechanism
 from ..games.arrays import Indices
-from ..games.bounds_words import bounds_words
-from ..sim import Run
-from ..sim.match import Match
-from ..sim.profile import Profile
-from ..sim.progress import Progress
 from ..tables import Source, Table, Values, read_table
 from ..tables.amounts import amount, lie_limit
-from .computed import budgets
-from .computed.candidates import candidates_for
+from .computed.candidates import candidates_for, own_candidate
 from .computed.evidence import Options
-from .computed.trial import play
-from .computed.verdict import Examination, examine
+from .computed.inquiry import Inquiry, huber_threshold
+from .computed.limits import Limits
+from .computed.model_check import check_model
+from .computed.motives import MOTIVES
 from .result import Audit
 
 
@@ -39,6 +36,8 @@ def audit(
     encoding: str | None = None,
     bounds: Sequence[ArrayLike] | None = None,
     max_lie: str | float | None = None,
+    motive: str = "accurate",
+    mechanism: Any = None,
     fit_intercept: bool = True,
     advice: float | None = None,
     gamma: float | None = None,
@@ -52,20 +51,35 @@ def audit(
 
     Args:
         bounds: The least and the greatest report. By default, those of the true labels.
-        max_lie: Instead, how far a report may be from the truth: a share of the true value, such
-            as "10%", or an amount in the label's units.
+        max_lie: How far a report may be from the truth: a share of the true value, such as "10%",
+            or an amount in the label's units. With `bounds`, both apply.
+        motive: The one that the headline and the advice lead with: agents want "accurate", "lower"
+            or "higher" predictions. All three are always shown.
+        mechanism: Your own rule, as `Game` takes it. The findings then describe that.
         fit_intercept: False fits through the origin. With one feature, that is a slope.
         advice: A guess at the constant, slope or choice, made without these reports.
         gamma: How little the advice is trusted.
         holdout: A share of the rows, such as "20%" or 0.2, to score a second game's fit on.
         seed: It decides who is strategic at each share, and which rows are held out.
         effort: Multiplies every budget.
+
+    Returns:
+        An `Audit`. Print it, or read its `worst`, `by_motive`, `mechanisms` and `agents`.
+
+    Raises:
+        ValueError: If the table cannot be read with confidence, or its features fit it exactly.
+
+    Example:
+        >>> import pandas as pd
+        >>> found = audit(pd.DataFrame({"y": [0.4, 0.5]}), "y", bounds=(0, 1))
+        >>> round(found.mechanisms["ols"].honest_rmse, 4), round(found.worst.rmse, 4)
+        (0.05, 0.0707)
     """
     seed = whole_number(seed, "`seed`", 0)
     require_number(effort, "`effort`", 0, open_=True)
-    if bounds is not None and max_lie is not None:
-        raise ValueError("give `bounds` or `max_lie`, not both")
-    limits = bounds if max_lie is None else lie_limit(max_lie, "`max_lie`")
+    if motive not in MOTIVES:
+        raise ValueError(f'`motive` must be "accurate", "lower" or "higher", not {motive!r}')
+    lie = None if max_lie is None else lie_limit(max_lie, "`max_lie`")
     share = None if holdout is None else amount(holdout, "`holdout`")[0]
     table = read_table(
         source,
@@ -81,25 +95,39 @@ def audit(
         keep=keep,
         encoding=encoding,
     )
-    rules = candidates_for(table, limits, fit_intercept, advice, gamma)
-    table.check(rules[0].game)
+    table.check(Game(LpRegression(2, None, fit_intercept), bounds))
+    limits = Limits(None if bounds is None else _by_row(bounds, table), lie)
     held = None if share is None else _held_rows(table, share, seed)
-    allowed = bounds_words(rules[0].game, Match(rules[0].game, table.people).setting).clause
+    inquiry = Inquiry(table, limits, held, effort, seed)
+    with table.naming_causes():
+        rules = candidates_for(table, limits, fit_intercept, advice, gamma)
+        if mechanism is None:
+            check_model(table, fit_intercept)
+        else:
+            table.check(Game(mechanism))
+            rules.insert(0, own_candidate(mechanism, table.people, limits))
+        levels = features is None and fit_intercept and rules[0].key in ("ols", "logistic")
+        facts = inquiry.evidence(rules, levels and 1 < len(table.people) <= len(table.rows) / 2)
+    base = next(rule for rule in rules if rule.key == facts["baseline"])
+    options = Options(
+        motive,
+        inquiry.allowed(base, limits),
+        inquiry.allowed(base, inquiry.small_lies(base)),
+        0 if held is None else len(held),
+        seed,
+        fit_intercept,
+        advice,
+        gamma,
+        huber_threshold(rules),
+    )
+    return Audit(table=table, options=options, **facts)
 
-    order = np.arange(len(table.people))
-    examined: dict[str, Examination] = {}
-    with table.naming_causes(), Progress("rules", len(rules)) as progress:
-        for rule in rules:
-            first = not examined
-            found = examine(
-                rule, order, held, effort * (budgets.BASELINE_FACTOR if first else 1), seed
-            )
-            if first:  # Those who could gain most under it are tried first under the others.
-                order = np.argsort(-found.gains, kind="stable")
-            examined[rule.key] = found if first else found._replace(result=None)
-            progress.show(len(examined))
-    options = Options(allowed, 0 if held is None else len(held), seed, fit_intercept, advice, gamma)
-    return Audit.of(table, examined, _replay(examined[rules[0].key].result, effort), options)
+
+def _by_row(bounds: Sequence[ArrayLike], table: Table) -> Sequence[ArrayLike]:
+    """The bounds on each row, once they are known to hold every true value."""
+    people = table.people
+    setting = Game(Mechanism(), bounds).setting(people.x, people.y, people.owner, people.y)
+    return setting.lo, setting.hi
 
 
 def _held_rows(table: Table, share: float, seed: int) -> Indices:
@@ -112,16 +140,3 @@ def _held_rows(table: Table, share: float, seed: int) -> Indices:
             f" such as 20%, not {100 * share:g}%"
         )
     return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
-
-
-def _replay(result: Profile | None, effort: float) -> Run | None:
-    """Play to look at, also where the equilibrium was solved without it."""
-    if result is None or isinstance(result, Run):
-        return result
-    people = result.people
-    try:
-        return play(
-            result.game, people, effort * budgets.REPLAY, budgets.compiled_round_work(people)
-        )
-    except SolverError:
-        return None

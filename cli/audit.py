@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='columns to predict from (default: the numeric ones; "" for none)',
     )
     add("--exclude", type=_names, action="extend", metavar="A,B", help="columns not to use")
-    add("--item", metavar="COL", help="shared items that all agents label 0 or 1")
+    add("--item", metavar="COL", help="shared items that agents mark, or label 0 or 1")
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--decimal", metavar="MARK", help='"." or "," (default: what the numbers show)')
     add("--drop-incomplete", action="store_true", help="leave out rows with blanks, however many")
@@ -32,8 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(option, type=_names, action="extend", metavar="A,B", help=meaning)
     add("--encoding", metavar="NAME", help="a text file's encoding, such as cp1251")
 
-    group = parser.add_argument_group("the game")
-    add = group.add_mutually_exclusive_group().add_argument
+    add = parser.add_argument_group("the game").add_argument
     add(
         "--bounds",
         nargs=2,
@@ -44,7 +43,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--max-lie", metavar="SIZE", help="the largest lie: 10%%, or an amount in the label's units"
     )
-    add = group.add_argument
+    add(
+        "--motive",
+        choices=("accurate", "lower", "higher"),
+        default="accurate",
+        help="the predictions that agents want in the headline (default: accurate)",
+    )
     add("--no-intercept", action="store_true", help="fit through the origin")
     add("--advice", type=float, metavar="VALUE", help="a guess at the constant, slope or choice")
     add("--gamma", type=float, metavar="G", help="how little the advice is trusted")
@@ -88,6 +92,7 @@ def run(args: argparse.Namespace) -> int:
         encoding=args.encoding,
         bounds=args.bounds,
         max_lie=args.max_lie,
+        motive=args.motive,
         fit_intercept=not args.no_intercept,
         advice=args.advice,
         gamma=args.gamma,

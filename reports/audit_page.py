@@ -2,14 +2,16 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..audits import Audit
 from ..audits.wording import printout
+from ..audits.wording.assumptions import without_curves
 from ..audits.wording.figures import figure
-from ..audits.wording.findings import ERROR_NAMES, MEASURES, errors, safest
+from ..audits.wording.remedy import safest
+from ..audits.wording.terms import ERROR_NAMES, MEASURES, error_in, errors
 from ..games import LinearModel
 from ..sim import Status
 from .fit import plot_fit, state_of
@@ -25,10 +27,12 @@ if TYPE_CHECKING:
 _HEADINGS = {
     "gain_alone": "Could gain alone",
     "gain": "Gain if all are strategic",
+    "harm_alone": "Harm done alone",
     "honest_error": "Error if all are honest",
     "error": "Error if all are strategic",
     "rows": "Rows",
 }
+_NO_FIGURE = {"not_played": ": no fit", "error": ": failed"}
 _SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the truth)"
 
 
@@ -48,13 +52,14 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
         headline=audit.headline(),
         findings=audit.findings(),
         comparison=printout.comparison(audit),
+        caption=printout.caption(audit),
         key=printout.key(audit),
         verdicts=list(audit.mechanisms.values()),
         base=base,
         error=ERROR_NAMES[base.loss],
         pictures=_pictures(audit),
         weights=_weights(audit),
-        agents=agent_table(agents, headings, ["gain_alone", "gain"]),
+        agents=agent_table(agents, headings, ["gain_alone", "harm_alone", "gain"]),
         replay=replay(play, table.label, table.features) if play and play.moves else None,
         solved_apart=play is not audit.result and play and play.status is not Status.EQUILIBRIUM,
         notes=audit.assumptions(),
@@ -64,11 +69,16 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
 def _pictures(audit: Audit) -> list[Picture]:
     table, base = audit.table, audit.mechanisms[audit.baseline]
     error, measure = ERROR_NAMES[base.loss], MEASURES[base.loss]
-    caption = "Further left is better. A bar shows how far strategic reports move it."
+    caption = "Further left is better. A bar shows how far agents who want accuracy could move it."
     pictures = [picture(_rules(audit), "What each rule would cost", caption)]
+    if audit.by_motive:
+        caption = f"{base.name}, where {audit.options.allowed_by_motive}."
+        pictures.append(picture(_motives(audit), "What each motive would cost", caption))
     if audit.result is not None:
         ax = plot_fit(audit.result, page_axes(), label=table.label, features=table.features)
-        caption = f"{base.name}, {state_of(audit.result)}. The reports are simulated."
+        caption = f"{base.name}, {state_of(audit.result)}. Its reports are simulated, for"
+        caption += " agents who want accuracy."
+        caption += " Only a sample was played." * bool(base.sampled_rows)
         pictures.append(picture(ax, "The truth, the reports and both fits", caption))
     if not (shares := audit.by_share).empty:
         for column in (measure, "honest_harm", "strategic_gain"):  # the two ends involve no draw
@@ -76,11 +86,11 @@ def _pictures(audit: Audit) -> list[Picture]:
             for bound in (f"{column}_low", f"{column}_high"):
                 shares[bound] = shares[bound].fillna(ends)
         ax = _curves(audit, shares, "share", _SHARE, measure, error)
-        caption = "Which agents are strategic is drawn at random."
+        caption = f"They want accuracy, and are drawn at random. {without_curves(audit)}"
         pictures.append(picture(ax, "If only some were strategic", caption))
     if not (lies := audit.by_lie).empty:
         ax = _curves(audit, lies, "max_lie", _LIE, measure, error)
-        caption = "Everyone is strategic, and this limit takes the place of the bounds."
+        caption = "All are strategic and want accuracy. Other motives may do far more harm."
         pictures.append(picture(ax, "If lies had to be small", caption))
     if not shares.empty and len(own := shares[shares["mechanism"] == audit.baseline]) > 2:
         caption = f"{base.name}. Each group's error, against what it is when all are honest."
@@ -88,27 +98,63 @@ def _pictures(audit: Audit) -> list[Picture]:
     return pictures
 
 
+class _Bar(NamedTuple):
+    """The errors with nobody, everyone and the worst group strategic. NaN where unknown."""
+
+    name: str
+    honest: float
+    strategic: float
+    worst: float
+    status: str
+
+
 def _rules(audit: Audit) -> "Axes":
-    """Each rule's honest and strategic error, joined by a bar."""
-    ax, verdicts = page_axes(), list(audit.mechanisms.values())
-    loss, entries = verdicts[0].loss, []
-    for k, verdict in enumerate(verdicts):
-        honest, strategic = errors(verdict, loss)
-        ax.plot([honest, strategic], [k, k], color=PALE, linewidth=4)
-        entries.append((ax.plot(honest, k, "o", color=BLUE, ms=10)[0], "all honest"))
-        if verdict.status == Status.EQUILIBRIUM:
-            entries.append((ax.plot(strategic, k, "D", color=RED, ms=5)[0], "all strategic"))
-        elif np.isfinite(strategic):
-            entries.append((ax.plot(strategic, k, "x", color=RED, ms=7)[0], "unsettled"))
-        remark = {"not_played": ": not played", "error": ": failed"}.get(verdict.status, "")
-        remark = remark or ": strategyproof" * verdict.strategyproof
+    loss, bars = audit.mechanisms[audit.baseline].loss, []
+    for verdict in audit.mechanisms.values():
+        remark = ": strategyproof" * verdict.strategyproof + ": estimated" * bool(
+            verdict.sampled_rows
+        )
+        remark = ": one value for all" if verdict.flat else remark
+        name = shown(verdict.name, 40) + _NO_FIGURE.get(verdict.status, remark)
+        worst = error_in(verdict, loss, "worst_")
+        bars.append(_Bar(name, *errors(verdict, loss), worst, verdict.status))
+    return _bars(audit, bars)
+
+
+def _motives(audit: Audit) -> "Axes":
+    base, bars = audit.mechanisms[audit.baseline], []
+    honest = error_in(base, base.loss, "honest_")
+    for motive, found in audit.by_motive.items():
+        name = f"Agents want {motive} predictions" + _NO_FIGURE.get(found.status, "")
+        figures = error_in(found, base.loss), error_in(found.worst, base.loss)
+        bars.append(_Bar(name, honest, *figures, found.status))
+    return _bars(audit, bars)
+
+
+def _bars(audit: Audit, bars: list[_Bar]) -> "Axes":
+    """A line for each of `bars`, with its errors joined."""
+    ax, entries = page_axes(), []
+    for k, bar in enumerate(bars):
+        known = [value for value in (bar.honest, bar.strategic, bar.worst) if np.isfinite(value)]
+        ax.plot(known, [k] * len(known), color=PALE, linewidth=4)
+        entries.append((ax.plot(bar.honest, k, "o", color=BLUE, ms=10)[0], "all honest"))
+        if bar.status == Status.EQUILIBRIUM:
+            entries.append((ax.plot(bar.strategic, k, "D", color=RED, ms=5)[0], "all strategic"))
+        elif np.isfinite(bar.strategic):
+            entries.append((ax.plot(bar.strategic, k, "x", color=RED, ms=7)[0], "unsettled"))
+        if np.isfinite(bar.worst):
+            entries.append(
+                (ax.plot(bar.worst, k, "|", color=INK, ms=12, mew=1.5)[0], "worst found")
+            )
         place = ax.get_yaxis_transform()
-        ax.text(0.01, k - 0.25, verdict.name + remark, transform=place, fontsize=9.5, color=INK)
-    ax.set(yticks=[], ylim=(len(verdicts) - 0.5, -0.7))
+        ax.annotate(bar.name, (0.01, k), (0, 8), place, "offset points", fontsize=9.5, color=INK)
+    ax.set(yticks=[], ylim=(len(bars) - 0.5, -0.7))
+    ax.figure.set_figheight(max(ax.figure.get_figheight(), 1.2 + 0.42 * len(bars)))  # type: ignore[union-attr]
     ax.spines["left"].set_visible(False)
     ax.locator_params(axis="x", nbins=5)
     plain_ticks(ax, "x")
-    describe(ax, "", f"{ERROR_NAMES[loss]} in {shown(audit.table.label, 28)}", "")
+    error = ERROR_NAMES[audit.mechanisms[audit.baseline].loss]
+    describe(ax, "", f"{error} in {shown(audit.table.label, 28)}", "")
     add_legend(ax, entries)
     return ax
 
@@ -144,8 +190,13 @@ def _groups(shares: "pd.DataFrame", error: str) -> "Axes":
 
 def _weights(audit: Audit) -> list[dict[str, Any]]:
     """The baseline's coefficients, fitted to the truth and to the reports."""
-    if audit.result is None or not isinstance(bent := audit.result.model, LinearModel):
+    if audit.result is None or audit.mechanisms[audit.baseline].sampled_rows:
         return []
+    if (
+        not isinstance(bent := audit.result.model, LinearModel)
+        or audit.baseline == "logistic_ridge"
+    ):
+        return []  # that rule's weights are for scaled features
     people = audit.result.people
     honest: Any = audit.result.game.mechanism.fit(x=people.x, y=people.y, owner=people.owner)
     rows = list(zip(audit.table.features, honest.weights, bent.weights, strict=False))

@@ -1,37 +1,93 @@
 """The rules that suit a table."""
 
-from typing import NamedTuple
+import math
+import time
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 
 from ...agents import Population
-from ...games import CFA, ERM, LFA, RCA, Game, LpRegression, ProjectAndFit, RandomDictator, Ridge
+from ...games import (
+    CFA,
+    ERM,
+    LFA,
+    RCA,
+    Game,
+    GeneralizedMedian,
+    Huber,
+    Impartial,
+    Logistic,
+    LpRegression,
+    Mechanism,
+    NoFit,
+    ProjectAndFit,
+    RandomDictator,
+    Regression,
+    Ridge,
+    SolverError,
+    TrimmedMean,
+)
+from ...games.adapters import BlackBox
 from ...games.arrays import Array
-from ...games.game import Bounds
+from ...sim.match import Match
 from ...tables import Table
+from . import budgets
+from .limits import Limits
 
 #: The ridge penalty for each row, on features scaled to a spread of 1.
 RIDGE = 0.01
+#: Huber's usual threshold, in standard deviations of the errors.
+_HUBER = 1.345
+#: A normal distribution's standard deviation over its median absolute deviation.
+_PER_MEDIAN = 1.4826
 #: A random dictator is scored on every agent's predictions for every row.
 _MOST_LOTTERY_CELLS = 20_000_000
+#: The most work for a logistic fit without each agent in turn.
+_MOST_REFITS = 0.5
 
 
-class Candidate(NamedTuple):
-    """A game to examine.
+class Method(Enum):
+    """How an agent's best response is found."""
 
-    `exact` says that best responses need no search, and `graded` that a lie can be of any size.
-    """
+    EXACT = auto()
+    #: By steps along the fit's derivative, to a local optimum.
+    DESCENT = auto()
+    SEARCH = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A game to examine. `graded` says that a lie can be of any size."""
 
     key: str
     name: str
     game: Game
     people: Population
-    exact: bool
+    method: Method = Method.EXACT
     graded: bool = True
+    #: How many times as long a fit takes as a built-in rule's would.
+    slowness: float = 1.0
+
+    @property
+    def fit_work(self) -> float:
+        """The work of one fit."""
+        return self.slowness * budgets.fit_work(*self.people.x.shape)
+
+
+def is_yes_no(y: Array) -> bool:
+    """Whether the labels are 0 and 1, and both occur."""
+    return bool(y.min() == 0 and y.max() == 1 and np.isin(y, (0, 1)).all())
+
+
+def gamma_for(choice: bool, given: float | None) -> float:
+    """The γ given, or the default for a `choice` between 0 and 1, or for a line."""
+    return (0.5 if choice else 1.0) if given is None else given
 
 
 def candidates_for(
-    table: Table, limits: Bounds | None, intercept: bool, advice: float | None, gamma: float | None
+    table: Table, limits: Limits, intercept: bool, advice: float | None, gamma: float | None
 ) -> list[Candidate]:
     """The rules to compare, starting with the usual one for such a table."""
     people, width = table.people, len(table.features)
@@ -45,87 +101,144 @@ def candidates_for(
             "`advice` is for a constant or a yes-or-no choice (with `features` empty),"
             " or for a slope (one feature and no intercept)"
         )
-    if table.item:
-        return _labelings(table, limits)
-    regressions = _regressions(people, limits, intercept)
-    if not simple:
-        return regressions
-    if not width and np.array_equal(np.unique(people.y), (0, 1)):
-        return [*_choices(people, limits, advice, gamma_for(True, gamma)), regressions[0]]
-    return [*regressions, *_lines(people, limits or _labels_range, advice, gamma_for(False, gamma))]
-
-
-def gamma_for(choice: bool, given: float | None) -> float:
-    """The γ given, or the default for a `choice` between 0 and 1, or for a line."""
-    return (0.5 if choice else 1.0) if given is None else given
-
-
-def _labels_range(y: Array) -> tuple[float, float]:
-    return y.min(), y.max()
-
-
-def _lines(
-    people: Population, limits: Bounds, advice: float | None, gamma: float
-) -> list[Candidate]:
-    """Rules for a constant or a slope. With no advice, CFA and LFA are project-and-fit."""
-    slope = bool(people.x.shape[1])
-    over, kind = ("slopes", LFA) if slope else ("constants", CFA)
-    advised = ProjectAndFit(over) if advice is None else kind(gamma, advice)
-    name, pooled = kind.__name__, "Pooled median slope" if slope else "Pooled median"
-    return [
-        Candidate("erm", pooled, Game(ERM(over), limits), people, True),
-        Candidate(name.lower(), f"Median of agents ({name})", Game(advised, limits), people, True),
-    ]
-
-
-def _choices(
-    people: Population, limits: Bounds | None, advice: float | None, gamma: float
-) -> list[Candidate]:
-    """Rules that choose 0 or 1 for all rows. At γ = 1, RCA ignores its advice."""
-    lottery = RCA(1, 0) if advice is None else RCA(gamma, advice)
-    vote = ProjectAndFit("classes") if advice is None else CFA(gamma, advice, values=(0, 1))
-    return [
-        Candidate(key, name, Game(mechanism, limits, (0, 1)), people, True, False)
-        for key, name, mechanism in (
-            ("erm", "Majority of rows", ERM("classes")),
-            ("cfa", "Majority of agents (CFA)", vote),
-            ("rca", "Lottery (RCA)", lottery),
-        )
-    ]
-
-
-def _labelings(table: Table, limits: Bounds | None) -> list[Candidate]:
-    """Rules that label each shared item 0 or 1."""
-    people = table.people
-    if not table.agent:
+    if table.item and not table.agent:
         raise ValueError("`item` needs `agent`: the column that says who gave each label")
-    if (odd := ~np.isin(people.y, (0, 1))).any():
-        raise ValueError(
-            f"with `item`, every label must be 0 or 1, but row {table.rows[odd.argmax()]} has"
-            f" {people.y[odd.argmax()]:g}"
-        )
-    game = Game(ERM("labelings"), limits)
-    rules = [Candidate("erm", "Majority on each item", game, people, True, False)]
-    if len(people) * len(people.y) <= _MOST_LOTTERY_CELLS:
-        game = Game(RandomDictator("labelings"), limits)
-        rules.append(Candidate("random_dictator", "Random dictator", game, people, True, False))
-    return rules
-
-
-def _regressions(people: Population, limits: Bounds | None, intercept: bool) -> list[Candidate]:
-    def game(p: float, penalty: Ridge | None = None) -> Game:
-        return Game(LpRegression(p, penalty, intercept), limits)
-
-    rules = [Candidate("ols", "Least squares", game(2), people, True)]
-    if people.x.shape[1]:
-        spread = people.x.std(axis=0) if intercept else np.sqrt(np.mean(people.x**2, axis=0))
-        flat = spread <= 1e-12 * np.abs(people.x).max(axis=0)
-        scaled = Population(people.y, people.x / np.where(flat, np.inf, spread), people.owner)
-        ridge = game(2, Ridge(RIDGE * len(people.y)))
-        rules.append(Candidate("ridge", "Ridge", ridge, scaled, True))
-    lone = len(people) == len(people.y)
+    rules = _Rules(people, limits, intercept)
+    if table.item:
+        return rules.labelings() if np.isin(people.y, (0, 1)).all() else rules.panel()
+    if not width and is_yes_no(people.y):
+        return [*rules.choices(advice, gamma_for(True, gamma)), rules.least_squares()]
     return [
-        *rules,
-        *(Candidate(f"p{p:g}", f"Power {p:g}", game(p), people, lone) for p in (1.5, 3)),
-        Candidate("lad", "Least absolute deviations", game(1), people, lone),
+        *(rules.logistic() if is_yes_no(people.y) else ()),
+        *rules.regressions(),
+        *(rules.lines(advice, gamma_for(False, gamma)) if simple else ()),
+        rules.impartial(),
     ]
+
+
+def own_candidate(rule: Any, people: Population, limits: Limits) -> Candidate:
+    """The user's own mechanism. One that is known only by calling it is timed."""
+    mechanism = Game(rule).mechanism
+    game = limits.game(mechanism, people.y)
+    own = Candidate("own", f"Your rule, {mechanism!r}", game, people, Method.SEARCH)
+    own = replace(own, graded=mechanism.choices is None and not is_yes_no(people.y))
+    try:
+        match = Match(game, people)
+        board, player = match.board(people.y), int(people.sizes.argmax())
+        rows, terms = match.players.rows(player), match.costs.terms(player)
+        if isinstance(mechanism, BlackBox):
+            start = time.process_time()
+            board.refit(people.y)
+            slowness = max((time.process_time() - start) / own.fit_work, 1.0)
+            return replace(own, slowness=4.0 ** round(math.log(slowness, 4)))
+        assert terms is not None
+        if (match.all_basic and board.direction is not None) or board.best_response(rows, terms):
+            return replace(own, method=Method.EXACT)
+        hint = board.hint(rows, terms)
+        return replace(own, method=Method.DESCENT) if hint and hint.local_optimum else own
+    except (NoFit, SolverError):  # the examination meets it again, and reports it
+        return own
+
+
+@dataclass(frozen=True)
+class _Rules:
+    people: Population
+    limits: Limits
+    intercept: bool
+
+    def _rule(
+        self, key: str, name: str, mechanism: Mechanism, several_rows: Method = Method.EXACT
+    ) -> Candidate:
+        people = self.people
+        method = Method.EXACT if len(people) == len(people.y) else several_rows
+        game = self.limits.game(mechanism, people.y)
+        return Candidate(key, name, game, people, method, not is_yes_no(people.y))
+
+    def _power(self, p: float, penalty: Ridge | None = None) -> LpRegression:
+        return LpRegression(p, penalty, self.intercept)
+
+    def _scaled(self, rule: Candidate) -> Candidate:
+        """`rule` on features with a spread of 1."""
+        people, x = self.people, self.people.x
+        spread = x.std(axis=0) if self.intercept else np.sqrt(np.mean(x**2, axis=0))
+        flat = spread <= 1e-12 * np.abs(x).max(axis=0)
+        scaled = Population(people.y, x / np.where(flat, np.inf, spread), people.owner)
+        return replace(rule, people=scaled)
+
+    def least_squares(self) -> Candidate:
+        return self._rule("ols", "Least squares", self._power(2))
+
+    def regressions(self) -> list[Candidate]:
+        people, rules = self.people, [self.least_squares()]
+        if people.x.shape[1]:
+            ridge = self._power(2, Ridge(RIDGE * len(people.y)))
+            rules.append(self._scaled(self._rule("ridge", "Ridge", ridge)))
+        misses = np.abs(people.y - self._power(2).fit(people.x, people.y).predict(people.x))
+        typical = _PER_MEDIAN * np.median(misses)
+        spread = typical if typical > 1e-6 * misses.max() else misses.max() or 1.0
+        huber = Regression(Huber(float(_HUBER * spread)), None, self.intercept)
+        return [
+            *rules,
+            *(self._rule(f"p{p}", f"Power {p}", self._power(p), Method.DESCENT) for p in (1.5, 3)),
+            self._rule("huber", "Huber", huber, Method.DESCENT),
+            self._rule("lad", "Least absolute deviations", self._power(1), Method.SEARCH),
+        ]
+
+    def logistic(self) -> list[Candidate]:
+        plain, ridge = (
+            Regression(Logistic(), penalty, self.intercept)
+            for penalty in (None, Ridge(RIDGE * len(self.people.y)))
+        )
+        return [
+            self._rule("logistic", "Logistic regression", plain, Method.DESCENT),
+            self._scaled(self._rule("logistic_ridge", "Logistic ridge", ridge, Method.DESCENT)),
+        ]
+
+    def impartial(self) -> Candidate:
+        """Least squares without each agent takes one fit in all, but a logistic fit one each."""
+        people = self.people
+        refits = len(people) * budgets.fit_work(*people.x.shape)
+        if is_yes_no(people.y) and refits <= _MOST_REFITS:
+            inner = Regression(Logistic(), None, self.intercept)
+            return self._rule("impartial", "Impartial logistic fit", Impartial(inner))
+        return self._rule("impartial", "Impartial least squares", Impartial(self._power(2)))
+
+    def lines(self, advice: float | None, gamma: float) -> list[Candidate]:
+        """Rules for a constant or a slope. With no advice, CFA and LFA are project-and-fit."""
+        slope = bool(self.people.x.shape[1])
+        over, kind = ("slopes", LFA) if slope else ("constants", CFA)
+        advised = ProjectAndFit(over) if advice is None else kind(gamma, advice)
+        return [
+            self._rule("erm", "Pooled median slope" if slope else "Pooled median", ERM(over)),
+            self._rule(kind.__name__.lower(), f"Median of agents ({kind.__name__})", advised),
+        ]
+
+    def choices(self, advice: float | None, gamma: float) -> list[Candidate]:
+        """Rules that choose 0 or 1 for all rows. At γ = 1, RCA ignores its advice."""
+        lottery = RCA(1, 0) if advice is None else RCA(gamma, advice)
+        vote = ProjectAndFit("classes") if advice is None else CFA(gamma, advice, values=(0, 1))
+        return [
+            self._choice("erm", "Majority of rows", ERM("classes")),
+            self._choice("cfa", "Majority of agents (CFA)", vote),
+            self._choice("rca", "Lottery (RCA)", lottery),
+        ]
+
+    def _choice(self, key: str, name: str, mechanism: Mechanism) -> Candidate:
+        game = self.limits.game(mechanism, self.people.y, (0, 1))
+        return Candidate(key, name, game, self.people, graded=False)
+
+    def labelings(self) -> list[Candidate]:
+        """Rules that label each shared item 0 or 1."""
+        rules = [self._choice("erm", "Majority on each item", ERM("labelings"))]
+        if len(self.people) * len(self.people.y) <= _MOST_LOTTERY_CELLS:
+            dictator = RandomDictator("labelings")
+            rules.append(self._choice("random_dictator", "Random dictator", dictator))
+        return rules
+
+    def panel(self) -> list[Candidate]:
+        """Rules that give each shared item a number."""
+        return [
+            self._rule("mean", "Mean of each item", TrimmedMean(0)),
+            *(self._rule(f"trim{k}", f"Mean trimmed by {k}", TrimmedMean(k)) for k in (1, 2)),
+            self._rule("median", "Median of each item", GeneralizedMedian()),
+        ]

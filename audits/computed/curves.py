@@ -1,17 +1,18 @@
 """How a rule's error changes with the strategic share, and with the size of lie allowed."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ...agents import BestResponse, Honest, Population
-from ...games import Game, SolverError, Within
-from ...sim.profile import Profile
+from ...games import NoFit, SolverError, Within
+from ...games.arrays import Mask
 from ...tables.statistics import ERROR, STATUSES, Row, statistics
-from .budgets import solve_work
-from .candidates import Candidate
-from .trial import loss_power, settle, status_of, work_done
+from .budgets import Budget
+from .limits import Limits
+from .trial import Arena, Trial
+from .worst import Hunt
 
 SHARES = (0.1, 0.25, 0.5, 0.75)
 LIES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
@@ -20,7 +21,7 @@ _CHANGES = ("honest_harm", "strategic_gain")
 MEASURES = ("ratio", "rmse", "mae", *_CHANGES)
 
 
-class Sample(NamedTuple):
+class Point(NamedTuple):
     """One game's status, its `MEASURES`, and the work that it took."""
 
     status: str
@@ -28,71 +29,69 @@ class Sample(NamedTuple):
     work: float
 
 
-def sample(game: Game, people: Population, budget: float) -> Sample:
-    """Settle one game and measure it."""
+def _point(arena: Arena, group: Mask, budget: float, hunt: Hunt | None = None) -> Point:
     try:
-        return measured(settle(game, people, budget))
-    except SolverError:
-        return Sample(ERROR, (), solve_work(people))
+        trial = arena.play(group, budget)
+    except (NoFit, SolverError):
+        return Point(ERROR, (), 4 * arena.rule.fit_work)
+    if hunt and group.any():
+        hunt.note(trial)
+    return _measured(arena, trial)
 
 
-def measured(result: Profile) -> Sample:
-    """Long-run values. Harm and gain are changes in a group's error, at the rule's own loss."""
-    game, people, ratio = result.game, result.people, result.average.ratio
-    before, after = result.costs[0], result.average_costs
-    errors = [
-        float(np.average(result.average_errors(q)[1], weights=people.sizes)) ** (1 / q)
-        for q in (2, 1)
-    ]
-    strategic = people.strategies.each(lambda strategy: strategy != Honest())
+def _measured(arena: Arena, trial: Trial) -> Point:
+    """Harm and gain are changes in a group's error, at the rule's own loss."""
 
-    def change(group: Any) -> float:
+    def change(group: Mask) -> float:
         if not group.any():
             return np.nan
-        weights, root = people.sizes[group], 1 / loss_power(game)
-        then, now = (np.average(costs[group], weights=weights) for costs in (before, after))
-        return float(now**root - then**root)
+        return trial.errors.overall(arena.power, group) - arena.honest.overall(arena.power, group)
 
-    values = (np.nan if ratio is None else ratio, *errors, change(~strategic), -change(strategic))
-    return Sample(status_of(result), values, work_done(result))
+    ratio, errors = arena.ratio(trial), map(trial.errors.overall, (2, 1))
+    changes = change(~trial.strategic), -change(trial.strategic)
+    return Point(trial.status, (np.nan if ratio is None else ratio, *errors, *changes), trial.work)
 
 
-def summary(samples: list[Sample]) -> Row:
+def _summary(points: list[Point]) -> Row:
     """Counts by status, and each measure's statistics over the games that did not fail."""
-    statuses = [one.status for one in samples]
-    row: Row = {"runs": len(samples)}
+    statuses = [one.status for one in points]
+    row: Row = {"runs": len(points)}
     row |= {status: statuses.count(status) for status in STATUSES}
-    known = [one.values for one in samples if one.status != ERROR]
+    known = [one.values for one in points if one.status != ERROR]
     for k, name in enumerate(MEASURES):
         least = -math.inf if name in _CHANGES else 0.0
         row |= statistics(name, np.array([values[k] for values in known]), (least, math.inf))
     return row
 
 
-def by_share(rule: Candidate, budget: float, seed: int) -> list[Row]:
-    """The shares between none and all. Who is strategic is drawn again while `budget` lasts.
+def by_share(arena: Arena, everyone: Trial, hunt: Hunt, work: float) -> list[Row]:
+    """Who is strategic is drawn again while `work` lasts, and `hunt` is shown every draw.
 
     Within a draw, a larger share contains every agent of a smaller one.
     """
-    agents = len(rule.people)
+    agents, budget = len(arena.everyone), Budget(work)
     counts = sorted({round(share * agents) for share in SHARES} - {0, agents})
-    samples: dict[int, list[Sample]] = {count: [] for count in counts}
-    spent = 0.0
+    points = {0: [_point(arena, ~arena.everyone, work)]}
+    known: dict[bytes, Point] = {}  # few agents make few groups
     for draw in range(1, MOST_DRAWS + 1):
+        dealt = np.random.default_rng(arena.seed * MOST_DRAWS + draw).permutation(agents)
         for count in counts:
-            shares = {BestResponse(): count / agents, Honest(): 1 - count / agents}
-            people = rule.people.mix(shares, seed=seed * MOST_DRAWS + draw)
-            samples[count].append(sample(rule.game, people, budget / 2))
-            spent += samples[count][-1].work
-        if spent * (draw + 1) / draw > budget:
+            group = hunt.group(dealt[:count])
+            if (key := group.tobytes()) not in known:
+                known[key] = _point(arena, group, work / 2, hunt)
+                budget.left -= known[key].work
+            points.setdefault(count, []).append(known[key])
+        if not budget.allows((work - budget.left) / draw):
             break
-    return [{"share": count / agents} | summary(found) for count, found in samples.items()]
+    points[agents] = [_measured(arena, everyone)]
+    return [{"share": count / agents} | _summary(found) for count, found in points.items()]
 
 
-def by_lie(rule: Candidate, budget: float) -> list[Row]:
-    """Everyone strategic, with each report within a share of its true value and no other bound."""
-    games = {size: Game(rule.game.mechanism, Within(size)) for size in LIES}
-    return [
-        {"max_lie": size} | summary([sample(game, rule.people, budget / 2)])
-        for size, game in games.items()
-    ]
+def by_lie(arena: Arena, limits: Limits, work: float) -> list[Row]:
+    """All strategic, with each report within a share of its true value and any given bounds."""
+    mechanism, y = arena.rule.game.mechanism, arena.rule.people.y
+    points = {0.0: _point(arena, ~arena.everyone, work)}
+    for size in LIES:
+        game = replace(limits, lie=Within(size)).game(mechanism, y)
+        points[size] = _point(arena.under(game), arena.everyone, work / 2)
+    return [{"max_lie": size} | _summary([point]) for size, point in points.items()]

@@ -2,73 +2,80 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...games.arrays import Array, frozen
+from ...games.arrays import Array
 from ...sim import Run
 from ...sim.profile import Profile
 from ...tables import Table
 from ...tables.statistics import Row
-from ...tables.table import ByColumn
-from .trial import loss_power
-from .verdict import Examination, Verdict
+from .levels import WithLevels
+from .model_check import r_squared
+from .motives import ACCURATE, ByMotive
+from .verdict import Verdict
+from .worst import Worst
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Options(NamedTuple):
-    """What the assumptions have to state."""
+    """What the findings and the assumptions have to state."""
 
+    motive: str
     #: The reports that the baseline allows, as a clause.
     allowed: str
+    #: The same where motives are compared.
+    allowed_by_motive: str
     held_out: int
     seed: int
     intercept: bool
     advice: float | None
     gamma: float | None
+    huber_threshold: float | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evidence:
     """The verdict on each rule, and the detail behind it.
 
-    The first of `mechanisms` is the `baseline`: the usual rule for such a table, which the findings
-    describe. `result` is its game with everyone strategic, and `play` the same game in moves.
+    The `baseline` is the first of `mechanisms` that has a fit, and the findings describe it.
+    `result` is its game with everyone strategic, and `play` the same game in moves.
     """
 
     table: Table
     mechanisms: Mapping[str, Verdict]
+    baseline: str
+    by_motive: Mapping[str, ByMotive]
+    with_levels: WithLevels | None
     result: Profile | None
     play: Run | None
     options: Options
-    _gains: Mapping[str, Array] = field(repr=False)
+    #: The baseline's worst case within the audit's bounds, if agents want accuracy.
+    worst_if_accurate: Worst | None
+    #: How far each row's prediction moves with everyone strategic. None if the game failed.
+    moved: Array | None
+    #: The least change in an error that the baseline's play can resolve.
+    tolerance: float
+    _by_agent: Mapping[str, Array] = field(repr=False)
     _by_share: tuple[Row, ...] = field(repr=False)
     _by_lie: tuple[Row, ...] = field(repr=False)
 
-    @classmethod
-    def of(
-        cls, table: Table, examined: Mapping[str, Examination], play: Run | None, options: Options
-    ) -> Self:
-        """Gather the examinations of all rules."""
-        pairs = list(examined.items())
-        return cls(
-            table,
-            ByColumn({key: found.verdict for key, found in pairs}),
-            pairs[0][1].result,
-            play,
-            options,
-            {key: frozen(found.gains) for key, found in pairs},
-            tuple({"mechanism": key} | row for key, found in pairs for row in found.by_share),
-            tuple({"mechanism": key} | row for key, found in pairs for row in found.by_lie),
-        )
+    @property
+    def worst(self) -> Worst | None:
+        """The worst harm found under the baseline, for the motive that leads."""
+        motive = self.options.motive
+        if motive == ACCURATE or not self.by_motive:
+            return self.worst_if_accurate
+        return self.by_motive[motive].worst
 
     @property
-    def baseline(self) -> str:
-        """The key of the rule that the findings describe."""
-        return next(iter(self.mechanisms))
+    def r_squared(self) -> float | None:
+        """The share of the labels' variance that the baseline explains, with everyone honest."""
+        rmse = self.mechanisms[self.baseline].honest_rmse
+        return None if rmse is None else r_squared(self.table.people.y, rmse)
 
     @property
     def comparison(self) -> "pd.DataFrame":
@@ -83,24 +90,18 @@ class Evidence:
     def agents(self) -> "pd.DataFrame":
         """A row for each agent, in the label's units. Agents with no name go by their row.
 
-        Under the baseline: its error when all are honest and when all are strategic, the `gain`
-        between them (negative for a loss), and `gain_alone`, if it alone misreports. Then
-        `gain_alone_KEY` for each other rule. A blank was not computed.
+        Under the baseline, if agents want accuracy: its error when all are honest and when all are
+        strategic, and the `gain` between them (negative for a loss). If it alone misreports, its
+        `gain_alone`, and `harm_alone`, the rise in the overall error. Then `gain_alone_KEY` for
+        each other rule. A blank was not computed.
         """
         import pandas as pd
 
-        table, people = self.table, self.table.people
-        honest = here = np.full(len(people), np.nan)
-        if self.result is not None:
-            honest, here = (c ** (1 / loss_power(self.result.game)) for c in self.result.costs)
-            unmoved = np.abs(honest - here) <= self.result.certificate.tolerance
-            here = np.where(unmoved, honest, here)
-        columns = {"rows": people.sizes, "honest_error": honest, "error": here}
-        columns["gain"] = honest - here
-        for key, gains in self._gains.items():
-            columns["gain_alone" if key == self.baseline else f"gain_alone_{key}"] = gains
-        names = pd.Index(people.names if table.agent else table.rows, tupleize_cols=False)
-        return pd.DataFrame(columns, names.rename("agent" if table.agent else "row"), copy=True)
+        names = pd.Index(agent_names(self.table), tupleize_cols=False)
+        columns = {"rows": self.table.people.sizes, **self._by_agent}
+        return pd.DataFrame(
+            columns, names.rename("agent" if self.table.agent else "row"), copy=True
+        )
 
     @property
     def by_share(self) -> "pd.DataFrame":
@@ -115,3 +116,8 @@ class Evidence:
         import pandas as pd
 
         return pd.DataFrame(list(self._by_lie))
+
+
+def agent_names(table: Table) -> np.ndarray:
+    """Each agent's name, or with no agent column its row."""
+    return table.people.names if table.agent else table.rows

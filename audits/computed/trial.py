@@ -1,62 +1,182 @@
 """One game, taken as far as its budget allows, and its errors in the table's own units."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ...agents import Population
+from ...agents import BestResponse, Honest, Population, Strategy
+from ...agents.columns import Shared
 from ...games import Game
-from ...games.models import Model, possible_models
+from ...games.adapters import FixedPredictions
+from ...games.arrays import Array, Indices, Mask
+from ...games.board import Prospect, expected
+from ...games.models import Model
 from ...sim import NoDirectMethod, Run, Simulator, Status, equilibrium
+from ...sim.match import Match
 from ...sim.profile import Profile
-from ...sim.simulator import MAX_ROUNDS
 from . import budgets
+from .candidates import Candidate, Method
+from .plans import SEARCH_BUDGET, affordable_rows, on_rows, plan_of_play
 
-
-class Errors(NamedTuple):
-    """The root mean squared and the mean absolute error, expected if the rule draws lots."""
-
-    rmse: float
-    mae: float
+NOT_PLAYED = "not_played"
+#: The least work of a round, since the long run of play that wanders takes fits of its own.
+_LEAST_ROUND = 1e-3
+#: The same where all agents search: their lies make fits tie, and those are far slower.
+_LEAST_SEARCH = 0.4
+#: The long run of play on a sample is taken from at most this many rounds.
+_SAMPLED_STATES = 5
 
 
 def loss_power(game: Game) -> int:
     """The exponent of the loss that agents minimise on their own rows."""
-    return 1 if game.mechanism.q == 1 else 2
+    return 2 if game.mechanism.q in (2, None) else 1
+
+
+class Errors(NamedTuple):
+    """Each agent's mean squared and mean absolute error, expected if the rule draws lots."""
+
+    squared: Array
+    absolute: Array
+    sizes: Indices
+
+    @classmethod
+    def of(cls, prospect: Prospect, people: Population) -> "Errors":
+        """The errors of predictions for the rows of `people`."""
+        squared, absolute = (
+            np.bincount(people.owner, sum(p * np.abs(z - people.y) ** q for p, z in prospect))
+            for q in (2, 1)
+        )
+        return cls(squared / people.sizes, absolute / people.sizes, people.sizes)
+
+    def each(self, power: int) -> Array:
+        """Each agent's root mean squared error, or at `power` 1 its mean absolute error."""
+        return np.sqrt(self.squared) if power == 2 else self.absolute
+
+    def overall(self, power: int, agents: Mask | slice = slice(None)) -> float:
+        """The same on all the rows of `agents`."""
+        means = (self.squared if power == 2 else self.absolute)[agents]
+        return float(np.average(means, weights=self.sizes[agents]) ** (1 / power))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What came of some agents' being `strategic`: in the long run, if play did not settle.
+
+    The errors and predictions are for the whole table, also if the game was played on a `sample`.
+    The `reports` are the last ones made in the game.
+    """
+
+    strategic: Mask
+    errors: Errors
+    predictions: Array
+    reports: Array
+    work: float
+    status: str = str(Status.EQUILIBRIUM)
+    result: Profile | None = None
+    sample: Indices | None = None
+
+
+class Arena:
+    """One rule on one table: its honest fit, and the games that are measured against that."""
+
+    def __init__(self, rule: Candidate, seed: int) -> None:
+        self.rule, self.seed, self.power = rule, seed, loss_power(rule.game)
+        self.match = Match(rule.game, rule.people, search_budget=SEARCH_BUDGET)
+        #: The truthful board. Whoever moves on it moves back.
+        self.board = self.match.board(rule.people.y)
+        self.predictions = np.array(self.board.predictions())
+        self.honest = Errors.of(self.board.prospect(), rule.people)
+        self.tolerance = self.match.tolerance(self.board)
+        self.everyone = np.ones(len(rule.people), dtype=bool)
+
+    def error(self, trial: Trial | None = None) -> float:
+        """The overall error at the agents' own loss: in `trial`, or with everyone honest."""
+        return (trial.errors if trial else self.honest).overall(self.power)
+
+    def score(self, strategic: Mask, reports: Array) -> Trial:
+        """The trial in which agents make these reports, whatever the others do."""
+        prospect, work = self.match.board(reports).prospect(), self.rule.fit_work
+        errors = Errors.of(prospect, self.rule.people)
+        return Trial(strategic, errors, np.asarray(expected(prospect)), reports, work)
+
+    def play(self, strategic: Mask, budget: float) -> Trial:
+        """The trial in which the `strategic` agents want accurate predictions."""
+        rows = affordable_rows(self.rule, budget, self.seed)
+        if rows is not None and not isinstance(self._model, FixedPredictions):
+            return self._play_sample(strategic, rows, budget)
+        result, work = settle(self.rule, strategic, budget)
+        squared, absolute = (result.average_errors(q)[1] for q in (2, 1))
+        errors, status = Errors(squared, absolute, self.honest.sizes), status_of(result)
+        predictions = result.average.predictions
+        return Trial(strategic, errors, predictions, result.reports, work, status, result)
+
+    @cached_property
+    def _model(self) -> Model:
+        return fit(self.rule, self.rule.people.y)
+
+    def _play_sample(self, strategic: Mask, rows: Indices, budget: float) -> Trial:
+        """Play on some rows, and move the whole table's fit as far as the sample's moved."""
+        people, part = self.rule.people, on_rows(self.rule, self.match.setting, rows)
+        result, work = settle(part, strategic[people.owner[rows][part.people.first_rows]], budget)
+        states: Iterable[Array | None] = [result.reports]
+        if isinstance(result, Run) and result.status is not Status.EQUILIBRIUM:
+            later = range(result.rounds // 2 + 1, result.rounds + 1)
+            states = result.replay(later[-_SAMPLED_STATES:])
+        offset = self.predictions - np.ravel(fit(part, part.people.y).predict(people.x))
+        moved = [np.ravel(fit(part, r).predict(people.x)) for r in states if r is not None]
+        domain = part.game.mechanism.domain
+        prospect = [(1 / len(moved), np.clip(z + offset, *domain)) for z in moved]
+        found = Errors.of(prospect, people), np.asarray(expected(prospect)), result.reports
+        return Trial(strategic, *found, work + self.rule.fit_work, status_of(result), result, rows)
+
+    def ratio(self, trial: Trial) -> float | None:
+        """The ratio in a trial that was played."""
+        assert trial.result is not None
+        if trial.sample is None:
+            return trial.result.average.ratio
+        mechanism, setting = self.rule.game.mechanism, self.match.setting
+        least = mechanism.least_risk(setting, 2) if mechanism.q == 2 else None
+        return self.error(trial) ** 2 / least if least else None
+
+    def under(self, game: Game) -> "Arena":
+        """The same rule and table, with other reports allowed."""
+        return Arena(replace(self.rule, game=game), self.seed)
+
+
+def fit(rule: Candidate, reports: Array) -> Model:
+    """The rule's fit to `reports`."""
+    return rule.game.mechanism.fit(x=rule.people.x, y=reports, owner=rule.people.owner)
+
+
+def settle(rule: Candidate, strategic: Mask, budget: float) -> tuple[Profile, float]:
+    """The equilibrium if it can be solved directly, or else the end of play, with its work."""
+    work = 5e-3 + 4 * rule.fit_work + 4e-7 * len(rule.people.y)
+    try:
+        return equilibrium(rule.game, _casting(rule.people, strategic, BestResponse())), work
+    except NoDirectMethod:
+        strategy, turn_work = plan_of_play(rule, budget)
+        round_work = 2e-5 + turn_work * np.count_nonzero(strategic)
+        if rule.method is Method.SEARCH:
+            round_work = max(round_work, _LEAST_SEARCH * strategic.mean())
+        run = play(rule.game, _casting(rule.people, strategic, strategy), budget, round_work)
+        return run, work + run.rounds * round_work
+
+
+def _casting(people: Population, strategic: Mask, strategy: Strategy) -> Population:
+    cast = Shared((Honest(), strategy), strategic.astype(np.intp))
+    return people.replace(strategy=cast.select(slice(None)))
 
 
 def play(game: Game, people: Population, budget: float, round_work: float) -> Run:
     """Round-robin play from the truth, for the rounds that `budget` buys."""
-    rounds = int(np.clip(budget / round_work, 2, MAX_ROUNDS))
-    return Simulator(game, people).run(rounds, budgets.clock_limit(budget))
-
-
-def settle(game: Game, people: Population, budget: float) -> Profile:
-    """The equilibrium, solved directly where that is possible, and otherwise the end of play."""
-    try:
-        return equilibrium(game, people)
-    except NoDirectMethod:
-        return play(game, people, budget, budgets.round_work(game, people))
+    rounds = max(int(budget / max(round_work, _LEAST_ROUND)), 2)
+    simulator = Simulator(game, people, search_budget=SEARCH_BUDGET)
+    return simulator.run(rounds, budgets.clock_limit(budget))
 
 
 def status_of(result: Profile) -> str:
     """How `settle` ended."""
     return str(result.status if isinstance(result, Run) else Status.EQUILIBRIUM)
-
-
-def work_done(result: Profile) -> float:
-    """The estimated work that `settle` took."""
-    rounds = result.rounds if isinstance(result, Run) else 0
-    return rounds * budgets.round_work(result.game, result.people) + budgets.solve_work(
-        result.people
-    )
-
-
-def errors_on(model: Model, people: Population) -> Errors:
-    """A fitted model's errors against the true labels of `people`."""
-    squared = absolute = 0.0
-    for chance, drawn in possible_models(model):
-        misses = np.abs(drawn.predict(people.x) - people.y)
-        squared += chance * float(np.mean(misses**2))
-        absolute += chance * float(np.mean(misses))
-    return Errors(squared**0.5, absolute)

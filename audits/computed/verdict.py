@@ -1,168 +1,197 @@
 """One rule on one table: its errors with and without strategic reports, and who could gain."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...agents import Honest
-from ...games import Guarantee, SolverError
-from ...games.arrays import Array, Indices
+from ...games import Guarantee, NoFit, SolverError
+from ...games.arrays import Indices
 from ...games.mechanism import is_strategyproof
-from ...sim import Run, Status, equilibrium
-from ...sim.match import Match
-from ...sim.profile import Profile
+from ...sim import Run, Status
+from ...sim.outcome import outcome_of
 from ...tables.statistics import ERROR, Row
-from . import budgets, curves
-from .candidates import Candidate
-from .gains import lone_costs
-from .trial import errors_on, loss_power, settle, status_of, work_done
-
-NOT_PLAYED = "not_played"
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Errors on rows that took no part in a second game, which ended in `status`."""
-
-    status: str
-    honest_rmse: float | None = None
-    honest_mae: float | None = None
-    rmse: float | None = None
-    mae: float | None = None
+from . import budgets
+from .alone import Alone, each_alone
+from .candidates import Candidate, Method
+from .curves import by_lie, by_share
+from .held_out import HeldOut
+from .lies import SimpleLiar
+from .limits import Limits
+from .model_check import is_exact
+from .trial import NOT_PLAYED, Arena, Trial, loss_power
+from .worst import Hunt, Worst
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """What an audit found for one rule. None stands for what is not known.
+    """What an audit found for one rule, if agents want accurate predictions. None is not known.
 
-    `status` is a run's, "error", or "not_played" where best responses would need a large search.
-    `ratio`, `rmse` and `mae` are with everyone strategic, and describe only the last state of play
-    unless `status` is "equilibrium". `loss` is that of the ratios and of the agents' errors.
+    `status` is a run's, "error", or "not_played" where no fit exists, for the `reason` given.
+    `ratio`, `rmse` and `mae` are with everyone strategic: in the long run, if play did not settle.
+    `loss` is that of the agents' errors, and `ratio_of` that of the ratios.
     """
 
     name: str
     status: str
     loss: str
+    ratio_of: str | None = None
     #: The rounds played, or None for an equilibrium that was solved directly.
     rounds: int | None = None
     #: False if a best response came from a search: "equilibrium" then means none better was found.
     exact: bool | None = None
+    #: Whether agents chose only among a few simple lies, since a search would take too long.
+    simple_lies: bool = False
+    #: If the strategic figures are estimated from play on a sample, its rows.
+    sampled_rows: int | None = None
     ratio: float | None = None
     rmse: float | None = None
     mae: float | None = None
     honest_ratio: float | None = None
     honest_rmse: float | None = None
     honest_mae: float | None = None
+    #: The errors in the worst case that a search found, with one, some or all agents strategic.
+    worst_rmse: float | None = None
+    worst_mae: float | None = None
     #: Whether a tie rule chose the honest or the strategic fit among equally good ones.
     tied: bool = False
+    #: Whether the honest fit predicts one value for everyone, despite features or items.
+    flat: bool = False
     #: The most by which one of `agents_tried` could cut its own error, misreporting alone.
     best_gain: float | None = None
     agents_tried: int = 0
-    #: Whether a larger gain may exist, since only simple lies or only some agents were tried.
+    #: Whether a larger gain may exist, since lies were searched for or not all agents tried.
     gain_is_lower_bound: bool = True
     #: The least and the greatest report allowed on any row.
     bounds: tuple[float, float] | None = None
     strategyproof: bool = False
     guarantees: tuple[Guarantee, ...] = ()
     held_out: HeldOut | None = None
+    reason: str | None = None
     error: str | None = None
 
 
-class Examination(NamedTuple):
-    """A verdict with the detail behind it."""
+@dataclass
+class Examination:
+    """A verdict with the detail behind it, as far as the examination got."""
 
     verdict: Verdict
-    #: Each agent's lone gain, NaN where it was not tried.
-    gains: Array
-    result: Profile | None
-    by_share: list[Row]
-    by_lie: list[Row]
+    arena: Arena | None = None
+    everyone: Trial | None = None
+    alone: Alone | None = None
+    worst: Worst | None = None
+    no_fit: NoFit | None = None
+    by_share: list[Row] = field(default_factory=list)
+    by_lie: list[Row] = field(default_factory=list)
+
+    def learn(self, **facts: object) -> None:
+        """Add to the verdict."""
+        self.verdict = replace(self.verdict, **facts)  # type: ignore[arg-type]
 
 
 def examine(
-    rule: Candidate, order: Indices, held: Indices | None, effort: float, seed: int
+    rule: Candidate,
+    order: Indices,
+    names: np.ndarray,
+    effort: float,
+    seed: int,
+    curves: Limits | None = None,
 ) -> Examination:
-    """Examine `rule`. Agents' lone gains are tried in `order`, and the rows `held` are held out."""
+    """Examine `rule`, trying agents in `order`. `curves` are drawn within the limits given."""
     loss = "squared" if loss_power(rule.game) == 2 else "absolute"
-    known: dict[str, object] = {"name": rule.name, "loss": loss}
-    gains, result = np.full(len(rule.people), np.nan), None
-    by_share: list[Row] = []
-    by_lie: list[Row] = []
+    found = Examination(Verdict(name=rule.name, status=NOT_PLAYED, loss=loss))
     try:
-        honest = equilibrium(rule.game, rule.people.replace(strategy=Honest()))
-        errors, (lo, hi) = errors_on(honest.model, rule.people), honest.bounds
-        guarantees = honest.outcome.guarantees
-        safe = is_strategyproof(guarantees)
-        known |= {
-            "honest_ratio": honest.outcome.ratio,
-            "tied": honest.outcome.tied,
-            "honest_rmse": errors.rmse,
-            "honest_mae": errors.mae,
-            "bounds": (float(lo.min()), float(hi.max())),
-            "strategyproof": safe,
-            "guarantees": guarantees,
-        }
-        del honest
-        gains = np.zeros(len(gains)) if safe else _gains(rule, order, effort * budgets.GAINS)
-        tried = int(np.isfinite(gains).sum())
-        known |= {
-            "best_gain": float(np.nanmax(gains)),
-            "agents_tried": tried,
-            "gain_is_lower_bound": not (safe or (rule.exact and tried == len(gains))),
-            "status": NOT_PLAYED,
-        }
-        if playable := safe or rule.exact:
-            result = settle(rule.game, rule.people, effort * budgets.PLAY)
-            known |= errors_on(result.model, rule.people)._asdict() | {
-                "status": status_of(result),
-                "rounds": result.rounds if isinstance(result, Run) else None,
-                "exact": result.certificate.exact,
-                "ratio": result.outcome.ratio,
-                "tied": known["tied"] or result.outcome.tied,
-            }
-            if not safe and known["status"] == Status.EQUILIBRIUM:
-                by_share, by_lie = _curves(rule, result, effort * budgets.CURVES, seed)
-        if held is not None:
-            known["held_out"] = _held_out(rule, held, playable, effort * budgets.PLAY)
+        arena = Arena(rule, seed)
+        if (
+            rule.people.items is None
+            and rule.people.x.shape[1]
+            and is_exact(rule.people.y, arena.honest.overall(2))
+        ):
+            found.learn(reason="it fits every row exactly, which leaves no error to bend")
+            return found
+        _honest(found, arena)
+        _strategic(found, arena, order, names, effort, curves)
+    except NoFit as error:
+        found.no_fit = error.with_traceback(None)
+        found.learn(status=NOT_PLAYED, reason=str(error))
     except SolverError as error:
-        known, result = known | {"status": ERROR, "error": str(error)}, None
-    return Examination(Verdict(**known), gains, result, by_share, by_lie)  # type: ignore[arg-type]
+        found.learn(status=ERROR, error=str(error))
+    return found
 
 
-def _gains(rule: Candidate, order: Indices, budget: float) -> Array:
-    match, root = Match(rule.game, rule.people), 1 / loss_power(rule.game)
-    board = match.board(rule.people.y)
-    gains = (
-        match.costs.of_all(board) ** root - lone_costs(rule, match, board, order, budget) ** root
+def _honest(found: Examination, arena: Arena) -> None:
+    outcome, setting = outcome_of(arena.match, arena.board), arena.match.setting
+    could_vary = bool(np.ptp(setting.x, axis=0).any() and np.ptp(setting.y))
+    found.arena = arena
+    found.learn(
+        honest_ratio=outcome.ratio,
+        ratio_of=outcome.risk_name,
+        honest_rmse=arena.honest.overall(2),
+        honest_mae=arena.honest.overall(1),
+        tied=outcome.tied,
+        flat=could_vary and bool(np.ptp(arena.predictions) <= 1e-5 * setting.y.std()),
+        bounds=(float(setting.lo.min()), float(setting.hi.max())),
+        strategyproof=is_strategyproof(outcome.guarantees),
+        guarantees=outcome.guarantees,
     )
-    return np.where(gains <= match.tolerance(board), 0.0, gains)
 
 
-def _curves(
-    rule: Candidate, result: Profile, budget: float, seed: int
-) -> tuple[list[Row], list[Row]]:
-    """Both curves with their two ends, or neither if even one draw would be far beyond `budget`."""
-    if work_done(result) > budget / 3:
-        return [], []
-    nobody = curves.sample(rule.game, rule.people.replace(strategy=Honest()), budget)
-    ends = [curves.summary([end]) for end in (nobody, curves.measured(result))]
-    shares = [
-        {"share": 0.0} | ends[0],
-        *curves.by_share(rule, budget, seed),
-        {"share": 1.0} | ends[1],
-    ]
-    return shares, [{"max_lie": 0.0} | ends[0], *curves.by_lie(rule, budget)] if rule.graded else []
+def _strategic(
+    found: Examination,
+    arena: Arena,
+    order: Indices,
+    names: np.ndarray,
+    effort: float,
+    curves: Limits | None,
+) -> None:
+    rule, known = arena.rule, found.verdict
+    agents, y = len(rule.people), rule.people.y
+    if known.strategyproof:
+        found.alone = Alone(np.zeros(agents), np.zeros(agents), y)
+        everyone = Trial(arena.everyone, arena.honest, arena.predictions, y, 0.0)
+        (hunt := Hunt(arena, lambda _: everyone)).note(everyone)
+        found.learn(ratio=known.honest_ratio, exact=True)
+    else:
+        everyone = arena.play(arena.everyone, effort * budgets.PLAY)
+        hunt, found.alone = hunt_for_accuracy(arena, everyone, order, effort)
+        result, work = everyone.result, effort * budgets.CURVES
+        assert result is not None
+        settled = everyone.status == Status.EQUILIBRIUM
+        found.learn(
+            ratio=arena.ratio(everyone),
+            rounds=result.rounds if isinstance(result, Run) else None,
+            exact=rule.method is Method.EXACT and (not settled or result.certificate.exact),
+            simple_lies=SimpleLiar() in result.people.strategies.kinds,
+            tied=known.tied or result.outcome.tied,
+            sampled_rows=None if everyone.sample is None else len(everyone.sample),
+        )
+        if curves and settled and everyone.sample is None and everyone.work <= work / 4:
+            found.by_share = by_share(arena, everyone, hunt, work)
+            found.by_lie = by_lie(arena, curves, work) if rule.graded else []
+    found.everyone, found.worst = everyone, hunt.result(names)
+    assert found.worst is not None
+    tried = int(np.isfinite(found.alone.gains).sum())
+    found.learn(
+        status=everyone.status,
+        rmse=everyone.errors.overall(2),
+        mae=everyone.errors.overall(1),
+        worst_rmse=found.worst.rmse,
+        worst_mae=found.worst.mae,
+        best_gain=float(np.nanmax(found.alone.gains)),
+        agents_tried=tried,
+        gain_is_lower_bound=not (found.verdict.exact and tried == agents),
+    )
 
 
-def _held_out(rule: Candidate, held: Indices, playable: bool, budget: float) -> HeldOut:
-    kept = np.setdiff1d(np.arange(len(rule.people.y)), held)
-    game, people, unseen = rule.game.on_rows(kept), rule.people.take(kept), rule.people.take(held)
-    try:
-        honest = errors_on(game.mechanism.fit(x=people.x, y=people.y, owner=people.owner), unseen)
-        if not playable:
-            return HeldOut(NOT_PLAYED, *honest)
-        result = settle(game, people, budget)
-        return HeldOut(status_of(result), *honest, *errors_on(result.model, unseen))
-    except SolverError:
-        return HeldOut(ERROR)
+def hunt_for_accuracy(
+    arena: Arena, everyone: Trial, order: Indices, effort: float
+) -> tuple[Hunt, Alone]:
+    """Search for the worst case among agents who want accuracy: all, each alone, and groups."""
+    people, work = arena.rule.people, effort * budgets.GROUPS
+    each = max(work / 4, min(everyone.work, effort * budgets.PLAY / 8))
+    hunt = Hunt(arena, lambda group: arena.play(group, each))
+    hunt.note(everyone)
+    alone = each_alone(arena, order, budgets.Budget(effort * budgets.ALONE))
+    culprit = hunt.group([int(np.nanargmax(alone.harms))])
+    hunt.note(arena.score(culprit, np.where(culprit[people.owner], alone.reports, people.y)))
+    hunt.search(alone.order, budgets.Budget(work), at_least=2)
+    return hunt, alone

@@ -1,19 +1,19 @@
 """What the findings rest on."""
 
+from collections.abc import Callable
+
 from ...agents.population import counted
-from ...sim import Status
-from ..computed.candidates import RIDGE, gamma_for
+from ..computed.candidates import RIDGE, gamma_for, is_yes_no
 from ..computed.evidence import Evidence
-from .figures import quoted
-from .findings import in_prose
+from ..computed.verdict import Verdict
+from .figures import figure, quoted
+from .terms import capitalised, in_prose, joined
 
 _BINARY = "The labels are 0 or 1, so a mean absolute error is the share of rows that are wrong."
 _REMARKS = {
-    "ridge": f"Ridge is least squares with a penalty on the squared weights of {RIDGE:g} for each"
-    " row, after each feature is scaled to a spread of 1.",
-    "p1.5": "Power p minimises the sum of |error|^p. Least squares is power 2, and least absolute"
-    " deviations is power 1.",
     "random_dictator": "A random dictator is one agent, drawn by lot, whose labels are all taken.",
+    "mean": "An item's prediction is the one value that the rule gives it, so errors include honest"
+    " disagreement. Trimming by k drops an item's k highest and k lowest reports.",
 }
 
 
@@ -21,47 +21,32 @@ def assumptions(audit: Evidence) -> list[str]:
     """Everything that a reader must accept to accept the findings."""
     table, verdicts = audit.table, audit.mechanisms.values()
     who = f"Each value of {quoted(table.agent)}" if table.agent else "With no --agent, each row"
+
+    def about(chosen: Callable[[Verdict], object], sentence: str) -> list[str]:
+        names = [in_prose(verdict.name) for verdict in verdicts if chosen(verdict)]
+        return [sentence.format(joined(names))] if names else []
+
     notes = [
-        "The table is taken as the truth. An audit shows what agents could do, and is no evidence"
-        " that any of them has misreported.",
-        f"{who} is one agent. It wants the predictions for its own rows close to its true values,"
-        " not higher or lower. It can misreport only the label, pays nothing for doing so, and acts"
-        " alone.",
-        f"Bounds: {audit.options.allowed}. The findings depend heavily on this.",
+        "The table is taken as the truth. This is no evidence that any agent has misreported.",
+        f"{who} is one agent. It can misreport only the label, at no cost, and acts for itself.",
+        f"Bounds: {audit.options.allowed}.",
         *table.notes(),
         *_remarks(audit),
     ]
     if any(verdict.rounds is not None for verdict in verdicts):
-        notes.append(
-            "In play, agents start from the truth and take turns in the table's order. With several"
-            " rows an agent, another order or start could end elsewhere."
-        )
-    if len(table.features) == 1 and "lfa" not in audit.mechanisms:
+        notes.append("Agents take turns, starting from the truth. Another order may end elsewhere.")
+    if len(table.features) == 1 and "lfa" not in audit.mechanisms and not is_yes_no(table.people.y):
         notes.append("For a line through the origin, use --no-intercept: it has more rules.")
     if len({verdict.loss for verdict in verdicts}) > 1:
-        notes.append("Under each rule, agents judge their own errors by the loss beside its ratio.")
-    if skipped := [in_prose(v.name) for v in verdicts if v.status == "not_played"]:
-        notes.append(
-            f"Not played, since best responses would need a large search: {'; '.join(skipped)}."
-            " Their gains come from a few simple lies, so the true gains may be larger."
-        )
-    if tied := [in_prose(v.name) for v in verdicts if v.tied]:
-        notes.append(
-            f"Several fits are equally good under: {'; '.join(tied)}. The figures are for the one"
-            " whose predictions vary least, and then the highest."
-        )
-    drawn = set(audit.by_share.get("mechanism", ()))
-    if bare := [
-        in_prose(v.name)
-        for key, v in audit.mechanisms.items()
-        if v.status == Status.EQUILIBRIUM and not v.strategyproof and key not in drawn
-    ]:
-        notes.append(
-            f"No curves by share or size of lie were within the budget for: {'; '.join(bare)}."
-            " --effort raises it."
-        )
-    if any(verdict.status == Status.BUDGET for verdict in verdicts):
-        notes.append("Some play ran out of rounds. --effort allows more.")
+        notes.append("Under each rule, agents judge their own errors by the loss of its ratio.")
+    notes += [
+        f"{capitalised(in_prose(v.name))} was not played: {v.reason}." for v in verdicts if v.reason
+    ]
+    notes += about(lambda verdict: verdict.simple_lies, "Under {}, agents tried only simple lies.")
+    notes += about(
+        lambda verdict: verdict.tied,
+        "Several fits are equally good under {}: the flattest is used, and then the highest.",
+    )
     if audit.options.held_out:
         rows = counted(audit.options.held_out, "row")
         notes.append(
@@ -71,12 +56,34 @@ def assumptions(audit: Evidence) -> list[str]:
     return notes + [f"{v.name} failed: {v.error}." for v in verdicts if v.error]
 
 
+def without_curves(audit: Evidence) -> str:
+    """The rules that can be bent but have no curves, as a sentence. Empty if there are none."""
+    drawn = set(audit.by_share.get("mechanism", ()))
+    bare = [
+        in_prose(verdict.name)
+        for key, verdict in audit.mechanisms.items()
+        if verdict.rmse is not None and not verdict.strategyproof and key not in drawn
+    ]
+    return f"Too slow or unsettled to draw: {joined(bare)}." if bare else ""
+
+
 def _remarks(audit: Evidence) -> list[str]:
     """What a reader must know of the rules."""
     keys, options = audit.mechanisms, audit.options
-    remarks = [_BINARY] * bool(audit.table.item)
+    remarks = [_BINARY] * ("erm" in keys and bool(audit.table.item))
     remarks += ["Every fit goes through the origin: it has no intercept."] * (not options.intercept)
     remarks += [_REMARKS[key] for key in keys if key in _REMARKS]
+    if "logistic" in keys:
+        remarks.append(
+            "No is 0 and Yes is 1, and a prediction is the chance of Yes. Reports between them are"
+            " allowed, which an agent with many rows could mimic by changing only some."
+        )
+    if options.huber_threshold is not None:
+        ridge = f" Ridge's penalty is {RIDGE:g} a row, on scaled features." * ("ridge" in keys)
+        remarks.append(
+            "Power p minimises the sum of |error|^p. Huber's rule is least squares that gives no"
+            f" more pull to errors past {figure(options.huber_threshold, 3)}.{ridge}"
+        )
     if "rca" in keys:
         remarks.append(
             f"{_BINARY} CFA and RCA count each agent's rows for its own majority. RCA draws lots,"

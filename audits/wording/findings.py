@@ -1,180 +1,161 @@
 """The findings in plain words. They say what agents could do, never what they did."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ...agents.population import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
-from ..computed.verdict import Verdict
-from .figures import change, error_name, figure, percent, quoted
+from ..computed.motives import ACCURATE
+from .figures import change, figure, quoted
+from .headline import pushed_reports
+from .remedy import remedy
+from .terms import (
+    MEASURES,
+    agent_called,
+    baseline,
+    capitalised,
+    caveat,
+    error_in,
+    errors,
+    explained,
+    joined,
+)
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-ERROR_NAMES = {"squared": error_name(2), "absolute": error_name(1)}
-MEASURES = {"squared": "rmse", "absolute": "mae"}
-
-
-def errors(verdict: object, loss: str) -> tuple[float, float]:
-    """The honest and the strategic error of a `Verdict` or `HeldOut`. NaN where unknown."""
-    pair = (getattr(verdict, prefix + MEASURES[loss]) for prefix in ("honest_", ""))
-    honest, strategic = (np.nan if value is None else value for value in pair)
-    return honest, strategic
-
-
-def ending(verdict: Verdict) -> str:
-    """How a rule's game ended."""
-    rounds = counted(verdict.rounds or 0, "round")
-    if verdict.status == Status.EQUILIBRIUM:
-        found = "equilibrium" if verdict.exact else "no improvement found by search"
-        return found if verdict.rounds is None else f"{found} after {rounds}"
-    return {
-        "cycle": f"went round in a cycle after {rounds}",
-        "rest": f"stopped short of an equilibrium after {rounds}",
-        "budget": f"had not settled after {rounds}",
-        "not_played": "not played",
-        "error": "failed",
-    }[verdict.status]
-
-
-def safest(audit: Evidence) -> Verdict | None:
-    """The strategyproof rule with the least error at the baseline's loss, if there is one."""
-    loss = audit.mechanisms[audit.baseline].loss
-    safe = [verdict for verdict in audit.mechanisms.values() if verdict.strategyproof]
-    return min(safe, key=lambda verdict: errors(verdict, loss)[0], default=None)
-
-
-def in_prose(name: str) -> str:
-    """A rule's name inside a sentence."""
-    lowered = name[0].lower() + name[1:]
-    return f"the {lowered}" if name.startswith(("Pooled", "M", "Lottery", "Random")) else lowered
-
-
-def headline(audit: Evidence) -> str:
-    """The baseline's error with everyone strategic, beside the honest one."""
-    base, agents = audit.mechanisms[audit.baseline], len(audit.table.people)
-    rule, error = (
-        in_prose(base.name),
-        f"{ERROR_NAMES[base.loss]} in {quoted(audit.table.label)}",
-    )
-    honest, strategic = errors(base, base.loss)
-    if audit.result is None:
-        return (
-            f"There is no finding for {rule}: its game {ending(base)}. {base.error or ''}".strip()
-        )
-    if base.status != Status.EQUILIBRIUM:
-        return (
-            f"Strategic play under {rule} {ending(base)}, so there is no final figure. Up to then,"
-            f" it had made the {error} {change(honest, strategic)}."
-        )
-    who = "the one agent" if agents == 1 else f"all {agents:,} agents"
-    if not _moved(audit).any():
-        size = "nil" if honest <= audit.result.certificate.tolerance else figure(honest)
-        text = f"Strategic reporting would not move the fit under {rule}."
-        if base.best_gain:
-            text = (
-                f"One agent alone could bend the fit under {rule}, but if {who} reported"
-                " strategically their lies would cancel."
-            )
-        return f"{text} Its {error} is {size}."
-    return (
-        f"If {who} reported strategically, the {error} under {rule} could"
-        f" {change(honest, strategic)}."
-    )
-
-
-def _moved(audit: Evidence) -> np.ndarray:
-    """How far each row's prediction is from the honest one."""
-    assert audit.result is not None
-    moved = np.abs(audit.result.outcome.predictions - audit.result.honest.predictions)
-    return np.where(moved > audit.result.certificate.tolerance, moved, 0.0)
+#: Below and above these values of R², the model itself is in doubt.
+_WEAK, _SUSPECT = 0.1, 0.9999
 
 
 def findings(audit: Evidence) -> dict[str, str]:
-    """The four questions of an audit. Without a baseline game, only the last has an answer."""
-    last = {"Which rule would stop it?": _remedy(audit)}
+    """The questions of an audit. Without a baseline game, only the last has an answer."""
+    last = {"Which rule would stop it?": remedy(audit)}
     if audit.result is None:
         return last
-    agents, settled = audit.agents, audit.mechanisms[audit.baseline].status == Status.EQUILIBRIUM
-    when = "With everyone strategic" if settled else "In the last, unsettled state of play"
-    alone, gain, before = (agents[c].to_numpy() for c in ("gain_alone", "gain", "honest_error"))
-
-    def case(position: int, cut: float) -> tuple[str, str]:
-        name = agents.index[position]
-        who = f"agent {quoted(name)}" if audit.table.agent else f"the agent of row {name}"
-        return who, change(before[position], max(before[position] - cut, 0.0))
-
-    tried = int(np.isfinite(alone).sum())
-    among = f"the {counted(tried, 'agent')}" + " tried" * (tried < len(alone))
-    gains = f"No agent{' that was tried' * (tried < len(alone))} could gain by misreporting alone."
-    if np.nanmax(alone) > 0:
-        who, effect = case(int(np.nanargmax(alone)), np.nanmax(alone))
-        some = (
-            "Each of " * (tried > 1) if (alone > 0).sum() == tried else f"{(alone > 0).sum():,} of "
-        )
-        gains = (
-            f"{(some + among).capitalize()} could gain by misreporting while the rest stay"
-            f" honest. The most tempted is {who}, whose own error could {effect}."
-        )
-    if (gain > 0).any():
-        gains += f" {when}, {(gain > 0).sum():,} would be better off than if all were honest."
-    pays = f"{when}, no agent would be worse off."
-    if (gain < 0).any():
-        who, effect = case(int(gain.argmin()), gain.min())
-        pays = (
-            f"{when}, {counted(int((gain < 0).sum()), 'agent')} would be worse off. The hardest hit"
-            f" is {who}, whose own error would {effect}."
-        )
-    return {
-        "How far could they bend the fit?": _bend(audit, when),
-        "Who could gain?": gains,
-        "Who would pay?": pays + _harm(audit),
-    } | last
+    answers = {
+        "How good is the honest fit?": _model(audit),
+        "How far could they bend the fit?": _bend(audit),
+        "Who could gain?": _gains(audit),
+        "Who would pay?": _losses(audit) + _harm(audit),
+        "What if they want lower or higher predictions?": _motives(audit),
+    }
+    return {ask: answer for ask, answer in answers.items() if answer} | last
 
 
-def _own(audit: Evidence, summary: "pd.DataFrame") -> "pd.DataFrame | None":
-    """The baseline's rows of a summary, if it has any."""
-    own = summary[summary["mechanism"] == audit.baseline] if len(summary) else summary
-    return own if len(own) else None
+def _model(audit: Evidence) -> str:
+    table, r_squared, parts = audit.table, audit.r_squared, []
+    if r_squared is None:
+        return f"Every value of {quoted(table.label)} is the same, so there is nothing to explain."
+    if table.features or (table.item and baseline(audit).loss == "squared"):
+        parts.append(f"R² is {explained(r_squared)}.")
+        if r_squared < _WEAK:
+            parts.append("That is hardly better than one value for everyone, if at all.")
+        elif r_squared > _SUSPECT and table.features:
+            parts.append(
+                "That is nearly exact: check that no feature is worked out from the label."
+            )
+    elif not table.item:
+        parts.append("There are no features, so the fit is one value for everyone.")
+    if (levels := audit.with_levels) and levels.r_squared is not None:
+        sample = f" (on a sample of {levels.sampled_rows:,} rows)" if levels.sampled_rows else ""
+        text = f"With a level for each agent{sample} R² is {explained(levels.r_squared)}"
+        if levels.rmse is not None:
+            text += (
+                f", and the error is {figure(levels.honest_rmse)} if all are honest,"
+                f" {figure(levels.rmse)} if all lie for accuracy{caveat(levels.status, None)}, and"
+                f" {figure(levels.worst_rmse)} in the worst case found"
+            )
+        parts.append(f"{text}. For that model, add {quoted(table.agent)} to --features.")
+    elif levels and levels.status == "not_played":
+        parts.append("With a level for each agent, the fit is exact or does not exist.")
+    return " ".join(parts)
 
 
-def _bend(audit: Evidence, when: str) -> str:
-    moved, base = _moved(audit), audit.mechanisms[audit.baseline]
-    text = f"{when}, no prediction would move."
+def _when(audit: Evidence) -> str:
+    settled = baseline(audit).status == Status.EQUILIBRIUM
+    return "With everyone strategic" if settled else "On average over unsettled play"
+
+
+def _bend(audit: Evidence) -> str:
+    moved, base, worst = audit.moved, baseline(audit), audit.worst_if_accurate
+    assert moved is not None
+    assert worst is not None
+    effect = "no prediction would move"
     if moved.any():
-        most = (
-            ""
-            if figure(moved.mean(), 3) == figure(moved.max(), 3)
-            else (f" on average, and by {figure(moved.max(), 3)} at most")
+        mean, most = figure(moved.mean(), 3), figure(moved.max(), 3)
+        effect = f"predictions would move by {mean}" + f" on average, and {most} at most" * (
+            mean != most
         )
-        text = f"{when}, predictions would move by {figure(moved.mean(), 3)}{most}."
+    when = _when(audit).removeprefix("With everyone strategic").lower()
+    text = f"If all want accuracy, {when}{' ' * bool(when)}{effect}."
+    if worst.largest_lie:
+        size = figure(np.abs(audit.table.people.y).mean(), 3)
+        which = "The worst case" + " for that motive" * (audit.options.motive != ACCURATE)
+        if audit.options.motive != ACCURATE:
+            which += f", an error of {figure(error_in(worst, base.loss))},"
+        text += (
+            f" {which} uses lies of {figure(worst.mean_lie, 3)} on average, where true values"
+            f" average {size} in size."
+        )
     text += f" This assumes that {audit.options.allowed}."
-    if (shares := _own(audit, audit.by_share)) is not None:
-        worst = shares.iloc[int(shares[MEASURES[base.loss]].fillna(0).argmax())]
-        honest, strategic = errors(base, base.loss)
-        error = worst[MEASURES[base.loss]]
-        if error - strategic > 0.1 * abs(strategic - honest) + 1e-3 * honest:
-            few = counted(round(worst["share"] * len(audit.table.people)), "strategic agent")
-            text += f" Fewer could do more harm: with {few}, the error averaged {figure(error)}."
     if base.held_out and base.held_out.status == Status.EQUILIBRIUM:
         effect = change(*errors(base.held_out, base.loss))
-        text += f" On {counted(audit.options.held_out, 'held-out row')}, the error would {effect}."
+        rows = counted(audit.options.held_out, "held-out row")
+        text += f" With everyone strategic, the error on {rows} would {effect}."
     return text
 
 
+def _case(audit: Evidence, column: str, position: int) -> tuple[str, str]:
+    """An agent, and how its own error changes by the gain in `column`."""
+    row = (agents := audit.agents).iloc[position]
+    before = row["honest_error"]
+    return agent_called(audit, agents.index[position]), change(before, max(before - row[column], 0))
+
+
+def _gains(audit: Evidence) -> str:
+    base, agents = baseline(audit), audit.agents
+    alone, harms = agents["gain_alone"].to_numpy(), agents["harm_alone"].to_numpy()
+    tried, tempted = base.agents_tried, int((alone > 0).sum())
+    among = f"the {counted(tried, 'agent')}" + " tried" * (tried < len(alone))
+    if not tempted:
+        found = "was found that " * base.gain_is_lower_bound
+        among = f" among {among}" * (tried < len(alone))
+        return f"If agents want accuracy, none{among} {found}could gain by misreporting alone."
+    some = "each of " * (tried > 1) if tempted == tried else f"{tempted:,} of "
+    who, effect = _case(audit, "gain_alone", int(np.nanargmax(alone)))
+    text = (
+        f"If they want accuracy, {some}{among} could gain by lying alone. The most tempted is"
+        f" {who}, whose own error could {effect}."
+    )
+    if np.nanmax(harms) > 0 and audit.worst_if_accurate and audit.worst_if_accurate.who != "one":
+        culprit = agent_called(audit, agents.index[int(np.nanargmax(harms))])
+        overall = figure(error_in(base, base.loss, "honest_") + np.nanmax(harms))
+        culprit = "it" if culprit == who else culprit
+        text += f" Alone, {culprit} would take the overall error to {overall}."
+    return text
+
+
+def _losses(audit: Evidence) -> str:
+    gain = audit.agents["gain"].to_numpy()
+    when = f"{_when(audit)} for accuracy".replace("play for", "play that seeks")
+    if not (gain < 0).any():
+        return f"{when}, no agent would be worse off."
+    who, effect = _case(audit, "gain", int(gain.argmin()))
+    return (
+        f"{when}, {counted(int((gain < 0).sum()), 'agent')} would lose and {(gain > 0).sum():,}"
+        f" would gain. The hardest hit is {who}, whose own error would {effect}."
+    )
+
+
 def _harm(audit: Evidence) -> str:
-    if (shares := _own(audit, audit.by_share)) is None:
+    """What the honest would pay, if about half were strategic."""
+    if (shares := audit.by_share).empty:
         return ""
-    if (shares := shares[shares["share"] > 0].dropna(subset="honest_harm")).empty:
+    shares = shares[(shares["mechanism"] == audit.baseline) & (shares["share"] > 0)]
+    if (shares := shares.dropna(subset="honest_harm")).empty:
         return ""
     point = shares.iloc[int((shares["share"] - 0.5).abs().argmin())]
-    agents, harm = len(audit.table.people), point["honest_harm"]
-    assert audit.result is not None
-    effect = f"{'rise' if harm > 0 else 'fall'} by {figure(abs(harm), 3)}"
-    effect = effect if abs(harm) > audit.result.certificate.tolerance else "not change"
-    draws = f"mean of {counted(int(point['runs'] - point['error']), 'random draw')}"
+    if abs(harm := point["honest_harm"]) <= audit.tolerance:
+        return ""
+    draws = f"mean of {counted(int(point['runs'] - point['error']), 'draw')}"
     if unsettled := point["cycle"] + point["budget"]:
         draws += f", of which {unsettled} did not settle"
     if point["error"]:
@@ -182,58 +163,31 @@ def _harm(audit: Evidence) -> str:
     if point["honest_harm_low"] < 0 < point["honest_harm_high"]:
         draws += ", too varied to be sure of the direction"
     return (
-        f" If only {round(point['share'] * agents):,} of the {agents:,} were strategic, the error"
-        f" on the honest agents' rows would {effect} ({draws})."
+        f" With {round(point['share'] * len(audit.table.people)):,} strategic at random, the honest"
+        f" ones' error would {'rise' if harm > 0 else 'fall'} by {figure(abs(harm), 3)} ({draws})."
     )
 
 
-def _remedy(audit: Evidence) -> str:
-    base = audit.mechanisms[audit.baseline]
-    rule = in_prose(base.name)
-    if base.strategyproof:
-        return f"None is needed: under {rule} no agent can gain by misreporting alone."
-    if base.best_gain == 0 and not base.gain_is_lower_bound:
-        return (
-            f"None is needed for these values and bounds: under {rule} no agent could"
-            " gain by misreporting alone. With others, one might."
-        )
-    if (best := safest(audit)) is None:
-        text = "None of these rules is proved to stop it on this table."
-        if (lad := audit.mechanisms.get("lad")) and audit.table.people.sizes.max() > 1:
-            text += " Least absolute deviations would, if each agent held only one row."
-            if lad.best_gain:
-                text += (
-                    " As it is, a simple lie under that rule could cut an agent's error by"
-                    f" {figure(lad.best_gain, 3)}."
-                )
-        return text + _cap(audit)
-    honest, strategic = errors(base, base.loss)
-    text = (
-        f"{best.name}. On this table it is proved that no agent can cut its own"
-        f" {ERROR_NAMES[best.loss]} by misreporting alone. The overall {ERROR_NAMES[base.loss]}"
-        f" would be {figure(errors(best, base.loss)[0])}"
-    )
-    if base.status != Status.EQUILIBRIUM:
-        return text + "."
-    dearer = errors(best, base.loss)[0] > strategic * 1.001
-    return (
-        f"{text}, against {figure(honest)} under {rule} with everyone honest and"
-        f" {figure(strategic)} with everyone strategic."
-        + " So here the change of rule would cost more accuracy than it saves." * dearer
-        + _cap(audit)
-    )
-
-
-def _cap(audit: Evidence) -> str:
-    """What checking the reports would buy, if it would buy anything."""
-    lies, base = _own(audit, audit.by_lie), audit.mechanisms[audit.baseline]
-    if lies is None:
-        return ""
-    point = lies[(lies["max_lie"] == 0.1) & (lies["equilibrium"] > 0)]
-    (honest, strategic), capped = errors(base, base.loss), point[MEASURES[base.loss]].min()
-    if not honest <= capped < strategic * (1 - 1e-6):
-        return ""
-    return (
-        " With everyone strategic, keeping every report within 10% of the truth would hold the"
-        f" rise in error under {in_prose(base.name)} to {percent(capped / honest - 1)}."
-    )
+def _motives(audit: Evidence) -> str:
+    """The error under each motive, with the one that leads first."""
+    base, options = baseline(audit), audit.options
+    parts: list[str] = []
+    no_fit = []
+    for motive in sorted(audit.by_motive, key=lambda motive: motive != options.motive):
+        found = audit.by_motive[motive]
+        if getattr(found, MEASURES[base.loss]) is None:
+            cause = f"{pushed_reports(audit, motive)}, and " * (motive != ACCURATE)
+            result = (
+                f"{cause}no fit would exist" if found.status == "not_played" else "the fit fails"
+            )
+            no_fit.append(f" If all want {motive} ones, {result}.")
+            continue
+        wants = f"if {motive}" if parts else f"if all want {motive} predictions"
+        parts.append(f"{figure(error_in(found, base.loss))} {wants}{caveat(found.status, None)}")
+    text = f"Where {options.allowed_by_motive}, the error would be {joined(parts or ['unknown'])}."
+    down, up = (audit.by_motive[motive].shift for motive in ("lower", "higher"))
+    if down is not None and up is not None and max(-down, up) > audit.tolerance:
+        fall, rise = figure(abs(down), 3), figure(abs(up), 3)
+        moves = f"fall or rise by {fall}" if fall == rise else f"fall by {fall} or rise by {rise}"
+        text += f" The mean prediction would {moves}."
+    return capitalised(text) + "".join(no_fit)

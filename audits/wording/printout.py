@@ -2,60 +2,94 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 
 from ...agents.population import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
-from ..computed.verdict import HeldOut, Verdict
+from ..computed.held_out import HeldOut
+from ..computed.verdict import Verdict
 from .assumptions import assumptions
 from .figures import figure
-from .findings import ERROR_NAMES, ending, errors, findings, headline
+from .findings import findings
+from .headline import headline
+from .terms import ERROR_NAMES, baseline, ending, error_in, errors
 
 _WIDTH = 100
-#: The columns of a second table, since a terminal is too narrow for one.
-_LATER = ("Game", "Largest gain alone", "Guarantee")
+_LONGEST_NAME = 25
+#: The columns of a terminal's first table. The page has room for more, and for longer words.
+_MAIN = ("Rule", "Honest", "All strategic", "Worst found", "Ratio", "Gain alone")
 
 
 def comparison(audit: Evidence) -> list[dict[str, str]]:
     """A row of cells for each rule, by column heading."""
-    verdicts, rows = audit.mechanisms.values(), []
-    losses = list(dict.fromkeys(verdict.loss for verdict in verdicts))
-    for verdict in verdicts:
-        row = {"Rule": verdict.name}
-        for loss in losses:
+    base, rows = baseline(audit), []
+    usual, *scales = _scales(audit)
+    others = {verdict.loss for verdict in audit.mechanisms.values()} - {base.loss}
+    for verdict in audit.mechanisms.values():
+        honest, strategic = map(figure, errors(verdict, base.loss))
+        rough = "~" * bool(verdict.sampled_rows)
+        cells = (
+            verdict.name,
+            honest,
+            rough + strategic + _unsettled(verdict),
+            rough + figure(error_in(verdict, base.loss, "worst_")),
+            _ratio(verdict, usual),
+            _gain(verdict),
+        )
+        row = dict(zip(_MAIN, cells, strict=True))
+        for loss in others:
             row[f"{ERROR_NAMES[loss].capitalize()}, honest to strategic"] = _pair(verdict, loss)
+        row |= {f"Ratio, {scale}": _ratio(verdict, scale) for scale in scales}
         if audit.options.held_out:
             held = verdict.held_out or HeldOut("error")
-            row[f"Held-out {ERROR_NAMES[losses[0]]}"] = _pair(held, losses[0])
-        ratio = "–" if verdict.ratio is None else f"{verdict.ratio:.4f}".replace("inf", "infinite")
-        loss = f" ({verdict.loss})" if verdict.ratio is not None and len(losses) > 1 else ""
-        row["Ratio" + (f" ({losses[0]} loss)" if len(losses) == 1 else " (loss)")] = (
-            ratio + _unsettled(verdict) + loss
-        )
-        row["Largest gain alone"] = _gain(verdict, len(audit.table.people))
+            row[f"Held-out {ERROR_NAMES[base.loss]}, honest to strategic"] = _pair(held, base.loss)
         rows.append(row | {"Guarantee": _guarantee(verdict), "Game": ending(verdict)})
     return rows
+
+
+def caption(audit: Evidence) -> str:
+    """What the comparison's figures are."""
+    loss = baseline(audit).loss
+    name = "Typical (root mean squared) error" if loss == "squared" else "Mean absolute error"
+    return f"{name} under each rule, if agents want accuracy"
 
 
 def key(audit: Evidence) -> list[str]:
     """What the comparison's columns mean."""
     verdicts = audit.mechanisms.values()
-    squared = any(verdict.loss == "squared" for verdict in verdicts)
     notes = [
-        "Errors and gains are in the label's units, against the true values."
-        + " The typical error is the root mean squared error." * squared,
-        "The ratio is the mean loss with everyone strategic, over the least that any fit of that"
-        " form has: 1 is the best possible.",
-        "The largest gain is the most that one agent could cut its own error while the rest stay"
-        " honest. Strategyproof means that this is proved to be nil.",
+        f"Ratio: mean {_scales(audit)[0]} with all strategic, over the least possible.",
+        "Gain alone: the most that one liar could cut its own error.",
     ]
+    if any(verdict.best_gain is not None and verdict.gain_is_lower_bound for verdict in verdicts):
+        notes[-1] = notes[-1].removesuffix(".") + " (+: or more)."
+    if sum(verdict.rmse is not None and not verdict.strategyproof for verdict in verdicts) > 1:
+        notes.append("The first rule is searched longest.")
     if any(verdict.ratio == math.inf for verdict in verdicts):
         notes.append("An infinite ratio means only that some other fit has no error at all.")
     if any(_guarantee(verdict).startswith("group") for verdict in verdicts):
-        notes.append("Group-strategyproof means that agents cannot gain by acting together either.")
-    if any(_unsettled(part) for v in verdicts for part in (v, v.held_out) if part):
-        notes.append("* The last state of a game that did not reach an equilibrium.")
+        notes.append("Group-strategyproof: agents cannot gain by acting together either.")
+    if any(_unsettled(verdict) for verdict in verdicts):
+        notes.append("* Play did not settle: its long-run average. --effort plays longer.")
+    if any(verdict.held_out and _unsettled(verdict.held_out) for verdict in verdicts):
+        notes.append("A held-out figure with * is for the last state of unsettled play.")
+    if sizes := [verdict.sampled_rows for verdict in verdicts if verdict.sampled_rows]:
+        notes.append(f"~ A rough estimate, from play on as few as {counted(min(sizes), 'row')}.")
     return notes
+
+
+def _scales(audit: Evidence) -> list[str]:
+    """What the ratios are of, the baseline's first. Each has a column of its own."""
+    verdicts = [baseline(audit), *audit.mechanisms.values()]
+    return list(dict.fromkeys(v.ratio_of for v in verdicts if v.ratio_of)) or ["loss"]
+
+
+def _ratio(verdict: Verdict, scale: str) -> str:
+    if verdict.ratio is None or verdict.ratio_of != scale:
+        return "–"
+    text = f"{verdict.ratio:.4f}".replace("inf", "infinite")
+    return "~" * bool(verdict.sampled_rows) + text + _unsettled(verdict)
 
 
 def _unsettled(game: Verdict | HeldOut) -> str:
@@ -67,14 +101,10 @@ def _pair(game: Verdict | HeldOut, loss: str) -> str:
     return f"{honest} to {'?' if game.rmse is None else strategic}{_unsettled(game)}"
 
 
-def _gain(verdict: Verdict, agents: int) -> str:
+def _gain(verdict: Verdict) -> str:
     if verdict.best_gain is None:
         return "–"
-    if not verdict.gain_is_lower_bound:
-        return figure(verdict.best_gain, 3)
-    text = f"at least {figure(verdict.best_gain, 3)}" if verdict.best_gain else "none found"
-    some = verdict.agents_tried < agents
-    return text + f" ({counted(verdict.agents_tried, 'agent')} tried)" * some
+    return figure(verdict.best_gain, 3) + "+" * verdict.gain_is_lower_bound
 
 
 def _guarantee(verdict: Verdict) -> str:
@@ -86,6 +116,20 @@ def _guarantee(verdict: Verdict) -> str:
     return ", ".join(parts) or "none"
 
 
+def _in_brief(verdict: Verdict) -> str:
+    """The guarantee, or else how the game ended."""
+    if verdict.flat:
+        return "one value for all"
+    if verdict.strategyproof:
+        return _guarantee(verdict).split(",")[0]
+    if verdict.status == Status.EQUILIBRIUM:
+        return "equilibrium" if verdict.exact else "none better found"
+    if verdict.rmse is None:
+        return ending(verdict)
+    word = "cycle" if verdict.status == Status.CYCLE else "unsettled"
+    return f"{word}, {counted(verdict.rounds or 0, 'round')}"
+
+
 def printout(audit: Evidence) -> str:
     """The findings, the comparison and the assumptions, for a terminal."""
 
@@ -95,23 +139,32 @@ def printout(audit: Evidence) -> str:
         )
 
     parts = [wrapped(headline(audit))]
-    parts += [f"{ask}\n{wrapped(answer, '  ', '  ')}" for ask, answer in findings(audit).items()]
-    rows = comparison(audit)
-    parts.append(_columns([{k: v for k, v in row.items() if k not in _LATER} for row in rows]))
-    parts.append(_columns([{k: row[k] for k in ("Rule", *_LATER)} for row in rows]))
-    parts.append("\n".join(wrapped(note) for note in key(audit)))
-    parts.append(
-        "\n".join(["Assumptions", *(wrapped(n, "  - ", "    ") for n in assumptions(audit))])
-    )
-    return "\n\n".join(parts)
+    parts += [wrapped(f"{ask} {answer}", "", "  ") for ask, answer in findings(audit).items()]
+    rows = [
+        row | {"Rule": _shortened(row["Rule"]), "Game": _in_brief(verdict)}
+        for row, verdict in zip(comparison(audit), audit.mechanisms.values(), strict=True)
+    ]
+    tables = [_columns(rows, [*_MAIN, "Game"])]
+    more = [heading for heading in rows[0] if heading not in (*_MAIN, "Guarantee", "Game")]
+    if not all(heading.startswith("Ratio") for heading in more):
+        tables += [_columns(rows, ["Rule", *more])]
+    parts.append("\n".join([caption(audit), "\n\n".join(tables), wrapped(" ".join(key(audit)))]))
+    notes = (wrapped(note, "  - ", "    ") for note in assumptions(audit))
+    return "\n\n".join([*parts, "\n".join(["Assumptions", *notes])])
 
 
-def _columns(rows: list[dict[str, str]]) -> str:
+def _shortened(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
+
+
+def _columns(rows: list[dict[str, str]], headings: Sequence[str]) -> str:
     """Aligned columns, under headings wrapped to their width."""
     columns = []
-    for heading in rows[0]:
+    for heading in headings:
         cells = [row[heading] for row in rows]
-        width = max(*map(len, cells), min(len(heading), 19))
+        width = max(
+            *map(len, cells), *map(len, heading.split()), len(heading) if len(heading) < 14 else 22
+        )
         columns.append((textwrap.wrap(heading, width), ["-" * width, *cells], width))
     height = max(len(top) for top, _, _ in columns)
     padded = [

@@ -12,6 +12,7 @@ from bestreply.scenarios import audit
 from bestreply.sim import Simulator, certify
 
 QUICK = 0.02  # an effort that buys few random draws
+REMEDY = "Which rule would stop it?"
 
 
 def stores(rows=30, agents=5):
@@ -74,10 +75,11 @@ def test_errors_are_those_of_a_certified_equilibrium(grouped):
 
 def test_lad_is_recommended_only_with_one_row_each(single, grouped):
     assert single.mechanisms["lad"].strategyproof
-    assert single.findings()["Which rule would stop it?"].startswith("Least absolute deviations.")
-    assert grouped.findings()["Which rule would stop it?"].startswith("None of these")
+    assert "Least absolute deviations, if agents want accuracy" in single.findings()[REMEDY]
+    assert "impartial least squares, which predicts" in grouped.findings()[REMEDY].lower()
     lad = grouped.mechanisms["lad"]
-    assert (lad.status, lad.ratio, lad.strategyproof) == ("not_played", None, False)
+    assert (lad.exact, lad.strategyproof) == (False, False)
+    assert lad.ratio == pytest.approx((lad.rmse / grouped.mechanisms["ols"].honest_rmse) ** 2)
     assert lad.gain_is_lower_bound
 
 
@@ -140,7 +142,7 @@ def test_play_that_runs_out_is_shown_as_that():
     assert found.mechanisms["ols"].status == "budget"
     assert "had not settled after 2 rounds" in found.headline()
     assert "With everyone strategic" not in " ".join(found.findings().values())
-    assert "* The last state" in str(found)
+    assert "* Play did not settle" in " ".join(str(found).split())
     assert found.agents["gain_alone"].isna().sum() == 4
     assert found.mechanisms["ols"].gain_is_lower_bound
 
@@ -173,9 +175,9 @@ def test_advice_is_used_only_when_given():
 
 
 def test_the_rules_suit_the_model(grouped):
-    assert list(grouped.mechanisms) == ["ols", "ridge", "p1.5", "p3", "lad"]
+    assert list(grouped.mechanisms) == ["ols", "ridge", "p1.5", "p3", "huber", "lad", "impartial"]
     slope = audit(stores(), "sales", agent="store", fit_intercept=False, effort=QUICK)
-    assert list(slope.mechanisms)[-2:] == ["erm", "lfa"]
+    assert list(slope.mechanisms)[-3:] == ["erm", "lfa", "impartial"]
     votes = pd.DataFrame({"who": list("aaab"), "y": [0, 0, 1, 1]})
     binary = audit(votes, "y", agent="who", effort=QUICK)
     assert list(binary.mechanisms) == ["erm", "cfa", "rca", "ols"]
@@ -201,7 +203,9 @@ def test_an_audit_repeats_survives_pickling_and_accuses_nobody(grouped):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"bounds": (0, 99), "max_lie": "5%"}, "not both"),
+        ({"motive": "spite"}, "`motive` must be"),
+        ({"mechanism": 3}, "must have fit"),
+        ({"bounds": (0, 20), "max_lie": "5%"}, "exclude the true value"),
         ({"bounds": (0, 20)}, "exclude the true value .* in row 0"),
         ({"bounds": (9, 0)}, "reversed"),
         ({"max_lie": "-5%"}, "max_lie"),
@@ -224,7 +228,8 @@ def test_bad_input_is_named(options, message):
 
 def test_lies_that_cancel_are_not_called_harmless():
     found = audit(pd.DataFrame({"y": [0.4, 0.6]}), "y", bounds=(0, 1), effort=QUICK)
-    assert found.headline().startswith("One agent alone could bend the fit")
+    assert (found.worst.who, found.worst.rmse) == ("one", pytest.approx(0.02**0.5))
+    assert "If both agents did, their lies would cancel" in found.headline()
 
 
 def test_a_remedy_is_offered_only_if_needed_and_with_its_price():
@@ -232,8 +237,8 @@ def test_a_remedy_is_offered_only_if_needed_and_with_its_price():
         found = audit(pd.DataFrame({"y": y}), "y", effort=QUICK)
         return found.findings()["Which rule would stop it?"]
 
-    assert remedy([0, 2]).startswith("None is needed for these values")
-    assert "cost more accuracy than it saves" in remedy([0, 0, 0, 9, 10])
+    assert remedy([0, 2]).startswith("None is needed if agents want accuracy, for these values")
+    assert remedy([0, 0, 1, 9, 9.5, 10]).startswith("Only at too high a price")
 
 
 def test_a_fit_through_the_origin_is_stated_and_takes_no_categories():
@@ -257,7 +262,7 @@ def test_the_printout_suits_a_windows_console(y, options):
 def test_a_tied_fit_is_owned_up_to(y, tied):
     found = audit(pd.DataFrame({"y": y}), "y", effort=QUICK)
     assert (found.mechanisms["lad"].tied, found.mechanisms["ols"].tied) == (tied, False)
-    assert ("equally good under: least absolute" in " ".join(str(found).split())) == tied
+    assert ("equally good under least absolute" in " ".join(str(found).split())) == tied
 
 
 def test_nearly_dependent_features_are_named_as_in_the_table():

@@ -55,7 +55,37 @@ def test_california(audited, data):
 def test_grunfeld(audited, data):
     found = audited(data / "grunfeld.csv", "invest", "--agent=firm", "--features=value,capital")
     assert (ratio(found), found["rows"], found["agents"]) == (1.2077, 220, 11)
-    assert found["mechanisms"]["lad"]["status"] == "not_played"
+
+
+def test_grunfeld_with_its_default_features(audited, data):
+    found = audited(data / "grunfeld.csv", "invest", "--agent=firm")
+    worst, rules = found["worst"], found["mechanisms"]
+    assert (round(worst["rmse"], 1), worst["who"], worst["agents"]) == (137.9, "one", ["US Steel"])
+    assert worst["rmse"] >= 137.88
+    assert "“US Steel” alone" in found["headline"]
+    for motive, sign in ("lower", -1), ("higher", 1):
+        pushed = found["by_motive"][motive]
+        assert (round(pushed["rmse"], 3), round(pushed["shift"], 3)) == (92.541, sign * 13.331)
+    assert round(rules["impartial"]["rmse"], 3) == 114.767
+    assert "114.8, against an honest 89.58" in found["findings"]["Which rule would stop it?"]
+    assert not {"not_played", "error"} & {rule["status"] for rule in rules.values()}
+
+
+def test_skating_marks(audited, data):
+    path = data / "skating-marks.csv"
+    rules = audited(path, "mark", "--agent=judge", "--item=item")["mechanisms"]
+    marks = pd.read_csv(path)
+    official = ((marks["mark"] - marks["official"]) ** 2).mean() ** 0.5
+    assert rules["trim1"]["honest_rmse"] == pytest.approx(official, abs=1e-4)
+    assert rules["mean"]["best_gain"] > rules["trim1"]["best_gain"] > rules["median"]["best_gain"]
+
+
+def test_a_motive_leads_and_both_limits_apply(audited, table):
+    options = "--agent=store", "--motive=higher", "--max-lie=10%", "--bounds", "0", "4000"
+    found = audited(table, "sales", *options)
+    assert "to get higher predictions" in found["headline"]
+    assert found["worst"] == found["by_motive"]["higher"]["worst"]
+    assert found["bounds"] == pytest.approx([1080.45, 4000])
 
 
 def test_garment_teams_stop_at_first(audited, data, capsys):
@@ -88,7 +118,7 @@ def test_the_printout_and_the_files(table, capsys):
     options = ["--agent", "store", "--out", str(page), "--agents-out", str(agents), "--effort=.05"]
     assert main(["audit", str(table), "--label", "sales", *options]) == 0
     printed = capsys.readouterr().out
-    assert printed.startswith("If all 3 agents")
+    assert "the worst that a search found" in " ".join(printed.split("\n\n")[0].split())
     assert max(len(line) for line in printed.splitlines() if "Wrote" not in line) <= 100
     assert "Audit of t.csv" in page.read_text(encoding="utf-8")
     assert list(pd.read_csv(agents)["agent"]) == ["'=1+1", "b", "c"]

@@ -16,6 +16,7 @@ from bestreply.sim import Leave, Simulator, equilibrium
 
 NAMES = ["</script><script>window.ran=1</script>", "=1+1", "$a_$", "_" + "W" * 100, "東京{{7*7}}"]
 LABEL = "<img src=x onerror=window.ran=1>"
+PANEL = {"agent": "who", "item": "i"}
 GAME = Game(LpRegression(), (0, 1))
 
 
@@ -77,7 +78,7 @@ def test_names_stay_text_in_the_pictures(hostile):
     texts = {
         text for i in images for text in ElementTree.fromstring(base64.b64decode(i)).itertext()
     }
-    assert len(images) == 5
+    assert len(images) == 6
     assert {LABEL, "$b_$"} <= texts
 
 
@@ -107,7 +108,8 @@ def test_the_agents_can_be_sorted(visit, hostile):
     [
         ({"y": [5.0] * 4, "x": [1, 2, 4, 9]}, {}, "would not move"),
         ({"y": [3.5]}, {}, "would not move"),
-        ({"y": [1, 5], "a": [1.5, 2], "b": [7, 3.5], "c": [0.1, 0.4]}, {}, "would not move"),
+        ({"y": [0, 1, 0, 1, 1], "x": [1, 2, 3, 4, 9]}, {"motive": "lower"}, "would be No"),
+        ({"y": [1, 5, 2, 3], "who": list("abab"), "i": list("ccdd")}, PANEL, "mean of each item"),
         ({"y": [0, 0, 1, 1], "who": list("aaab")}, {"agent": "who"}, "majority"),
         (
             {"y": [1, 2, 9, 4, 3, 8], "x": [1, 5, 2, 7, 3, 9], "who": list("aabbcc")},

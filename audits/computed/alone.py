@@ -1,0 +1,104 @@
+"""What each agent could gain, and what harm it would do, if all the others told the truth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...agents import BestResponse
+from ...games import LpRegression, NoFit
+from ...games.arrays import Array, Indices, Values
+from ...games.linear import LinearBoard
+from ...sim.responses import respond
+from .budgets import Budget
+from .candidates import Method
+from .lies import simple_lies
+from .plans import plan_for
+from .trial import Arena, Errors
+
+
+class Alone(NamedTuple):
+    """By agent: the cut in its own error, and the rise in the overall one. NaN if not tried.
+
+    `reports` holds the lie of each agent that was tried, and otherwise the truth.
+    """
+
+    gains: Array
+    harms: Array
+    reports: Array
+
+    @property
+    def order(self) -> Indices:
+        """The agents, starting with those who gain most or do most harm."""
+        ranks = [np.argsort(np.argsort(-each, kind="stable")) for each in (self.gains, self.harms)]
+        return np.argsort(np.minimum(*ranks), kind="stable")
+
+
+def is_projection(arena: Arena) -> bool:
+    """Whether the rule is plain least squares, whose errors are orthogonal to any other fit."""
+    rule = arena.rule.game.mechanism
+    return type(rule) is LpRegression and rule.p == 2 and rule.regularizer is None
+
+
+def each_alone(arena: Arena, order: Indices, budget: Budget) -> Alone:
+    """Try the agents in `order`, at least the first and then while `budget` lasts."""
+    rule, board, people = arena.rule, arena.board, arena.rule.people
+    costs, errors = np.full((2, len(people)), np.nan)
+    reports, projection = people.y.copy(), is_projection(arena)
+    total = float(arena.honest.squared @ people.sizes)
+    if at_once := len(people) == len(people.y) and isinstance(board, LinearBoard):
+        reports, moves = _linear_lies(arena, board)
+        costs = (people.y - arena.predictions - moves) ** 2
+        if projection:
+            errors = np.sqrt((total + (reports - people.y) * moves) / len(people.y))
+    plan = plan_for(rule, len(people), budget.left)
+    work = 1e-4 + plan.turn_work + (1e-4 if projection else rule.fit_work)
+    for count, agent in enumerate([] if at_once and projection else order):
+        if count and not budget.allows(work):
+            break
+        budget.left -= work
+        rows = arena.match.players.rows(int(agent))
+        if not at_once:
+            reports[rows], costs[agent] = _best_lie(
+                arena, int(agent), plan.strategy == BestResponse()
+            )
+        if projection:
+            lie = reports[rows] - people.y[rows]
+            errors[agent] = np.sqrt((total + np.sum(lie * board.shift(rows, lie))) / len(people.y))
+        else:
+            board.move(rows, reports[rows])
+            errors[agent] = Errors.of(board.prospect(), people).overall(arena.power)
+            board.move(rows, people.y[rows])
+    gains = arena.honest.each(arena.power) - costs ** (1 / arena.power)
+    harms = errors - arena.error()
+    gains[gains <= arena.tolerance] = harms[np.abs(harms) <= arena.tolerance] = 0.0
+    return Alone(gains, harms, reports)
+
+
+def _linear_lies(arena: Arena, board: LinearBoard) -> tuple[Array, Array]:
+    """All one-row agents' best reports, and how far each moves its own prediction: Hᵢᵢ · lie."""
+    setting, slopes = arena.match.setting, board.slopes
+    steps = np.divide(setting.y - arena.predictions, slopes, out=0 * slopes, where=slopes != 0)
+    reports = np.clip(setting.y + steps, setting.lo, setting.hi)
+    return reports, slopes * (reports - setting.y)
+
+
+def _best_lie(arena: Arena, agent: int, responds: bool) -> tuple[Values, float]:
+    """The best report found, with its cost. Where none is exact, the simple lies are tried too."""
+    match, board, setting = arena.match, arena.board, arena.match.setting
+    rows, own = match.players.rows(agent), arena.rule.people.rows(agent)
+    lies = [respond(match, board, agent, arena.tolerance).report] if responds else []
+    if arena.rule.method is Method.SEARCH:
+        for lie in simple_lies(
+            setting.x[own], setting.y[own], arena.predictions[own], setting.scale
+        ):
+            allowed = setting.nearest_allowed(own, lie)
+            lies.append(allowed[0] if isinstance(rows, int) else allowed)
+    best, least = setting.y[rows], match.costs.of_player(board, agent)
+    for lie in lies:
+        try:
+            cost = match.costs.of_player(board, agent, lie)
+        except NoFit:
+            continue
+        if cost < least * (1 - 1e-12):
+            best, least = lie, cost
+    return best, least

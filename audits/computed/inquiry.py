@@ -1,0 +1,183 @@
+"""The course of an audit: every rule in turn, and a closer look at the baseline."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...games import Huber, NoFit, SolverError, Within
+from ...games.arrays import Array, Indices, frozen
+from ...games.bounds_words import bounds_words
+from ...sim import Run, equilibrium
+from ...sim.profile import Profile
+from ...sim.progress import Progress
+from ...tables import Table
+from ...tables.cells import quoted_list
+from ...tables.table import ByColumn
+from . import budgets
+from .candidates import Candidate
+from .evidence import agent_names
+from .held_out import held_out
+from .levels import with_levels
+from .limits import Limits
+from .motives import ACCURATE, MOTIVES, SMALL_LIE, ByMotive, by_motive
+from .trial import NOT_PLAYED, play
+from .verdict import Examination, examine
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """Examines rules on `table`. The rows `held` are left out of a second game."""
+
+    table: Table
+    limits: Limits
+    held: Indices | None
+    effort: float
+    seed: int
+
+    def evidence(self, rules: list[Candidate], levels: bool) -> dict[str, Any]:
+        """The fields of `Evidence`, but for the table and the options."""
+        examined, key = self._examine(rules)
+        base, effort = examined[key], self.effort * budgets.BASELINE_FACTOR
+        arena, everyone = base.arena, base.everyone
+        facts: dict[str, Any] = dict.fromkeys(("with_levels", "result", "play", "moved"))
+        facts["by_motive"] = {}
+        if arena and everyone:
+            result = everyone.result or equilibrium(arena.rule.game, arena.rule.people)
+            moved = np.abs(everyone.predictions - arena.predictions)
+            facts = {
+                "by_motive": ByColumn(self._motives(base, effort)),
+                "with_levels": with_levels(arena, self.effort) if levels else None,
+                "result": result,
+                "play": self._replay(result, key),
+                "moved": frozen(np.where(moved > arena.tolerance, moved, 0.0)),
+            }
+        pairs = examined.items()
+        return facts | {
+            "mechanisms": ByColumn({name: found.verdict for name, found in pairs}),
+            "baseline": key,
+            "worst_if_accurate": base.worst,
+            "tolerance": arena.tolerance if arena else 0.0,
+            "_by_agent": self._by_agent(examined, key),
+            "_by_share": tuple({"mechanism": k} | row for k, f in pairs for row in f.by_share),
+            "_by_lie": tuple({"mechanism": k} | row for k, f in pairs for row in f.by_lie),
+        }
+
+    def _examine(self, rules: list[Candidate]) -> tuple[dict[str, Examination], str]:
+        """Each rule's examination, and the baseline's key."""
+        examined: dict[str, Examination] = {}
+        names, order, baseline = agent_names(self.table), np.arange(len(self.table.people)), None
+        with Progress("rules", len(rules)) as progress:
+            for rule in rules:
+                effort = self.effort * (1 if baseline else budgets.BASELINE_FACTOR)
+                found = examine(rule, order, names, effort, self.seed, self.limits)
+                if found.no_fit:
+                    found.learn(reason=self._reason(rule, found))
+                if self.held is not None:
+                    found.learn(
+                        held_out=held_out(rule, self.held, effort * budgets.PLAY, self.seed)
+                    )
+                if baseline:
+                    found.arena = found.everyone = None  # a large table's would fill the memory
+                elif found.verdict.status != NOT_PLAYED:
+                    baseline, order = rule.key, found.alone.order if found.alone else order
+                elif rule.key == "own":
+                    raise ValueError(f"`mechanism` cannot be audited: {found.verdict.reason}")
+                examined[rule.key] = found
+                progress.show(len(examined))
+        return examined, baseline or rules[0].key
+
+    def _reason(self, rule: Candidate, found: Examination) -> str:
+        """Why a rule has no fit, by the table's own names."""
+        error, table = found.no_fit, self.table
+        assert isinstance(error, NoFit)
+        rows = list(error.rows)
+        if found.arena:
+            return "strategic play leads to reports that have no fit"
+        if rule.key == "logistic":
+            return "the features separate Yes from No in some rows, so no fit exists"
+        if rule.key == "impartial" and not rows:
+            return "it needs at least two agents"
+        if rule.key == "impartial":
+            name = agent_names(table).item(table.people.owner[rows[0]])
+            who = repr(name) if table.agent else f"row {name}"
+            if not error.columns:
+                return f"no fit exists without {who}"
+            columns = quoted_list([table.features[k] for k in error.columns], 3)
+            return f"it predicts {who} from the other agents, who show nothing of {columns}"
+        if rule.key.startswith("trim") and table.people.items is not None:
+            item = table.people.items.item(int(table.people.x[rows[0], 0]))
+            return f"trimming would leave item {item!r} with no label"
+        return str(error)
+
+    def small_lies(self, rule: Candidate) -> Limits:
+        """The limits under which motives are compared. A Yes or No has no small lie."""
+        if self.limits.lie or not rule.graded:
+            return self.limits
+        return replace(self.limits, lie=Within(SMALL_LIE))
+
+    def _motives(self, base: Examination, effort: float) -> dict[str, ByMotive]:
+        arena, everyone, alone = base.arena, base.everyone, base.alone
+        assert arena
+        assert everyone
+        assert alone
+        rule, known, found = arena.rule, base.verdict, {}
+        if (limits := self.small_lies(rule)) is not self.limits:
+            arena = arena.under(limits.game(rule.game.mechanism, rule.people.y))
+        if limits is self.limits or known.strategyproof:
+            shift = float(np.mean(everyone.predictions - arena.predictions))
+            found[ACCURATE] = ByMotive(
+                status=known.status, rmse=known.rmse, mae=known.mae, shift=shift, worst=base.worst
+            )
+        names = agent_names(self.table)
+        return {m: found.get(m) or by_motive(arena, m, alone.order, names, effort) for m in MOTIVES}
+
+    def _by_agent(self, examined: dict[str, Examination], key: str) -> dict[str, Array]:
+        unknown, base = np.full(len(self.table.people), np.nan), examined[key]
+        honest = here = unknown
+        if (arena := base.arena) and base.everyone:
+            honest, here = (each.each(arena.power) for each in (arena.honest, base.everyone.errors))
+            here = np.where(np.abs(honest - here) <= arena.tolerance, honest, here)
+        gains, harms = base.alone[:2] if base.alone else (unknown, unknown)
+        columns = {"honest_error": honest, "error": here, "gain": honest - here}
+        columns |= {"gain_alone": gains, "harm_alone": harms}
+        for other, found in examined.items():
+            if other != key:
+                columns[f"gain_alone_{other}"] = found.alone.gains if found.alone else unknown
+        return {name: frozen(column) for name, column in columns.items()}
+
+    def _replay(self, result: Profile, key: str) -> Run | None:
+        """Play to look at, also where least squares was solved without it."""
+        if isinstance(result, Run):
+            return result
+        people, work = result.people, self.effort * budgets.REPLAY
+        round_work = budgets.compiled_round_work(people)
+        if key != "ols":
+            round_work = len(people) * budgets.fit_work(*people.x.shape)
+            if 2 * round_work > budgets.REPLAY + work:
+                return None
+        try:
+            return play(result.game, people, work, round_work)
+        except (NoFit, SolverError):
+            return None
+
+    def allowed(self, rule: Candidate, limits: Limits) -> str:
+        """The reports that `limits` allow under `rule`, as a clause."""
+        people, choices = rule.people, None if rule.game.choices is None else (0, 1)
+
+        def clause(part: Limits) -> str:
+            game = part.game(rule.game.mechanism, people.y, choices)
+            return bounds_words(
+                game, game.setting(people.x, people.y, people.owner, people.y)
+            ).clause
+
+        if limits.lie is None or limits.bounds is None or choices:
+            return clause(limits)
+        bounds = clause(replace(limits, lie=None)).removeprefix("a report may be anything")
+        return f"{clause(replace(limits, bounds=None))}, and {bounds.strip() or 'of any size'}"
+
+
+def huber_threshold(rules: list[Candidate]) -> float | None:
+    """The threshold of the rule "huber", if it is among `rules`."""
+    losses = (getattr(rule.game.mechanism, "loss", None) for rule in rules if rule.key == "huber")
+    return next((loss.threshold for loss in losses if isinstance(loss, Huber)), None)

@@ -1,0 +1,48 @@
+"""The same table with a level for each agent, as a model of a panel would usually have."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...agents import Population
+from .model_check import r_squared
+from .plans import draw_rows, on_rows
+from .trial import Arena
+from .verdict import examine
+
+#: A larger table is sampled down to about this many agents and rows.
+_MOST_AGENTS, _MOST_ROWS = 60, 20_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class WithLevels:
+    """The baseline once each agent has an indicator among the features. See `Verdict`."""
+
+    status: str
+    r_squared: float | None
+    honest_rmse: float | None
+    rmse: float | None
+    worst_rmse: float | None
+    #: If all these figures are for a sample of the table, its rows.
+    sampled_rows: int | None
+
+
+def with_levels(arena: Arena, effort: float) -> WithLevels:
+    """Examine the rule of `arena` with those indicators."""
+    rule, whole = arena.rule, arena.rule.people
+    agents = min(len(whole), _MOST_AGENTS)
+    share = min(_MOST_ROWS / (agents * whole.sizes.mean()), 1.0)
+    if sampled := agents < len(whole) or share < 1:
+        rule = on_rows(rule, arena.match.setting, draw_rows(rule, agents, share, arena.seed))
+    people, order = rule.people, np.arange(agents)
+    x = np.column_stack([people.x, people.owner[:, None] == order[1:]])
+    rule = replace(rule, people=Population(people.y, x, people.owner))
+    found = examine(rule, order, order, effort, arena.seed).verdict
+    return WithLevels(
+        status=found.status,
+        r_squared=None if found.honest_rmse is None else r_squared(people.y, found.honest_rmse),
+        honest_rmse=found.honest_rmse,
+        rmse=found.rmse,
+        worst_rmse=found.worst_rmse,
+        sampled_rows=len(people.y) if sampled else None,
+    )

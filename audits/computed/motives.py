@@ -1,0 +1,102 @@
+"""What a rule makes of agents who want accurate, lower or higher predictions, and lie a little."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...games import LpRegression, NoFit, SolverError
+from ...games.arrays import ALL, Array, Indices, Mask
+from ...games.linear import LinearBoard
+from ...games.regression.basis import shared_basis
+from ...tables.statistics import ERROR
+from . import budgets
+from .alone import is_projection
+from .trial import NOT_PLAYED, Arena, Trial
+from .verdict import hunt_for_accuracy
+from .worst import Hunt, Worst
+
+ACCURATE, LOWER, HIGHER = MOTIVES = ("accurate", "lower", "higher")
+#: The largest lie under which motives are compared, unless another is given.
+SMALL_LIE = 0.1
+#: How many agents are tried alone when they want lower or higher predictions.
+_TRIED_ALONE = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByMotive:
+    """The baseline's errors if all agents have one motive, and the `worst` found if some do.
+
+    `status` is "not_played" if their reports would leave no fit.
+    """
+
+    status: str
+    rmse: float | None = None
+    mae: float | None = None
+    #: The change in the mean prediction.
+    shift: float | None = None
+    worst: Worst | None = None
+
+
+def by_motive(
+    arena: Arena, motive: str, order: Indices, names: np.ndarray, effort: float
+) -> ByMotive:
+    """Give `motive` to every agent, and then search for a group that does more harm."""
+    attempt: Callable[[Mask], Trial] = (
+        (lambda group: arena.play(group, effort * budgets.PLAY / 2))
+        if motive == ACCURATE
+        else _pushing(arena, 1 if motive == HIGHER else -1)
+    )
+    try:
+        everyone = attempt(arena.everyone)
+    except (NoFit, SolverError) as error:
+        return ByMotive(status=NOT_PLAYED if isinstance(error, NoFit) else ERROR)
+    if motive == ACCURATE:
+        hunt = hunt_for_accuracy(arena, everyone, order, effort / 2)[0]
+    else:
+        hunt = Hunt(arena, attempt)
+        hunt.note(everyone)
+        budget, people = budgets.Budget(effort * budgets.GROUPS / 4), arena.rule.people
+        weights = np.bincount(people.owner, np.abs(everyone.reports - people.y))
+        order = np.argsort(-weights, kind="stable")
+        for agent in order[:_TRIED_ALONE]:
+            if budget.allows(2 * everyone.work):
+                budget.left -= hunt.attempt(hunt.group([agent]))
+        hunt.search(order, budget)
+    return ByMotive(
+        status=everyone.status,
+        rmse=everyone.errors.overall(2),
+        mae=everyone.errors.overall(1),
+        shift=float(np.mean(everyone.predictions - arena.predictions)),
+        worst=hunt.result(names),
+    )
+
+
+def _pushing(arena: Arena, sign: int) -> Callable[[Mask], Trial]:
+    """Agents who want the sum of their predictions high (1) or low (−1) each report a bound.
+
+    Under a linear rule that is their best report, whatever the others do.
+    """
+    setting = arena.match.setting
+    way = sign * _influence(arena)
+    lies = np.where(way > 0, setting.hi, np.where(way < 0, setting.lo, setting.y))
+    lies = setting.nearest_allowed(ALL, lies)
+    return lambda group: arena.score(group, np.where(group[setting.owner], lies, setting.y))
+
+
+def _influence(arena: Arena) -> Array:
+    """How each report moves the sum of its agent's predictions. 1 if the rule is not linear."""
+    board, people, rule = arena.board, arena.rule.people, arena.rule.game.mechanism
+    if not isinstance(board, LinearBoard):
+        return np.ones(len(people.y))
+    if len(people) == len(people.y):
+        return board.slopes
+    if isinstance(rule, LpRegression) and is_projection(arena):
+        q = shared_basis(arena.match.setting, rule.fit_intercept).q
+        influence = sum(column * np.bincount(people.owner, column)[people.owner] for column in q.T)
+    else:
+        influence = np.empty(len(people.y))
+        for rows in map(people.rows, range(len(people))):
+            span, image = board.own_block(rows)
+            influence[rows] = span.sum(axis=1) @ image
+    return np.where(np.abs(influence) > 1e-12, influence, 0.0)

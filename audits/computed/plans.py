@@ -1,0 +1,100 @@
+"""How much of a game a budget buys: how hard agents search, for how long, and on which rows."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...agents import BestResponse, Strategy
+from ...games import Game, LpRegression, Setting
+from ...games.arrays import Indices
+from ...sim.search import BUDGETED_ROWS
+from . import budgets
+from .candidates import Candidate, Method
+from .lies import SIMPLE_LIES, SimpleLiar
+
+#: The reports that a search tries for each row: the fewest that the simulator takes.
+SEARCH_BUDGET = 16
+#: About how many fits a descent takes in a turn.
+_DESCENT_FITS = 6
+#: Agents search only if the budget buys this many rounds of it.
+_ROUNDS_OF_SEARCH = 6
+#: A table is sampled if the budget buys fewer rounds than this.
+_FEWEST_ROUNDS = 4
+#: No sample has fewer agents, rows an agent or rows a weight than these.
+_FEWEST_AGENTS, _FEWEST_EACH, _FEWEST_A_WEIGHT = 30, 20, 40
+
+
+class Plan(NamedTuple):
+    """What strategic agents do on their turn, and the work of one."""
+
+    strategy: Strategy
+    turn_work: float
+
+
+def plan_for(rule: Candidate, turns: float, budget: float) -> Plan:
+    """Best responses, or simple lies if `turns` searches would not fit in `budget`."""
+    people = rule.people
+    (rows, width), agents = people.x.shape, len(people)
+    if rule.method is Method.DESCENT:
+        return Plan(BestResponse(), _DESCENT_FITS * rule.fit_work)
+    if rule.method is Method.SEARCH:
+        search = SEARCH_BUDGET * min(rows / agents, BUDGETED_ROWS) * rule.fit_work
+        if turns * search <= budget:
+            return Plan(BestResponse(), search)
+        return Plan(SimpleLiar(), (SIMPLE_LIES + 2) * rule.fit_work)
+    if isinstance(mechanism := rule.game.mechanism, LpRegression) and mechanism.p == 2:
+        return Plan(BestResponse(), 5e-6 + 1e-9 * (width + 2) * (width + 50) * rows / agents)
+    if agents == rows and people.items is None:
+        return Plan(BestResponse(), rule.fit_work)
+    return Plan(BestResponse(), 1.2e-4 + 2e-6 * rows / agents)
+
+
+def plan_of_play(rule: Candidate, budget: float) -> Plan:
+    """The plan for rounds in which every agent has a turn."""
+    return plan_for(rule, _ROUNDS_OF_SEARCH * len(rule.people), budget)
+
+
+def affordable_rows(rule: Candidate, budget: float, seed: int) -> Indices | None:
+    """A sample on which a few rounds fit in `budget`, or None to play the whole table."""
+    people = rule.people
+    (rows, width), agents = people.x.shape, len(people)
+    if rule.method is Method.EXACT or people.items is not None:
+        return None
+    fits = _DESCENT_FITS if rule.method is Method.DESCENT else SIMPLE_LIES + 2
+    each = whole = rows / agents
+
+    def too_dear(rounds: int) -> bool:
+        fit = rule.slowness * budgets.fit_work(int(agents * each), width)
+        return rounds * agents * fits * fit > budget
+
+    if not too_dear(_FEWEST_ROUNDS):
+        return None
+    while too_dear(4 * _FEWEST_ROUNDS) and 0.8 * agents * each > _FEWEST_A_WEIGHT * (width + 1):
+        if 0.8 * each > max(_FEWEST_EACH, agents / 2):
+            each *= 0.8
+        elif 0.8 * agents > _FEWEST_AGENTS:
+            agents = int(0.8 * agents)
+        else:
+            break
+    return (
+        None
+        if (agents, each) == (len(people), whole)
+        else draw_rows(rule, agents, each / whole, seed)
+    )
+
+
+def draw_rows(rule: Candidate, agents: int, share: float, seed: int) -> Indices:
+    """About `share` of the rows of each of so many `agents`, drawn at random."""
+    rng, people = np.random.default_rng(seed), rule.people
+    parts = [
+        rng.choice(own := people.rows(agent), max(round(share * len(own)), 1), replace=False)
+        for agent in rng.choice(len(people), agents, replace=False)
+    ]
+    return np.sort(np.concatenate(parts))
+
+
+def on_rows(rule: Candidate, setting: Setting, rows: Indices) -> Candidate:
+    """`rule` on some rows of its `setting`, each with the bounds that it has in the whole table."""
+    game = Game(rule.game.mechanism, (setting.lo[rows], setting.hi[rows]))
+    return replace(rule, game=game, people=rule.people.take(rows))

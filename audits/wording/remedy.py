@@ -1,0 +1,152 @@
+"""Which rule would stop it, at what price, and under which motives."""
+
+from ..computed.evidence import Evidence
+from ..computed.motives import ACCURATE, MOTIVES
+from ..computed.verdict import Verdict
+from .figures import figure, percent
+from .terms import baseline, capitalised, error_in, in_prose, joined
+
+#: One error counts as above another only past this factor.
+_MARGIN = 1.001
+
+
+def _usable(audit: Evidence) -> dict[str, Verdict]:
+    """The other rules that could be recommended: never one that predicts one value for all."""
+    return {
+        key: verdict
+        for key, verdict in audit.mechanisms.items()
+        if key != audit.baseline and verdict.rmse is not None and not verdict.flat
+    }
+
+
+def safest(audit: Evidence) -> Verdict | None:
+    """The usable rule with the least error, of those proved to stop the motive that leads."""
+    loss, usable = baseline(audit).loss, _usable(audit)
+    keys = [key for key in usable if audit.options.motive == ACCURATE or key == "impartial"]
+    safe = [usable[key] for key in keys if usable[key].strategyproof]
+    return min(safe, key=lambda verdict: error_in(verdict, loss), default=None)
+
+
+def remedy(audit: Evidence) -> str:
+    """The advice. Each piece names the motives under which it holds."""
+    base, best = baseline(audit), safest(audit)
+    impartial = _usable(audit).get("impartial")
+    harmless = base.best_gain == 0 and not base.gain_is_lower_bound
+    if harmless and audit.options.motive == ACCURATE:
+        scope = "" if base.strategyproof else ", for these values and bounds"
+        parts = [f"None is needed if agents want accuracy{scope}."]
+        parts += [_also_impartial(audit, impartial)]
+    elif best is None:
+        parts = [_nothing_proved(audit), _mildest(audit, None)]
+    else:
+        parts = [_offer(audit, best, best is impartial), _price(audit, best), _mildest(audit, best)]
+        parts += [_also_impartial(audit, impartial)] * (best is not impartial)
+    if flat := [in_prose(v.name) for v in audit.mechanisms.values() if v.flat and v is not base]:
+        parts.append(f"Not {joined(flat, 'or')}: that predicts one value for everyone.")
+    return " ".join(filter(None, [*parts, _limit_on_lies(audit)]))
+
+
+def _offer(audit: Evidence, best: Verdict, impartial: bool) -> str:
+    loss = baseline(audit).loss
+    dear = error_in(best, loss) > error_in(audit.worst, loss) * _MARGIN
+    name = f"Only at too high a price: {in_prose(best.name)}" if dear else best.name
+    if impartial:
+        return (
+            f"{name}, which predicts each agent's rows from the others' reports. No agent can then"
+            " gain alone, whether it wants accurate, lower or higher predictions; a group can."
+        )
+    return f"{name}, if agents want accuracy: it is proved that none can then gain alone."
+
+
+def _price(audit: Evidence, best: Verdict) -> str:
+    base = baseline(audit)
+    price, honest = error_in(best, base.loss), error_in(base, base.loss, "honest_")
+    if audit.worst is None:
+        return f"Its error is {figure(price)}, against an honest {figure(honest)} now."
+    worst = error_in(audit.worst, base.loss)
+    leading = base if audit.options.motive == ACCURATE else audit.by_motive[audit.options.motive]
+    if price > worst * _MARGIN:
+        balance = f", so it costs more accuracy than the worst lies found ({figure(worst)})"
+    elif price > error_in(leading, base.loss) * _MARGIN:
+        balance = ": less than in the worst case, but more than with all strategic"
+    else:
+        balance = ""
+    text = f"Its error is {figure(price)}, against an honest {figure(honest)} now{balance}."
+    return text + " One value for everyone would do better." * _beaten_by_a_constant(audit, best)
+
+
+def _beaten_by_a_constant(audit: Evidence, verdict: Verdict) -> bool:
+    return bool(audit.table.features and error_in(verdict, "squared") > audit.table.people.y.std())
+
+
+def _also_impartial(audit: Evidence, impartial: Verdict | None) -> str:
+    """What there is for the other two motives."""
+    if impartial is None:
+        return "No rule here stops agents who want lower or higher predictions." + _trimming(audit)
+    price = figure(error_in(impartial, baseline(audit).loss))
+    poor = ", worse than one value for everyone" * _beaten_by_a_constant(audit, impartial)
+    return (
+        f"If they want lower or higher predictions, of these only {in_prose(impartial.name)} stops"
+        " a lone liar, by predicting each agent from the others' reports. Its error is"
+        f" {price}{poor}."
+    )
+
+
+def _nothing_proved(audit: Evidence) -> str:
+    motive = audit.options.motive
+    wants = "accurate, lower or higher" if motive == ACCURATE else motive
+    usable = " that is worth using" * any(v.flat for v in audit.mechanisms.values())
+    text = f"No rule here{usable} is proved to stop agents who want {wants} predictions."
+    safe = [v for v in _usable(audit).values() if v.strategyproof]
+    if safe:
+        text += f" {capitalised(in_prose(safe[0].name))} stops only those who want accuracy."
+    return text + _trimming(audit)
+
+
+def _trimming(audit: Evidence) -> str:
+    guarantees = (each for verdict in _usable(audit).values() for each in verdict.guarantees)
+    bounded = any(each.name == "bounded influence" and each.applies for each in guarantees)
+    return bounded * (
+        " Whatever it wants, though, one agent cannot take a trimmed mean outside the others'"
+        " reports."
+    )
+
+
+def _mildest(audit: Evidence, proved: Verdict | None) -> str:
+    """The rule with no proof whose worst case is least, if it beats the others by a margin."""
+    base = baseline(audit)
+
+    def worst(verdict: Verdict) -> float:
+        return error_in(verdict, base.loss, "worst_")
+
+    open_ = [v for v in _usable(audit).values() if not v.strategyproof and not v.sampled_rows]
+    mildest = min(open_, key=worst, default=None)
+    if mildest is None or audit.options.motive != ACCURATE:
+        return ""
+    if not worst(mildest) < 0.98 * min(worst(base), worst(proved or base)):
+        return ""
+    return (
+        f"If agents want accuracy, {in_prose(mildest.name)} has no proof, but a shorter search"
+        f" found at worst {figure(worst(mildest))}."
+    )
+
+
+def _limit_on_lies(audit: Evidence) -> str:
+    """What checking the reports would buy under each motive, unless they are so limited already."""
+    base, options = baseline(audit), audit.options
+    honest = error_in(base, base.loss, "honest_")
+    worst = [error_in(found.worst, base.loss) for found in audit.by_motive.values()]
+    if options.allowed == options.allowed_by_motive or honest <= audit.tolerance:
+        return ""
+    if len(worst) < len(MOTIVES) or not all(error >= 0 for error in worst):
+        return ""
+    accurate, lower, higher = (percent(max(error / honest - 1, 0)) for error in worst)
+    pushed = (
+        f"{lower} if lower or higher"
+        if lower == higher
+        else f"{lower} if lower and {higher} if higher"
+    )
+    return (
+        f"With a 10% limit on lies, the worst rise found is {accurate} if agents want accurate"
+        f" predictions, {pushed}."
+    )

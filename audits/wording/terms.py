@@ -1,0 +1,110 @@
+"""The words that an audit's sentences share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...agents.population import counted
+from ...sim import Status
+from ..computed.evidence import Evidence
+from ..computed.verdict import Verdict
+from ..computed.worst import Worst
+from .figures import error_name, figure, quoted
+
+ERROR_NAMES = {"squared": error_name(2), "absolute": error_name(1)}
+MEASURES = {"squared": "rmse", "absolute": "mae"}
+_WITH_ARTICLE = ("Pooled", "M", "Lottery", "Random", "Impartial logistic")
+
+
+def baseline(audit: Evidence) -> Verdict:
+    """The verdict on the rule that the findings describe."""
+    return audit.mechanisms[audit.baseline]
+
+
+def error_in(found: object, loss: str, prefix: str = "") -> float:
+    """The `rmse` or `mae` of a result, whichever goes with `loss`. NaN where unknown."""
+    value = getattr(found, prefix + MEASURES[loss], None)
+    return np.nan if value is None else float(value)
+
+
+def errors(verdict: object, loss: str) -> tuple[float, float]:
+    """The honest and the strategic error of a `Verdict` or `HeldOut`. NaN where unknown."""
+    return error_in(verdict, loss, "honest_"), error_in(verdict, loss)
+
+
+def ending(verdict: Verdict) -> str:
+    """How a rule's game ended."""
+    rounds = counted(verdict.rounds or 0, "round")
+    if verdict.status == Status.EQUILIBRIUM:
+        found = "equilibrium" if verdict.exact else "no improvement found by search"
+        return found if verdict.rounds is None else f"{found} after {rounds}"
+    return {
+        "cycle": f"went round in a cycle after {rounds}",
+        "rest": f"stopped short of an equilibrium after {rounds}",
+        "budget": f"had not settled after {rounds}",
+        "not_played": "not played",
+        "error": "failed",
+    }[verdict.status]
+
+
+def in_prose(name: str) -> str:
+    """A rule's name inside a sentence."""
+    if name == "Huber":
+        return "Huber's rule"
+    if name.startswith("Your rule, "):
+        return f"your rule ({name.removeprefix('Your rule, ')})"
+    return "the " * name.startswith(_WITH_ARTICLE) + name[0].lower() + name[1:]
+
+
+def capitalised(text: str) -> str:
+    """`text` at the start of a sentence."""
+    return text[0].upper() + text[1:]
+
+
+def joined(parts: Sequence[str], word: str = "and") -> str:
+    """A list in prose: "a, b and c"."""
+    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def agent_called(audit: Evidence, name: object) -> str:
+    """An agent inside a sentence."""
+    return f"agent {quoted(name)}" if audit.table.agent else f"the agent of row {name}"
+
+
+def everyone(audit: Evidence) -> str:
+    """All the agents, with their number."""
+    agents = len(audit.table.people)
+    return {1: "the one agent", 2: "both agents"}.get(agents, f"all {agents:,} agents")
+
+
+def culprits(audit: Evidence, worst: Worst, by_side: bool = True) -> str:
+    """Who was strategic in a worst case."""
+    if worst.who == "all":
+        return everyone(audit)
+    if worst.who == "one":
+        return f"{agent_called(audit, worst.agents[0])} alone"
+    names = [*map(quoted if audit.table.agent else str, worst.agents[:4])]
+    of_rows, agents = "" if audit.table.agent else "of rows ", len(audit.table.people)
+    if worst.count <= 4:
+        return f"{'the agents ' * bool(of_rows) or 'agents '}{of_rows}{joined(names)}"
+    some = f"{worst.count:,} of the {agents:,} agents"
+    if by_side and worst.predicted_too:
+        way = "under" if worst.predicted_too == "low" else "over"
+        return f"{some} (those whom the honest fit most {way}estimates)"
+    return (
+        f"{some} ({of_rows.removeprefix('of ')}{', '.join(names[:3])} and {worst.count - 3:,} more)"
+    )
+
+
+def caveat(status: str, sampled_rows: int | None) -> str:
+    """What a figure from such a game is, in brackets, unless it is an equilibrium's."""
+    parts = ["an average over play that did not settle"] * (status in ("budget", "cycle"))
+    parts += [f"estimated from {sampled_rows:,} rows"] if sampled_rows else []
+    return f" ({'; '.join(parts)})" if parts else ""
+
+
+def explained(r_squared: float) -> str:
+    """R², with enough digits to tell it from 0 and from 1."""
+    if 0.995 <= r_squared < 1:
+        return f"{r_squared:.{int(np.ceil(-np.log10(1 - r_squared))) + 1}f}"
+    return figure(round(r_squared, 8), 2 if r_squared >= 0.01 else 1)

@@ -1,0 +1,268 @@
+"""The model check, the motives, the worst case and the advice, against independent answers."""
+
+import itertools
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linprog, lsq_linear
+from scipy.special import expit
+
+from bestreply.agents import BestResponse, Honest
+from bestreply.games import Game, Huber, LpRegression, Regression
+from bestreply.scenarios import audit
+from bestreply.sim import Simulator, equilibrium
+
+CASES = Path(__file__).parents[1] / "cases" / "tables"
+REMEDY, MODEL = "Which rule would stop it?", "How good is the honest fit?"
+
+
+def quick(source, label, *arguments, **options):
+    source = CASES / source if isinstance(source, str) else source
+    return audit(source, label, *arguments, **{"effort": 0.01} | options)
+
+
+def rms(errors):
+    return np.sqrt(np.mean(np.square(errors)))
+
+
+def shops(rows=24, agents=6, seed=4):
+    rng = np.random.default_rng(seed)
+    x, who = rng.standard_t(2, rows), np.arange(rows) % agents
+    y = 50 + 2 * x + rng.normal(0, 3, agents)[who] + rng.normal(0, 2, rows)
+    return pd.DataFrame({"who": [f"s{k}" for k in who], "x": x, "y": y})
+
+
+def design(frame):
+    return np.column_stack([np.ones(len(frame)), frame["x"]])
+
+
+def hat(frame):
+    return design(frame) @ np.linalg.pinv(design(frame))
+
+
+@pytest.fixture(scope="module")
+def found():
+    return audit(shops(), "y", agent="who", effort=0.1)
+
+
+def test_parts_that_add_up_to_the_label_stop_the_audit():
+    with pytest.raises(ValueError, match=r"^'members', 'guests' add up to the label.*`exclude`"):
+        quick("parts_sum_to_label.csv", "visits", agent="shop")
+    ols = quick("parts_sum_to_label.csv", "visits", ["temp"], "shop", effort=0.05).mechanisms["ols"]
+    assert (round(ols.honest_rmse, 3), round(ols.rmse, 3)) == (7.061, 8.297)
+
+
+def test_more_features_than_rows_stop_the_audit():
+    with pytest.raises(ValueError, match=r"7 features for 6 rows.*'wk7'"):
+        quick("wide.csv", "wk8", agent="shop")
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e12])
+@pytest.mark.parametrize(("weight", "words"), [(1, "is a copy of"), (-2.5, "exactly determines")])
+def test_any_exact_fit_is_named(unit, weight, words):
+    frame = shops().assign(y=lambda t: unit * t["y"], leak=lambda t: weight * t["y"])
+    with pytest.raises(ValueError, match=f"^'leak' {words} the label"):
+        quick(frame, "y")
+
+
+def test_a_nearly_exact_fit_is_questioned():
+    frame = shops().assign(leak=lambda t: t["y"].round(2))
+    assert "nearly exact" in quick(frame, "y").findings()[MODEL]
+
+
+def test_items_that_nobody_shares_stop_the_audit():
+    with pytest.raises(ValueError, match="no value of 'x' is on more than one row"):
+        quick(shops(), "y", agent="who", item="x")
+
+
+def test_a_weak_fit_is_shown_beside_one_with_a_level_for_each_agent():
+    weak = quick("panel.csv", "sales", agent="shop", effort=0.05)
+    named = quick("panel.csv", "sales", ["shop", "temp"], "shop", effort=0.05)
+    ols, levels = named.mechanisms["ols"], weak.with_levels
+    assert (round(weak.r_squared, 4), named.with_levels) == (0.0002, None)
+    assert (levels.honest_rmse, levels.rmse) == pytest.approx((ols.honest_rmse, ols.rmse))
+    assert all(text in weak.findings()[MODEL] for text in ("0.0002", "hardly better", "33.72"))
+
+    assert (round(ols.honest_rmse, 2), round(named.by_motive["lower"].rmse, 1)) == (33.72, 163.6)
+    assert "could take it to 163.6" in named.headline()
+    assert "385% if lower or higher" in named.findings()[REMEDY]
+    impartial = named.mechanisms["impartial"]
+    assert (impartial.status, impartial.error) == ("not_played", None)
+    assert "'shop=elm'" in impartial.reason
+
+
+def test_the_worst_case_is_that_of_all_groups(found):
+    people, errors = found.table.people, {}
+    for liars in itertools.product((False, True), repeat=6):
+        mixed = people.replace(strategy=[BestResponse() if lies else Honest() for lies in liars])
+        run = Simulator(Game(LpRegression()), mixed).run()
+        lies = np.abs(run.reports - people.y)[np.array(liars)[people.owner]]
+        errors[tuple(people.names[list(liars)])] = run.outcome.risk**0.5, lies
+    worst = max(errors, key=lambda group: errors[group][0])
+    assert (found.worst.agents, found.worst.who) == (worst, "some")
+    assert found.worst.rmse == pytest.approx(errors[worst][0])
+    assert found.worst.mean_lie == pytest.approx(errors[worst][1].mean())
+    assert all(name in found.headline() for name in worst[:3])
+
+
+@pytest.mark.parametrize("agent", ["who", None])
+def test_the_harm_of_each_agent_alone(agent):
+    frame = shops()
+    found, matrix, y = quick(frame, "y", agent=agent), hat(frame), frame["y"].to_numpy()
+    miss, owner, expected = y - matrix @ y, found.table.people.owner, []
+    for own in owner == np.unique(owner)[:, None]:
+        room = y.min() - y[own], y.max() - y[own]
+        lie = lsq_linear(matrix[np.ix_(own, own)], miss[own], room, "bvls", 1e-14).x
+        expected.append(rms(miss - matrix[:, own] @ lie) - rms(miss))
+    np.testing.assert_allclose(found.agents["harm_alone"], expected, atol=1e-6)
+    assert found.worst.rmse >= rms(miss) + max(expected) - 1e-6
+
+
+def test_among_many_agents_those_on_one_side_do_most_harm():
+    frame = shops(2000, 50)
+    found = quick(frame, "y", effort=0.1)
+    miss = frame["y"] - design(frame) @ np.linalg.lstsq(design(frame), frame["y"])[0]
+    side = miss if found.worst.predicted_too == "low" else -miss
+    liars = side.rank(ascending=False) <= found.worst.count
+    people = found.table.people.replace(strategy=[BestResponse() if k else Honest() for k in liars])
+    risk = equilibrium(Game(LpRegression()), people).outcome.risk
+    assert found.worst.rmse == pytest.approx(risk**0.5)
+    assert found.worst.rmse > found.mechanisms["ols"].rmse
+
+
+@pytest.mark.parametrize(("motive", "sign"), [("lower", -1), ("higher", 1)])
+def test_a_push_is_each_agents_best_report(motive, sign):
+    # The first shop's rows lie so far out that one of them pulls its predictions the other way.
+    x, y = [10, 10, -10, *np.linspace(-1, 1, 12)], [7, 9, 4, 3, 5, 2, 6, 1, 8, 4, 4, 7, 2, 6, 3]
+    frame = pd.DataFrame({"who": list("aaabbbcccdddeee"), "x": x, "y": y})
+    y, matrix = frame["y"].to_numpy(float), hat(frame)
+    room = np.column_stack([np.maximum(0.8 * y, 1), np.minimum(1.2 * y, 9)])
+    reports = y.copy()
+    for own in np.arange(15).reshape(5, 3):
+        reports[own] = linprog(-sign * matrix[np.ix_(own, own)].sum(axis=0), bounds=room[own]).x
+    assert (sign * (reports - y) < 0).any()
+    found = quick(frame, "y", agent="who", motive=motive, max_lie="20%", bounds=(1, 9))
+    assert found.by_motive[motive].rmse == pytest.approx(rms(matrix @ reports - y))
+    assert found.worst.rmse >= found.by_motive[motive].rmse
+    assert "within 20% of its true value, and from 1 to 9" in found.headline()
+    assert found.by_motive["accurate"].rmse == found.mechanisms["ols"].rmse
+
+
+def test_a_median_is_not_offered_against_a_push():
+    advice = quick(shops(), "y", motive="lower").findings()[REMEDY]
+    assert "mpartial least squares" in advice
+    assert "absolute deviations" not in advice
+
+
+def test_the_impartial_rule_and_its_held_out_rows():
+    frame, held = shops(), np.random.default_rng(0).choice(24, 6, replace=False)
+    impartial = quick(frame, "y", agent="who", holdout="25%").mechanisms["impartial"]
+
+    def misses(known, asked):
+        for name, own in asked.groupby("who"):
+            others = known[known["who"] != name]
+            yield from design(own) @ np.linalg.lstsq(design(others), others["y"])[0] - own["y"]
+
+    assert impartial.rmse == pytest.approx(rms([*misses(frame, frame)]))
+    unseen = rms([*misses(frame.drop(index=held), frame.iloc[held])])
+    assert impartial.held_out.rmse == pytest.approx(unseen)
+
+
+def test_huber_uses_the_threshold_that_it_states():
+    found = quick(shops(), "y")
+    game = Game(Regression(Huber(threshold := found.options.huber_threshold)))
+    misses = hat(shops()) @ shops()["y"] - shops()["y"]
+    assert threshold == pytest.approx(1.345 * 1.4826 * misses.abs().median())
+    ratio = equilibrium(game, found.table.people).outcome.ratio
+    assert found.mechanisms["huber"].ratio == pytest.approx(ratio)
+
+
+def test_yes_and_no_get_a_logistic_fit_and_no_flat_advice():
+    found, frame = quick("binary.csv", "left"), pd.read_csv(CASES / "binary.csv")
+    x, weights = np.column_stack([np.ones(24), frame["age"]]), np.zeros(2)
+    for _ in range(30):
+        z = expit(x @ weights)
+        weights += np.linalg.solve((x.T * z * (1 - z)) @ x, x.T @ (frame["left"] - z))
+    assert found.baseline == "logistic"
+    assert found.mechanisms["logistic"].honest_rmse == pytest.approx(rms(z - frame["left"]))
+    assert found.mechanisms["lad"].flat
+    assert "Not least absolute deviations" in found.findings()[REMEDY]
+    assert [found.as_dict()["by_motive"][k]["rmse"] for k in ("lower", "higher")] == [None] * 2
+    assert "no fit at all" in found.headline()
+
+
+def test_a_flat_fit_is_not_advised_though_it_is_the_best_safe_one():
+    frame = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6, 7, 30], "y": [5, 5, 5, 9, 5, 5, 5, 5]})
+    found = quick(frame, "y", bounds=(0, 10))
+    assert found.mechanisms["lad"].rmse < found.mechanisms["impartial"].rmse
+    assert "impartial least squares, which" in found.findings()[REMEDY].lower()
+
+
+def test_separable_classes_are_no_error():
+    found = quick(pd.DataFrame({"x": [1, 2, 3, 7, 8, 9], "y": ["No"] * 3 + ["Yes"] * 3}), "y")
+    logistic = found.mechanisms["logistic"]
+    assert (logistic.status, logistic.error, found.baseline) == (
+        "not_played",
+        None,
+        "logistic_ridge",
+    )
+    assert "separate Yes from No" in logistic.reason
+
+
+def test_a_panel_of_marks():
+    marks = np.array([[2, 3, 7], [5, 9, 4.0]])
+    frame = pd.DataFrame({"judge": list("abc") * 2, "dive": list("xxxyyy"), "y": marks.ravel()})
+    found = quick(frame, "y", agent="judge", item="dive", bounds=(0, 10), effort=0.1)
+    rules, medians = found.mechanisms, np.median(marks, axis=1)[:, None]
+    assert rules["mean"].honest_rmse == pytest.approx(rms(marks - marks.mean(axis=1)[:, None]))
+    # The equilibrium is the median of the marks and the phantoms 0, 10/3, 20/3 and 10.
+    assert rules["mean"].rmse == pytest.approx(rms(marks - [[10 / 3], [5]]))
+    assert rules["median"].rmse == rules["trim1"].rmse == pytest.approx(rms(marks - medians))
+    assert (rules["trim2"].status, "item 'x'" in rules["trim2"].reason) == ("not_played", True)
+    assert found.by_motive["higher"].shift == pytest.approx(marks.mean() / 10)
+    assert "No rule here stops agents who want lower or higher" in found.findings()[REMEDY]
+
+
+@pytest.mark.parametrize("agent", ["who", None])
+def test_an_own_rule_is_the_baseline(agent):
+    def line(x, y):
+        return np.polyval(np.polyfit(x[:, 0], y, 1), x[:, 0])
+
+    frame = shops(6, 3)
+    found = quick(frame, "y", agent=agent, mechanism=line, effort=0.3)
+    own, ols = found.mechanisms["own"], found.mechanisms["ols"]
+    assert (found.baseline, own.exact, own.ratio) == ("own", False, None)
+    assert own.honest_rmse == pytest.approx(ols.honest_rmse)
+    assert own.best_gain == pytest.approx(ols.best_gain, rel=1e-3)
+    assert "under your rule (line)" in found.headline()
+    json.dumps(found.as_dict())
+
+
+def test_an_own_built_in_rule_is_exact_and_one_that_copies_the_labels_is_refused():
+    found = quick(shops(), "y", agent="who", mechanism=LpRegression(), effort=0.05)
+    assert found.mechanisms["own"].exact
+    assert found.mechanisms["own"].rmse == pytest.approx(found.mechanisms["ols"].rmse)
+    with pytest.raises(ValueError, match="fits every row exactly"):
+        quick(shops(), "y", mechanism=lambda x, y: y)
+
+
+def test_play_beyond_the_budget_is_estimated_from_a_sample_and_says_so():
+    found = quick(shops(3000, 10), "y", agent="who", effort=0.02)
+    ols, p3 = found.mechanisms["ols"], found.mechanisms["p3"]
+    assert ols.sampled_rows is None
+    assert 100 < p3.sampled_rows < 3000
+    assert "~ A rough estimate" in " ".join(str(found).split())
+    whole = Simulator(Game(LpRegression(3)), found.table.people, search_budget=16).run(p3.rounds)
+    assert p3.rmse == pytest.approx(whole.average.risk**0.5, rel=0.1)
+
+
+def test_play_that_wanders_is_given_by_its_long_run():
+    found = quick(shops(), "y", agent="who", effort=2e-4)
+    ols = found.mechanisms["ols"]
+    run = Simulator(Game(LpRegression()), found.table.people).run(ols.rounds)
+    assert (ols.status, ols.rounds > 2) == ("budget", True)
+    assert ols.rmse == pytest.approx(run.average.risk**0.5)
+    assert ols.rmse != pytest.approx(run.outcome.risk**0.5)
