@@ -135,8 +135,8 @@ def _vertex(levels: Any, totals: Any) -> tuple[Any, Any]:
 class GradientPlay(Strategy):
     """Moves its report downhill, by `rate` times the slope of its own cost.
 
-    Under least squares with squared costs, any rate below 1 is safe even if all move at once. One
-    agent among n has a slope of the order 1/n, so a crowd needs a larger rate or more rounds.
+    Under least squares with one row each, squared costs and free lies, any rate below 1 converges.
+    One agent among n has a slope of the order 1/n, so a crowd needs a larger rate or more rounds.
 
     Args:
         rate: The step for each unit of slope. Above 0.

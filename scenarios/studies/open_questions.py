@@ -193,7 +193,7 @@ def _charts(
             lines("sample", "agents", {"miss": "its equilibrium", "honest_miss": "its honest fit"}),
             "How well a sample predicts a crowd's equilibrium",
             "agents in the sample",
-            "miss in the predictions (root mean square)",
+            "miss (root mean square)",
             f"Least squares, d = 5, one crowd of {crowd:,}. {each('sample', 'samples')}",
         ),
         "fee": Chart(
@@ -213,9 +213,9 @@ def _charts(
         ),
         "learners": Chart(
             curves({str(name): (part, "rounds", "distance") for name, part in by_learner}),
-            "How near learners come to the equilibrium",
+            "How near learners' predictions come to the equilibrium",
             "rounds played",
-            "distance of the predictions (root mean square)",
+            "distance (root mean square)",
             f"Least squares, n = 20, d = 2, all move at once. {each('learners')}",
         ),
         "huber": Chart(
