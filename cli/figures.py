@@ -6,38 +6,20 @@ from pathlib import Path
 from ..scenarios import Results
 from ..scenarios.studies import Chart
 
-_MEASURES = ("ratio", "moves", "honest_loss", "strategic_gain")
-_ADVICE_ERROR = "game.advice.error"
 #: The files that `draw_sweep` may write.
-SWEEP_FIGURES = [f"{measure}.png" for measure in _MEASURES]
+SWEEP_FIGURES = ["ratio.png", "moves.png", "honest_loss.png", "strategic_gain.png", "sweep.html"]
 
 
-def draw_sweep(results: Results, folder: Path) -> list[str]:
-    """Plot each measure that has something to show. Returns notes on those it cannot."""
-    from ..reports import new_axes, plot_advice_error, plot_sweep
+def draw_sweep(results: Results, folder: Path, title: str, notes: list[str]) -> list[str]:
+    """Write a sweep's page, with `notes`, and its plots. Returns notes on plots that it cannot."""
+    from ..reports import new_axes, write_sweep_page
+    from ..reports.save import sweep_plots
 
-    summary = results.summary
-    if not results.axes or "ratio" not in summary:
-        return []
-
-    def suits(key: str) -> tuple[bool, bool, int]:
-        values = summary[key].nunique()
-        return key == _ADVICE_ERROR, summary[key].dtype.kind in "if" and values > 1, values
-
-    x = max(results.axes, key=suits)
-    refused: dict[str, list[str]] = {}
-    for measure in _MEASURES:
-        if not summary[measure].fillna(0).any():
-            continue
-        try:
-            if measure == "ratio" and x == _ADVICE_ERROR:
-                ax = plot_advice_error(summary, x, ax=new_axes())
-            else:
-                ax = plot_sweep(summary, x, measure, ax=new_axes())
-            ax.figure.savefig(folder / f"{measure}.png")  # type: ignore[union-attr]
-        except ValueError as error:
-            refused.setdefault(str(error), []).append(measure)
-    return [f"No plot of {', '.join(names)} was drawn: {why}." for why, names in refused.items()]
+    plots, refusals = sweep_plots(results, new_axes)
+    for measure, ax in plots.items():
+        ax.figure.savefig(folder / f"{measure}.png")  # type: ignore[union-attr]
+    write_sweep_page(results, folder / "sweep.html", title, notes)
+    return refusals
 
 
 def draw_chart(chart: Chart, path: Path) -> None:

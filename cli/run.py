@@ -150,10 +150,12 @@ def _run_sweep(scenario: Scenario, args: Namespace) -> int:
         runs = sum(results.counts.values())
         if folder:
             with folder.drafts(SWEEP_FIGURES) as drafts:
-                notes += draw_sweep(results, drafts)
+                title = scenario.description or Path(args.scenario).stem
+                notes += draw_sweep(results, drafts, title, notes)
             reused = runs - results.computed
             notes += [f"{reused:,} runs were already in the store."] * bool(reused)
             notes.append(f"Wrote {folder.path / 'runs.csv'} and its summary.")
+            notes.append(f"Its page is {folder.path / 'sweep.html'}.")
     if args.json:
         record = {"runs": runs, "computed": results.computed, "counts": results.counts}
         summary = results.summary.to_dict("records")

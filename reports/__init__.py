@@ -9,6 +9,7 @@ from .play import plot_gap, plot_orbit, plot_reports
 from .run_page import write_run_page
 from .save import save_run_plots
 from .style import new_axes
+from .sweep_page import write_sweep_page
 from .sweeps import plot_advice_error, plot_sweep
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "save_run_plots",
     "write_audit_page",
     "write_run_page",
+    "write_sweep_page",
 ]

@@ -7,15 +7,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..audits import Audit
+from ..audits.computed.evidence import agent_names
 from ..audits.wording import printout
 from ..audits.wording.assumptions import without_curves
-from ..audits.wording.figures import figure
 from ..audits.wording.remedy import safest
 from ..audits.wording.terms import ERROR_NAMES, MEASURES, error_in, errors
 from ..games import LinearModel
 from ..sim import Status
 from .fit import plot_fit, state_of
-from .page import Picture, agent_table, check_page_name, page_axes, picture, write_page
+from .numbers import number
+from .page import (
+    Harm,
+    Picture,
+    Subject,
+    agent_table,
+    check_page_name,
+    page_axes,
+    picture,
+    write_page,
+)
 from .replay import replay
 from .style import BLUE, GREY, INK, PALE, RED, add_legend, describe, plain_ticks, shown
 from .sweeps import plot_sweep
@@ -37,7 +47,7 @@ _SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the tru
 
 
 def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "Audit") -> Path:
-    """Write an audit as one HTML file that works offline. It holds a sample of the table's rows."""
+    """Write an audit as one HTML file that works offline. It holds the table's labels."""
     check_page_name(path)
     table, play, base = audit.table, audit.play, audit.mechanisms[audit.baseline]
     agents, headings = audit.agents, dict(_HEADINGS)
@@ -59,11 +69,30 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
         error=ERROR_NAMES[base.loss],
         pictures=_pictures(audit),
         weights=_weights(audit),
-        agents=agent_table(agents, headings, ["gain_alone", "harm_alone", "gain"]),
-        replay=replay(play, table.label, table.features) if play and play.moves else None,
+        agents=agent_table(agents, headings, ["gain_alone", "harm_alone", "gain"], _subject(audit)),
+        replay=_replay(audit),
         solved_apart=play is not audit.result and play and play.status is not Status.EQUILIBRIUM,
         notes=audit.assumptions(),
     )
+
+
+def _subject(audit: Audit) -> Subject | None:
+    if audit.result is None:
+        return None
+    table, base = audit.table, audit.mechanisms[audit.baseline]
+    honest = error_in(base, base.loss, "honest_")
+    harm = Harm("harm_alone", ERROR_NAMES[base.loss], honest, "If it alone made its best report")
+    return Subject(audit.result, harm, table.label, table.features, table.people.names)
+
+
+def _replay(audit: Audit) -> dict[str, Any] | None:
+    import pandas as pd
+
+    table, play = audit.table, audit.play
+    if not play or not play.moves:
+        return None
+    played = pd.Index(table.people.names).get_indexer(pd.Index(play.people.names))
+    return replay(play, table.label, table.features, agent_names(table)[played])
 
 
 def _pictures(audit: Audit) -> list[Picture]:
@@ -204,5 +233,5 @@ def _weights(audit: Audit) -> list[dict[str, Any]]:
         honest.intercept or bent.intercept
     )
     return [
-        {"name": shown(name, 120), "honest": figure(a), "bent": figure(b)} for name, a, b in rows
+        {"name": shown(name, 120), "honest": number(a), "bent": number(b)} for name, a, b in rows
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..games import Impartial, LinkedModel
-from ..games.arrays import Array
+from ..games.arrays import Array, Indices
 from ..sim import Played, Status
 from ..sim.profile import Profile
 from .plane import draw_plane
@@ -40,6 +40,7 @@ class Layout(NamedTuple):
     `honest_line` and `fit_line` say that a line can show the fit to the truth and to the reports,
     since it is a function of the place. `ranked` says that the places only number the points.
     Fits are drawn at the places `along`: the points' own, or many more if the fit is `curved`.
+    `rows` are the points' rows, or None for items, and `every_place` has a place for each row.
     """
 
     across: Array
@@ -51,6 +52,8 @@ class Layout(NamedTuple):
     ranked: bool
     along: Array
     curved: bool
+    rows: Indices | None
+    every_place: Array
 
     def fit(self, result: Profile, reports: Array, predictions: Array) -> Array:
         """The fit to `reports` at the places `along`, given its `predictions` on the rows."""
@@ -76,12 +79,13 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
     truth, honest = pooled(people.y), pooled(result.honest.predictions)
     kept, ranked = sample(len(truth), most), False
     if width == 1:
-        across, name = people.x[kept, 0], shown(features[0]) if features else "feature"
+        places, name = people.x[:, 0], shown(features[0]) if features else "feature"
     elif width and np.ptp(honest) > 1e-9 * np.ptp(truth):
-        across, name = honest[kept], f"prediction from the truth ({width} features)"
+        places, name = honest, f"prediction from the truth ({width} features)"
     else:
-        across = np.argsort(np.lexsort((honest[kept], truth[kept]))) + 1.0
+        places = np.argsort(np.lexsort((honest, truth))) + 1.0
         ranked, name = True, f"{things}, from the lowest true value to the highest"
+    across = places[kept]
     order = np.argsort(across, kind="stable")
     notes = ["Each point is the mean for one item."] * shared + sampled(
         len(kept), len(truth), things
@@ -105,6 +109,8 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
         ranked,
         np.linspace(across[0], across[-1], _CURVE_POINTS) if curved else across,
         curved,
+        kept[order] if item is None else None,
+        places if item is None else places[item],
     )
 
 

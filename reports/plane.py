@@ -39,19 +39,22 @@ class Plane:
     def __init__(self, result: Profile, most: int) -> None:
         truth = result.people.y
         count, dimensions = truth.shape
-        self._kept = sample(count, most)
-        self._heights = np.argsort(np.argsort(truth[self._kept, 0], kind="stable")) + 1.0
+        self.kept = sample(count, most)
+        self._heights = np.argsort(np.argsort(truth[:, 0], kind="stable")) + 1.0
         self.on_a_line = dimensions == 1
         self.names = "first coordinate", "second coordinate"
         if self.on_a_line:
             self.names = "place", "agents, from left to right"
-        self.notes = sampled(len(self._kept), count, "agents")
+        self.notes = sampled(len(self.kept), count, "agents")
         self.notes += [f"The first 2 of {dimensions} coordinates."] * (dimensions > 2)
 
-    def agents(self, points: Array) -> Array:
+    def everyone(self, points: Array) -> Array:
         """Where to draw a point for each agent."""
-        kept = points[self._kept]
-        return np.column_stack([kept, self._heights]) if self.on_a_line else kept[:, :2]
+        return np.column_stack([points, self._heights]) if self.on_a_line else points[:, :2]
+
+    def agents(self, points: Array) -> Array:
+        """The same, for the agents that are `kept`."""
+        return self.everyone(points)[self.kept]
 
     def outcomes(self, points: Array) -> Array:
         """Where to draw predictions: once, if all agents share one."""

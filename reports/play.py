@@ -131,9 +131,11 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
                 "marker": "",
                 "drawstyle": "steps-post",
                 "rasterized": dense,
+                "label": followed[name, own],
             }
             ax.plot(rounds, np.append(values, values[-1]), **steps)
             last = ax.plot([end], [phase.reports.flat[row]], zorder=3, **look)[0]
+            last.set_label(followed[name, own])
             entries.append((last, followed[name, own]))
     rows = max(len(followed), *(phase.reports.size for phase in phases))
     things = "coordinates" if run.people.dimensions else "rows"

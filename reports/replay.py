@@ -1,128 +1,145 @@
-"""The frames of the page's replay: a sample of the rows, at a sample of the moves."""
+"""The frames of a page's replay: states that really occurred, each visibly unlike the last."""
 
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..audits.wording.figures import error_of, figure
-from ..games import NoFit
+from ..agents.population import counted
 from ..games.arrays import Array, Indices
 from ..sim import Phase, Played, evaluate
 from ..sim.trace import apply_changes
-from .fit import layout, state_of
-from .plane import Plane
+from .fit import state_of
+from .harm import resolved_error
+from .numbers import number
 from .play import flat_rows, phases_of
+from .scene import Scene, scene_of
 from .style import sample, sampled, shown
 
-MOST_ROWS, MOST_FRAMES, MOST_PHASES = 250, 80, 12
+MOST_FRAMES, MOST_PHASES = 80, 12
 #: Each frame costs a fresh fit, so large tables get fewer: about this many rows in all.
 _FITTED_ROWS = 15_000_000
+#: A move of less than this share of the picture, about a pixel, cannot be seen.
+_PIXEL = 1 / 300
+_MOST_NAMED = 3
 
 
-def replay(run: Played, label: str = "label", features: tuple[str, ...] = ()) -> dict[str, Any]:
-    """What replay.js draws: a scene for each phase, and frames that each name their scene."""
+def replay(
+    run: Played,
+    label: str = "label",
+    features: Sequence[str] = (),
+    names: np.ndarray | None = None,
+) -> dict[str, Any]:
+    """What replay.js draws: a scene for each phase, and frames that each name their scene.
+
+    In a run of one phase, `names` may stand for the agents' own.
+    """
     phases = phases_of(run)
     last = len(phases) - 1
     chosen = [*sample(last, MOST_PHASES - 1).tolist(), last]
     scenes: list[dict[str, Any]] = []
     frames, notes = [], sampled(len(chosen), len(phases), "phases")
-    for number in chosen:
-        phase = phases[number]
-        scene = _in_a_plane(phase) if phase.people.dimensions else _by_row(phase, features)
+    for k in chosen:
+        phase = phases[k]
+        called = phase.people.names if names is None else names
+        scene = scene_of(phase, label, features, called)
         most = min(MOST_FRAMES, _FITTED_ROWS // len(phase.reports)) // len(chosen)
-        lead = f"Phase {number}, after {shown(phase.cause, 80)}. " if number else ""
-        for caption, reports in _states(phase, max(most, 4)):
-            try:
-                outcome = evaluate(phase.game, phase.people, reports)
-            except NoFit:  # partway through moves made at once, which no fit ever saw
-                continue
-            name, error = error_of(outcome)
-            frames.append(
-                {
-                    "scene": len(scenes),
-                    "caption": lead + caption,
-                    "error": f"The {name} is {figure(error)}",
-                    **scene.frame(reports, outcome.predictions),
-                }
-            )
+        lead = f"Phase {k}, after {shown(phase.cause, 80)}. " if k else "Phase 0. " * bool(last)
+        for frame in _Film(phase, scene, called).frames(max(most, 4)):
+            frames.append(frame | {"scene": len(scenes), "caption": lead + frame["caption"]})
         scenes.append(scene.still)
-    notes += scene.notes
-    label = scene.still.get("label", shown(label))
-    return {"label": label, "scenes": scenes, "frames": frames, "notes": notes}
+    return {"scenes": scenes, "frames": frames, "notes": notes + scene.notes}
 
 
-class _Scene(NamedTuple):
-    """What stands `still` in a phase, and how to draw a `frame` of reports and predictions."""
+class _Film:
+    """One phase's frames. A state is known by how many rows of the trace lead to it."""
 
-    still: dict[str, Any]
-    frame: Callable[[Array, Array], dict[str, list[float]]]
-    notes: list[str]
-
-
-def _by_row(phase: Phase, features: tuple[str, ...]) -> _Scene:
-    placed = layout(phase, MOST_ROWS, features)
-
-    def frame(reports: Array, predictions: Array) -> dict[str, list[float]]:
-        fit = placed.fit(phase, reports, predictions)
-        return {"reports": _rounded(placed.pick(reports)), "fit": _rounded(fit)}
-
-    truthful = frame(phase.people.y, phase.honest.predictions)
-    still = {key: getattr(placed, key) for key in ("name", "honest_line", "fit_line", "ranked")}
-    still |= {"x": _rounded(placed.across), "along": _rounded(placed.along)}
-    still |= {"truth": truthful["reports"], "honest": truthful["fit"]}
-    return _Scene(still, frame, placed.notes)
-
-
-def _in_a_plane(phase: Phase) -> _Scene:
-    """Here reports and outcomes move across as well, so each has its own places."""
-    plane = Plane(phase, MOST_ROWS)
-
-    def frame(reports: Array, predictions: Array) -> dict[str, list[float]]:
-        columns = *plane.agents(reports).T, *plane.outcomes(predictions).T
-        keys = "reports_x", "reports", "fit_x", "fit"
-        return dict(zip(keys, map(_rounded, columns), strict=True))
-
-    truthful = frame(phase.people.y, phase.honest.predictions).values()
-    still: dict[str, Any] = dict(zip(("x", "truth", "honest_x", "honest"), truthful, strict=True))
-    still |= {"name": plane.names[0], "label": plane.names[1], "plane": not plane.on_a_line}
-    return _Scene(still, frame, plane.notes)
-
-
-def _rounded(values: Array) -> list[float]:
-    """Rounded to far less than a pixel, which keeps the page small."""
-    spread = float(np.ptp(values))
-    digits = 6 + max(int(np.log10(np.abs(values).max() / spread)), 0) if spread else 8
-    return [float(f"{value:.{digits}g}") for value in values]
-
-
-def _states(phase: Phase, most: int) -> Iterator[tuple[str, Array]]:
-    """The start, the reports after some of the moves, and the end, each with its caption."""
-    trace = phase.trace
-    moves, rounds, values = (trace[column].to_numpy() for column in ("move", "round", "report"))
-    rows = flat_rows(phase.people, trace)
-    truthful = np.array_equal(phase.start, phase.people.y)
-    yield "The start: everyone tells the truth." if truthful else "The start.", phase.start
-    reports, done = phase.start.copy(), 0
-    for end in _cuts(moves, rounds, most).tolist():
-        apply_changes(reports, rows[done:end], values[done:end])
-        done = end
-        name = trace["agent"].iloc[end - 1]
-        who = f", by “{shown(name)}”" if isinstance(name, str) else ""
-        yield (
-            f"Round {rounds[end - 1]:,}, move {moves[end - 1] + 1:,} of {phase.moves:,}{who}.",
-            reports,
+    def __init__(self, phase: Phase, scene: Scene, names: np.ndarray) -> None:
+        self._phase, self._scene, self._names = phase, scene, names
+        trace = phase.trace
+        self._moves, self._rounds, self._before, self._after = (
+            trace[column].to_numpy() for column in ("move", "round", "previous", "report")
         )
-    yield f"The end, round {phase.began + phase.rounds:,}: {state_of(phase)}.", phase.reports
+        self._rows, self._stops = flat_rows(phase.people, trace), phase.trace_stops
+        self._movers = phase.people.owner[trace["row"].to_numpy()]
+        # A pixel each way: the picture's axes span the truth, the honest fit and every report.
+        width = phase.people.dimensions or 1
+        drawn = phase.people.y, phase.honest.predictions, phase.start, phase.reports
+        still = np.concatenate(drawn).reshape(-1, width)
+        spans = [
+            np.ptp(np.append(still[:, k], self._after[self._rows % width == k]))
+            for k in range(min(width, 2))
+        ]
+        self._pixel = _PIXEL * float(max(spans))
+
+    def frames(self, most: int) -> Iterator[dict[str, Any]]:
+        """The start, up to about `most` states on the way, and the end."""
+        phase, reports = self._phase, self._phase.start.copy()
+        liars = phase.liars(reports)
+        start = (
+            f"The start: {liars:,} of {counted(len(phase.people), 'agent')} away from the truth."
+        )
+        last = self._frame(reports)
+        yield last | {"caption": start if liars else "The start: everyone tells the truth."}
+        applied = seen = 0
+        for end in self._cuts(most).tolist():
+            apply_changes(reports, self._rows[applied:end], self._after[applied:end])
+            applied = end
+            if self._apart(last, frame := self._frame(reports)):
+                yield frame | {"caption": self._caption(seen, end)}
+                last, seen = frame, end
+        frame = self._frame(phase.reports)
+        caption = f"The end, round {phase.began + phase.rounds:,}: {state_of(phase)}"
+        if left := phase.moves - (int(self._moves[seen - 1]) + 1 if seen else 0):
+            unseen = "" if self._apart(last, frame) else " too small to see"
+            caption += f", after {counted(left, 'more move')}{unseen}"
+        yield frame | {"caption": caption + "."}
+
+    def _frame(self, reports: Array) -> dict[str, Any]:
+        outcome = evaluate(self._phase.game, self._phase.people, reports)
+        name, error = resolved_error(self._phase, outcome)
+        drawn = self._scene.frame(reports, outcome.predictions)
+        return {"error": f"The {name} is {number(error)}", **drawn}
+
+    def _apart(self, first: dict[str, Any], second: dict[str, Any]) -> bool:
+        return any(
+            len(first[key]) != len(second[key])
+            or np.abs(np.subtract(first[key], second[key])).max() > self._pixel
+            for key in first.keys() - {"error"}
+        )
+
+    def _cuts(self, most: int) -> Indices:
+        """Where to stop: half the stops in the first round, and none once nothing more shows."""
+        ends, phase = self._stops, self._phase
+        if phase.trace_complete:
+            far = np.abs(self._before - phase.reports.flat[self._rows]) > self._pixel
+            ends = ends[: np.searchsorted(ends, np.flatnonzero(far).max(initial=-1) + 1) + 1]
+        if len(ends) <= most:
+            return ends
+        first = int((self._rounds[ends - 1] == self._rounds[0]).sum())
+        early = np.linspace(0, first - 1, min(first, most // 2))
+        later = first - 1 + np.geomspace(1, max(len(ends) - first, 1), most - len(early))
+        stops = np.append(early, later).round().astype(np.intp).clip(max=len(ends) - 1)
+        return np.unique(ends[stops])
+
+    def _caption(self, begin: int, end: int) -> str:
+        """When the trace's rows from `begin` to `end` were played, and who moved in them."""
+        rounds = _span("Round", self._rounds[begin], self._rounds[end - 1])
+        moves = _span("move", self._moves[begin] + 1, self._moves[end - 1] + 1)
+        steps = np.abs(self._after[begin:end] - self._before[begin:end])
+        sizes = np.bincount(self._movers[begin:end], steps)
+        count = int(np.count_nonzero(sizes))
+        largest = np.argsort(-sizes, kind="stable")[: min(count, _MOST_NAMED)]
+        who = [
+            f"“{shown(name)}”" if isinstance(name, str) else f"agent {shown(name)}"
+            for name in self._names[largest].tolist()
+        ]
+        who += [counted(count - len(who), "other")] * (count > len(who))
+        listed = " and ".join(filter(None, [", ".join(who[:-1]), who[-1]]))
+        one_step = np.ptp(np.searchsorted(self._stops, [begin, end], "right")) == 1
+        at_once = " at once" * bool(one_step and self._moves[begin] != self._moves[end - 1])
+        return f"{rounds}, {moves} of {self._phase.moves:,}, by {listed}{at_once}."
 
 
-def _cuts(moves: Indices, rounds: Indices, most: int) -> Indices:
-    """Where in the trace to stop: half the stops in the first round, which moves the fit most."""
-    ends = np.flatnonzero(np.diff(moves, append=-1)) + 1
-    if len(ends) <= most:
-        return ends
-    first = int((rounds[ends - 1] == rounds[0]).sum())
-    early = np.linspace(0, first - 1, min(first, most // 2))
-    later = first - 1 + np.geomspace(1, max(len(ends) - first, 1), most - len(early))
-    stops = np.append(early, later).round().astype(np.intp).clip(max=len(ends) - 1)
-    return np.unique(ends[stops])
+def _span(noun: str, first: int, last: int) -> str:
+    return f"{noun} {first:,}" if first == last else f"{noun}s {first:,} to {last:,}"

@@ -87,6 +87,8 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
         names = [text.get_text() for text in earlier.get_texts()]
         named = dict(zip(names, earlier.legend_handles, strict=True))
     named |= {name: artist for artist, name in entries}
+    for artist, name in entries:
+        artist.set_label(name)
     if not named:
         return
     figure: Any = ax.figure

@@ -133,12 +133,15 @@ class TurnLoop:
             self._by_kernel(round, batch.agents, until)
             return
         self.later_half.close_log(self.clock)
-        if batch.mode in (Mode.TOGETHER, Mode.ON_ARRAYS) and len(batch.agents) > 1:
+        first = self.recorder.count
+        if together := batch.mode in (Mode.TOGETHER, Mode.ON_ARRAYS) and len(batch.agents) > 1:
             self.work.one_at_a_time = False
         if batch.mode is Mode.ON_ARRAYS:
             self._on_arrays(round, batch, halt)
         else:
             self._singly(round, batch, halt)
+        if together:
+            self.recorder.join(first)
 
     def _by_kernel(self, round: _OpenRound, agents: Indices, until: int) -> None:
         match, length, ignore = self.match, len(agents), self._decider.ignore

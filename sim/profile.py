@@ -212,17 +212,32 @@ class Profile:
         """A row per strategy: its agents' mean costs and gain, and how many gained or lost."""
         import pandas as pd
 
-        return pd.DataFrame(self._groups()).set_index("strategy")
+        return pd.DataFrame(self._groups(*self.costs)).set_index("strategy")
 
     def cost_noise(self) -> Array:
         """How much of each agent's gain may come from the tolerance of play."""
-        board, peaks = self._honest_board, self._match.setting.peaks
-        near = self._match.tolerance(self._board)
-        worse = [(p, z + np.copysign(4 * near, z - peaks)) for p, z in board.prospect()]
-        return np.abs(self._match.costs.of_all(board, worse) - self.costs[0])
+        return self._cost_noise(self._honest_board, self.costs[0])
 
-    def _groups(self) -> list[dict[str, str | float]]:
-        strategies, (honest, here) = self.people.strategies, self.costs
+    def resolved_costs(self) -> tuple[Array, Array]:
+        """`costs`, with 0 for any that the tolerance of play cannot tell from 0."""
+        honest, here = (
+            np.where(np.abs(costs) <= self._cost_noise(board, costs), 0.0, costs)
+            for board, costs in zip((self._honest_board, self._board), self.costs, strict=True)
+        )
+        return honest, here
+
+    def liars(self, reports: Array) -> int:
+        """How many agents' `reports` differ from the truth."""
+        differs = (reports != self.people.y).reshape(len(reports), -1).any(axis=1)
+        return len(np.unique(self.people.owner[differs]))
+
+    def _cost_noise(self, board: Board, costs: Array) -> Array:
+        near, peaks = self._match.tolerance(self._board), self._match.setting.peaks
+        worse = [(p, z + np.copysign(4 * near, z - peaks)) for p, z in board.prospect()]
+        return np.asarray(np.abs(self._match.costs.of_all(board, worse) - costs))
+
+    def _groups(self, honest: Array, here: Array) -> list[dict[str, str | float]]:
+        strategies = self.people.strategies
         names, kinds = np.unique([*map(strategy_name, strategies.kinds)], return_inverse=True)
         gain, doubt = honest - here, self.cost_noise()
         groups = []
@@ -261,7 +276,9 @@ class Profile:
         ]
         if outcome.benchmark is not None:
             ratio = ratio_text(outcome)
-            if outcome.ratio is not None:
+            if outcome.ratio == np.inf:
+                ratio += f", since the best {outcome.benchmark} has no error"
+            elif outcome.ratio is not None:
                 ratio += f" × the risk of the best {outcome.benchmark}"
             bound = "" if outcome.bound is None else f"; proved bound {outcome.bound:.5g}"
             lines.append(("ratio", f"{ratio}; {ratio_text(honest)} if all honest{bound}"))
@@ -271,9 +288,11 @@ class Profile:
         for k, guarantee in enumerate(outcome.guarantees):
             bound = "" if guarantee.bound is None else f" {guarantee.bound:.5g}"
             verdict = "applies" if guarantee.applies else "does not apply"
+            if guarantee.applies and bound and self.liars(self.reports):
+                verdict += " to truthful reports, which these are not"
             text = f"{guarantee.name}{bound} {verdict} ({guarantee.conditions})"
             lines.append(("" if k else "guarantees", text))
-        for k, group in enumerate(self._groups()):
+        for k, group in enumerate(self._groups(*self.resolved_costs())):
             text = (
                 "{strategy} × {agents:,}: mean cost {honest_cost:.4g} if all honest, {cost:.4g}"
                 " here; {gained:,} gained, {lost:,} lost"
@@ -316,4 +335,6 @@ class Profile:
 
 def ratio_text(outcome: Outcome) -> str:
     """The ratio of an outcome that has a benchmark, or why it is withheld."""
-    return f"withheld ({outcome.withheld})" if outcome.ratio is None else f"{outcome.ratio:.5f}"
+    if outcome.ratio is None:
+        return f"withheld ({outcome.withheld})"
+    return "infinite" if outcome.ratio == np.inf else f"{outcome.ratio:.5f}"

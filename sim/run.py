@@ -12,7 +12,7 @@ import numpy as np
 
 from ..agents.checks import whole_number
 from ..agents.population import counted
-from ..games.arrays import Array, frozen
+from ..games.arrays import Array, Indices, frozen
 from .analysis.stability import predicted_rate
 from .certificate import Certificate
 from .cycles import Cycle
@@ -191,6 +191,14 @@ class Phase(Played):
         return not self._trace.dropped
 
     @property
+    def trace_stops(self) -> Indices:
+        """Each count of the trace's rows after which the reports really stood.
+
+        None falls within a move, or among moves that were made at once.
+        """
+        return self._trace.stops()
+
+    @property
     def history(self) -> "pd.DataFrame":
         import pandas as pd
 
@@ -344,6 +352,9 @@ class Run(Played):
 
     def details(self) -> list[tuple[str, str]]:
         lines = super().details()
+        if liars := (first := self.phases[0]).liars(first.start):
+            agents = counted(len(first.people), "agent")
+            lines.insert(3, ("start", f"not the truth: {liars:,} of {agents} began with a lie"))
         if idle := (clock := self.phases[-1]._ended) - self.rounds:
             lines.append(("clock", f"round {clock:,}, counting {idle:,} idle ones before events"))
         scales_differ = len(self.phases) > 1 and len({phase._scale for phase in self.phases}) > 1

@@ -37,6 +37,14 @@ class Trace:
     reports: Array
     dropped: dict[int, int]  # moves that were not kept, by the last round of a history's row
     complete_until: float
+    #: For each batch of moves made at once, the number of its first and of its last.
+    together: Indices
+
+    def stops(self) -> Indices:
+        """Each count of entries after which the reports really stood: never within a batch."""
+        ends = np.flatnonzero(np.diff(self.moves, append=-1))
+        begun, over = (np.searchsorted(at, self.moves[ends], "right") for at in self.together.T)
+        return np.asarray(ends[begun == over] + 1)
 
     def replay(self, start: Array, rounds: list[int]) -> Iterator[Array]:
         """The reports at the end of each of `rounds`, which ascend, while the record lasts."""
@@ -59,7 +67,7 @@ class Recorder:
         self.room = limit
         self._until = np.inf
         self._moves, self._rounds, self._rows = array("q"), array("q"), array("q")
-        self._reports = array("d")
+        self._reports, self._together = array("d"), array("q")
         self._dropped: Counter[int] = Counter()
 
     def add(self, round: int, rows: int | Indices, report: Values) -> None:
@@ -102,6 +110,11 @@ class Recorder:
                 self._dropped[end] += moves
         self.count += count
 
+    def join(self, first: int) -> None:
+        """Note that the moves from number `first` on were made at once."""
+        if self.count > first + 1 and self._moves and self._moves[-1] >= first:
+            self._together.extend((first, self.count - 1))
+
     def _keep(self, moves: Indices, rounds: Indices, rows: Indices, reports: Array) -> None:
         self.room -= len(rows)
         self._moves.frombytes(moves.tobytes())
@@ -124,4 +137,5 @@ class Recorder:
     def snapshot(self) -> Trace:
         """The record so far, which later moves leave as it is."""
         moves, rounds, rows = np.array(self._moves), np.array(self._rounds), np.array(self._rows)
-        return Trace(moves, rounds, rows, np.array(self._reports), dict(self._dropped), self._until)
+        reports, together = np.array(self._reports), np.array(self._together).reshape(-1, 2)
+        return Trace(moves, rounds, rows, reports, dict(self._dropped), self._until, together)

@@ -24,12 +24,18 @@ def summary_text(summary: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
         if f"{name}_low" in summary and summary[name].notna().any():
             columns = (summary[name + end] for end in ("", "_low", "_high"))
             table[name] = [*map(_estimate, *columns)]
-    scales = _scales(summary) if games else [""] * len(summary)
+    scales = scales_of(summary) if games else [""] * len(summary)
     lines = []
     for scale in dict.fromkeys(scales):
         part = table[[found == scale for found in scales]]
         lines += [*[scale] * bool(scale), part.to_string(index=False, max_rows=200)]
     lines.append("Means are over all runs that did not raise, ± half their 95% interval.")
+    return lines + caveats(summary, axes)
+
+
+def caveats(summary: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
+    """What a reader must know of the runs behind the means."""
+    games, lines = "searched" in summary and "bounds" in summary, []
     if games and (summary[Status.CYCLE] + summary[Status.BUDGET]).any():
         lines.append("Play that did not settle counts by its mean in the long run.")
     if cut := summary[Status.BUDGET].sum():
@@ -43,7 +49,7 @@ def summary_text(summary: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
     return lines
 
 
-def _scales(summary: "pd.DataFrame") -> list[str]:
+def scales_of(summary: "pd.DataFrame") -> list[str]:
     """For each row, what its figures measure. One whose runs all raised goes with the others."""
     texts = []
     for row in summary.to_dict("records"):

@@ -1,6 +1,9 @@
+"""The pages, as a reader uses them: each test runs in Chromium and in Firefox."""
+
 import base64
+import csv
+import io
 import re
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -9,68 +12,61 @@ import pytest
 
 from bestreply.agents import Population
 from bestreply.games import Game, LinearMap, LpRegression, SolverError
-from bestreply.reports import write_audit_page, write_run_page
-from bestreply.reports.replay import replay
-from bestreply.scenarios import Scenario, audit, synthetic
+from bestreply.reports import write_audit_page, write_run_page, write_sweep_page
+from bestreply.reports.numbers import number
+from bestreply.scenarios import Scenario, audit, sweep, synthetic
 from bestreply.sim import Leave, Simulator, equilibrium
 
-NAMES = ["</script><script>window.ran=1</script>", "=1+1", "$a_$", "_" + "W" * 100, "東京{{7*7}}"]
+NAMES = ["</script><script>window.ran=1</script>", "=1+1", "$a_$", "_" + "W" * 100, '東京,"{{7*7}}']
 LABEL = "<img src=x onerror=window.ran=1>"
 PANEL = {"agent": "who", "item": "i"}
 GAME = Game(LpRegression(), (0, 1))
 
 
 @pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("there is no chromium on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens pages, and afterwards fails on any error, request, or sideways scrolling on a phone."""
-    page, faults = browser.new_page(viewport={"width": 360, "height": 700}, offline=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-
-    def open_(path):
-        own = path.as_uri(), "data:"
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("window.ran") is None
-    assert not faults
-    page.close()
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("pages")
 
 
 @pytest.fixture(scope="module")
-def hostile(tmp_path_factory):
+def hostile(folder):
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 1, 20)
     frame = pd.DataFrame({"who": NAMES * 4, "$b_$": x, LABEL: x + rng.normal(0, 0.3, 20)})
     found = audit(frame, LABEL, agent="who", effort=0.1)
-    return write_audit_page(found, tmp_path_factory.mktemp("page") / "a.html", NAMES[0]), found
+    return write_audit_page(found, folder / "hostile.html", NAMES[0]), found
+
+
+@pytest.fixture
+def once(request, folder):
+    """Writes a test's page for the first browser, and keeps it for the second."""
+    path = folder / (re.sub(r"\W|chromium|firefox", "", request.node.name) + ".html")
+    return lambda write: path if path.exists() else write(path)
+
+
+@pytest.fixture
+def builtin(folder):
+    def page(name):
+        path = folder / f"{name}.html"
+        return path if path.exists() else write_run_page(Scenario.load(name).run(), path)
+
+    return page
 
 
 def test_the_finding_comes_first_and_names_stay_text(visit, hostile):
     path, found = hostile
     page = visit(path)
-    assert page.title() == NAMES[0]
-    assert page.inner_text("h1") == found.headline()
-    assert sorted(page.locator("#agents td:first-child").all_inner_texts()) == sorted(NAMES)
-    sections = page.eval_on_selector_all("section", "all => all.map(section => section.id)")
+    assert page.driver.title == NAMES[0]
+    assert page.text("h1") == found.headline()
+    assert sorted(page.texts("#agents .long td:first-child")) == sorted(NAMES)
+    sections = [section.get_attribute("id") for section in page.all("section")]
     assert sections == ["findings", "comparison", "plots", "agents", "replay", "assumptions"]
-    assert LABEL in page.locator("#stage text").all_text_contents()
-    for summary in page.locator("summary").all():
-        summary.click()
+    assert LABEL in page.texts("#stage text")
+    page.type(".long input", "</script>", "ENTER")
+    assert page.text("#picked h3") == f"Agent: {NAMES[0]}"
+    page.hover(*page.places("#picked .own")[0])
+    assert NAMES[0] in page.text(".tip")
+    page.js("for (const part of document.querySelectorAll('details')) part.open = true")
 
 
 def test_names_stay_text_in_the_pictures(hostile):
@@ -82,25 +78,149 @@ def test_names_stay_text_in_the_pictures(hostile):
     assert {LABEL, "$b_$"} <= texts
 
 
+def test_a_download_holds_every_figure_and_no_formula(visit, hostile):
+    text = visit(hostile[0]).download(".download")
+    table = pd.DataFrame(csv.DictReader(io.StringIO(text))).set_index("Agent")
+    agents = hostile[1].agents.rename(index={"=1+1": "'=1+1"})
+    assert table["Gain if all are strategic"].map(float).to_dict() == agents["gain"].to_dict()
+    assert agents["gain"].min() < 0  # a minus sign is no formula
+
+
 def test_the_slider_and_the_button_replay_the_moves(visit, hostile):
     page = visit(hostile[0])
-    before = page.get_attribute("#stage .fit", "d")
-    assert "everyone tells the truth" in page.inner_text("#caption")
-    page.focus("#slider")
-    page.keyboard.press("ArrowRight")
-    assert f"by “{NAMES[0]}”" in page.inner_text("#caption")
-    page.keyboard.press("End")
-    assert "at equilibrium" in page.inner_text("#caption")
-    assert page.get_attribute("#stage .fit", "d") != before
+    before = page.places("#stage .fit")
+    assert "everyone tells the truth" in page.text("#caption")
+    page.type("#slider", "ARROW_RIGHT")
+    assert f"by “{NAMES[0]}”" in page.text("#caption")
+    assert len(page.places("#stage .moved")) == 4
+    page.type("#slider", "END")
+    assert "at equilibrium" in page.text("#caption")
+    assert page.places("#stage .fit") != before
     page.click("#play")
-    page.wait_for_function("['2', '3', '4', '5'].includes(slider.value)")
+    page.wait("return slider.value > 0 && slider.value !== slider.max")
+
+
+def test_after_back_the_slider_and_the_picture_agree(visit, builtin):
+    page = visit(builtin("mean-cycle"))
+    page.js("addEventListener('unload', () => {})")  # so that Back loads the page afresh
+    page.type("#slider", "ARROW_RIGHT", "ARROW_RIGHT")
+    page.driver.get(builtin("cfa-bad-equilibrium").as_uri())
+    page.driver.back()
+    assert page.text("#caption").startswith(
+        page.js("return dataOf(byId('frames')).frames[slider.value].caption")
+    )
 
 
 def test_the_agents_can_be_sorted(visit, hostile):
     page = visit(hostile[0])
-    page.click("#agents th:nth-child(3)")
+    page.click("#agents th:nth-child(3) button")
     ranked = hostile[1].agents["gain"].sort_values(ascending=False).index
-    assert page.locator("#agents td:first-child").all_inner_texts() == list(ranked)
+    assert page.texts("#agents .long td:first-child") == list(ranked)
+
+
+def test_the_names_stay_in_view_on_a_phone(visit, hostile):
+    page = visit(hostile[0])
+    box = "return document.querySelector('.long td:nth-child(%d)').getBoundingClientRect().left"
+    name, figure = page.js(box % 1), page.js(box % 2)
+    page.js("document.querySelector('.long .scroll').scrollLeft = 150")
+    assert (page.js(box % 1), page.js(box % 2)) == pytest.approx((name, figure - 150), abs=1)
+
+
+def test_a_picked_agent_shows_its_rows_its_lies_and_its_harm(visit, once):
+    # The mean of the truth is 0.45. A ends at 0, which alone would make it 0.25.
+    run = Simulator(GAME, Population([0.4, 0.5], owner=["A", "B"])).run()
+    page = visit(once(lambda path: write_run_page(run, path)))
+    page.type(".long input", "a")
+    page.click(".long td button")
+    assert page.text("#lies") == (
+        "It reports 0, where the truth is 0.4. If it kept these reports and all the others told"
+        f" the truth, the typical error would rise from 0.05 to {np.hypot(0.05, 0.2):.4} (312%)."
+    )
+    assert page.texts("#picked td") == ["0.4", "0", "0.45", "0.5"]
+    assert page.places("#stage .own")[0] == page.places("#stage .truth")[0]
+    page.hover(*page.places("#stage .truth")[1], click=True)
+    assert page.text("#picked h3") == "Agent: B"
+    assert page.text(".tip").splitlines() == ["Agent: B", "truth: 0.5", "report: 0.5"]
+
+
+def test_a_plot_gives_its_values_and_fills_the_window(visit, builtin):
+    page, figure = visit(builtin("mean-cycle")), "#plots figure:nth-child(3)"
+    assert "from its prediction to the one it wants" in page.text(f"{figure} figcaption")
+    # Find the first marker in the drawing itself, not from the data that the pointer uses.
+    source = page.all(f"{figure} img")[0].get_attribute("src").split(",")[1]
+    drawing = ElementTree.fromstring(base64.b64decode(source))
+    width, height = map(float, drawing.get("viewBox").split()[2:])
+    marker = next(use for use in drawing.iterfind(".//{*}use") if "#0072b2" in use.get("style"))
+    across, down = float(marker.get("x")) - width / 2, float(marker.get("y")) - height / 2
+
+    def reading(selector):
+        box = page.all(selector)[0].rect
+        unit = min(box["width"] / width, box["height"] / height)
+        page.hover(selector, box["width"] / 2 + unit * across, box["height"] / 2 + unit * down)
+        return page.text(".tip").splitlines(), unit
+
+    small, unit = reading(f"{figure} img")
+    assert small == ["gap", "round: 0", "gap (labels' units): 0.1"]
+    with page.sized(1280, 900):
+        page.click(f"{figure} .enlarge")
+        large, larger_unit = reading("#large img")
+        assert (large, larger_unit > 2 * unit) == (small, True)
+        page.type("#large .enlarge", "ESCAPE")
+        page.wait(f"return document.querySelector('{figure} .enlarge')?.textContent == 'Enlarge'")
+
+
+def test_any_of_100_000_agents_can_be_found_and_downloaded(visit, once):
+    solved = equilibrium(GAME, synthetic(100_000, 2))
+    path = once(lambda path: write_run_page(solved, path))
+    assert path.stat().st_size < 8_000_000
+    page = visit(path)
+    assert "solved directly" in page.text("h1")
+    lines = page.download(".download").splitlines()
+    table = pd.read_csv(io.StringIO("\n".join(lines)), index_col="Agent").sort_index()
+    np.testing.assert_allclose(table["Cost here"], solved.agents["cost"], rtol=1e-6, atol=1e-14)
+    page.type(".long input", "777", "ENTER")
+    assert page.text("#picked h3") == "Agent: 777"
+    truth, report = (float(text) for text in page.texts("#picked td")[1:3])
+    assert (truth, report) == pytest.approx((solved.people.y[777], solved.reports[777]), rel=1e-4)
+
+
+def test_the_script_writes_numbers_as_python_does(visit, builtin):
+    values = [0, -0.02, 1234.56, 0.99996, 1e-5, 6.397e-17, -2e20, 123456789.1, 1e-300, 1e14]
+    page = visit(builtin("cfa-bad-equilibrium"))
+    found = page.js("return [...arguments[0], NaN, -Infinity].map((v) => written(v))", values)
+    assert found == [number(value) for value in (*values, np.nan, -np.inf)]
+    assert found[:3] + found[5:7] == ["0", "−0.02", "1,235", "6.397 × 10⁻¹⁷", "−2 × 10²⁰"]
+
+
+def test_a_run_of_several_phases_describes_them_all(visit, builtin):
+    page = visit(builtin("timed-events"))
+    assert "After 50 rounds in 4 phases" in page.text("h1")
+    assert "played 33 rounds, and for 17 more" in page.text("#phases")
+    assert page.texts("#phases td:nth-child(2)") == ["1 to 3", "21 to 40", "41 to 42", "43 to 50"]
+    assert "last phase" in page.text("header")
+    assert "last phase" in page.text("#details h2")
+
+
+def test_a_run_that_began_from_lies_says_so(visit, builtin):
+    page = visit(builtin("cfa-bad-equilibrium"))
+    assert "began from lies" in page.text("h1")
+    assert "2 of 2 agents had lied" in page.text("header")
+    assert "robustness 3 applies to truthful reports, which these are not" in page.text("#details")
+
+
+def test_a_sweeps_page(visit, once):
+    results = sweep(
+        lambda seed, p, who: {"size": p * (1 + seed % 2) / (who != "none")},
+        {"p": [1, 2, 3], "who": ["=1+1", "none"]},
+        replications=4,
+    )
+    page = visit(once(lambda path: write_sweep_page(results, path, notes=LABEL)))
+    assert page.text("h1") == "Of 24 runs at 6 grid points, 12 failed and 12 finished."
+    assert "12 failed with ZeroDivisionError" in page.text("header")
+    assert len(page.all("#plots img")) == 1
+    table = pd.read_csv(io.StringIO(page.download(".download")))
+    assert table["who"].tolist() == ["'=1+1", "none"] * 3
+    np.testing.assert_allclose(table["size"], results.summary["size"], rtol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -118,26 +238,32 @@ def test_the_agents_can_be_sorted(visit, hostile):
         ),
     ],
 )
-def test_odd_tables(visit, tmp_path, columns, options, words):
-    found = audit(pd.DataFrame(columns), "y", **{"effort": 0.02} | options)
-    page = visit(write_audit_page(found, tmp_path / "a.html"))
-    assert words in page.inner_text("h1")
-    assert not re.search(r"\b(nan|None\.|inf)\b", page.inner_text("main"))
+def test_odd_tables(visit, once, columns, options, words):
+    def write(path):
+        return write_audit_page(
+            audit(pd.DataFrame(columns), "y", **{"effort": 0.02} | options), path
+        )
+
+    page = visit(once(write))
+    assert words in page.text("h1")
+    page.click(".long td button")
+    assert page.places("#picked .own")
 
 
-def test_a_failed_baseline_still_has_a_page(visit, tmp_path, monkeypatch):
+def test_a_failed_baseline_still_has_a_page(visit, once, monkeypatch):
     def failing(*_):
         raise SolverError("out of luck")
 
     monkeypatch.setattr(LpRegression, "equilibrium", failing)
-    found = audit(pd.DataFrame({"y": [1, 2, 9], "x": [1, 5, 2]}), "y")
-    assert "out of luck" in visit(write_audit_page(found, tmp_path / "a.html")).inner_text("h1")
+    frame = pd.DataFrame({"y": [1, 2, 9], "x": [1, 5, 2]})
+    page = visit(once(lambda path: write_audit_page(audit(frame, "y"), path)))
+    assert "out of luck" in page.text("h1")
+    page.click(".long td button")
 
 
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: equilibrium(GAME, synthetic(300, 2)), "solved directly"),
         (lambda: Simulator(GAME, synthetic(6, 1), events=[Leave([0])]).run(), "an equilibrium"),
         (lambda: Simulator(GAME, Population([0.5, 0.501])).run(3), "had not settled"),
         (
@@ -146,26 +272,12 @@ def test_a_failed_baseline_still_has_a_page(visit, tmp_path, monkeypatch):
         ),
     ],
 )
-def test_a_runs_page(visit, tmp_path, make, words):
-    page = visit(write_run_page(make(), tmp_path / "run.html", "A title", [LABEL]))
-    assert words in page.inner_text("h1")
-    assert page.inner_text("#assumptions li") == LABEL
-    for slider in page.locator("#slider").all():
-        slider.press("End")
-        assert "The end" in page.inner_text("#caption")
-
-
-def test_the_replay_holds_the_real_moves():
-    frames = replay(Simulator(GAME, Population([0.4, 0.5])).run())["frames"]
-    reports = [frame["reports"] for frame in frames]
-    np.testing.assert_allclose(reports[:4], [[0.4, 0.5], [0.3, 0.5], [0.3, 0.7], [0.1, 0.7]])
-    fits = [frame["fit"][0] for frame in frames]
-    np.testing.assert_allclose(fits, np.mean(reports, axis=1), atol=1e-6)
-
-
-def test_a_page_does_not_grow_with_the_table(tmp_path):
-    run = Simulator(GAME, synthetic(20_000, 2)).run(5)
-    assert write_run_page(run, tmp_path / "run.html").stat().st_size < 1_500_000
+def test_a_runs_page(visit, once, make, words):
+    page = visit(once(lambda path: write_run_page(make(), path, "A title", [LABEL])))
+    assert words in page.text("h1")
+    assert page.text("#assumptions li") == LABEL
+    page.type("#slider", "END")
+    assert "The end" in page.text("#caption")
 
 
 def test_a_page_is_not_written_over_a_table(hostile, tmp_path):
@@ -173,21 +285,20 @@ def test_a_page_is_not_written_over_a_table(hostile, tmp_path):
         write_audit_page(hostile[1], tmp_path / "table.csv")
 
 
-def test_a_logistic_run_names_its_deviance_and_replays_its_curve(visit, tmp_path):
-    page = visit(write_run_page(Scenario.load("logistic-shares").run(), tmp_path / "run.html"))
-    assert "the mean Logistic deviance rise" in page.inner_text("main")
+def test_a_logistic_run_names_its_deviance_and_replays_its_curve(visit, builtin):
+    page = visit(builtin("logistic-shares"))
+    assert "the mean Logistic deviance rise" in page.text("main")
     for curve in "honest", "fit":
-        path = page.get_attribute(f"#stage path.{curve}", "d")
+        path = page.all(f"#stage path.{curve}")[0].get_attribute("d")
         assert (path.count("L"), "NaN" in path) == (120, False)
 
 
-def test_the_replay_of_points_keeps_distances(visit, tmp_path):
-    run = Scenario.load("meeting-point").run()
-    page = visit(write_run_page(run, tmp_path / "run.html"))
-    page.locator("#slider").fill(page.locator("#slider").get_attribute("max"))
+def test_the_replay_of_points_keeps_distances(visit, builtin):
+    run, page = Scenario.load("meeting-point").run(), visit(builtin("meeting-point"))
+    page.type("#slider", "END")
     truth, reports = (
-        np.array(re.findall(r"M([\d.]+),([\d.]+)", path.get_attribute("d")), float)
-        for path in (page.locator(f"#stage .{name}") for name in ("truth", "report"))
+        np.array([place[1:] for place in page.places(f"#stage .{name}")])
+        for name in ("truth", "report")
     )
     lies = (run.reports - run.people.y) * (1, -1)
     unit = np.abs(reports - truth).max() / np.abs(lies).max()

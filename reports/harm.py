@@ -1,0 +1,62 @@
+"""Errors as a page states them, and the harm that each agent's lies would do on their own."""
+
+import math
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..audits.wording.figures import error_of
+from ..games import LpRegression, NoFit, SolverError
+from ..games.arrays import Array
+from ..games.linear import LinearBoard
+from ..sim import Outcome
+from ..sim.match import Match
+from ..sim.outcome import risk_of
+from ..sim.profile import Profile
+
+#: Where each agent costs a fit, the largest liars are tried for this long.
+SECONDS = 2.0
+
+
+def resolved_error(result: Profile, outcome: Outcome) -> tuple[str, float]:
+    """The error of one of a result's outcomes, by name: 0 if play cannot tell it from 0."""
+    name, error = error_of(outcome)
+    q = 2.0 if outcome.q is None else 1.0 if outcome.q == math.inf else outcome.q
+    return name, error if abs(outcome.risk) ** (1 / q) > 4 * result.certificate.tolerance else 0.0
+
+
+def harm_alone(result: Profile) -> Array:
+    """By agent, the rise in the overall error if it kept its reports and the rest told the truth.
+
+    NaN where those reports have no fit, or time ran out.
+    """
+    match, honest = Match(result.game, result.people), result.honest
+    people, rule, reports = match.people, match.game.mechanism, result.reports.ravel()
+    board, lies = match.board(people.y), reports - people.y
+    sizes = np.bincount(people.owner, np.abs(lies))
+    risks: Any = np.where(sizes > 0, np.nan, honest.risk)
+    liars = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    plain = type(rule) is LpRegression and rule.p == honest.q == 2 and rule.regularizer is None
+    if plain and isinstance(board, LinearBoard) and not result.people.dimensions:
+        # Least squares' errors are orthogonal to all that a lie moves, so the squares add up.
+        added = np.bincount(people.owner, board.slopes * lies**2)
+        for agent in liars[people.sizes[liars] > 1].tolist():
+            rows = people.rows(agent)
+            added[agent] = np.sum(lies[rows] * board.shift(rows, lies[rows]))
+        risks, liars = honest.risk + added / len(lies), liars[:0]
+    deadline = time.monotonic() + SECONDS
+    for agent in liars.tolist():
+        own = match.players.own_rows(agent)
+        try:
+            board.move(own, reports[own])
+            risks[agent] = risk_of(board, honest.q)
+            board.move(own, people.y[own])
+        except (NoFit, SolverError):
+            board = match.board(people.y)
+        if time.monotonic() > deadline:
+            break
+    errors = np.asarray(error_of(replace(honest, risk=risks))[1])
+    harms = errors - error_of(honest)[1]
+    return np.where(np.abs(harms) <= 1e-13 * np.maximum(errors, match.setting.scale), 0.0, harms)

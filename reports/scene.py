@@ -1,0 +1,81 @@
+"""What templates/stage.js draws: a sample of a result's rows, with their reports and the fits."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..games.arrays import Array
+from ..sim.profile import Profile
+from .fit import layout
+from .plane import Plane
+from .style import shown
+
+MOST_ROWS = 250
+
+
+class Scene(NamedTuple):
+    """What stands `still` in a result, and how to draw a `frame` of reports and predictions.
+
+    `every_row` gives, by name, columns that place every row and its final report.
+    """
+
+    still: dict[str, Any]
+    frame: Callable[[Array, Array], dict[str, list[float]]]
+    every_row: Callable[[], dict[str, Array]]
+    notes: list[str]
+
+
+def scene_of(result: Profile, label: str, features: Sequence[str], names: np.ndarray) -> Scene:
+    """The scene of a result whose agents go by `names`."""
+    if result.people.dimensions:
+        return _in_a_plane(result, names)
+    placed, people = layout(result, MOST_ROWS, features), result.people
+
+    def frame(reports: Array, predictions: Array) -> dict[str, list[float]]:
+        fit = placed.fit(result, reports, predictions)
+        return {"reports": _rounded(placed.pick(reports)), "fit": _rounded(fit)}
+
+    def every_row() -> dict[str, Array]:
+        return {
+            "x": placed.every_place,
+            "truth": people.y,
+            "report": result.reports,
+            "honest": result.honest.predictions,
+            "fit": result.outcome.predictions,
+        }
+
+    truthful = frame(people.y, result.honest.predictions)
+    still = {key: getattr(placed, key) for key in ("name", "honest_line", "fit_line", "ranked")}
+    still |= {"x": _rounded(placed.across), "along": _rounded(placed.along), "label": shown(label)}
+    still |= {"truth": truthful["reports"], "honest": truthful["fit"]}
+    if placed.rows is not None:
+        still["owners"] = [*map(str, names[people.owner[placed.rows]].tolist())]
+    return Scene(still, frame, every_row, placed.notes)
+
+
+def _in_a_plane(result: Profile, names: np.ndarray) -> Scene:
+    """Here reports and outcomes move across as well, so each has its own places."""
+    plane, truth = Plane(result, MOST_ROWS), result.people.y
+
+    def frame(reports: Array, predictions: Array) -> dict[str, list[float]]:
+        columns = *plane.agents(reports).T, *plane.outcomes(predictions).T
+        keys = "reports_x", "reports", "fit_x", "fit"
+        return dict(zip(keys, map(_rounded, columns), strict=True))
+
+    def every_row() -> dict[str, Array]:
+        columns = *plane.everyone(truth).T, *plane.everyone(result.reports).T
+        return dict(zip(("x", "truth", "report_x", "report"), columns, strict=True))
+
+    truthful = frame(truth, result.honest.predictions).values()
+    still: dict[str, Any] = dict(zip(("x", "truth", "honest_x", "honest"), truthful, strict=True))
+    still |= {"name": plane.names[0], "label": plane.names[1], "plane": not plane.on_a_line}
+    still["owners"] = [*map(str, names[plane.kept].tolist())]
+    return Scene(still, frame, every_row, plane.notes)
+
+
+def _rounded(values: Array) -> list[float]:
+    """Rounded to far less than a pixel, which keeps the page small."""
+    spread = float(np.ptp(values))
+    digits = 6 + max(int(np.log10(np.abs(values).max() / spread)), 0) if spread else 8
+    return [float(f"{value:.{digits}g}") for value in values]

@@ -1,0 +1,85 @@
+// A long table: all its rows are in the data, and only the first that match are in the document.
+for (const root of document.querySelectorAll(".long")) {
+  const data = dataOf(root.querySelector("script")), columns = data.columns.map(unpacked);
+  const [search, body, more] = ["input", "tbody", ".more"].map((part) => root.querySelector(part));
+  const cells = [...root.querySelectorAll("th")], headings = cells.map((cell) => cell.textContent);
+  const pickable = root.dataset.name === "agents";
+  const order = [...columns[0].keys()];
+  let found = order, limit = data.page, picked = null, searched = null;
+
+  const text = (c, row) =>
+    data.columns[c].texts ? short(columns[c][row]) : written(columns[c][row], data.digits);
+  const pick = (row) => {
+    picked = row;
+    const facts = headings.map((heading, c) => [heading, text(c, row)]).slice(1);
+    for (const line of body.rows) mark(line);
+    announce("picked", { row, name: columns[0][row], kind: headings[0], facts, values: columns.map((column) => column[row]) });
+  };
+  const mark = (line) =>
+    line.row === picked ? line.setAttribute("aria-current", "true") : line.removeAttribute("aria-current");
+  const lineOf = (row) => {
+    const line = made("tr", { row }, ...columns.map((_, c) => made("td", {}, text(c, row))));
+    const name = line.cells[0], onclick = () => pick(row);
+    if (pickable) name.replaceChildren(made("button", { type: "button", onclick }, name.textContent));
+    mark(line);
+    return line;
+  };
+  const show = () => {
+    body.replaceChildren(...found.slice(0, limit).map(lineOf));
+    const matching = found.length < order.length ? ` that match, among ${written(order.length)}` : "";
+    root.querySelector(".count").textContent =
+      `Showing ${written(body.rows.length)} of ${written(found.length)}${matching}.`;
+    more.hidden = found.length <= limit;
+  };
+  // A name that is typed in full comes first, however many others contain it.
+  const filter = () => {
+    const wanted = search.value.trim().toLowerCase(), keys = columns.slice(0, data.keys);
+    found = order;
+    if (wanted) {
+      searched ??= keys.map((key) => key.map((name) => name.toLowerCase()));
+      const whole = (row) => searched.some((key) => key[row] === wanted);
+      const hits = order.filter((row) => searched.some((key) => key[row].includes(wanted)));
+      found = [...hits.filter(whole), ...hits.filter((row) => !whole(row))];
+    }
+    limit = data.page;
+    show();
+  };
+  search.addEventListener("input", filter);
+  search.addEventListener("keydown", ({ key }) => key === "Enter" && pickable && found.length && pick(found[0]));
+  more.addEventListener("click", () => {
+    limit += 5 * data.page;
+    show();
+  });
+  if (pickable) whenTold("pick", (name) => columns[0].includes(name) && pick(columns[0].indexOf(name)));
+
+  cells.forEach((cell, c) =>
+    cell.addEventListener("click", () => {
+      const sign = cell.getAttribute("aria-sort") === "descending" ? 1 : -1;
+      for (const other of cells) other.removeAttribute("aria-sort");
+      cell.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+      const { texts, numeric } = data.columns[c], values = numeric ? columns[c].map(Number) : columns[c];
+      const { compare } = new Intl.Collator(undefined, { numeric: true });
+      if (texts && !numeric) order.sort((a, b) => sign * compare(values[a], values[b]));
+      else order.sort((a, b) => isNaN(values[a]) - isNaN(values[b]) || sign * (values[a] - values[b]) || 0);
+      filter();
+    }),
+  );
+
+  // As `write_table` does, put an apostrophe before text that a spreadsheet would run as a formula.
+  const quoted = (value) =>
+    `"${/^([\t\r\n]|\s*[-=+@－＝＋＠])/.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
+  const field = (c, row) => {
+    const value = columns[c][row], { texts, numeric, width } = data.columns[c];
+    if (texts) return numeric ? value : quoted(value);
+    if (!Number.isFinite(value)) return Number.isNaN(value) ? "" : value > 0 ? "inf" : "-inf";
+    return width === 4 ? Number(value.toPrecision(7)) : value;
+  };
+  root.querySelector(".download").addEventListener("click", () => {
+    const lines = [headings.map(quoted), ...found.map((row) => columns.map((_, c) => field(c, row)))];
+    const file = new Blob(["\ufeff", lines.map((line) => `${line}\r\n`).join("")], { type: "text/csv" });
+    const link = made("a", { href: URL.createObjectURL(file), download: `${root.dataset.name}.csv` });
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60000);
+  });
+  show();
+}
