@@ -83,7 +83,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
     elif width and np.ptp(honest) > 1e-9 * np.ptp(truth):
         places, name = honest, f"prediction from the truth ({width} features)"
     else:
-        places = np.argsort(np.lexsort((honest, truth))) + 1.0
+        places = np.argsort(np.lexsort((honest, truth))).astype(float) + 1
         ranked, name = True, f"{things}, from the lowest true value to the highest"
     across = places[kept]
     order = np.argsort(across, kind="stable")

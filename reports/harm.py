@@ -16,8 +16,8 @@ from ..sim.match import Match
 from ..sim.outcome import risk_of
 from ..sim.profile import Profile
 
-#: Where each agent costs a fit, the largest liars are tried for this long.
-SECONDS = 2.0
+#: Where each agent costs a fit, this many of the largest liars are tried, and more for this long.
+_ALWAYS_TRIED, _SECONDS = 50, 2.0
 
 
 def resolved_error(result: Profile, outcome: Outcome) -> tuple[str, float]:
@@ -46,8 +46,8 @@ def harm_alone(result: Profile) -> Array:
             rows = people.rows(agent)
             added[agent] = np.sum(lies[rows] * board.shift(rows, lies[rows]))
         risks, liars = honest.risk + added / len(lies), liars[:0]
-    deadline = time.monotonic() + SECONDS
-    for agent in liars.tolist():
+    deadline = time.monotonic() + _SECONDS
+    for tried, agent in enumerate(liars.tolist(), 1):
         own = match.players.own_rows(agent)
         try:
             board.move(own, reports[own])
@@ -55,7 +55,7 @@ def harm_alone(result: Profile) -> Array:
             board.move(own, people.y[own])
         except (NoFit, SolverError):
             board = match.board(people.y)
-        if time.monotonic() > deadline:
+        if tried >= _ALWAYS_TRIED and time.monotonic() > deadline:
             break
     errors = np.asarray(error_of(replace(honest, risk=risks))[1])
     harms = errors - error_of(honest)[1]

@@ -38,7 +38,7 @@ def readings(ax: "Axes") -> list[dict[str, Any]]:
                     "axes": [*_axis(axes.xaxis, points[:, 0]), *_axis(axes.yaxis, points[:, 1])],
                 }
             )
-    return found
+    return sorted(found, key=lambda line: bool(line["name"]))  # of two on one spot, the last shows
 
 
 def _axis(axis: "Axis", values: np.ndarray) -> list[dict[str, Any]]:

@@ -118,14 +118,14 @@ def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict
     rows = np.argsort(ranks, kind="stable")[: sizes.sum()]
     limits = np.arange(1, MOST_OWN_ROWS + 1)
     totals = np.cumsum(len(sizes) - np.searchsorted(np.sort(sizes), limits))
-    most = max(np.count_nonzero(totals <= MOST_AGENTS), 1)
+    most = max(int(np.count_nonzero(totals <= MOST_AGENTS)), 1)
     rows = rows[np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) < most]
     return {
         "scene": scene.still,
         "frame": scene.frame(result.reports, result.outcome.predictions),
         "notes": scene.notes,
         "sizes": packed(sizes),
-        "most": int(most),
+        "most": most,
         "rows": {name: packed(column[rows]) for name, column in scene.every_row().items()},
     }
 

@@ -91,7 +91,8 @@ class _Film:
         frame = self._frame(phase.reports)
         caption = f"The end, round {phase.began + phase.rounds:,}: {state_of(phase)}"
         if left := phase.moves - (int(self._moves[seen - 1]) + 1 if seen else 0):
-            unseen = "" if self._apart(last, frame) else " too small to see"
+            largest = np.abs(self._after[seen:] - self._before[seen:]).max(initial=0)
+            unseen = " too small to see" * bool(phase.trace_complete and largest <= 2 * self._pixel)
             caption += f", after {counted(left, 'more move')}{unseen}"
         yield frame | {"caption": caption + "."}
 

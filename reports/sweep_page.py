@@ -107,7 +107,9 @@ def _points(results: Results, names: dict[str, str], scales: list[str]) -> dict[
     for measure, name in names.items():
         headings[measure] = name
         if summary[f"{measure}_low"].notna().any():
-            headings |= {f"{measure}_low": f"{name}, from", f"{measure}_high": f"{name}, to"}
+            headings |= {f"{measure}_low": f"{name}: low", f"{measure}_high": f"{name}: high"}
+        if measure == "ratio" and "bound_low" in summary and summary["bound"].notna().any():
+            headings["bound"] = "Proved bound"
     for key, heading in headings.items():
         columns[f"{heading} ({key})" if heading in columns else heading] = summary[key]
     if scales:

@@ -84,7 +84,8 @@ def _plot(
             ax.vlines(at, low[rows], high[rows], color=colour, alpha=0.6, linewidth=2)
         if ceiling:
             marker = "" if numeric and len(rows) > 1 else "_"
-            ax.plot(at, _numbers(table, ceiling)[rows], color=colour, ls="--", lw=1, marker=marker)
+            dashed: dict[str, Any] = {"ls": "--", "lw": 1, "label": "proved bound"}
+            ax.plot(at, _numbers(table, ceiling)[rows], color=colour, marker=marker, **dashed)
         marks += _mark_irregular(ax, at, mean, irregular[rows], colour)
     if ceiling:
         entries.append((Line2D([], [], color=INK, linestyle="--", linewidth=1), "proved bound"))

@@ -33,6 +33,8 @@ def long_table(
             cells.append([number(value, digits) for value in values[:FIRST_ROWS].tolist()])
         else:
             texts = column.iloc[order].tolist()
+            if column.dtype.kind == "f":
+                texts = [str(value).removesuffix(".0") for value in texts]
             data.append(packed_texts(texts) | {"numeric": numeric})
             cells.append([shown(str(text), 120) for text in texts[:FIRST_ROWS]])
     return {

@@ -38,7 +38,7 @@ const stageOn = (svg) => {
     const element = document.createElementNS(svg.namespaceURI, tag);
     for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
     element.textContent = text;
-    svg.append(element);
+    return svg.appendChild(element);
   };
 
   const draw = () => {
@@ -72,7 +72,10 @@ const stageOn = (svg) => {
     for (const tick of places.ticks.filter((tick) => !(scene.ranked && tick % 1))) {
       add("text", { x: x(tick), y: bottom + 16, ...middle }, places.write(tick));
     }
-    add("text", { x: (left + right) / 2, y: height - 8, ...middle }, scene.name);
+    const name = add("text", { x: (left + right) / 2, y: height - 8, ...middle }, scene.name);
+    const share = (width - 4) / name.getComputedTextLength();
+    if (name.getComputedTextLength() > right - left) name.setAttribute("x", width / 2);
+    if (share < 1) name.style.fontSize = `${share}em`;
     add("text", { transform: `translate(12,${bottom / 2}) rotate(-90)`, ...middle }, scene.label);
 
     const rows = rowsOf(scene, frame), few = rows.length <= 60, r = few ? 4 : 2.5;

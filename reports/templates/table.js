@@ -29,6 +29,7 @@ for (const root of document.querySelectorAll(".long")) {
     const matching = found.length < order.length ? ` that match, among ${written(order.length)}` : "";
     root.querySelector(".count").textContent =
       `Showing ${written(body.rows.length)} of ${written(found.length)}${matching}.`;
+    root.querySelector(".download").textContent = `Download ${matching ? "the matches" : "all"} as CSV`;
     more.hidden = found.length <= limit;
   };
   // A name that is typed in full comes first, however many others contain it.

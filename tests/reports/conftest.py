@@ -55,10 +55,8 @@ class Page:
     def places(self, selector):
         """For each mark of the first such path: its drawing, and its pixels across and down."""
         marks = re.findall(r"M([\d.]+),([\d.]+)", self.all(selector)[0].get_attribute("d"))
-        return [
-            (f"svg:is({selector.split()[0]}, {selector.split()[0]} *)", *map(float, mark))
-            for mark in marks
-        ]
+        stage = "#stage" if selector.startswith("#stage") else "#picked .stage"
+        return [(stage, *map(float, mark)) for mark in marks]
 
     def click(self, selector):
         self._centred(selector).click()

@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import json
 import re
 from xml.etree import ElementTree
 
@@ -107,7 +108,9 @@ def test_after_back_the_slider_and_the_picture_agree(visit, builtin):
     page.driver.get(builtin("cfa-bad-equilibrium").as_uri())
     page.driver.back()
     assert page.text("#caption").startswith(
-        page.js("return dataOf(byId('frames')).frames[slider.value].caption")
+        json.loads(page.texts("#frames")[0])["frames"][int(page.js("return slider.value"))][
+            "caption"
+        ]
     )
 
 
@@ -187,7 +190,7 @@ def test_any_of_100_000_agents_can_be_found_and_downloaded(visit, once):
 def test_the_script_writes_numbers_as_python_does(visit, builtin):
     values = [0, -0.02, 1234.56, 0.99996, 1e-5, 6.397e-17, -2e20, 123456789.1, 1e-300, 1e14]
     page = visit(builtin("cfa-bad-equilibrium"))
-    found = page.js("return [...arguments[0], NaN, -Infinity].map((v) => written(v))", values)
+    found = page.js(f"return window.eval('[...{values}, NaN, -Infinity].map((v) => written(v))')")
     assert found == [number(value) for value in (*values, np.nan, -np.inf)]
     assert found[:3] + found[5:7] == ["0", "−0.02", "1,235", "6.397 × 10⁻¹⁷", "−2 × 10²⁰"]
 
