@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from . import audit
+from . import audit, examine
 
 OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -56,6 +56,9 @@ def _parser() -> argparse.ArgumentParser:
         study.add_argument(f"--{table}", metavar="FILE", help=text)
 
     audit.add_arguments(command("audit", "audit", "run", "find how far agents could bend a fit"))
+    examine.add_arguments(
+        command("examine", "examine", "run", "search your own rule for lies and worst cases")
+    )
 
     for sub in (run, study):
         text = "processes for a sweep; -1 is one for each core"

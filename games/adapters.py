@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -190,16 +191,37 @@ def for_points(mechanism: Mechanism) -> Mechanism:
     return rule
 
 
-def with_advice(mechanism: Mechanism, advice: Any) -> Mechanism:
+def _advised_part(mechanism: Any) -> Any:
+    rule = mechanism.rule if isinstance(mechanism, BlackBox) else mechanism
+    return rule.template if isinstance(rule, _Estimator) else rule
+
+
+def _is_function(rule: Any) -> bool:
+    return inspect.isroutine(rule) or isinstance(rule, partial)
+
+
+def takes_advice(mechanism: Any) -> bool:
+    """Whether a rule has an attribute `advice`, or is a function with such a parameter."""
+    if _is_function(rule := _advised_part(mechanism)):
+        return "advice" in inspect.signature(rule).parameters
+    return hasattr(rule, "advice")
+
+
+def with_advice(mechanism: Any, advice: Any) -> Mechanism:
     """A copy of `mechanism`, or of the user's rule inside it, with other `advice`.
 
-    If the rule keeps its constructor's arguments under their names, it is built anew, so that all
-    which it derives from the advice follows. Otherwise the copy's attribute is set.
+    A function is given it as an argument. If a rule keeps its constructor's arguments under their
+    names, it is built anew, so that all which it derives from the advice follows. Otherwise the
+    copy's attribute is set.
     """
-    rule: Any = mechanism.rule if isinstance(mechanism, BlackBox) else mechanism
-    rule = rule.template if isinstance(rule, _Estimator) else rule
-    if not hasattr(rule, "advice") or inspect.isroutine(rule):
+    if not takes_advice(mechanism):
         raise ValueError(f"{mechanism!r} takes no advice")
+    if _is_function(rule := _advised_part(mechanism)):
+        bound = partial(rule, advice=advice)
+        name = getattr(rule, "__name__", None) or getattr(rule.func, "__name__", "function")
+        vars(bound).update(getattr(rule, "__dict__", {}), advice=advice, __name__=name)
+        vars(bound).pop("__wrapped__", None)  # or its signature would still ask for advice
+        return BlackBox(bound)
     names = inspect.signature(type(rule)).parameters
     if "advice" in names and all(hasattr(rule, name) for name in names):
         arguments = {name: getattr(rule, name) for name in names}

@@ -1,11 +1,14 @@
 """The event loop, schedulers, events, certificates, and the search for manipulations."""
 
 from .analysis.bayes_nash import BayesNash, bayes_nash
+from .analysis.card import Card
 from .analysis.direct import NoDirectMethod, Solution, equilibrium
+from .analysis.examine import examine
 from .analysis.graph import ImprovementGraph, improvement_graph
 from .analysis.linear_equilibria import LinearEquilibria, linear_equilibria
 from .analysis.manipulation import Finding, Manipulation, find_manipulation
 from .analysis.stability import Stability, stability
+from .analysis.worst_case import WorstCase, worst_case
 from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
@@ -29,6 +32,7 @@ from .stopping import Status
 
 __all__ = [
     "BayesNash",
+    "Card",
     "Certificate",
     "Change",
     "ChangeAdvice",
@@ -66,12 +70,15 @@ __all__ = [
     "Switch",
     "Turns",
     "Witness",
+    "WorstCase",
     "bayes_nash",
     "certify",
     "equilibrium",
     "evaluate",
+    "examine",
     "find_manipulation",
     "improvement_graph",
     "linear_equilibria",
     "stability",
+    "worst_case",
 ]

@@ -100,7 +100,7 @@ def find_manipulation(
     """
     if not isinstance(game, Game):
         raise ValueError(f"game must be a Game: write Game({game!r})")
-    hunt = _Hunt(game)
+    hunt = Hunt(game)
     whole_number(max_fits, "max_fits", 1)
     whole_number(coalition, "coalition", 1)
     if people is None:
@@ -143,7 +143,9 @@ class _CountingBoard(Board):
         return super().refit(reports)
 
 
-class _Hunt:
+class Hunt:
+    """Searches for lies in one game, and counts the `fits` that they take."""
+
     def __init__(self, game: Game) -> None:
         self._game, self.fits = game, 0
 
@@ -174,11 +176,23 @@ class _Hunt:
             )
 
         honest, lying = costs(truth[rows]), costs(lie)
+
+        def keeps(other: Array, share: float, gains: Array) -> bool:
+            try:
+                left = honest - costs(other)
+            except NoFit:
+                return False
+            return bool((left >= 0).all() and left.sum() >= share * gains.sum())
+
         for k in np.flatnonzero(lie != truth[rows])[:100]:
             smaller = np.where(np.arange(len(rows)) == k, truth[rows], lie)
-            gains = honest - costs(smaller)
-            if (gains >= 0).all() and gains.sum() >= (honest - lying).sum() / 2:
+            if keeps(smaller, 0.5, honest - lying):
                 lie = smaller
+        for decimals in np.arange(4) - math.ceil(math.log10(match.setting.scale)) + 1:
+            rounder = np.where(lie == truth[rows], lie, lie.round(decimals) + 0.0)
+            if match.setting.allows(rows, rounder) and keeps(rounder, 0.95, honest - costs(lie)):
+                lie = rounder
+                break
         reports = truth.copy()
         reports[rows] = lie
         return Manipulation(self._game, people, group, frozen(match.setting.shaped(reports)))

@@ -1,0 +1,182 @@
+"""A small instance, drawn whole: the truth, any lies, the rule's fit to each, and the best fit."""
+
+import math
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..agents import Population
+from ..games import Game, LinearModel, LpRegression
+from ..games.arrays import Array, Mask
+from ..games.location.centres import best_point
+from ..sim import Manipulation, WorstCase
+from ..sim.analysis.instances import advice_of
+from ..sim.match import Match
+from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, add_legend, axes_or_new, describe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LOTTERY = "A lottery's less likely outcomes are fainter."
+_LOOKS: dict[str, dict[str, Any]] = {
+    "truth": {"marker": "o", "color": GREY, "ms": 6, "zorder": 5, "mec": "white", "mew": 0.5},
+    "lie": {"marker": "x", "color": PINK, "ms": 8, "mew": 2, "zorder": 6},
+    "advice": {"marker": "^", "color": INK, "ms": 13, "fillstyle": "none", "zorder": 4},
+    "best fit": {"marker": "o", "color": GREEN, "ms": 17, "fillstyle": "none", "mew": 1.5},
+    "fit to the truth": {"marker": "s", "color": BLUE, "ms": 10, "mew": 0},
+    "fit to the reports": {"marker": "D", "color": RED, "ms": 10, "fillstyle": "none", "mew": 1.8},
+}
+_LINES: dict[str, dict[str, Any]] = {
+    "advice": {"color": INK, "ls": ":", "lw": 1.5, "zorder": 4},
+    "best fit": {"color": GREEN, "lw": 7, "alpha": 0.3},
+    "fit to the truth": {"color": BLUE, "lw": 2},
+    "fit to the reports": {"color": RED, "lw": 2, "ls": "--"},
+}
+
+
+def plot_witness(witness: WorstCase | Manipulation, ax: "Axes | None" = None) -> "Axes":
+    """Draw a worst case or a profitable lie.
+
+    Args:
+        witness: What `worst_case` returns, or the `witness` of a search for lies.
+        ax: The axes to draw on, by default new ones.
+
+    Returns:
+        The axes. Each outcome of a lottery is drawn, more faintly the less likely it is.
+    """
+    if not isinstance(witness, WorstCase | Manipulation):
+        raise ValueError(
+            f"plot_witness draws a WorstCase or a Manipulation, not a {type(witness).__name__}"
+        )
+    ax, people, reports = axes_or_new(ax), witness.people, witness.reports
+    canvas = _Canvas(ax, people)
+    lied = (reports != people.y).reshape(len(reports), -1).any(axis=1)
+    canvas.truth_and_lies(reports, lied)
+    if (advice := _advised(witness.game, people)) is not None:
+        canvas.fit("advice", advice)
+    if isinstance(witness, WorstCase) and (best := _best(witness)) is not None:
+        canvas.fit("best fit", best)
+    match = Match(witness.game, people)
+    fits = {"fit to the truth": people.y} | ({"fit to the reports": reports} if lied.any() else {})
+    for name, told in fits.items():
+        for chance, z in match.board(told).prospect():
+            canvas.fit(name, match.setting.shaped(np.asarray(z)), chance)
+    title = "A profitable lie" if isinstance(witness, Manipulation) else "The worst case found"
+    canvas.finish(title)
+    return ax
+
+
+class _Canvas:
+    """Places each row: in the plane, over its one feature, over its item, or over its agent."""
+
+    def __init__(self, ax: "Axes", people: Population) -> None:
+        self._ax, self._people = ax, people
+        self._entries: dict[str, Any] = {}
+        self._notes: list[str] = []
+        self._plane, self._panel = (people.dimensions or 1) > 1, people.items is not None
+        self._sloped = people.x.shape[1] == 1 and not self._panel
+        if self._sloped:
+            self._across, self._name = people.x[:, 0], "feature"
+        else:
+            groups = np.asarray(people.x[:, 0]).astype(int) if self._panel else people.owner
+            turns = np.array([np.sum(groups[:row] == group) for row, group in enumerate(groups)])
+            sizes = np.bincount(groups)[groups]
+            self._across = groups + 0.7 * (turns - (sizes - 1) / 2) / sizes
+            self._name = "item, with the agents in order" if self._panel else "agent"
+            ax.set_xticks(np.unique(groups))
+
+    def _places(self, values: Array) -> Array:
+        return values[:, :2] if self._plane else np.column_stack([self._across, values])
+
+    def _mark(self, name: str, places: Array, **look: Any) -> None:
+        self._entries[name] = self._ax.plot(*places.T, ls="", **_LOOKS[name] | look)[0]
+
+    def truth_and_lies(self, reports: Array, lied: Mask) -> None:
+        truth, told = self._places(self._people.y), self._places(reports)
+        self._mark("truth", truth)
+        for start, end in zip(truth[lied], told[lied], strict=True):
+            self._ax.plot(*np.column_stack([start, end]), color=PALE, lw=1)
+        if lied.any():
+            self._mark("lie", told[lied])
+        if self._plane or self._sloped:
+            self._notes.append("Numbers name the agents.")
+            names = self._people.names[self._people.owner]
+            for place in np.unique(truth, axis=0):
+                here = ", ".join(map(str, dict.fromkeys(names[(truth == place).all(axis=1)])))
+                look: dict[str, Any] = {"fontsize": 9, "color": GREY, "parse_math": False}
+                self._ax.annotate(here, place, (8, 8), textcoords="offset points", **look)
+
+    def fit(self, name: str, values: Array, chance: float = 1.0) -> None:
+        places = self._places(values)
+        faint: dict[str, Any] = {"alpha": 0.2 + 0.8 * chance} if chance < 1 else {}
+        if faint and _LOTTERY not in self._notes:
+            self._notes.append(_LOTTERY)
+        if self._plane or not (lines := self._lines(places)):
+            self._mark(name, np.unique(places, axis=0), **faint)
+            return
+        for line in lines:
+            self._entries[name] = self._ax.plot(*line.T, **_LINES[name] | faint)[0]
+
+    def _lines(self, places: Array) -> list[Array]:
+        """The segments that a fit lies on, or none if it has to be drawn as points."""
+        across, z = places.T
+        if self._sloped:
+            if not np.ptp(across):
+                return []
+            ends = places[[across.argmin(), across.argmax()]]
+            return [ends] if np.allclose(np.interp(across, *ends.T), z, atol=1e-9) else []
+        groups = across.round() if self._panel else np.zeros(len(z))
+        parts = [places[groups == group] for group in np.unique(groups)]
+        if any(np.ptp(part[:, 1]) > 1e-9 for part in parts):
+            return []
+        reach = np.array([[-0.15, 0], [0.15, 0]])
+        return [np.array([part.min(axis=0), part.max(axis=0)]) + reach for part in parts]
+
+    def finish(self, title: str) -> None:
+        names = self._name, "place" if self._people.dimensions else "label"
+        if self._plane:
+            names = "first coordinate", "second coordinate"
+            self._ax.set_aspect("equal", adjustable="datalim")
+            if (dimensions := self._people.dimensions or 0) > 2:
+                self._notes.append(f"The first 2 of {dimensions} coordinates.")
+        self._ax.margins(0.12)
+        self._ax.ticklabel_format(useOffset=False)
+        describe(self._ax, title, *names, self._notes)
+        add_legend(self._ax, [(artist, name) for name, artist in self._entries.items()])
+
+
+def _advised(game: Game, people: Population) -> Array | None:
+    """What the advice predicts on each row, if that can be told."""
+    advice = advice_of(game)
+    if isinstance(advice, LinearModel):
+        return advice.predict(people.x)
+    values = np.ravel(advice)
+    if values.dtype.kind not in "fi" or (game.mechanism.choices and people.items is not None):
+        return None
+    if people.items is not None and len(values) == len(people.items):
+        return np.asarray(values[np.asarray(people.x[:, 0]).astype(int)])
+    if len(values) != (people.dimensions or 1):
+        return None
+    slope = people.x.shape[1] == 1 and not game.mechanism.takes_items
+    return people.x[:, 0] * values if slope else np.broadcast_to(values, people.y.shape)
+
+
+def _best(case: WorstCase) -> Array | None:
+    """The best fit's predictions, if a point, a value for each item or a line has its risk."""
+    people, outcome = case.people, case.outcome
+    if (q := outcome.q) is None:
+        return None
+    points, fits = people.y.reshape(len(people.y), -1), []
+    groups = np.asarray(people.x[:, 0]) if people.items is not None else np.zeros(len(points))
+    fits.append(np.array([best_point(points[groups == group], q) for group in groups]))
+    if people.x.size and people.items is None:
+        with suppress(ValueError):  # there is no regression at this exponent
+            rule = LpRegression(q, fit_intercept="origin" not in (outcome.benchmark or ""))
+            fits.append(rule.fit(people.x, people.y).predict(people.x)[:, None])
+    for fit in fits:
+        errors = np.linalg.norm(points - fit, axis=1)
+        risk = errors.max() if q == math.inf else np.mean(errors**q)
+        if math.isclose(risk, outcome.optimal_risk or 0.0, rel_tol=1e-4, abs_tol=1e-12):
+            return fit.reshape(people.y.shape)
+    return None

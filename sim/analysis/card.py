@@ -1,0 +1,226 @@
+"""What `examine` found, and its wording."""
+
+import math
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...agents import Population
+from ...agents.population import counted
+from ...games import Game, LinearModel
+from ...games.arrays import Array
+from ..console import printable
+from .comparison import MOST_ROUNDS, Mean, drawn_how
+from .instances import Shape, advice_of
+from .manipulation import Finding, Manipulation
+from .worst_case import SEARCHED, WorstCase, at_least, facts_of, numbers_text
+
+#: The keys of `Card.worst`, with their headings.
+WORST = {
+    "truthful": "Truthful reports",
+    "equilibrium": "At equilibrium",
+    "consistency": "Consistency (optimal advice)",
+    "robustness": "Robustness (any advice)",
+    "consistency at equilibrium": "Consistency at equilibrium",
+    "robustness at equilibrium": "Robustness at equilibrium",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    """The findings on one rule. Print it, or draw it with `reports.write_rule_page`.
+
+    Attributes:
+        name: The rule's name.
+        lie: The search for a lie by one agent. It is true if it has a `witness`.
+        pair_lie: The same for two agents, of whom one gains and neither loses.
+        worst: Worst cases, under "truthful" and "equilibrium". For a rule with advice, under
+            "consistency", "robustness", and each followed by " at equilibrium". A value is None if
+            the search found no equilibrium.
+        means: A `Mean` ratio by rule and then by column, with the examined rule first.
+        risk: The risk behind every ratio, in words.
+        benchmark: The models whose least risk every ratio is divided by.
+        cost: What each agent minimises, in words.
+        sizes: The numbers of agents that were searched.
+        shape: That of the populations behind `means`.
+        populations: How many of those there are.
+        skipped: What the searches for lies left out, in sentences.
+    """
+
+    name: str
+    lie: Finding
+    pair_lie: Finding
+    worst: Mapping[str, WorstCase | None]
+    means: Mapping[str, Mapping[str, Mean]]
+    risk: str
+    benchmark: str
+    cost: str
+    sizes: tuple[int, ...]
+    shape: Shape
+    populations: int
+    skipped: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        """Whether the rule was manipulated, in a sentence."""
+        if self.lie:
+            return "One agent can gain by lying."
+        if self.pair_lie:
+            return "No lone lie was found, but a pair can gain by lying together."
+        return "No profitable lie was found, which is not a proof."
+
+    @property
+    def setup(self) -> str:
+        """What was searched and how it is scored, in sentences."""
+        return (
+            f"Searched {' or '.join(map(str, self.sizes))} agents, each of which holds"
+            f" {self.shape.holding} and minimises its {self.cost}. Labels and reports lie in"
+            f" [0, 1]. A ratio is the {self.risk} over that of the best {self.benchmark}."
+        )
+
+    @property
+    def lies(self) -> dict[str, Finding]:
+        """Both searches for lies, by heading."""
+        return {"One agent": self.lie, "A pair": self.pair_lie}
+
+    @property
+    def means_setup(self) -> str:
+        """What the mean ratios are over, in sentences."""
+        advice = " Play is under optimal advice." * ("consistency" in self.worst)
+        return (
+            f"All rules get the same {self.populations} random populations of"
+            f" {counted(self.shape.agents, 'agent')}. {drawn_how(self.shape)}{advice}"
+        )
+
+    @property
+    def means_table(self) -> list[list[str]]:
+        """`means` as text, with a row of headings."""
+        headings = ["", *map(str.capitalize, self.means[self.name])]
+        return [headings, *([name, *map(_cell, row.values())] for name, row in self.means.items())]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or did not settle, in sentences."""
+        notes = list(self.skipped)
+        notes += [SEARCHED] * any(c.equilibrium_searched for c in self.worst.values() if c)
+        for key, case in self.worst.items():
+            notes += [f"{WORST[key]}: {' '.join(case.notes)}"] if case and case.notes else []
+        for name, row in self.means.items():
+            if unsettled := row["after play"].unsettled:
+                notes.append(
+                    f"* {name}: play did not settle within {MOST_ROUNDS} rounds on {unsettled} of"
+                    f" the {self.populations} populations. Their long-run ratios are in the mean."
+                )
+            if failed := next((mean for mean in row.values() if mean.failed), None):
+                notes.append(
+                    f"{name} has no mean where it failed, as on {failed.failed} of the"
+                    f" {self.populations} populations: {failed.failure}"
+                )
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """The findings as plain data, with every witness in full."""
+        facts = ("name", "verdict", "risk", "benchmark", "cost", "sizes", "populations", "notes")
+        return {key: getattr(self, key) for key in facts} | {
+            "lie": _lie_record(self.lie),
+            "pair_lie": _lie_record(self.pair_lie),
+            "worst": {key: case and _worst_record(case) for key, case in self.worst.items()},
+            "means": {
+                name: {column: dict(vars(mean)) for column, mean in row.items()}
+                for name, row in self.means.items()
+            },
+        }
+
+    def __str__(self) -> str:
+        def filled(text: str, first: str = "", rest: int | None = None) -> str:
+            indent = " " * (len(first) if rest is None else rest)
+            return textwrap.fill(text, 96, initial_indent=first, subsequent_indent=indent)
+
+        lines = [f"{self.name}: {self.verdict}", filled(self.setup), "", "Profitable lies"]
+        lines += [filled(lie_text(found), f"  {who:<11}") for who, found in self.lies.items()]
+        lines += ["", "Worst ratios found (lower bounds)"]
+        width = max(len(WORST[key]) for key in self.worst) + 2
+        for key, case in self.worst.items():
+            lines.append(f"  {WORST[key]:<{width}}{worst_text(case)}")
+        table = self.means_table
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines += ["", "Mean ratios (standard errors in brackets)", filled(self.means_setup, "  ")]
+        lines += ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        notes = [filled(note, "", 2) for note in self.notes]
+        return printable("\n".join([*lines, *[""] * bool(notes), *notes]))
+
+
+def worst_text(case: WorstCase | None) -> str:
+    """A worst ratio in a few words."""
+    if case is None:
+        return "no equilibrium was found"
+    size = f"with {counted(len(case.people), 'agent')} ({case.tried:,} populations tried)"
+    if case.ratio == math.inf:
+        return f"infinite, {size}"
+    return f"at least {at_least(case.ratio)}, {size}"
+
+
+def lie_text(finding: Finding) -> str:
+    """A witness in full, or how much was tried."""
+    if (witness := finding.witness) is None:
+        return (
+            f"None found in {counted(finding.populations, 'population')}"
+            f" ({finding.fits:,} fits). This is a search, not a proof."
+        )
+    people = witness.people
+    sentences = [f"{instance_text(witness.game, people, people.y)}"]
+    for name, (before, after) in witness.replay().items():
+        rows = people.rows(people.position(name))
+        truth, told = (numbers_text(v[rows].squeeze()) for v in (people.y, witness.reports))
+        act = "tells the truth" if truth == told else f"reports {told} for {truth}"
+        sentences.append(f"Agent {name} {act}, and its cost {_change(before, after)}.")
+    return " ".join(sentences)
+
+
+def instance_text(game: Game, people: Population, reports: Array) -> str:
+    """A small instance in full, in sentences."""
+    facts = facts_of(game, people, reports)
+    return " ".join(f"{name.capitalize()} {text}." for name, text in facts.items())
+
+
+def _change(before: float, after: float) -> str:
+    if math.isclose(before, after, rel_tol=1e-9, abs_tol=1e-15):
+        return f"stays at {numbers_text(before)}"
+    digits = next(d for d in range(4, 18) if f"{before:.{d}g}" != f"{after:.{d}g}")
+    return f"goes from {before:.{digits}g} to {round(after, 18):.{digits}g}"
+
+
+def _cell(mean: Mean) -> str:
+    if mean.ratio is None:
+        return f"failed on {mean.failed}" if mean.failed else "not played"
+    return f"{mean.ratio:.3f} ({mean.error:.3f}){'*' * bool(mean.unsettled)}"
+
+
+def _instance_record(case: WorstCase | Manipulation) -> dict[str, Any]:
+    people, advice = case.people, advice_of(case.game)
+    if isinstance(advice, LinearModel):
+        advice = {"weights": advice.weights.tolist(), "intercept": advice.intercept}
+    elif advice is not None:
+        advice = np.asarray(advice).tolist()
+    columns = {"y": people.y, "x": people.x, "owner": people.owner, "reports": case.reports}
+    return {key: column.tolist() for key, column in columns.items()} | {"advice": advice}
+
+
+def _lie_record(finding: Finding) -> dict[str, Any]:
+    witness = finding.witness
+    costs = {} if witness is None else witness.replay()
+    liars = {"agents": list(costs), "costs": list(costs.values())}
+    return {
+        "witness": witness and _instance_record(witness) | liars,
+        "populations": finding.populations,
+        "fits": finding.fits,
+    }
+
+
+def _worst_record(case: WorstCase) -> dict[str, Any]:
+    counts = {key: getattr(case, key) for key in ("ratio", "tried", "unsettled", "failed")}
+    exact = None if case.certificate is None else case.certificate.exact
+    return counts | {"certificate_exact": exact} | _instance_record(case)

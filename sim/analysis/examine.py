@@ -1,0 +1,230 @@
+"""Three questions about a rule: can it be manipulated, how bad can it get, how does it compare?"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...agents import Absolute, Population
+from ...agents.checks import whole_number
+from ...games import CoordinateMedian, Game
+from ...games.adapters import takes_advice
+from ..progress import Progress
+from .card import Card
+from .comparison import compare, preference_of
+from .instances import Instances, Shape, first_mechanism
+from .manipulation import Finding, Hunt, Manipulation
+from .worst_case import FAILURES, NoWorstCase, WorstCase, quietly, search
+
+BUDGET = 3000
+POPULATIONS = 20
+#: An even and an odd number of agents to search, since rules often treat them differently.
+_SEARCHED, _COMPARED = (4, 5), 7
+#: A search for lies gets this many fits for each unit of the budget.
+_FITS = 5
+_PAIRS_A_POPULATION = 3
+
+
+def examine(
+    mechanism: Any,
+    agents: int | None = None,
+    rows: int = 1,
+    features: int | None = None,
+    dimensions: int | None = None,
+    *,
+    items: int = 0,
+    q: float | None = None,
+    benchmark: str | None = None,
+    seed: int = 0,
+    budget: int = BUDGET,
+    populations: int = POPULATIONS,
+) -> Card:
+    """Search a rule for profitable lies and worst cases, and compare it with the built-in rules.
+
+    Labels and reports lie in [0, 1]. A rule with `advice`, as an attribute or as a function's
+    parameter, is tried with optimal advice and with any. Nothing that is found is a proof of a
+    guarantee: a lie or a ratio is a counterexample, and its absence is only that of a search.
+
+    Args:
+        mechanism: Anything that `Game` takes, or a function of (x, y, advice).
+        agents: The number of agents. By default searches try 4 and 5, and means are over 7.
+        rows: How many rows each holds.
+        features: How many features a row has. By default 1 for a built-in regression or an
+            estimator, and otherwise 0.
+        dimensions: If given, each agent holds a point with that many coordinates, as it does by
+            default under a built-in rule for points.
+        items: Above 0, the agents form a panel, and each marks that many items.
+        q: The exponent of the risk, by default the rule's own. A deviance gives way to 2.
+        benchmark: As for `worst_case`.
+        seed: The seed of all searches and populations.
+        budget: The work for each worst ratio, as for `worst_case`. Each search for lies gets 5
+            times as many fits.
+        populations: How many random populations the mean ratios are over.
+
+    Returns:
+        A `Card`. Print it, or draw it with `bestreply.reports.write_rule_page`.
+
+    Example:
+        >>> def midrange(x, y):
+        ...     return (y.min() + y.max()) / 2
+        >>> examine(midrange, agents=3, budget=100, populations=2).verdict
+        'One agent can gain by lying.'
+    """
+    whole_number(seed, "seed", 0)
+    whole_number(budget, "budget", 1)
+    whole_number(populations, "populations", 2, 100_000)
+    rule = first_mechanism(mechanism)
+    if dimensions is None and not (rows != 1 or features or items):
+        dimensions = rule.dimensions
+    if features is None:
+        features = int(not (rule.takes_items or dimensions or items))
+    if rule.q is None and benchmark is None:  # other rules' fits may have no finite deviance
+        benchmark = "linear" if features else "constant"
+    advised = takes_advice(rule) and not (type(rule) is CoordinateMedian and not rule.confidence)
+
+    def spaces(count: int) -> list[Instances]:
+        shape = Shape(count, rows, features, dimensions, items)
+        kinds = ("optimal", "any") if advised else (None,)
+        return [Instances(mechanism, shape, advice, q, benchmark) for advice in kinds]
+
+    if agents is None:  # with no more rows than weights, every fit is exact
+        more = max(whole_number(features, "features", 0) - 1, 0) * (rows == 1)
+        sizes, compared = tuple(size + more for size in _SEARCHED), spaces(_COMPARED + 2 * more)
+    else:
+        sizes, compared = (whole_number(agents, "agents", 2),), spaces(agents)
+    searched = [spaces(size) for size in sizes]
+    with quietly():
+        worst = _worst_cases(searched, seed, budget)
+        known = [(case.game, case.people) for case in worst.values() if case]
+        lone, pair = (_LieSearch(liars, _FITS * budget, seed) for liars in (1, 2))
+        widest = [each[-1] for each in searched]
+        lie, pair_lie = lone.run(widest, known), pair.run(widest, known)
+        means = compare(compared, populations, seed)
+    first = compared[0]
+    preference = preference_of(known[0][0], first.shape)
+    error = "absolute error" if isinstance(preference, Absolute) else "squared error"
+    return Card(
+        first.name,
+        lie,
+        pair_lie,
+        worst,
+        means,
+        first.risk,
+        first.benchmark,
+        "distance" if dimensions else error,
+        sizes,
+        first.shape,
+        populations,
+        (*lone.skipped, *pair.skipped),
+    )
+
+
+def _worst_cases(
+    searched: Sequence[Sequence[Instances]], seed: int, budget: int
+) -> dict[str, WorstCase | None]:
+    """The worst case of each kind over all sizes. `searched` is by size and then by advice."""
+    names = {
+        None: ("truthful", "equilibrium"),
+        "optimal": ("consistency", "consistency at equilibrium"),
+        "any": ("robustness", "robustness at equilibrium"),
+    }
+    found: dict[str, list[WorstCase]] = {
+        names[space.advice][strategic]: [] for strategic in (0, 1) for space in searched[0]
+    }
+    share = max(budget // len(searched), 1)
+    for space in itertools.chain(*searched):
+        truthful, strategic = (found[name] for name in names[space.advice])
+        truthful.append(search(space, False, seed, share))
+        with suppress(NoWorstCase):
+            strategic.append(search(space, True, seed, share, truthful[-1:]))
+    worst = {name: _worst_of(cases) for name, cases in found.items()}
+    for narrow, wide in zip(names["optimal"], names["any"], strict=True):
+        inner, outer = worst.get(narrow), worst.get(wide)
+        if inner and (outer is None or inner.ratio > outer.ratio):  # optimal advice is advice too
+            worst[wide] = replace(inner, advice="any")
+    return worst
+
+
+def _worst_of(cases: Sequence[WorstCase]) -> WorstCase | None:
+    """The worst of several searches, with the counts of them all."""
+    if not cases:
+        return None
+    return replace(
+        max(cases, key=lambda case: case.ratio),
+        tried=sum(case.tried for case in cases),
+        unsettled=sum(case.unsettled for case in cases),
+        failed=sum(case.failed for case in cases),
+        failure=next((case.failure for case in cases if case.failure), ""),
+    )
+
+
+class _LieSearch:
+    """A search for a lie by exactly that many `liars`."""
+
+    def __init__(self, liars: int, max_fits: int, seed: int) -> None:
+        self._liars, self._max_fits = liars, max_fits
+        self._rng = np.random.default_rng([seed, 2, liars])
+        self._populations = self._groups = self._fits = 0
+        self._failures: list[str] = []
+
+    def run(self, spaces: Sequence[Instances], known: Sequence[tuple[Game, Population]]) -> Finding:
+        """Try drawn populations while the budget lasts, and then the `known` worst cases.
+
+        A pair in which only one lies, and only for itself, is returned if no other is found.
+        """
+        witness = None
+        with Progress("fits", self._max_fits) as progress:
+            for game, people in itertools.chain(self._drawn(spaces), known):
+                progress.show(min(self._fits, self._max_fits))
+                for found in self._witnesses(game, people):
+                    if _needs_all(found):
+                        return Finding(found, self._populations, self._groups, self._fits, False)
+                    witness = witness or found
+        return Finding(witness, self._populations, self._groups, self._fits, witness is None)
+
+    def _drawn(self, spaces: Sequence[Instances]) -> Iterator[tuple[Game, Population]]:
+        """Numbers on grids, since ties are where rules break, and a witness should be plain."""
+        for steps, space in itertools.cycle(itertools.product((10, 4, 20, 2, 100), spaces)):
+            if self._fits >= self._max_fits:
+                return
+            self._fits += 1
+            yield space.build(space.draw(self._rng, steps))
+
+    def _witnesses(self, game: Game, people: Population) -> Iterator[Manipulation]:
+        groups = list(itertools.combinations(people.names.tolist(), self._liars))
+        if self._liars > 1:
+            groups = [groups[k] for k in self._rng.permutation(len(groups))[:_PAIRS_A_POPULATION]]
+        self._populations += 1
+        for group in groups:
+            hunt = Hunt(game)
+            try:
+                witness = hunt.attempt(people, group)
+            except FAILURES as error:
+                self._failures.append(str(error))
+                return
+            finally:
+                self._fits += hunt.fits
+            self._groups += 1
+            if witness:
+                yield witness
+
+    @property
+    def skipped(self) -> list[str]:
+        """A sentence on the populations on which the rule failed, if there are any."""
+        who = "one agent" if self._liars == 1 else "a pair"
+        return [
+            f"Lies by {who}: the rule gave no fit on {len(self._failures):,} of"
+            f" {self._populations:,} populations, first: {first}"
+            for first in self._failures[:1]
+        ]
+
+
+def _needs_all(witness: Manipulation) -> bool:
+    """Whether every member has a part: it lies, or it is the one for whom the other lies."""
+    people, costs = witness.people, witness.replay()
+    changed = (witness.reports != people.y).reshape(len(people.y), -1).any(axis=1)
+    lying = [name for name in costs if changed[people.rows(people.position(name))].any()]
+    return len(lying) == len(costs) or not any(costs[k][1] < costs[k][0] for k in lying)

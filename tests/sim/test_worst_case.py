@@ -1,0 +1,162 @@
+"""The search for worst cases, against proved bounds and ratios worked out by hand."""
+
+import doctest
+import importlib
+import math
+
+import numpy as np
+import pytest
+
+from bestreply.games import (
+    CFA,
+    LFA,
+    RCA,
+    BoundingBox,
+    CoordinateMedian,
+    Game,
+    GeneralizedMedian,
+    GeometricMedian,
+    LeftRightMiddle,
+    LpRegression,
+    TrimmedMean,
+)
+from bestreply.sim import certify, worst_case
+from bestreply.sim.analysis.worst_case import at_least
+
+BOX = BoundingBox((0, 0))
+
+
+@pytest.mark.parametrize(
+    ("rule", "agents", "options", "bound"),
+    [
+        (CoordinateMedian(), 4, {"dimensions": 2}, math.sqrt(2)),
+        (BOX, 3, {"dimensions": 2, "advice": "any"}, 1 + math.sqrt(2)),
+        (BOX, 2, {"advice": "any", "budget": 200}, 2),
+        (BOX, 3, {"dimensions": 2, "advice": "optimal", "budget": 200}, 1),
+        (CFA(1, 0), 3, {"rows": 2, "advice": "any"}, 5),
+        (CFA(1, 0), 3, {"rows": 2, "advice": "optimal"}, 2),
+        (RCA(1, 0), 2, {"rows": 2, "advice": "any", "budget": 200}, 2),
+        (LeftRightMiddle(), 3, {"budget": 100}, 1.5),
+        (LpRegression(), 3, {"strategic": True}, 3),
+        (GeneralizedMedian(), 2, {"items": 2, "budget": 100}, 2),
+    ],
+    ids=str,
+)
+def test_it_reaches_a_proved_bound_and_never_passes_it(rule, agents, options, bound):
+    found = worst_case(rule, agents, **{"budget": 1200} | options)
+    assert 0.99 * bound <= found.ratio <= bound * (1 + 1e-11)
+    assert found.replay().ratio == pytest.approx(found.ratio, rel=1e-11)
+    assert found.people.y.min() >= 0
+    assert found.people.y.max() <= 1
+    assert "lower bound" in str(found)
+
+
+def test_least_squares_has_a_real_ratio_above_100():
+    found = worst_case(LpRegression(), 4, features=1, strategic=True, budget=3000)
+    x, y = np.column_stack([found.people.x, np.ones(4)]), found.people.y
+    hat = x @ np.linalg.pinv(x)
+    z, least = hat @ found.reports, np.mean((y - hat @ y) ** 2)
+    assert np.allclose(found.reports, (found.reports + y - z).clip(0, 1), atol=1e-9)
+    assert found.ratio == pytest.approx(np.mean((y - z) ** 2) / least)
+    assert found.ratio > 100
+    assert least >= 1e-6 * (1 - 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("rule", "options"),
+    [
+        (LpRegression(), {"features": 2}),
+        (GeometricMedian(), {"dimensions": 2}),
+        (lambda x, y: (y + 1e3).mean() - 1e3, {}),
+    ],
+)
+def test_rounding_is_not_reported_as_a_ratio(rule, options):
+    assert worst_case(rule, 4, budget=400, **options).ratio == pytest.approx(1, abs=1e-9)
+
+
+def test_a_rule_that_misses_an_exact_fit_has_an_infinite_ratio():
+    found = worst_case(lambda x, y: y.mean() / 2, 3, budget=600)
+    assert found.ratio == found.replay().ratio == math.inf
+    assert np.ptp(found.people.y) == 0
+
+
+def test_the_instance_has_round_numbers_and_follows_the_seed():
+    first, again = (worst_case(lambda x, y: y.max(), 4, budget=400, seed=3) for _ in range(2))
+    assert (first.ratio, sorted(first.people.y)) == (4, [0, 0, 0, 1])
+    assert (first.tried, first.people.y.tolist()) == (again.tried, again.people.y.tolist())
+    assert 400 <= first.tried <= 500
+
+
+def test_an_own_rule_is_scored_at_a_true_equilibrium():
+    found = worst_case(lambda x, y: y.mean(), 2, strategic=True, budget=500)
+    assert 1.98 <= found.ratio <= 2 * (1 + 1e-6)
+    assert certify(Game(TrimmedMean(0), (0, 1)), found.people, found.reports, tol=1e-5)
+    assert "no proof" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"dimensions": 2}, {"items": 2}, {"features": 1}, {"q": 1}, {"q": math.inf}]
+)
+def test_following_the_advice_is_consistent_and_not_robust(options):
+    def follow(x, y, advice):
+        return advice[x[:, 0].astype(int)] if "items" in options else advice
+
+    best = worst_case(follow, 4, advice="optimal", budget=100, **options)
+    assert best.ratio == pytest.approx(1, abs=1e-9)
+    assert worst_case(follow, 4, advice="any", budget=400, **options).ratio > 20
+
+
+def test_every_optimum_counts_as_optimal_advice():
+    def trusts_only_the_top(x, y, advice):
+        return advice if advice >= y.max() else y.max() + np.ptp(y)
+
+    assert worst_case(trusts_only_the_top, 2, advice="optimal", q=1, budget=100).ratio == 3
+
+
+def test_slopes_and_finite_values_get_advice_that_they_take():
+    # With one row each, a third of the weight decides, against two thirds.
+    assert 1.98 <= worst_case(LFA(1, 0), 2, features=1, advice="any", budget=400).ratio <= 2
+    found = worst_case(CFA(1, 0, values=[0, 0.7]), 3, advice="any", budget=200)
+    assert found.failed == 0
+    assert found.game.mechanism.advice in (0, 0.7)
+
+
+def test_populations_with_no_fit_are_counted():
+    found = worst_case(lambda x, y: y.max() + 0 / np.ptp(y), 3, budget=300)
+    assert 0 < found.failed < found.tried
+    assert f"no fit on {found.failed} of" in " ".join(str(found).split())
+
+
+def test_a_lower_bound_is_never_rounded_up():
+    assert [*map(at_least, (1.99999, 5.0, 123456.7, math.inf))] == ["1.9999", "5", "123,450", "inf"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "options", "message"),
+    [
+        (TrimmedMean(0), {"agents": 0}, "agents must be"),
+        (TrimmedMean(0), {"agents": 10_000}, "small populations"),
+        (TrimmedMean(0), {"advice": "any"}, "takes no advice"),
+        (TrimmedMean(0), {"advice": 0.5}, "advice must be"),
+        (TrimmedMean(0), {"budget": 0}, "budget must be"),
+        (TrimmedMean(0), {"strategic": "yes"}, "strategic must be"),
+        (TrimmedMean(0), {"q": 0.5}, "q must be"),
+        (TrimmedMean(0), {"dimensions": 2, "rows": 2}, "one point"),
+        (TrimmedMean(0), {"items": 2, "features": 1}, "a panel takes no"),
+        (TrimmedMean(2), {}, "trims 4 marks"),
+        (Game(TrimmedMean(0)), {}, "not a Game"),
+        (BOX, {"dimensions": 3}, "has dimension 2"),
+        (CFA(1, 0), {"dimensions": 2}, "cannot take points"),
+        (LFA(1, 0), {}, "features=1"),
+        (lambda x, y, advice: advice, {}, "needs advice"),
+    ],
+)
+def test_bad_input_is_named(rule, options, message):
+    with pytest.raises(ValueError, match=message):
+        worst_case(rule, **{"agents": 3} | options)
+
+
+@pytest.mark.parametrize("name", ["worst_case", "examine"])
+def test_the_docstrings_run(name):
+    result = doctest.testmod(importlib.import_module(f"bestreply.sim.analysis.{name}"))
+    assert (result.failed, bool(result.attempted)) == (0, True)
