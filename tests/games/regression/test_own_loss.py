@@ -116,3 +116,72 @@ def test_a_loss_with_a_jump_in_its_force_is_fitted_by_cvxpy_and_searched():
 def test_a_faulty_loss_is_refused_by_name(loss, message):
     with pytest.raises(ValueError, match=message):
         Regression(loss).fit(y=[0.1, 0.5, 0.9])
+
+
+def own(value, force, **members):
+    """A loss from two functions of (reports, scores)."""
+    members |= {"value": staticmethod(value), "force": staticmethod(force)}
+    return type("Own", (Loss,), members)()
+
+
+CAUCHY = own(lambda r, s: np.log1p((r - s) ** 2 / 2), lambda r, s: (r - s) / (1 + (r - s) ** 2 / 2))
+TUKEY = own(
+    lambda r, s: 4 / 6 * (1 - np.maximum(1 - (r - s) ** 2 / 4, 0) ** 3),
+    lambda r, s: (r - s) * np.maximum(1 - (r - s) ** 2 / 4, 0) ** 2,
+)
+RELATIVE = own(lambda r, s: (1 - s / r) ** 2, lambda r, s: 2 * (r - s) / r**2, domain=(0.1, np.inf))
+CAPPED = own(lambda r, s: (np.minimum(r, 3) - s) ** 2, lambda r, s: 2 * (np.minimum(r, 3) - s))
+OFF_CENTRE = own(lambda r, s: np.abs(r - s - 0.1), lambda r, s: np.sign(r - s - 0.1))
+STEPPED = own(
+    lambda r, s: (r - s) ** 2 + np.maximum(np.abs(r - s) - 0.2, 0),
+    lambda r, s: 2 * (r - s) + np.sign(r - s) * (np.abs(r - s) > 0.2),
+)
+STEPPED_POISSON = own(
+    lambda r, s: np.exp(s) - r * s + np.abs(s - np.log(r)),
+    lambda r, s: r - np.exp(s) + np.sign(np.log(r) - s),
+    mean=staticmethod(np.exp),
+    link=staticmethod(np.log),
+    domain=(0.1, np.inf),
+)
+
+
+@pytest.mark.parametrize(
+    ("loss", "message"),
+    [
+        (CAUCHY, "convex"),
+        (TUKEY, "convex"),
+        (RELATIVE, "a higher report must pull the fit upwards"),
+        (CAPPED, "a jump or a flat stretch"),
+        (OFF_CENTRE, "a jump or a flat stretch"),
+        (STEPPED, "a jump or a flat stretch"),
+        (STEPPED_POISSON, "a jump or a flat stretch"),
+    ],
+)
+def test_a_loss_is_judged_on_all_that_agents_may_report(loss, message):
+    """Under the first three, a report at the bound pulls less than a nearer one."""
+    people = Population([2.0, 2.1, 2.2, 2.3, 2.6], strategy=[Honest()] * 4 + [BestResponse()])
+    with pytest.raises(ValueError, match=message):
+        equilibrium(Game(Regression(loss), (0.5, 50)), people)
+
+
+def test_a_loss_that_is_sound_within_the_bounds_is_kept():
+    people = Population([2.0, 2.1, 2.2, 2.3, 2.6], strategy=[Honest()] * 4 + [BestResponse()])
+    reports, outcome, certificate = equilibrium(Game(Regression(RELATIVE), (1.8, 3)), people)
+    assert (reports[-1], certificate.exact) == (3, True)
+    assert outcome.predictions == pytest.approx(np.sum(1 / reports) / np.sum(1 / reports**2))
+
+
+@pytest.mark.parametrize("p", [1.05, 20])
+def test_a_steep_force_is_not_taken_for_a_jump(p):
+    fit = Regression(disguised(Power(p))).fit(y=[0.1, 0.5, 0.9, 0.95])
+    assert fit.intercept == pytest.approx(
+        Regression(Power(p)).fit(y=[0.1, 0.5, 0.9, 0.95]).intercept
+    )
+
+
+def test_a_force_that_levels_off_in_rounding_is_still_smooth():
+    log_cosh = own(lambda r, s: np.logaddexp(r - s, s - r), lambda r, s: np.tanh(r - s))
+    people = Population([0, 1, 3], strategy=[Honest(), Honest(), BestResponse()])
+    _, outcome, certificate = equilibrium(Game(Regression(log_cosh), (-1e3, 1e3)), people)
+    assert certificate.exact
+    assert np.tanh(outcome.predictions - [0, 1, 1e3]).sum() == pytest.approx(0, abs=1e-8)
