@@ -116,6 +116,23 @@ class Setting:
         width = float(self._widest(self.lo, self.hi))
         return width if 0 < width < np.inf else float(np.abs(self.y).max()) or 1.0
 
+    @cached_property
+    def spread(self) -> float:
+        """The median distance from the median label, among the labels that differ from it."""
+        y = self.y
+        if self.dimensions:
+            points = self.shaped(y)
+            y = (points - np.quantile(points, 0.5, axis=0, method="higher")).ravel()
+        sample = y[:: 1 + len(y) // 1000].copy()
+        sample.partition(len(sample) // 2)
+        middle = sample.item(len(sample) // 2)
+        distances = np.abs(sample - middle)
+        distances = distances[distances > 16 * EPS * abs(middle)]
+        if not len(distances):
+            return self.scale
+        distances.partition(place := (len(distances) - 1) // 2)
+        return float(distances[place])
+
     def _widest(self, lows: Array, highs: Array) -> Values:
         """The range from the least to the greatest: for points, in the widest coordinate."""
         return np.max(self.shaped(highs).max(axis=0) - self.shaped(lows).min(axis=0))

@@ -28,7 +28,9 @@ class TruthfulBoard(SaturatingBoard):
         predict: Callable[[Array], Array],
         tol: float = NATIVE_TOL,
     ) -> None:
-        self._predict, self.tol, self.margin = predict, tol, 0.1 * tol * setting.scale
+        self._predict, self.tol = predict, tol
+        size = setting.scale if tol > NATIVE_TOL else min(setting.scale, 100 * setting.spread)
+        self.margin = max(0.1 * tol * size, setting.rounding / 2)
         self.noise = 0.1 * tol * (tol > NATIVE_TOL)
         self.direction = np.ones(len(reports))
         super().__init__(mechanism, setting, reports)

@@ -184,7 +184,7 @@ def _ratio(
         doubt = max(unsure / max(error, least_error), match.setting.rounding / 2 / least_error)
         if q * doubt <= RATIO_ACCURACY:
             return quotient, ""
-    elif precision.nil <= RATIO_ACCURACY * precision.spread or y.min() == y.max():
+    elif precision.nil <= RATIO_ACCURACY * match.setting.spread or y.min() == y.max():
         if error <= _largest_zero(match, board):
             return 1.0, ""
         if error > 1000 * max(precision.default(board), unsure):

@@ -28,26 +28,9 @@ class Precision:
         self._default: float | None = None
 
     @cached_property
-    def spread(self) -> float:
-        """The median distance from the median label, among the labels that differ from it."""
-        y = self._setting.y
-        if self._setting.dimensions:
-            points = self._setting.shaped(y)
-            y = (points - np.quantile(points, 0.5, axis=0, method="higher")).ravel()
-        sample = y[:: 1 + len(y) // 1000].copy()
-        sample.partition(len(sample) // 2)
-        middle = sample.item(len(sample) // 2)
-        distances = np.abs(sample - middle)
-        distances = distances[distances > 16 * EPS * abs(middle)]
-        if not len(distances):
-            return self._setting.scale
-        distances.partition(place := (len(distances) - 1) // 2)
-        return float(distances[place])
-
-    @cached_property
     def size(self) -> float:
         """The labels' range, without what a few giants add to it."""
-        return min(self._setting.scale, 100 * self.spread)
+        return min(self._setting.scale, 100 * self._setting.spread)
 
     @cached_property
     def nil(self) -> float:

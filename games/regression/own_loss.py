@@ -44,7 +44,7 @@ def probed_shape(loss: Loss, setting: Setting) -> Shape:
                 moved = loss.force(reports - scores, np.zeros(len(scores)))
                 shifts = np.allclose(moved, forces, rtol=1e-7, atol=1e-9 * size)
             rises = (np.diff(grid, axis=0) > 0).all() and (np.diff(grid, axis=1) < 0).all()
-            smooth = smooth and rises and not _jumps(loss, levels[11], scores[:22])
+            smooth = smooth and bool(rises) and not _jumps(loss, levels[11], scores[:22])
         shape = _shape_of_residuals(loss, scale) if shifts else None
         return shape or Shape("smooth" if smooth else "rough", linked, shifts=False)
 

@@ -23,8 +23,9 @@ class ScaledLoss:
         self.shape, self.origin, self.unit, self.log_size = shape, 0.0, 1.0, 0.0
         if not shape.linked:
             movable = intercept and shape.shifts
-            self.origin = float(setting.y[0]) if movable else 0.0
-            far = 0.0 if movable else 1e-4 * float(np.abs(setting.y).max())
+            typical = np.median(setting.y) if shape.saturates and shrink < 1 else setting.y[0]
+            self.origin = float(typical) if movable else 0.0
+            far = 0.0 if movable else min(shrink, 1e-4) * float(np.abs(setting.y).max())
             self.unit = max(setting.scale * shrink, far)
         if shape.kind == "rough":  # it has only its CVXPY form, which is scaled where it is used
             pass

@@ -41,11 +41,20 @@ class Frame:
             self._orthonormalise()
 
     def _shrink(self, labels: Array, task: Task) -> float:
-        """The solvers' tolerances are shares of the unit, so it follows small residuals down."""
+        """The solvers' tolerances are shares of the unit, so it follows small residuals down.
+
+        Where the force has a limit, a giant label hardly moves the fit, so the others set the unit.
+        """
         errors = (labels - (labels[0] if task.intercept else 0.0)) / task.setting.scale
         errors -= self.basis.q @ self.project(errors)
         size = max(errors.max(), -errors.min())
-        return 1.0 if size < 1e-13 else float(min(max(100 * size, 1e-4), 1.0))
+        if size < 1e-13:
+            return 1.0
+        shrink = float(min(max(100 * size, 1e-4), 1.0))
+        if task.shape.saturates and shrink > 1e-4:
+            usual = max(task.setting.spread, min(task.shape.above, -task.shape.below))
+            shrink = min(shrink, max(1e3 * usual / task.setting.scale, 1e-6))
+        return shrink
 
     def _orthonormalise(self) -> None:
         basis, n = self.basis, len(self.basis.q)
