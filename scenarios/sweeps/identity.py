@@ -66,8 +66,8 @@ class Describer:
             text: Any = None if isinstance(code, type) else source_of(code)
             if text is None and isinstance(code, FunctionType):
                 text = instructions(code.__code__)
-            # A list that a function names is often its log, which says nothing of its results.
-            values = {key: value for key, value in named.items() if not isinstance(value, list)}
+            used = {*names_in(code.__code__)} if isinstance(code, FunctionType) else set()
+            values = {key: _as_read(value, used) for key, value in named.items()}
             parts.append(digest(self.describe([text, values])))
         return digest(sorted({*parts}))
 
@@ -167,6 +167,17 @@ def _defaults(make: Callable[..., Any]) -> dict[str, Any]:
 def _exported() -> dict[Any, str]:
     named = [(name, getattr(home, name)) for home in (agents, games, sim) for name in home.__all__]
     return {code: name for name, code in named if callable(code)}
+
+
+def _as_read(value: Any, used: set[str]) -> Any:
+    """What code that uses those names may read of `value`: its attributes too, but not a log."""
+    if isinstance(value, list):
+        return None if "append" in used else value
+    held = (
+        {} if callable(value) or isinstance(value, ModuleType) else getattr(value, "__dict__", {})
+    )
+    read = {key: held[key] for key in used & held.keys()}
+    return (value, read) if read else value
 
 
 def _named_by(code: FunctionType | type) -> dict[str, Any]:
