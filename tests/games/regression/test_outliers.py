@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from bestreply.agents import BestResponse, Honest, Population, Squared
-from bestreply.games import Game, GeneralizedMedian, Huber, Lasso, Power, Quantile, Regression
+from bestreply.games import EquilibriumRule, Game, Huber, Lasso, Power, Quantile, Regression
 from bestreply.sim import Simulator, certify, equilibrium
 
 ROBUST = [Huber(0.1), Power(1), Quantile(0.3)]
@@ -48,16 +48,18 @@ def test_lad_still_follows_giants_that_are_many(seed):
     assert np.abs(errors).sum() / 1e12 == pytest.approx(least, rel=1e-8)
 
 
-@pytest.mark.parametrize("rule", [Regression(Power(1)), GeneralizedMedian([])])
+@pytest.mark.parametrize(
+    "rule", [Regression(Power(1)), EquilibriumRule(Regression(Power(2)), (-1e8, 1e8))]
+)
 def test_a_giant_hides_no_gain_from_the_certificate(rule):
-    """The median agent wants 0.35, and gets it by saying so."""
+    """The median agent wants 0.8, and gets from 0.3 to 0.305 by saying so."""
     people = Population(
-        [0.1, 0.2, 0.3, 0.9, 1e10],
+        [0.1, 0.2, 0.3, 0.305, 1e8],
         strategy=[Honest(), Honest(), BestResponse(), Honest(), Honest()],
-        preference=Squared(shift=0.05),
+        preference=Squared(shift=0.5),
     )
     certificate = certify(Game(rule), people, people.y)
-    assert certificate.gap == pytest.approx(0.05, abs=1e-4)
+    assert certificate.witness.report == pytest.approx(0.8)
     assert not certificate.holds
 
 
