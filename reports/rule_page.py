@@ -3,14 +3,14 @@
 import math
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..games.arrays import Array
 from ..sim import Card, WorstCase
-from ..sim.analysis.card import WORST, instance_text, lie_text, worst_text
+from ..sim.analysis.card import SAME_SEARCH, WORST, instance_text, lie_text, worst_text
 from .page import Picture, check_page_name, page_axes, picture, write_page
-from .style import BLUE, RED, add_legend, describe
+from .style import add_legend, describe, series, shown
 from .witness import plot_witness
 
 
@@ -32,7 +32,12 @@ def write_rule_page(card: Card, path: str | os.PathLike[str]) -> Path:
         for who, found in card.lies.items()
         if found.witness
     ]
-    worst = [_worst_picture(WORST[key], case) for key, case in card.worst.items() if case]
+    distinct: dict[str, tuple[str, WorstCase]] = {}
+    for key, case in card.worst.items():
+        if case:  # an instance that is the worst in several ways is drawn once
+            text = instance_text(case.game, case.people, case.reports)
+            distinct.setdefault(text, (WORST[key], case))
+    worst = [_worst_picture(title, case) for title, case in distinct.values()]
     return write_page(
         "rule.html",
         path,
@@ -54,38 +59,21 @@ def _worst_picture(title: str, case: WorstCase) -> Picture:
     return picture(plot_witness(case, page_axes()), title, caption)
 
 
-def _proved(card: Card) -> tuple[str, Array, Array] | None:
-    """A built-in rule's proved consistency and robustness, if one has them on the card's scale."""
-    dimensions, share = card.shape.dimensions or 1, np.linspace(0.001, 0.999, 400)
-    if card.benchmark not in ("constant", "point") or card.shape.items or card.shape.features:
-        return None
-    if card.risk.startswith("largest") and card.shape.rows == 1:
-        return "BoundingBox", np.ones(1), np.array([1 + math.sqrt(dimensions)])
-    if card.risk not in ("mean absolute error", "mean distance") or dimensions > 2:
-        return None
-    if card.shape.rows > 1:
-        return "CFA, by gamma", 1 + 2 * share, 1 + 2 / share
-    top = 1 + share if dimensions == 1 else np.sqrt(2 * share**2 + 2)
-    return "CoordinateMedian, by confidence", top / (1 + share), top / (1 - share)
-
-
 def _trade_off(card: Card) -> list[Picture]:
-    """Consistency against robustness, if the rule has both and a built-in rule has bounds."""
-    optimal, any_ = card.worst.get("consistency"), card.worst.get("robustness")
-    if not (optimal and any_ and any_.ratio < math.inf and (proved := _proved(card))):
+    """Each rule's consistency against its robustness, if the examined rule's are finite."""
+    finite = {name: pair for name, pair in card.trade_off.items() if max(pair) < math.inf}
+    if card.name not in finite:
         return []
-    ax, (name, consistency, robustness) = page_axes(), proved
-    shown = robustness <= max(1.5 * any_.ratio, 8)
-    marker = "s" if len(consistency) == 1 else ""
-    bound = ax.plot(consistency[shown], robustness[shown], color=BLUE, lw=2, marker=marker, ms=11)
-    found = ax.plot(optimal.ratio, any_.ratio, "D", color=RED, ms=7)
-    if any_.ratio > 50:
-        ax.set_yscale("log")
-    describe(ax, "", "consistency", "robustness")
-    add_legend(ax, [(found[0], "this rule, at least"), (bound[0], f"{name}, at most")])
-    caption = (
-        "Lower and further left is better. The built-in rule's bounds are proved for any number of"
-        " agents. This rule's are what a search of small populations found, so its true point may"
-        " lie higher and further right."
-    )
+    ax, entries = page_axes(), []
+    for k, (name, pair) in enumerate(finite.items()):
+        look: dict[str, Any] = series(k) | {"linestyle": "", "markersize": 8 + 4 * k, "mew": 1.8}
+        entries.append((ax.plot(*pair, fillstyle="none" if k else "full", **look)[0], shown(name)))
+    most = np.max(list(finite.values()), axis=0)
+    for axis, largest in zip("xy", most, strict=True):
+        wide = largest > 50
+        limits = (0.8, 2 * largest) if wide else (1 - 0.06 * largest, 1.12 * largest)
+        ax.set(**{f"{axis}scale": "log" if wide else "linear", f"{axis}lim": limits})
+    describe(ax, "", "consistency, at least", "robustness, at least")
+    add_legend(ax, entries)
+    caption = f"Lower and further left is better. {SAME_SEARCH}"
     return [picture(ax, "Consistency against robustness", caption)]

@@ -13,7 +13,19 @@ from ..games.location.centres import best_point
 from ..sim import Manipulation, WorstCase
 from ..sim.analysis.instances import advice_of
 from ..sim.match import Match
-from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, add_legend, axes_or_new, describe
+from .style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    PALE,
+    PINK,
+    RED,
+    add_legend,
+    axes_or_new,
+    describe,
+    plain_ticks,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,7 +96,8 @@ class _Canvas:
             sizes = np.bincount(groups)[groups]
             self._across = groups + 0.7 * (turns - (sizes - 1) / 2) / sizes
             self._name = "item, with the agents in order" if self._panel else "agent"
-            ax.set_xticks(np.unique(groups))
+            if not self._plane:
+                ax.set_xticks(np.unique(groups))
 
     def _places(self, values: Array) -> Array:
         return values[:, :2] if self._plane else np.column_stack([self._across, values])
@@ -102,10 +115,12 @@ class _Canvas:
         if self._plane or self._sloped:
             self._notes.append("Numbers name the agents.")
             names = self._people.names[self._people.owner]
-            for place in np.unique(truth, axis=0):
-                here = ", ".join(map(str, dict.fromkeys(names[(truth == place).all(axis=1)])))
+            near = 0.04 * np.ptp(np.vstack([truth, told]), axis=0)
+            first_near = (np.abs(truth[:, None] - truth) <= near).all(axis=2).argmax(axis=1)
+            for row in np.unique(first_near):
+                here, place = ", ".join(map(str, np.unique(names[first_near == row]))), truth[row]
                 look: dict[str, Any] = {"fontsize": 9, "color": GREY, "parse_math": False}
-                self._ax.annotate(here, place, (8, 8), textcoords="offset points", **look)
+                self._ax.annotate(here, tuple(place), (8, 8), textcoords="offset points", **look)
 
     def fit(self, name: str, values: Array, chance: float = 1.0) -> None:
         places = self._places(values)
@@ -137,11 +152,15 @@ class _Canvas:
         names = self._name, "place" if self._people.dimensions else "label"
         if self._plane:
             names = "first coordinate", "second coordinate"
-            self._ax.set_aspect("equal", adjustable="datalim")
+            box = self._ax.dataLim
+            (x, y), reach = box.get_points().mean(axis=0), 0.64 * (max(box.size) or 1)
+            self._ax.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach), aspect="equal")
             if (dimensions := self._people.dimensions or 0) > 2:
                 self._notes.append(f"The first 2 of {dimensions} coordinates.")
         self._ax.margins(0.12)
-        self._ax.ticklabel_format(useOffset=False)
+        plain_ticks(self._ax, "xy")
+        if self._plane or self._sloped:
+            self._ax.locator_params(axis="x", nbins=5)
         describe(self._ax, title, *names, self._notes)
         add_legend(self._ax, [(artist, name) for name, artist in self._entries.items()])
 

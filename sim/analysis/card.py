@@ -27,6 +27,7 @@ WORST = {
     "consistency at equilibrium": "Consistency at equilibrium",
     "robustness at equilibrium": "Robustness at equilibrium",
 }
+SAME_SEARCH = "Each rule got the same search, with truthful reports and the same risk."
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,8 @@ class Card:
         worst: Worst cases, under "truthful" and "equilibrium". For a rule with advice, under
             "consistency", "robustness", and each followed by " at equilibrium". A value is None if
             the search found no equilibrium.
+        trade_off: For a rule with advice, its consistency and robustness, and those that the same
+            search finds for the built-in rules with advice, by name.
         means: A `Mean` ratio by rule and then by column, with the examined rule first.
         risk: The risk behind every ratio, in words.
         benchmark: The models whose least risk every ratio is divided by.
@@ -54,6 +57,7 @@ class Card:
     lie: Finding
     pair_lie: Finding
     worst: Mapping[str, WorstCase | None]
+    trade_off: Mapping[str, tuple[float, float]]
     means: Mapping[str, Mapping[str, Mean]]
     risk: str
     benchmark: str
@@ -128,6 +132,7 @@ class Card:
             "lie": _lie_record(self.lie),
             "pair_lie": _lie_record(self.pair_lie),
             "worst": {key: case and _worst_record(case) for key, case in self.worst.items()},
+            "trade_off": dict(self.trade_off),
             "means": {
                 name: {column: dict(vars(mean)) for column, mean in row.items()}
                 for name, row in self.means.items()
@@ -145,12 +150,19 @@ class Card:
         width = max(len(WORST[key]) for key in self.worst) + 2
         for key, case in self.worst.items():
             lines.append(f"  {WORST[key]:<{width}}{worst_text(case)}")
-        table = self.means_table
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        if len(self.trade_off) > 1:
+            pairs = [[name, *map(at_least, pair)] for name, pair in self.trade_off.items()]
+            lines += ["", "Consistency against robustness (lower bounds)", f"  {SAME_SEARCH}"]
+            lines += _aligned([["", "Consistency", "Robustness"], *pairs])
         lines += ["", "Mean ratios (standard errors in brackets)", filled(self.means_setup, "  ")]
-        lines += ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines += _aligned(self.means_table)
         notes = [filled(note, "", 2) for note in self.notes]
         return printable("\n".join([*lines, *[""] * bool(notes), *notes]))
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 
 
 def worst_text(case: WorstCase | None) -> str:

@@ -76,7 +76,7 @@ class _Case(NamedTuple):
     least: float
 
 
-def _rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
+def rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
     """The built-in rules that take such populations. Their advice is a placeholder."""
     shape, intercept = space.shape, "origin" not in space.benchmark
     several = shape.rows > 1
@@ -124,7 +124,7 @@ def compare(spaces: Sequence[Instances], populations: int, seed: int) -> dict[st
     columns = [(name, cases, _truthful) for name, cases in zip(names, drawn, strict=True)]
     columns.append(("after play", drawn[0], _after_play))
     rules: dict[str, Mechanism | None] = {first.name: None}
-    for rule in _rivals(first, drawn[0][0].game, advised):
+    for rule in rivals(first, drawn[0][0].game, advised):
         rules.setdefault(without_advice(repr(rule)), rule)
     table: dict[str, dict[str, Mean]] = {}
     with Progress("rules compared", len(rules)) as progress:

@@ -1,7 +1,7 @@
 """Three questions about a rule: can it be manipulated, how bad can it get, how does it compare?"""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from ...games import CoordinateMedian, Game
 from ...games.adapters import takes_advice
 from ..progress import Progress
 from .card import Card
-from .comparison import compare, preference_of
+from .comparison import compare, preference_of, rivals
 from .instances import Instances, Shape, first_mechanism
 from .manipulation import Finding, Hunt, Manipulation
 from .worst_case import FAILURES, NoWorstCase, WorstCase, quietly, search
@@ -102,6 +102,7 @@ def examine(
         lone, pair = (_LieSearch(liars, _FITS * budget, seed) for liars in (1, 2))
         widest = [each[-1] for each in searched]
         lie, pair_lie = lone.run(widest, known), pair.run(widest, known)
+        trade_off = _trade_off(compared[0], searched, worst, seed, budget) if advised else {}
         means = compare(compared, populations, seed)
     first = compared[0]
     preference = preference_of(known[0][0], first.shape)
@@ -111,6 +112,7 @@ def examine(
         lie,
         pair_lie,
         worst,
+        trade_off,
         means,
         first.risk,
         first.benchmark,
@@ -146,6 +148,32 @@ def _worst_cases(
         if inner and (outer is None or inner.ratio > outer.ratio):  # optimal advice is advice too
             worst[wide] = replace(inner, advice="any")
     return worst
+
+
+def _trade_off(
+    own: Instances,
+    searched: Sequence[Sequence[Instances]],
+    worst: Mapping[str, WorstCase | None],
+    seed: int,
+    budget: int,
+) -> dict[str, tuple[float, float]]:
+    """Consistency and robustness by rule. A proved bound, for any size, would be no fair rival."""
+    optimal, any_ = worst["consistency"], worst["robustness"]
+    assert optimal is not None
+    assert any_ is not None
+    found = {own.name: (optimal.ratio, any_.ratio)}
+    game, share = optimal.game, max(budget // len(searched), 1)
+    for rule in rivals(own, game, advised=True):
+        if getattr(rule, "advice", None) is None or rule.choices != game.mechanism.choices:
+            continue
+        spaces = [
+            [Instances(rule, s.shape, s.advice, own.q, game.benchmark) for s in by_size]
+            for by_size in zip(*searched, strict=True)
+        ]
+        if (first := spaces[0][0]).name not in found and first.benchmark == own.benchmark:
+            low, high = (max(search(s, False, seed, share).ratio for s in each) for each in spaces)
+            found[first.name] = low, max(low, high)
+    return found
 
 
 def _worst_of(cases: Sequence[WorstCase]) -> WorstCase | None:

@@ -317,6 +317,14 @@ class _Scorer:
             if self.failed == self.tried == _FIRST_FAILURES:
                 raise self.why_none() from None
             return None
+        except Exception as error:
+            error.add_note(f"{self._space.name} was given {self._who}.")
+            raise
+
+    @property
+    def _who(self) -> str:
+        shape = self._space.shape
+        return f"{counted(shape.agents, 'agent')} that each hold {shape.holding}"
 
     def _measure(self, values: Array, finely: bool) -> _Measured | None:
         match = Match(
@@ -352,13 +360,11 @@ class _Scorer:
 
     def why_none(self) -> Exception:
         """The error for a search in which no population had a ratio."""
-        shape = self._space.shape
-        tried = f"{counted(shape.agents, 'agent')} that each hold {shape.holding}"
         if self.failure and self.failed == self.tried:
-            self.failure.add_note(f"{self._space.name} failed on every population of {tried}.")
+            self.failure.add_note(f"{self._space.name} failed on every population of {self._who}.")
             return self.failure
         return NoWorstCase(
-            f"none of {counted(self.tried, 'population')} of {tried} had a ratio under"
+            f"none of {counted(self.tried, 'population')} of {self._who} had a ratio under"
             f" {self._space.name}: play did not settle on {self.unsettled:,}, and the rule gave no"
             f" fit on {self.failed:,}. Raise the budget"
         )

@@ -45,6 +45,7 @@ def test_json_holds_the_witnesses(capsys):
         ("", ["mine.py"], "defines no function"),
         ("def top(x, y)\n", ["mine.py"], "mine.py, line 1: SyntaxError"),
         ("def top(x, y):\n    return y[7]\n", ["mine.py"], "mine.py, line 2: IndexError"),
+        ("def top(x, y):\n    return x[:, 0]\n", ["mine.py"], "agents that each hold 1 number"),
         ("def top(x, y):\n    y.max()\n", ["mine.py"], "returned None"),
     ],
 )

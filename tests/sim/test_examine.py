@@ -58,7 +58,8 @@ def test_an_own_copy_of_a_built_in_rule_is_broken_and_scores_the_same(
         assert own.ratio == pytest.approx(card.means[twin][column].ratio, rel=1e-3)
     assert card.worst["equilibrium"].ratio > 1
     page = write_rule_page(card, tmp_path / "rule.html").read_text()
-    assert page.count("<img") == 4
+    distinct = {(case.people.y.tobytes(), case.reports.tobytes()) for case in card.worst.values()}
+    assert page.count("<img") == 2 + len(distinct)
     assert json.loads(json.dumps(card.to_dict()))["lie"]["witness"]["agents"]
 
 
@@ -93,6 +94,7 @@ def test_a_function_with_advice_gets_consistency_and_robustness(tmp_path):
     card = examine(box, 3, **QUICK)
     assert card.worst["consistency"].ratio == pytest.approx(1)
     assert card.worst["robustness"].ratio == 2
+    assert card.trade_off["box"] == card.trade_off["BoundingBox()"] == (1, 2)
     assert card.means["box"] == card.means["BoundingBox()"]
     assert card.means["box"]["random advice"].ratio > 1
     assert "Consistency against" in write_rule_page(card, tmp_path / "box.html").read_text()
