@@ -13,7 +13,7 @@ from .budgets import Budget
 from .candidates import Method
 from .lies import simple_lies
 from .plans import plan_for
-from .trial import Arena, Errors
+from .trial import Arena
 
 
 class Alone(NamedTuple):
@@ -65,9 +65,7 @@ def each_alone(arena: Arena, order: Indices, budget: Budget) -> Alone:
             lie = reports[rows] - people.y[rows]
             errors[agent] = np.sqrt((total + np.sum(lie * board.shift(rows, lie))) / len(people.y))
         else:
-            board.move(rows, reports[rows])
-            errors[agent] = Errors.of(board.prospect(), people).overall(arena.power)
-            board.move(rows, people.y[rows])
+            errors[agent] = arena.error(arena.lone_lie(int(agent), reports))
     gains = arena.honest.each(arena.power) - costs ** (1 / arena.power)
     harms = errors - arena.error()
     gains[gains <= arena.tolerance] = harms[np.abs(harms) <= arena.tolerance] = 0.0

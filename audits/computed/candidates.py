@@ -119,7 +119,8 @@ def candidates_for(
 def own_candidate(rule: Any, people: Population, limits: Limits) -> Candidate:
     """The user's own mechanism. One that is known only by calling it is timed."""
     mechanism = Game(rule).mechanism
-    game = limits.game(mechanism, people.y)
+    classes = isinstance(mechanism, BlackBox) and is_yes_no(people.y)  # a classifier needs them
+    game = limits.game(mechanism, people.y, (0, 1) if classes else None)
     own = Candidate("own", f"Your rule, {mechanism!r}", game, people, Method.SEARCH)
     own = replace(own, graded=mechanism.choices is None and not is_yes_no(people.y))
     try:

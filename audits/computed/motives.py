@@ -43,7 +43,7 @@ def by_motive(
 ) -> ByMotive:
     """Give `motive` to every agent, and then search for a group that does more harm."""
     attempt: Callable[[Mask], Trial] = (
-        (lambda group: arena.play(group, effort * budgets.PLAY / 2))
+        (lambda group: arena.play(group, effort * budgets.PLAY / 4))
         if motive == ACCURATE
         else _pushing(arena, 1 if motive == HIGHER else -1)
     )
@@ -52,7 +52,7 @@ def by_motive(
     except (NoFit, SolverError) as error:
         return ByMotive(status=NOT_PLAYED if isinstance(error, NoFit) else ERROR)
     if motive == ACCURATE:
-        hunt = hunt_for_accuracy(arena, everyone, order, effort / 2)[0]
+        hunt = hunt_for_accuracy(arena, everyone, order, effort / 3)[0]
     else:
         hunt = Hunt(arena, attempt)
         hunt.note(everyone)
@@ -85,10 +85,10 @@ def _pushing(arena: Arena, sign: int) -> Callable[[Mask], Trial]:
 
 
 def _influence(arena: Arena) -> Array:
-    """How each report moves the sum of its agent's predictions. 1 if the rule is not linear."""
+    """How each report moves its agent's predictions in sum, or if not linearly, its own row's."""
     board, people, rule = arena.board, arena.rule.people, arena.rule.game.mechanism
     if not isinstance(board, LinearBoard):
-        return np.ones(len(people.y))
+        return np.ones(len(people.y)) if board.direction is None else board.direction
     if len(people) == len(people.y):
         return board.slopes
     if isinstance(rule, LpRegression) and is_projection(arena):

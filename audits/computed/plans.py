@@ -8,7 +8,7 @@ import numpy as np
 from ...agents import BestResponse, Strategy
 from ...games import Game, LpRegression, Setting
 from ...games.arrays import Indices
-from ...sim.search import BUDGETED_ROWS
+from ...sim.search import BUDGETED_ROWS, ENUMERATION_LIMIT
 from . import budgets
 from .candidates import Candidate, Method
 from .lies import SIMPLE_LIES, SimpleLiar
@@ -40,6 +40,9 @@ def plan_for(rule: Candidate, turns: float, budget: float) -> Plan:
         return Plan(BestResponse(), _DESCENT_FITS * rule.fit_work)
     if rule.method is Method.SEARCH:
         search = SEARCH_BUDGET * min(rows / agents, BUDGETED_ROWS) * rule.fit_work
+        if rule.game.choices is not None:  # every report is tried, if they are few enough
+            search = np.minimum(2.0 ** people.sizes.clip(max=64), ENUMERATION_LIMIT).mean()
+            search *= rule.fit_work
         if turns * search <= budget:
             return Plan(BestResponse(), search)
         return Plan(SimpleLiar(), (SIMPLE_LIES + 2) * rule.fit_work)
@@ -96,5 +99,6 @@ def draw_rows(rule: Candidate, agents: int, share: float, seed: int) -> Indices:
 
 def on_rows(rule: Candidate, setting: Setting, rows: Indices) -> Candidate:
     """`rule` on some rows of its `setting`, each with the bounds that it has in the whole table."""
-    game = Game(rule.game.mechanism, (setting.lo[rows], setting.hi[rows]))
+    choices = None if rule.game.choices is None else rule.game.choices.tolist()
+    game = Game(rule.game.mechanism, (setting.lo[rows], setting.hi[rows]), choices)
     return replace(rule, game=game, people=rule.people.take(rows))

@@ -85,7 +85,7 @@ class Arena:
     def __init__(self, rule: Candidate, seed: int) -> None:
         self.rule, self.seed, self.power = rule, seed, loss_power(rule.game)
         self.match = Match(rule.game, rule.people, search_budget=SEARCH_BUDGET)
-        #: The truthful board. Whoever moves on it moves back.
+        #: The truthful board, on which nobody moves.
         self.board = self.match.board(rule.people.y)
         self.predictions = np.array(self.board.predictions())
         self.honest = Errors.of(self.board.prospect(), rule.people)
@@ -101,6 +101,11 @@ class Arena:
         prospect, work = self.match.board(reports).prospect(), self.rule.fit_work
         errors = Errors.of(prospect, self.rule.people)
         return Trial(strategic, errors, np.asarray(expected(prospect)), reports, work)
+
+    def lone_lie(self, agent: int, reports: Array) -> Trial:
+        """The trial in which `agent` makes its part of `reports`, and the rest tell the truth."""
+        people, liar = self.rule.people, np.arange(len(self.everyone)) == agent
+        return self.score(liar, np.where(people.owner == agent, reports, people.y))
 
     def play(self, strategic: Mask, budget: float) -> Trial:
         """The trial in which the `strategic` agents want accurate predictions."""

@@ -186,12 +186,12 @@ def hunt_for_accuracy(
     arena: Arena, everyone: Trial, order: Indices, effort: float
 ) -> tuple[Hunt, Alone]:
     """Search for the worst case among agents who want accuracy: all, each alone, and groups."""
-    people, work = arena.rule.people, effort * budgets.GROUPS
+    work = effort * budgets.GROUPS
     each = max(work / 4, min(everyone.work, effort * budgets.PLAY / 8))
     hunt = Hunt(arena, lambda group: arena.play(group, each))
     hunt.note(everyone)
     alone = each_alone(arena, order, budgets.Budget(effort * budgets.ALONE))
-    culprit = hunt.group([int(np.nanargmax(alone.harms))])
-    hunt.note(arena.score(culprit, np.where(culprit[people.owner], alone.reports, people.y)))
+    if arena.error() + np.nanmax(alone.harms) > arena.error(everyone):
+        hunt.note(arena.lone_lie(int(np.nanargmax(alone.harms)), alone.reports))
     hunt.search(alone.order, budgets.Budget(work), at_least=2)
     return hunt, alone

@@ -71,7 +71,7 @@ def _model(audit: Evidence) -> str:
 
 def _when(audit: Evidence) -> str:
     settled = baseline(audit).status == Status.EQUILIBRIUM
-    return "With everyone strategic" if settled else "On average over unsettled play"
+    return "If all seek accuracy" + ", then over the unsettled play" * (not settled)
 
 
 def _bend(audit: Evidence) -> str:
@@ -84,8 +84,7 @@ def _bend(audit: Evidence) -> str:
         effect = f"predictions would move by {mean}" + f" on average, and {most} at most" * (
             mean != most
         )
-    when = _when(audit).removeprefix("With everyone strategic").lower()
-    text = f"If all want accuracy, {when}{' ' * bool(when)}{effect}."
+    text = f"{_when(audit)}, {effect}."
     if worst.largest_lie:
         size = figure(np.abs(audit.table.people.y).mean(), 3)
         which = "The worst case" + " for that motive" * (audit.options.motive != ACCURATE)
@@ -135,7 +134,7 @@ def _gains(audit: Evidence) -> str:
 
 def _losses(audit: Evidence) -> str:
     gain = audit.agents["gain"].to_numpy()
-    when = f"{_when(audit)} for accuracy".replace("play for", "play that seeks")
+    when = _when(audit)
     if not (gain < 0).any():
         return f"{when}, no agent would be worse off."
     who, effect = _case(audit, "gain", int(gain.argmin()))

@@ -68,6 +68,7 @@ def _for_accuracy(audit: Evidence) -> str:
         f"If {culprits(audit, worst)} misreported to get accurate predictions, {_subject(audit)}"
         f" could {change(honest, most)}{caveat(worst.status, worst.sampled_rows)}. {_A_SEARCH}"
     )
+    text = text.replace("%) (", "%; ")
     if worst.who == "all":
         return text if settled else f"{text} Play {ending(base)}."
     if not settled:
@@ -108,13 +109,17 @@ def _for_a_push(audit: Evidence) -> str:
             f"If {everyone(audit)} wanted {motive} predictions, {pushed_reports(audit, motive)},"
             f" and {in_prose(base.name)} would {outcome}."
         )
-    text = (
-        f"If {culprits(audit, worst, by_side=False)} misreported to get {motive} predictions, and"
-        f" {limit}, {_subject(audit)} could {change(honest, error_in(worst, base.loss))}."
-        f" {_A_SEARCH}"
-    )
-    together = figure(error_in(audit.by_motive[motive], base.loss))
-    return text + f" If {everyone(audit)} did, it would be {together}." * (worst.who != "all")
+    most, together = error_in(worst, base.loss), error_in(audit.by_motive[motive], base.loss)
+    aim = f"misreported to get {motive} predictions, and {limit}, {_subject(audit)}"
+    if most <= honest + audit.tolerance:
+        return (
+            f"If {everyone(audit)} {aim} would {change(honest, together)}. A search found no group"
+            " that would raise it."
+        )
+    as_all = figure(most) == figure(together)
+    who = everyone(audit) if as_all else culprits(audit, worst, by_side=False)
+    text = f"If {who} {aim} could {change(honest, most)}. {_A_SEARCH}"
+    return text + f" If {everyone(audit)} did, it would be {figure(together)}." * (not as_all)
 
 
 def pushed_reports(audit: Evidence, motive: str) -> str:

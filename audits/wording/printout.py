@@ -18,7 +18,7 @@ from .terms import ERROR_NAMES, baseline, ending, error_in, errors
 _WIDTH = 100
 _LONGEST_NAME = 25
 #: The columns of a terminal's first table. The page has room for more, and for longer words.
-_MAIN = ("Rule", "Honest", "All strategic", "Worst found", "Ratio", "Gain alone")
+_MAIN = ("Rule", "Honest", "Strategic", "Worst found", "Ratio", "Gain alone")
 
 
 def comparison(audit: Evidence) -> list[dict[str, str]]:
@@ -59,7 +59,7 @@ def key(audit: Evidence) -> list[str]:
     """What the comparison's columns mean."""
     verdicts = audit.mechanisms.values()
     notes = [
-        f"Ratio: mean {_scales(audit)[0]} with all strategic, over the least possible.",
+        f"Strategic: all are. Ratio: mean {_scales(audit)[0]} then, over the least possible.",
         "Gain alone: the most that one liar could cut its own error.",
     ]
     if any(verdict.best_gain is not None and verdict.gain_is_lower_bound for verdict in verdicts):
@@ -126,8 +126,7 @@ def _in_brief(verdict: Verdict) -> str:
         return "equilibrium" if verdict.exact else "none better found"
     if verdict.rmse is None:
         return ending(verdict)
-    word = "cycle" if verdict.status == Status.CYCLE else "unsettled"
-    return f"{word}, {counted(verdict.rounds or 0, 'round')}"
+    return "cycle" if verdict.status == Status.CYCLE else "unsettled"
 
 
 def printout(audit: Evidence) -> str:
@@ -149,7 +148,8 @@ def printout(audit: Evidence) -> str:
     if not all(heading.startswith("Ratio") for heading in more):
         tables += [_columns(rows, ["Rule", *more])]
     parts.append("\n".join([caption(audit), "\n\n".join(tables), wrapped(" ".join(key(audit)))]))
-    notes = (wrapped(note, "  - ", "    ") for note in assumptions(audit))
+    said = ("Bounds: ",) if audit.result else ()  # the findings give them
+    notes = (wrapped(n, "  - ", "    ") for n in assumptions(audit) if not n.startswith(said))
     return "\n\n".join([*parts, "\n".join(["Assumptions", *notes])])
 
 

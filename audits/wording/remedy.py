@@ -32,8 +32,10 @@ def remedy(audit: Evidence) -> str:
     base, best = baseline(audit), safest(audit)
     impartial = _usable(audit).get("impartial")
     harmless = base.best_gain == 0 and not base.gain_is_lower_bound
+    scope = "" if base.strategyproof else ", for these values and bounds"
+    if harmless and all(found.shift == 0 for found in audit.by_motive.values()):
+        return f"None is needed{scope}, whether agents want accurate, lower or higher predictions."
     if harmless and audit.options.motive == ACCURATE:
-        scope = "" if base.strategyproof else ", for these values and bounds"
         parts = [f"None is needed if agents want accuracy{scope}."]
         parts += [_also_impartial(audit, impartial)]
     elif best is None:

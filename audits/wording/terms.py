@@ -98,7 +98,7 @@ def culprits(audit: Evidence, worst: Worst, by_side: bool = True) -> str:
 
 def caveat(status: str, sampled_rows: int | None) -> str:
     """What a figure from such a game is, in brackets, unless it is an equilibrium's."""
-    parts = ["an average over play that did not settle"] * (status in ("budget", "cycle"))
+    parts = ["averaged over unsettled play"] * (status in ("budget", "cycle"))
     parts += [f"estimated from {sampled_rows:,} rows"] if sampled_rows else []
     return f" ({'; '.join(parts)})" if parts else ""
 

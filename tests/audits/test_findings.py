@@ -11,7 +11,7 @@ from scipy.optimize import linprog, lsq_linear
 from scipy.special import expit
 
 from bestreply.agents import BestResponse, Honest
-from bestreply.games import Game, Huber, LpRegression, Regression
+from bestreply.games import Game, Huber, Impartial, LpRegression, Regression
 from bestreply.scenarios import audit
 from bestreply.sim import Simulator, equilibrium
 
@@ -247,6 +247,22 @@ def test_an_own_built_in_rule_is_exact_and_one_that_copies_the_labels_is_refused
     assert found.mechanisms["own"].rmse == pytest.approx(found.mechanisms["ols"].rmse)
     with pytest.raises(ValueError, match="fits every row exactly"):
         quick(shops(), "y", mechanism=lambda x, y: y)
+
+
+def test_an_own_classifier_is_sent_only_yes_and_no():
+    def vote(x, y):
+        assert set(y) <= {0, 1}
+        return float(y.mean() >= 0.5)
+
+    frame = pd.DataFrame({"who": list("aaabb"), "x": [1, 4, 2, 3, 5], "y": [0, 0, 1, 1, 1]})
+    found = quick(frame, "y", agent="who", mechanism=vote)
+    assert found.agents["gain_alone"]["a"] == pytest.approx((2 / 3) ** 0.5 - (1 / 3) ** 0.5)
+
+
+def test_nobody_pushes_an_own_impartial_rule():
+    found = quick(shops(), "y", agent="who", mechanism=Impartial(LpRegression()))
+    assert [each.shift for each in found.by_motive.values()] == [0, 0, 0]
+    assert found.findings()[REMEDY].startswith("None is needed, whether")
 
 
 def test_play_beyond_the_budget_is_estimated_from_a_sample_and_says_so():
