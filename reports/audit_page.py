@@ -1,10 +1,12 @@
 """The page of an audit."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from markupsafe import Markup, escape
 
 from ..audits import Audit
 from ..audits.computed.evidence import agent_names
@@ -59,7 +61,7 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
         "audit.html",
         path,
         title=title,
-        headline=audit.headline(),
+        headline=_headline(audit),
         findings=audit.findings(),
         comparison=printout.comparison(audit),
         caption=printout.caption(audit),
@@ -93,6 +95,15 @@ def _replay(audit: Audit) -> dict[str, Any] | None:
         return None
     played = pd.Index(table.people.names).get_indexer(pd.Index(play.people.names))
     return replay(play, table.label, table.features, agent_names(table)[played])
+
+
+def _headline(audit: Audit) -> Markup:
+    """Its first sentence large, and the rest in a plainer type."""
+    first, *rest = re.split(
+        r"(?<=\.) (?=That is|Agents who|A search)", audit.headline(), maxsplit=1
+    )
+    plain = Markup(' <span style="font-size: 0.65em; font-weight: 400">{}</span>')
+    return escape(first) + (plain.format(*rest) if rest else "")
 
 
 def _pictures(audit: Audit) -> list[Picture]:

@@ -46,6 +46,8 @@ _PER_MEDIAN = 1.4826
 _MOST_LOTTERY_CELLS = 20_000_000
 #: The most work for a logistic fit without each agent in turn.
 _MOST_REFITS = 0.5
+#: An agent who marks an item twice takes so many times as long, and all such may hold so many rows.
+_REPEATING_SLOWNESS, _MOST_REPEATING = 50, 20_000
 
 
 class Method(Enum):
@@ -67,7 +69,7 @@ class Candidate:
     people: Population
     method: Method = Method.EXACT
     graded: bool = True
-    #: How many times as long a fit takes as a built-in rule's would.
+    #: How many times as long its fits and turns take as is usual.
     slowness: float = 1.0
 
     @property
@@ -238,8 +240,19 @@ class _Rules:
 
     def panel(self) -> list[Candidate]:
         """Rules that give each shared item a number."""
-        return [
+        people = self.people
+        pairs = people.owner * len(people.y) + people.x[:, 0].astype(np.intp)
+        marked, times = np.unique(pairs, return_counts=True)
+        repeating = int(people.sizes[np.unique(marked[times > 1] // len(people.y))].sum())
+        if repeating > _MOST_REPEATING:
+            raise ValueError(
+                f"agents who mark an item more than once hold {repeating:,} rows, and the limit is"
+                f" {_MOST_REPEATING:,}. Keep one mark, or their mean, for each agent and item."
+            )
+        slowness = 1 + _REPEATING_SLOWNESS * repeating / len(people.y)
+        rules = [
             self._rule("mean", "Mean of each item", TrimmedMean(0)),
             *(self._rule(f"trim{k}", f"Mean trimmed by {k}", TrimmedMean(k)) for k in (1, 2)),
             self._rule("median", "Median of each item", GeneralizedMedian()),
         ]
+        return [replace(rule, slowness=slowness) for rule in rules]

@@ -23,6 +23,8 @@ _ROUNDS_OF_SEARCH = 6
 _FEWEST_ROUNDS = 4
 #: No sample has fewer agents, rows an agent or rows a weight than these.
 _FEWEST_AGENTS, _FEWEST_EACH, _FEWEST_A_WEIGHT = 30, 20, 40
+#: A fit to fewer rows than this is hardly quicker.
+_CHEAP_ROWS = 1000
 
 
 class Plan(NamedTuple):
@@ -50,7 +52,7 @@ def plan_for(rule: Candidate, turns: float, budget: float) -> Plan:
         return Plan(BestResponse(), 5e-6 + 1e-9 * (width + 2) * (width + 50) * rows / agents)
     if agents == rows and people.items is None:
         return Plan(BestResponse(), rule.fit_work)
-    return Plan(BestResponse(), 1.2e-4 + 2e-6 * rows / agents)
+    return Plan(BestResponse(), rule.slowness * (1.2e-4 + 2e-6 * rows / agents))
 
 
 def plan_of_play(rule: Candidate, budget: float) -> Plan:
@@ -74,7 +76,7 @@ def affordable_rows(rule: Candidate, budget: float, seed: int) -> Indices | None
     if not too_dear(_FEWEST_ROUNDS):
         return None
     while too_dear(4 * _FEWEST_ROUNDS) and 0.8 * agents * each > _FEWEST_A_WEIGHT * (width + 1):
-        if 0.8 * each > max(_FEWEST_EACH, agents / 2):
+        if 0.8 * each > max(_FEWEST_EACH, agents / 2, _CHEAP_ROWS / agents):
             each *= 0.8
         elif 0.8 * agents > _FEWEST_AGENTS:
             agents = int(0.8 * agents)

@@ -226,6 +226,13 @@ def test_a_panel_of_marks():
     assert "No rule here stops agents who want lower or higher" in found.findings()[REMEDY]
 
 
+def test_repeated_marks_void_the_medians_proof_and_have_a_limit():
+    frame = pd.DataFrame({"judge": list("aabc"), "dive": "x", "y": [1, 2, 4, 8]})
+    assert not quick(frame, "y", agent="judge", item="dive").mechanisms["median"].strategyproof
+    with pytest.raises(ValueError, match="hold 24,000 rows, and the limit is 20,000"):
+        quick(pd.concat([frame] * 6000), "y", agent="judge", item="dive")
+
+
 @pytest.mark.parametrize("agent", ["who", None])
 def test_an_own_rule_is_the_baseline(agent):
     def line(x, y):
