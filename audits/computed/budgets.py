@@ -12,10 +12,15 @@ from ...agents import Population
 PLAY, ALONE, GROUPS, CURVES = 4.0, 1.0, 0.5, 1.0
 #: For play that is only there to be looked at.
 REPLAY = 3.0
-#: The rule that the findings describe gets this many times as much.
-BASELINE_FACTOR = 6.0
+#: Past this many rows, reading the table and the least that each rule needs take long enough.
+_LARGE = 200_000
 #: The clock stops work only if the estimate is wrong by this factor, plus the time to compile.
 _CLOCK_FACTOR, _COMPILING = 4.0, 60.0
+
+
+def baseline_factor(rows: int) -> float:
+    """The rule that the findings describe gets this many times as much."""
+    return 6.0 if rows <= _LARGE else 2.5
 
 
 def fit_work(rows: int, width: int) -> float:

@@ -38,7 +38,7 @@ class Inquiry:
     def evidence(self, rules: list[Candidate], levels: bool) -> dict[str, Any]:
         """The fields of `Evidence`, but for the table and the options."""
         examined, key = self._examine(rules)
-        base, effort = examined[key], self.effort * budgets.BASELINE_FACTOR
+        base, effort = examined[key], self.effort * budgets.baseline_factor(len(self.table.rows))
         arena, everyone = base.arena, base.everyone
         facts: dict[str, Any] = dict.fromkeys(("with_levels", "result", "play", "moved"))
         facts["by_motive"] = {}
@@ -69,7 +69,9 @@ class Inquiry:
         names, order, baseline = agent_names(self.table), np.arange(len(self.table.people)), None
         with Progress("rules", len(rules)) as progress:
             for rule in rules:
-                effort = self.effort * (1 if baseline else budgets.BASELINE_FACTOR)
+                effort = self.effort * (
+                    1 if baseline else budgets.baseline_factor(len(self.table.rows))
+                )
                 found = examine(rule, order, names, effort, self.seed, self.limits)
                 if found.no_fit:
                     found.learn(reason=self._reason(rule, found))
