@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from markupsafe import Markup, escape
 
 from ..audits import Audit
 from ..audits.computed.evidence import agent_names
@@ -44,6 +43,7 @@ _HEADINGS = {
     "error": "Error if all are strategic",
     "rows": "Rows",
 }
+_AFTER_FIRST_SENTENCE = re.compile(r"(?<=\.) (?=That is|Agents who|A search)")
 _NO_FIGURE = {"not_played": ": no fit", "error": ": failed"}
 _SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the truth)"
 
@@ -57,11 +57,13 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
         del headings["rows"]
     if base.status != Status.EQUILIBRIUM:
         headings |= {"gain": "Gain, unsettled", "error": "Error, unsettled"}
+    first, *rest = _AFTER_FIRST_SENTENCE.split(audit.headline(), maxsplit=1)
     return write_page(
         "audit.html",
         path,
         title=title,
-        headline=_headline(audit),
+        headline=first,
+        rest_of_headline=rest,
         findings=audit.findings(),
         comparison=printout.comparison(audit),
         caption=printout.caption(audit),
@@ -95,15 +97,6 @@ def _replay(audit: Audit) -> dict[str, Any] | None:
         return None
     played = pd.Index(table.people.names).get_indexer(pd.Index(play.people.names))
     return replay(play, table.label, table.features, agent_names(table)[played])
-
-
-def _headline(audit: Audit) -> Markup:
-    """Its first sentence large, and the rest in a plainer type."""
-    first, *rest = re.split(
-        r"(?<=\.) (?=That is|Agents who|A search)", audit.headline(), maxsplit=1
-    )
-    plain = Markup(' <span style="font-size: 0.65em; font-weight: 400">{}</span>')
-    return escape(first) + (plain.format(*rest) if rest else "")
 
 
 def _pictures(audit: Audit) -> list[Picture]:
