@@ -22,10 +22,10 @@
     const count = lies.filter(Boolean).length, largest = written(extent(lies)[1]);
     const all = rows.length < size ? `the first ${written(rows.length)} of its ${counted(size, "row")}` : `its ${counted(size, "row")}`;
     if (drawn.scene.honest_x) return count ? `In this picture, its report is ${largest} from the truth.` : "In this picture, it tells the truth.";
-    if (!count) return size > 1 ? `It tells the truth on ${all}.` : "It tells the truth.";
-    if (size > 1) return `It lies on ${written(count)} of ${all}, by up to ${largest}.`;
+    if (!count) return size > 1 ? `In the simulation it tells the truth on ${all}.` : "In the simulation it tells the truth.";
+    if (size > 1) return `In the simulation it lies on ${written(count)} of ${all}, by up to ${largest}.`;
     const write = within(lies[0] * 100);
-    return `It reports ${write(rows[0].report)}, where the truth is ${write(rows[0].truth)}.`;
+    return `In the simulation it reports ${write(rows[0].report)}, where the truth is ${write(rows[0].truth)}.`;
   };
 
   const harmInWords = (rise) => {

@@ -31,8 +31,10 @@ const written = (value, digits = 4) => {
   return sign + size.toLocaleString("en", { maximumFractionDigits: Math.min(places, 20) });
 };
 // Enough digits to tell apart values that lie within `span` of each other.
-const within = (span) => (value) =>
-  written(value, Math.min(15, 5 + Math.max(0, Math.floor(Math.log10(Math.abs(value) / span)) || 0)));
+const within = (span) => (value) => {
+  const shared = Math.floor(Math.log10(Math.abs(value) / span)); // past 11, only rounding differs
+  return written(value, shared > 0 && shared < 12 ? Math.min(5 + shared, 14) : 5);
+};
 const extent = (values) => {
   let lo = Infinity, hi = -Infinity;
   for (const value of values) [lo, hi] = [Math.min(lo, value), Math.max(hi, value)];

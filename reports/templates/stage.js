@@ -100,9 +100,10 @@ const stageOn = (svg) => {
     const ring = `m${-2 * r},0a${2 * r},${2 * r} 0 1 0 ${4 * r},0a${2 * r},${2 * r} 0 1 0 ${-4 * r},0`;
     const moves = (before ? rowsOf(scene, before) : []).map((was, k) => [reportAt(was), reportAt(rows[k])]);
     path("moved", few ? 1.5 : 1, moves.filter(([from, to]) => from !== to).map(([from, to]) => `M${from}L${to}${ring}`));
-    path("own", 1, own.map(stem));
-    path("own", 8, own.map(dot));
-    path("own", 2, own.map(cross(4.5)));
+    const bold = own.length > 40 ? 0.55 : 1;
+    path("own", bold, own.map(stem), { opacity: bold ** 2 });
+    path("own", 8 * bold, own.map(dot));
+    path("own", 2 * bold, own.map(cross(4.5 * bold)));
 
     const pair = (across, up) => (scene.honest_x ? `${places.write(across)}, ` : "") + heights.write(up);
     const place = (across) => !scene.honest_x && !scene.ranked && `${scene.name}: ${places.write(across)}`;

@@ -21,6 +21,7 @@ for (const root of document.querySelectorAll(".long")) {
     const line = made("tr", { row }, ...columns.map((_, c) => made("td", {}, text(c, row))));
     const name = line.cells[0], onclick = () => pick(row);
     if (pickable) name.replaceChildren(made("button", { type: "button", onclick }, name.textContent));
+    if (data.keys > 1) name.dataset.rest = columns.slice(1, data.keys).map((key) => short(key[row])).join(" · ");
     mark(line);
     return line;
   };
@@ -82,5 +83,6 @@ for (const root of document.querySelectorAll(".long")) {
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60000);
   });
+  if (data.keys > 1) cells[0].dataset.rest = headings.slice(1, data.keys).join(" · ");
   show();
 }

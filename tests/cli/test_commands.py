@@ -109,6 +109,7 @@ def test_a_sweep_writes_its_rows_and_any_of_them_replays(cli, tmp_path):
     fixed = ["population.strategic", "game.p", "replication", "status", "rounds", "moves", "ratio"]
     assert set(fixed) <= set(runs)
     assert (tmp_path / "out" / "ratio.png").read_bytes().startswith(b"\x89PNG")
+    assert "The grid points" in (tmp_path / "out" / "sweep.html").read_text(encoding="utf-8")
     assert "18 runs were already in the store" in cli("run", "s.toml", "--out", "out")
 
     at = ["game.p=3", "population.strategic=0.5"]

@@ -136,7 +136,8 @@ def test_a_picked_agent_shows_its_rows_its_lies_and_its_harm(visit, once):
     page.type(".long input", "a")
     page.click(".long td button")
     assert page.text("#lies") == (
-        "It reports 0, where the truth is 0.4. If it kept these reports and all the others told"
+        "In the simulation it reports 0, where the truth is 0.4."
+        " If it kept these reports and all the others told"
         f" the truth, the typical error would rise from 0.05 to {np.hypot(0.05, 0.2):.4} (312%)."
     )
     assert page.texts("#picked td") == ["0.4", "0", "0.45", "0.5"]
