@@ -41,6 +41,9 @@ def write_rule_page(card: Card, path: str | os.PathLike[str]) -> Path:
     return write_page(
         "rule.html",
         path,
+        title=f"The rule {card.name}",
+        headline=card.verdict,
+        notes=card.notes,
         card=card,
         lies=lies,
         no_lies={who: lie_text(found) for who, found in card.lies.items() if not found},

@@ -13,10 +13,10 @@ import pytest
 
 from bestreply.agents import Population
 from bestreply.games import Game, LinearMap, LpRegression, SolverError
-from bestreply.reports import write_audit_page, write_run_page, write_sweep_page
+from bestreply.reports import write_audit_page, write_rule_page, write_run_page, write_sweep_page
 from bestreply.reports.numbers import number
 from bestreply.scenarios import Scenario, audit, sweep, synthetic
-from bestreply.sim import Leave, Simulator, equilibrium
+from bestreply.sim import Leave, Simulator, equilibrium, examine
 
 NAMES = ["</script><script>window.ran=1</script>", "=1+1", "$a_$", "_" + "W" * 100, '東京,"{{7*7}}']
 LABEL = "<img src=x onerror=window.ran=1>"
@@ -210,6 +210,13 @@ def test_a_run_that_began_from_lies_says_so(visit, builtin):
     assert "began from lies" in page.text("h1")
     assert "2 of 2 agents had lied" in page.text("header")
     assert "robustness 3 applies to truthful reports, which these are not" in page.text("#details")
+
+
+def test_a_rules_page(visit, once):
+    quick = {"budget": 60, "populations": 3}
+    page = visit(once(lambda path: write_rule_page(examine(LpRegression(), 3, **quick), path)))
+    assert page.text("h1") == "One agent can gain by lying."
+    assert len(page.all(".enlarge")) == len(page.all(".readings")) == len(page.all("img")) > 1
 
 
 def test_a_sweeps_page(visit, once):
