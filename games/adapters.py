@@ -19,6 +19,10 @@ from .models import LinearModel, Location, Model
 from .setting import Setting
 
 
+class Unrepeatable(ValueError):
+    """A rule draws lots of its own. It may repeat a fit by luck, so none of its fits counts."""
+
+
 @dataclass(frozen=True, eq=False)
 class FixedPredictions:
     """A model that knows only the rows it was fitted on. One number stands for every row."""
@@ -84,7 +88,7 @@ class BlackBox(Mechanism):
         first = board.predictions()
         board.reset(board.reports)
         if np.abs(first - board.predictions()).max() > board.tol * board.setting.scale:
-            raise ValueError(
+            raise Unrepeatable(
                 f"{self!r} gave two fits for the same reports: seed it, or return a Lottery"
             )
 

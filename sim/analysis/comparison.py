@@ -28,7 +28,7 @@ from ...games import (
     ResistantLine,
     TrimmedMean,
 )
-from ...games.adapters import with_advice
+from ...games.adapters import Unrepeatable, with_advice
 from ..certificate import certificate_of
 from ..match import Match
 from ..outcome import risk_of, yardstick
@@ -200,6 +200,8 @@ def _mean(
     for game, people, least in cases:
         try:
             risk, settled = score(game if rival is None else _under(game, rival), people, q)
+        except Unrepeatable:
+            raise
         except FAILURES as error:
             failures.append(str(error))
         else:

@@ -11,7 +11,7 @@ import numpy as np
 from ...agents import Absolute, Population
 from ...agents.checks import whole_number
 from ...games import CoordinateMedian, Game
-from ...games.adapters import takes_advice
+from ...games.adapters import Unrepeatable, takes_advice
 from ..progress import Progress
 from .card import Card
 from .comparison import compare, preference_of, rivals
@@ -101,8 +101,11 @@ def examine(
         known = [(case.game, case.people) for case in worst.values() if case]
         lone, pair = (_LieSearch(liars, _FITS * budget, seed) for liars in (1, 2))
         widest = [each[-1] for each in searched]
-        lie, pair_lie = lone.run(widest, known), pair.run(widest, known)
         trade_off = _trade_off(compared[0], searched, worst, seed, budget) if advised else {}
+        pair_lie = pair.run(widest, known)
+        if witness := pair_lie.witness:  # one of the two may need no partner
+            known.append((witness.game, witness.people))
+        lie = lone.run(widest, known)
         means = compare(compared, populations, seed)
     first = compared[0]
     preference = preference_of(known[0][0], first.shape)
@@ -142,6 +145,12 @@ def _worst_cases(
         truthful.append(search(space, False, seed, share))
         with suppress(NoWorstCase):
             strategic.append(search(space, True, seed, share, truthful[-1:]))
+    for truthful_name, strategic_name in (names[space.advice] for space in searched[0]):
+        found[truthful_name] += [  # an equilibrium in which nobody lies is a truthful case too
+            replace(case, certificate=None, tried=0, unsettled=0, failed=0, failure="")
+            for case in found[strategic_name]
+            if np.array_equal(case.reports, case.people.y)
+        ]
     worst = {name: _worst_of(cases) for name, cases in found.items()}
     for narrow, wide in zip(names["optimal"], names["any"], strict=True):
         inner, outer = worst.get(narrow), worst.get(wide)
@@ -230,6 +239,8 @@ class _LieSearch:
             hunt = Hunt(game)
             try:
                 witness = hunt.attempt(people, group)
+            except Unrepeatable:
+                raise
             except FAILURES as error:
                 self._failures.append(str(error))
                 return

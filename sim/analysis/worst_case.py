@@ -14,6 +14,7 @@ from ...agents import Population
 from ...agents.checks import whole_number
 from ...agents.population import counted
 from ...games import Game, LinearModel, SolverError
+from ...games.adapters import Unrepeatable
 from ...games.arrays import Array, frozen
 from ..certificate import Certificate, certificate_of
 from ..console import printable
@@ -131,8 +132,9 @@ class WorstCase:
             f"This is a lower bound, from a search of {counted(self.tried, 'population')}:"
             " worse cases may exist."
         )
+        size = "infinite" if self.ratio == math.inf else f"at least {at_least(self.ratio)}"
         lines = [
-            f"{self._name}, {self.conditions}: the worst ratio is at least {at_least(self.ratio)}",
+            f"{self._name}, {self.conditions}: the worst ratio is {size}",
             *(f"  {name:<9}{text}" for name, text in facts.items()),
             textwrap.fill(
                 " ".join([caveat, *[SEARCHED] * self.equilibrium_searched, *self.notes]), 100
@@ -311,6 +313,8 @@ class _Scorer:
         self.tried += 1
         try:
             return self._measure(values, finely)
+        except Unrepeatable:
+            raise
         except FAILURES as error:
             self.failed += 1
             self.failure = self.failure or error

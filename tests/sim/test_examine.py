@@ -146,3 +146,31 @@ def test_a_witness_is_drawn_where_it_is():
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         examine(mean, **QUICK | options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rule_that_nobody_lies_to_is_no_worse_at_equilibrium(seed):
+    worst = examine(CoordinateMedian(), seed=seed, budget=60, populations=2).worst
+    truthful = worst["truthful"]
+    assert truthful.ratio >= worst["equilibrium"].ratio
+    assert truthful.replay().ratio == pytest.approx(truthful.ratio)
+    assert truthful.conditions == "truthful reports"
+
+
+def test_a_lone_lie_that_the_search_for_pairs_meets_is_in_the_verdict():
+    def nearly_a_dictator(x, y):
+        return y[0] + 0.05 * (0.05 < y[0] < 0.15)
+
+    card = examine(nearly_a_dictator, 2, budget=1, populations=2)
+    assert card.pair_lie.witness.people.y[0] == 0.1
+    assert card.verdict == "One agent can gain by lying."
+
+
+def test_a_rule_that_draws_lots_unseen_gets_no_card():
+    rng = np.random.default_rng(0)
+
+    def breaks_ties_by_lot(x, y):
+        return median(x, y) + 0.01 * rng.random() * (len(set(y)) < len(y))
+
+    with pytest.raises(ValueError, match="two fits for the same reports"):
+        examine(breaks_ties_by_lot, 3, **QUICK)

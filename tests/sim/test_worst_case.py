@@ -160,3 +160,14 @@ def test_bad_input_is_named(rule, options, message):
 def test_the_docstrings_run(name):
     result = doctest.testmod(importlib.import_module(f"bestreply.sim.analysis.{name}"))
     assert (result.failed, bool(result.attempted)) == (0, True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rule_that_draws_lots_unseen_gets_no_ratio(seed):
+    rng = np.random.default_rng(seed)
+    with pytest.raises(ValueError, match="two fits for the same reports"):
+        worst_case(lambda x, y: rng.choice(y), 3, budget=100)
+
+
+def test_an_infinite_ratio_is_said_in_words():
+    assert "the worst ratio is infinite\n" in str(worst_case(lambda x, y: 0.5, 3, budget=200))
