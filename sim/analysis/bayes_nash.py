@@ -65,7 +65,8 @@ class BayesNash:
         return f"{what}, {self.method}"
 
     def _figure(self, value: float, error: float) -> str:
-        return f"{value:.4g} ± {error:.2g}" if self.estimate else f"{value:.6g}"
+        digits = 6 if self.certificate.exact else 4  # a search stops short of the equilibrium
+        return f"{value:.4g} ± {error:.2g}" if self.estimate else f"{value:.{digits}g}"
 
     def __str__(self) -> str:
         private, game = self._private, self._private.game

@@ -29,7 +29,8 @@ class Stability:
     """How play behaves near an equilibrium. Far from it, play may be slower, or may cycle.
 
     Attributes:
-        rate: The factor by which round robin shrinks the gap each round. At 1 or more it does not.
+        rate: The factor by which best responses in round robin shrink the gap each round, whatever
+            the strategic agents' own strategies. At 1 or more they do not.
         largest_step: Simultaneous play by `Damped(step)` converges for every smaller step, and for
             no larger one. It is 0 if no step will do.
         undefined: Why both figures are None, if they are.
@@ -74,7 +75,7 @@ class Stability:
             turns = f"does not converge (rate {rate})"
         together = f"converges for steps below {self.largest_step:.5g}"
         lines = [
-            "stability near the equilibrium; play from far away may differ",
+            "stability of best responses near the equilibrium; play from far away may differ",
             f"  round robin  {turns}",
             f"  simultaneous {together if self.largest_step else 'converges for no step'}",
             f"  decided by   {counted(len(self.free), 'agent')} at a peak and inside the bounds",

@@ -211,3 +211,11 @@ def test_the_docstring_example(name):
     results = doctest.testmod(sys.modules[name.__module__])
     assert results.attempted
     assert not results.failed
+
+
+def test_a_search_prints_only_digits_that_it_has():
+    prior = Prior([[0.3, 0.6], [0.45, 0.5], [0.2, 0.7]], probabilities=[0.4, 0.6])
+    exact = bayes_nash(Game(LpRegression(), (0, 1)), prior).ratio
+    searched = bayes_nash(Game(lambda x, y: y.mean(), (0, 1), benchmark="constant"), prior)
+    printed = str(searched).split("ratio")[1].split()[0]
+    assert float(printed) == round(exact, len(printed.split(".")[1]))
