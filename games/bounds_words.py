@@ -23,7 +23,7 @@ class BoundsWords(NamedTuple):
 def bounds_words(game: Game, setting: Setting) -> BoundsWords:
     """Describe what `game` allows on the rows of `setting`."""
     lo, hi = float(setting.lo.min()), float(setting.hi.max())
-    span, between = f"[{lo:g}, {hi:g}]", f"from {_figure(lo)} to {_figure(hi)}"
+    span, between = _span(lo, hi), f"from {_figure(lo)} to {_figure(hi)}"
     if math.isinf(lo) != math.isinf(hi):
         between = f"up to {_figure(hi)}" if math.isinf(lo) else f"from {_figure(lo)} up"
     anything = f"a report may be anything {between}"
@@ -36,7 +36,7 @@ def bounds_words(game: Game, setting: Setting) -> BoundsWords:
     by_row = (lows != lows[0]).any() or (highs != highs[0]).any()
     if (setting.dimensions or 1) > 1:
         sides = zip(lows.min(axis=0), highs.max(axis=0), strict=True)
-        spans = [f"[{low:g}, {high:g}]" for low, high in sides]
+        spans = [_span(low, high) for low, high in sides]
         span = " × ".join(spans if len(spans) <= 4 else [*spans[:3], "…"])
         anything = f"a report may be any point of {span}"
     if np.isinf(lows).all() and np.isinf(highs).all():
@@ -54,6 +54,13 @@ def bounds_words(game: Game, setting: Setting) -> BoundsWords:
         clause = f"each row has its own bounds, {between}"
         return BoundsWords("per row", f"per row, within {span}", clause)
     return BoundsWords(span, span, anything)
+
+
+def _span(lo: float, hi: float) -> str:
+    """An interval, with enough digits to show its width however far from 0 it lies."""
+    far = max(abs(lo), abs(hi)) / (hi - lo) if 0 < hi - lo < math.inf else 1.0
+    digits = min(max(6, 3 + math.ceil(math.log10(far))), 17)
+    return f"[{lo:.{digits}g}, {hi:.{digits}g}]"
 
 
 def _figure(value: float) -> str:

@@ -219,3 +219,8 @@ def test_a_search_prints_only_digits_that_it_has():
     searched = bayes_nash(Game(lambda x, y: y.mean(), (0, 1), benchmark="constant"), prior)
     printed = str(searched).split("ratio")[1].split()[0]
     assert float(printed) == round(exact, len(printed.split(".")[1]))
+
+
+def test_narrow_bounds_far_from_zero_are_printed_apart():
+    found = bayes_nash(Game(LpRegression()), Prior([[1e6 + 0.25, 1e6 + 1]] * 2))
+    assert "[1000000.25, 1000001]" in str(found)
