@@ -167,22 +167,25 @@ def _trade_off(
     budget: int,
 ) -> dict[str, tuple[float, float]]:
     """Consistency and robustness by rule. A proved bound, for any size, would be no fair rival."""
-    optimal, any_ = worst["consistency"], worst["robustness"]
-    assert optimal is not None
-    assert any_ is not None
-    found = {own.name: (optimal.ratio, any_.ratio)}
-    game, share = optimal.game, max(budget // len(searched), 1)
+
+    def both(cases: Mapping[str, WorstCase | None]) -> tuple[WorstCase, WorstCase]:
+        optimal, any_ = cases["consistency"], cases["robustness"]
+        assert optimal is not None
+        assert any_ is not None
+        return optimal, any_
+
+    found = {own.name: both(worst)}
+    game = found[own.name][0].game
     for rule in rivals(own, game, advised=True):
         if getattr(rule, "advice", None) is None or rule.choices != game.mechanism.choices:
             continue
         spaces = [
-            [Instances(rule, s.shape, s.advice, own.q, game.benchmark) for s in by_size]
-            for by_size in zip(*searched, strict=True)
+            [Instances(rule, s.shape, s.advice, own.q, game.benchmark) for s in by_advice]
+            for by_advice in searched
         ]
         if (first := spaces[0][0]).name not in found and first.benchmark == own.benchmark:
-            low, high = (max(search(s, False, seed, share).ratio for s in each) for each in spaces)
-            found[first.name] = low, max(low, high)
-    return found
+            found[first.name] = both(_worst_cases(spaces, seed, budget))
+    return {name: (optimal.ratio, any_.ratio) for name, (optimal, any_) in found.items()}
 
 
 def _worst_of(cases: Sequence[WorstCase]) -> WorstCase | None:

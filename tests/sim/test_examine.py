@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from bestreply.games import CFA, RCA, CoordinateMedian, ResistantLine
+from bestreply.games import CFA, RCA, BoundingBox, CoordinateMedian, ResistantLine
 from bestreply.reports import new_axes, plot_witness, write_rule_page
 from bestreply.sim import examine
 
@@ -174,3 +174,8 @@ def test_a_rule_that_draws_lots_unseen_gets_no_card():
 
     with pytest.raises(ValueError, match="two fits for the same reports"):
         examine(breaks_ties_by_lot, 3, **QUICK)
+
+
+def test_a_rival_gets_the_figures_of_its_own_card():
+    box = examine(CoordinateMedian((0, 0), 0.5), 3, q=math.inf, **QUICK).trade_off["BoundingBox()"]
+    assert box == examine(BoundingBox((0, 0)), 3, **QUICK).trade_off["BoundingBox()"]
