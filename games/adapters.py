@@ -2,6 +2,8 @@
 
 import copy
 import inspect
+import time
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +19,8 @@ from .items import is_panel
 from .mechanism import Mechanism
 from .models import LinearModel, Location, Model
 from .setting import Setting
+
+_tested: "weakref.WeakSet[BlackBox]" = weakref.WeakSet()
 
 
 class Unrepeatable(ValueError):
@@ -78,19 +82,25 @@ class BlackBox(Mechanism):
         return None if isinstance(self.rule, _Estimator) else _PointsBlackBox(self.rule)
 
     def board(self, setting: Setting, reports: Array) -> Board:
-        """A refitting board, once the rule has given the same answer twice."""
+        """A refitting board, once the rule has repeated its answer."""
         board = Board(self, setting, reports)
         setting.remember((self, "repeats"), lambda: self.check_repeatable(board))
         return board
 
     def check_repeatable(self, board: Board) -> None:
         """Refuse a rule that gives `board` two fits for the same reports."""
-        first = board.predictions()
-        board.reset(board.reports)
-        if np.abs(first - board.predictions()).max() > board.tol * board.setting.scale:
-            raise Unrepeatable(
-                f"{self!r} gave two fits for the same reports: seed it, or return a Lottery"
-            )
+        first, deadline = board.predictions(), time.monotonic() + 0.05
+        # A lottery may repeat a fit by luck, so a rule's first test is longer, if fits are quick.
+        for _ in range(1 if self in _tested else 20):
+            board.reset(board.reports)
+            if np.abs(first - board.predictions()).max() > board.tol * board.setting.scale:
+                raise Unrepeatable(
+                    f"{self!r} gave two fits for the same reports: seed it, or return a Lottery"
+                )
+            if time.monotonic() > deadline:
+                break
+        if np.ptp(board.reports):
+            _tested.add(self)
 
     def least_risk(self, setting: Setting, q: float) -> float | None:
         """The rule's own `least_risk`, if it has one."""

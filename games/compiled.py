@@ -44,15 +44,17 @@ def vectorised(function: F) -> F:
 
 
 def _kernel(function: F, **options: Any) -> F:
+    # No kernel is passed as a value, so the wrapper for that would only lengthen compiling.
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     code = function.__code__
     named = FunctionType(
         code, function.__globals__, None, function.__defaults__, function.__closure__
     )
     try:
         named.__qualname__ += _VERSION_MARK + _digest(Path(code.co_filename))
-        return cast(F, numba.njit(cache=True, error_model="numpy", **options)(named))
+        return cast(F, numba.njit(cache=True, **options)(named))
     except (OSError, RuntimeError):  # there is no source to read, or no folder to write to
-        return cast(F, numba.njit(error_model="numpy", **options)(named))
+        return cast(F, numba.njit(**options)(named))
 
 
 def _digest(file: Path) -> str:

@@ -161,3 +161,9 @@ def test_names_are_written_as_gambit_reads_them(tmp_path, monkeypatch):
     improvement_graph(Game(LpRegression(), choices=[0, 1]), people).write_nfg("~/game.nfg")
     first = (tmp_path / "game.nfg").read_text().splitlines()[0]
     assert first == r'NFG 1 R "bestreply" { "a\b" "c/\"d" "e/" "f g" }'
+
+
+def test_a_rule_that_draws_lots_is_refused_even_if_it_repeats_a_fit_by_luck():
+    draws = iter([0, 0, 0, 1] * 10)
+    with pytest.raises(ValueError, match="two fits for the same reports"):
+        Simulator(Game(lambda x, y: y[next(draws)]), Population([0.2, 0.8]))
