@@ -60,9 +60,9 @@ def tidy(cell: Cell) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
 
 
-def caseless(name: str) -> str:
-    """The form in which names that differ only in letter case or width are equal."""
-    return unicodedata.normalize("NFKC", name).casefold()
+def caseless(cell: Cell) -> str:
+    """The form in which names that differ only in padding, letter case or width are equal."""
+    return unicodedata.normalize("NFKC", tidy(cell)).casefold()
 
 
 def number(cell: Cell, mark: str) -> tuple[float, str] | None:

@@ -6,9 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from .grid import Grid, collect
-from .header import HEAD, find_header
+import numpy as np
+import pyarrow as pa
+
+from .cells import tidy
+from .grid import Column, Grid
+from .header import HEAD, column_names, find_header
 from .limits import check_limit, check_size
+from .problems import likewise
+
+_BLOCK = 4096  # cells handed to Arrow at a time: few enough to stay in the processor's cache
 
 
 def read_delimited(utf8: bytes, asked: Sequence[str], spaces: bool) -> Grid:
@@ -29,7 +36,7 @@ def read_delimited(utf8: bytes, asked: Sequence[str], spaces: bool) -> Grid:
     header = next(records, [])
     check_size(line_count - at - 1, sum(map(bool, header)))
     row_names = _has_row_names(header, head[at + 1 :], lines[at + 1 :])
-    grid = collect(["rownames"] * row_names + header, records, at + 2, text=True)
+    grid = _collect(column_names(["rownames"] * row_names + header), records, first=at + 2)
     grid.comma_separated = separator == ","
     return grid
 
@@ -44,6 +51,42 @@ def _has_row_names(header: list[str], rows: list[list[str]], lines: list[str]) -
         and all(line.startswith('"') for line in lines)
         and any(line.count('"') < 2 * (len(header) + 1) for line in lines)  # R quotes no number
     )
+
+
+def _collect(names: list[str], records: Iterable[list[str]], first: int) -> Grid:
+    """The filled rows, numbered from `first`. One of another length may have shifted."""
+    width = len(names)
+    rows: list[int] = []
+    ragged: dict[int, int] = {}
+    cells: list[str] = []
+    blocks = []
+    for at, row in enumerate(records, first):
+        if not "".join(row).strip():
+            continue
+        if len(row) != width:
+            if any(map(tidy, row[width:] or row[1:])):
+                ragged[at] = len(row)
+                continue
+            row = [*row[:width], *[""] * (width - len(row))]
+        rows.append(at)
+        cells += row
+        if len(cells) > _BLOCK:
+            check_size(len(rows), width)
+            blocks.append(pa.array(cells, pa.large_string()))
+            cells.clear()
+    check_size(len(rows), width)
+    text = pa.concat_arrays([*blocks, pa.array(cells, pa.large_string())])
+    blocks.clear()
+    starts = np.arange(len(rows)) * width
+    columns = {name: Column(name, text.take(starts + j)) for j, name in enumerate(names)}
+    grid = Grid(columns, np.array(rows, dtype=np.intp))
+    for at in islice(ragged, 1):
+        grid.problems.append(
+            f"row {at} has {ragged[at]} cells but the header names {width}. Give each column a "
+            "name and each row a cell for it, put quotes round a value that holds the separator, "
+            f"or delete the row.{likewise(list(ragged))}"
+        )
+    return grid
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:

@@ -79,7 +79,7 @@ def is_code(numbers: Numbers) -> bool:
 
 def _words(name: str) -> str:
     """The header in lower case with spaces between its words: `StaffNumber` is "staff number"."""
-    return tidy(caseless(re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]|_", " ", name)))
+    return caseless(re.sub(r"(?<=[a-z])(?=[A-Z])|[^\w#]|_", " ", name))
 
 
 def _serial_days(values: Array) -> bool:

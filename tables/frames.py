@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import as_cell, caseless, quoted_list, tidy
+from .cells import as_cell, caseless, quoted_list
 from .grid import Column, Grid
 from .header import distinct
 from .limits import LIMITS, check_limit, check_size
@@ -34,9 +34,9 @@ def read_frame(frame: Any, asked: Sequence[str], first: int = 0) -> Grid:
     parts = [
         (" ".join(map(str, n)) if isinstance(n, tuple) else str(n), v) for n, v in frame.items()
     ]
-    absent = {caseless(tidy(name)) for name in asked} - {caseless(tidy(name)) for name, _ in parts}
+    absent = {caseless(name) for name in asked} - {caseless(name) for name, _ in parts}
     for level, title in enumerate(frame.index.names):
-        if title is not None and caseless(tidy(str(title))) in absent:
+        if title is not None and caseless(str(title)) in absent:
             parts.append((str(title), pd.Series(frame.index.get_level_values(level))))
     columns = {}
     for name, (_, values) in zip(distinct([name for name, _ in parts]), parts, strict=True):
@@ -53,16 +53,14 @@ def read_parquet(data: bytes, path: str) -> Any:
     """A Parquet file as a frame. It is unpacked only as far as the limits."""
     from pyarrow.parquet import ParquetFile
 
-    with readable(path, "Parquet"):
-        file = ParquetFile(pa.BufferReader(data))
-    check_size(file.metadata.num_rows, file.metadata.num_columns)
     batches, size = [], 0
     with readable(path, "Parquet"):
+        file = ParquetFile(pa.BufferReader(data))
+        check_size(file.metadata.num_rows, file.metadata.num_columns)
         for batch in file.iter_batches(2048):  # a repeated text is stored once, whatever its length
             batches.append(batch)
-            if (size := size + batch.nbytes) > LIMITS["bytes"]:
-                break
-    check_limit(size, "bytes", f"{path}, unpacked,")
+            size += batch.nbytes
+            check_limit(size, "bytes", f"{path}, unpacked,")
     return pa.Table.from_batches(batches, file.schema_arrow)
 
 

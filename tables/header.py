@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from .cells import UNCALCULATED, YES_NO, Cell, caseless, is_number, quoted_list, tidy
-from .limits import LIMITS
+from .limits import LIMITS, check_limit
 
 #: The header is looked for among this many rows.
 HEAD = 100
@@ -23,11 +23,11 @@ class Header(NamedTuple):
 
 def find_header(head: Sequence[Sequence[Cell]], asked: Sequence[str]) -> Header:
     """The likeliest header among the first rows. `asked` holds the names given, label first."""
-    keys = [caseless(tidy(name)) for name in asked]
+    keys = [caseless(name) for name in asked]
     best = Header(0, False, 0, 0)
     for i, row in enumerate(head):
         row, below = row[: LIMITS["columns"] + 1], head[i + 1 :]
-        names = [caseless(tidy(cell)) for cell in row]
+        names = [caseless(cell) for cell in row]
         place = {caseless(name): j for j, name in enumerate(distinct(row))}
         place |= {name: j for j, name in enumerate(names)}
         found = sum(key in place for key in keys)
@@ -38,8 +38,7 @@ def find_header(head: Sequence[Sequence[Cell]], asked: Sequence[str]) -> Header:
         if j is not None and labels[:1] == [row[j]] and not is_number(row[j]):
             continue  # the upper half of a header whose cells are merged
         numeric = any(
-            is_number(cell) or cell == UNCALCULATED or caseless(tidy(cell)) in YES_NO
-            for cell in labels
+            is_number(cell) or cell == UNCALCULATED or caseless(cell) in YES_NO for cell in labels
         )
         alike = sum(len(other) == len(head[i]) for other in below)
         words = sum(
@@ -47,6 +46,15 @@ def find_header(head: Sequence[Sequence[Cell]], asked: Sequence[str]) -> Header:
         )
         best = max(best, Header(found, numeric, words * (1 + alike), -i))
     return best
+
+
+def column_names(header: Sequence[Cell]) -> list[str]:
+    """The names in a header row, which ends at its last filled cell."""
+    width = max((j + 1 for j, cell in enumerate(header) if tidy(cell)), default=0)
+    if not width:
+        raise ValueError("the table is empty. It needs a header row, and data below it.")
+    check_limit(width, "columns")
+    return distinct(header[:width])
 
 
 def distinct(header: Sequence[Cell]) -> list[str]:
@@ -69,8 +77,8 @@ def resolve(name: str, names: Sequence[str], option: str, kind: str = "column") 
     """The one of `names` that `name`, given for `option`, means."""
     if tidy(name) in names:
         return tidy(name)
-    key = caseless(tidy(name))
-    keys = {other: caseless(tidy(other)) for other in names}
+    key = caseless(name)
+    keys = {other: caseless(other) for other in names}
     matches = [other for other in names if keys[other] == key]
     if f"{key} (2)" in keys.values():
         matches += [other for other in names if keys[other].startswith(f"{key} (")]

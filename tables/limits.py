@@ -9,10 +9,14 @@ LIMITS = {
 }
 
 
+class LimitError(ValueError):
+    """The table is sound, but too large."""
+
+
 def check_limit(count: int, unit: str, subject: str = "the table", fix: str = "") -> None:
     """Refuse a `count` of `unit` that is past its limit."""
     if count > LIMITS[unit]:
-        raise ValueError(
+        raise LimitError(
             f"{subject} has at least {count:,} {unit}, and the limit is {LIMITS[unit]:,}. "
             + (fix or "Keep only the columns needed, or a sample of the rows.")
         )

@@ -73,7 +73,7 @@ class Numbers:
         if not (words and self.faults.any()):
             return self
         cells, codes = self.column.coded
-        given = np.array([words.get(caseless(tidy(cell)), np.inf) for cell in cells])
+        given = np.array([words.get(caseless(cell), np.inf) for cell in cells])
         given = given[codes[: len(self.values)]]
         known = ~np.isinf(given)
         faults = np.where(known, np.int8(Fault.NONE), self.faults)

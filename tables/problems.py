@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from .limits import LimitError
+
 _MOST_SHOWN = 20
 
 
@@ -40,7 +42,7 @@ def readable(path: str, kind: str) -> Iterator[None]:
     """Turn a library's failure to read a file into a ValueError that names the file."""
     try:
         yield
-    except MemoryError:
+    except (LimitError, MemoryError):
         raise
     except Exception as error:  # the libraries have no one exception for a damaged file
         raise ValueError(

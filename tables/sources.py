@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import re
@@ -22,6 +23,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, "
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _FRAMES = {".parquet": read_parquet, ".pq": read_parquet, ".dta": read_stata}
 _JSON = (".json", ".jsonl", ".ndjson")
+_HIDDEN = re.compile(r"/$|(^|/)\.[^./]")  # a folder in an archive, or a file that macOS adds
 
 
 def read_grid(
@@ -53,39 +55,35 @@ def _load(source: "str | os.PathLike[str]") -> tuple[str, bytes]:
     if re.match(r"\w{2,}://", str(source)):
         raise ValueError(f"{source} is a URL. Download the table and give the file's path.")
     path = Path(os.path.expanduser(source))
-    name, suffix = path.name, path.suffix.lower()
+    name = path.name
     try:
         check_limit(path.stat().st_size, "bytes", str(path))
         if not path.is_file():
             kind = "a folder" if path.is_dir() else "not a regular file"
             raise ValueError(f"{path} is {kind}. Give the path of a table, such as a CSV file.")
-        if suffix == ".zip":
-            name, data = _only_member(path)
-        elif suffix in _OPENERS:
-            with path.open("rb") as packed, readable(str(path), f"a {suffix} file"):
-                name, data = path.stem, _OPENERS[suffix](packed).read(LIMITS["bytes"] + 1)
-            check_limit(len(data), "bytes", f"{path}, unpacked,")
-        else:
-            data = path.read_bytes()
+        data = path.read_bytes()
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror or error}.") from None
+    if path.suffix.lower() in (*_OPENERS, ".zip"):
+        name, data = _unpack(path, data)
     if not data:
         raise ValueError(f"{path} is empty. It needs a header row, and data below it.")
     return Path(name).suffix.lower(), data
 
 
-def _only_member(path: Path) -> tuple[str, bytes]:
-    with path.open("rb") as file:
-        with readable(str(path), "a .zip file"):
-            archive = zipfile.ZipFile(file)
-        # Folders do not count, nor the hidden files that macOS adds.
-        names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^./]", name)]
-        if len(names) != 1:
-            held = quoted_list(names) or "no file"
-            raise ValueError(f"{path} holds {held}. Unpack it, and give the path of one table.")
-        check_limit(size := archive.getinfo(names[0]).file_size, "bytes", f"{path}, unpacked,")
-        with readable(str(path), "a .zip file"):
-            return names[0], archive.open(names[0]).read(size)
+def _unpack(path: Path, packed: bytes) -> tuple[str, bytes]:
+    """The name and content of the one file inside."""
+    suffix, file = path.suffix.lower(), io.BytesIO(packed)
+    with readable(str(path), f"a {suffix} file"):
+        archive = zipfile.ZipFile(file) if suffix == ".zip" else None
+        names = [n for n in archive.namelist() if not _HIDDEN.search(n)] if archive else [path.stem]
+        if len(names) == 1:
+            inside = archive.open(names[0]) if archive else _OPENERS[suffix](file)
+            data = inside.read(LIMITS["bytes"] + 1)
+            check_limit(len(data), "bytes", f"{path}, unpacked,")
+            return names[0], data
+    held = quoted_list(names) or "no file"
+    raise ValueError(f"{path} holds {held}. Unpack it, and give the path of one table.")
 
 
 def _as_utf8(data: bytes, path: str, encoding: str | None) -> tuple[bytes, list[str]]:

@@ -3,14 +3,15 @@
 import io
 import zipfile
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice, repeat
 
+import numpy as np
 import python_calamine as calamine
 
-from .cells import Cell, as_cell, quoted_list
-from .grid import Grid, collect
-from .header import HEAD, find_header, resolve
+from .cells import Cell, as_cell, quoted_list, tidy
+from .grid import Column, Grid
+from .header import HEAD, column_names, find_header, resolve
 from .limits import check_limit
 from .markup import Area, ods_areas, uncalculated_cells, xlsx_extent
 from .problems import readable
@@ -20,10 +21,8 @@ def read_workbook(data: bytes, path: str, asked: Sequence[str], sheet: str | Non
     """Read `sheet`, or else the one visible sheet that has the columns asked for."""
     with readable(path, "a workbook"):
         archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
-    parts = {part.filename: part.file_size for part in archive.infolist()} if archive else {}
-    check_limit(sum(parts.values()), "bytes", "the unpacked workbook", "Save the sheet as CSV.")
-    ods = "content.xml" in parts
-    with readable(path, "a workbook"):
+        size = sum(part.file_size for part in archive.infolist()) if archive else 0
+        check_limit(size, "bytes", "the unpacked workbook", "Save the sheet as CSV.")
         book = calamine.load_workbook(io.BytesIO(data))
         sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
@@ -31,26 +30,9 @@ def read_workbook(data: bytes, path: str, asked: Sequence[str], sheet: str | Non
     if sheet is not None:
         names = [resolve(sheet, [s.name for s in sheets], "sheet", "sheet")]
 
-    @lru_cache(1)
-    def load(name: str) -> tuple[calamine.CalamineSheet, list[Area]]:
-        subject, fix = (
-            f"the sheet {name!r}",
-            "Delete any stray cell far from the table, or keep fewer rows.",
-        )
-        with readable(path, "a workbook"):
-            height, width = xlsx_extent(archive, name) if archive and not ods else (0, 0)
-        check_limit(
-            height * width, "cells", f"{subject}, to row {height:,} and column {width:,},", fix
-        )
-        with readable(path, "a workbook"):
-            page = book.get_sheet_by_name(name, load_merged_cells=not ods)
-            areas = [] if ods else [Area(*a, *b) for a, b in page.merged_cell_ranges]
-            if archive:
-                areas[:0] = (ods_areas if ods else uncalculated_cells)(archive, name)
-        check_limit(_height(page, areas) * page.width, "cells", subject, fix)
-        return page, areas
-
-    headers = {n: find_header(list(islice(_records(*load(n)), HEAD)), asked) for n in names}
+    load = lru_cache(1)(partial(_load, book, archive))
+    with readable(path, "a workbook"):
+        headers = {n: find_header(list(islice(_records(*load(n)), HEAD)), asked) for n in names}
     name = max(headers, key=headers.__getitem__)
     rivals = [other for other in names if headers[other][:2] == (headers[name].found, True)]
     if len(rivals) > 1:
@@ -61,9 +43,29 @@ def read_workbook(data: bytes, path: str, asked: Sequence[str], sheet: str | Non
     at = -headers[name].above
     check_limit(_height(*load(name)) - at - 1, "rows", f"the sheet {name!r}")
     records = islice(_records(*load(name)), at, None)
-    grid = collect(next(records, []), records, at + 2, text=False)
-    grid.remarks += [f"The table is on the sheet {name!r}."] * (len(sheets) > 1)
-    return grid
+    header = column_names(next(records, []))
+    body = {i: row for i, row in enumerate(records, at + 2) if any(map(tidy, row[: len(header)]))}
+    columns = {n: Column(n, [row[j] for row in body.values()]) for j, n in enumerate(header)}
+    remarks = [f"The table is on the sheet {name!r}."] * (len(sheets) > 1)
+    return Grid(columns, np.array(list(body), dtype=np.intp), remarks=remarks)
+
+
+def _load(
+    book: calamine.CalamineWorkbook, archive: zipfile.ZipFile | None, name: str
+) -> tuple[calamine.CalamineSheet, list[Area]]:
+    """A sheet, and the areas to fill in it. An .xls file is not an archive."""
+    subject = f"the sheet {name!r}"
+    fix = "Delete any stray cell far from the table, or keep fewer rows."
+    ods = archive is not None and "content.xml" in archive.namelist()
+    if archive and not ods:
+        height, width = xlsx_extent(archive, name)
+        extent = f"{subject}, to row {height:,} and column {width:,},"
+        check_limit(height * width, "cells", extent, fix)
+    page = book.get_sheet_by_name(name, load_merged_cells=not ods)
+    areas = (ods_areas if ods else uncalculated_cells)(archive, name) if archive else []
+    areas += [] if ods else [Area(*a, *b) for a, b in page.merged_cell_ranges]
+    check_limit(_height(page, areas) * page.width, "cells", subject, fix)
+    return page, areas
 
 
 def _height(page: calamine.CalamineSheet, areas: list[Area]) -> int:
