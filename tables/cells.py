@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import islice
 from math import nan
 from numbers import Integral, Real
 from typing import TypeAlias
@@ -90,9 +89,11 @@ def is_number(cell: Cell) -> bool:
     return any((found := number(cell, mark)) and found[0] == found[0] for mark in ".,")
 
 
+def listed(parts: Sequence[str], most: int, separator: str = ", ") -> str:
+    """The first few parts of a message, and a count of the rest."""
+    return separator.join(parts[:most]) + f" and {len(parts) - most:,} more" * (len(parts) > most)
+
+
 def quoted_list(names: Iterable[object], most: int = 12) -> str:
     """The first few names for a message, quoted and with commas between them."""
-    rest = iter(names)
-    shown = ", ".join(repr(n[:60] if isinstance(n, str) else n) for n in islice(rest, most))
-    more = sum(1 for _ in rest)
-    return f"{shown} and {more:,} more" if more else shown
+    return listed([repr(name[:60] if isinstance(name, str) else name) for name in names], most)

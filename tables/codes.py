@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..games.arrays import Array, Indices
-from .cells import tidy
+from .cells import listed, tidy
 from .header import resolve
 
 #: How many times the range of the other values lies between them and a code.
@@ -43,12 +43,11 @@ def check_codes(
         places.append(f"{name!r} is {shown} in {coded.sum():,} of {len(values):,} rows{others}")
         codes.update(suspects)
     if places:
-        listed = ",".join(map(tidy, sorted(codes)))
-        more = f"; and so are {len(places) - 12:,} more columns" * (len(places) > 12)
+        option = ",".join(map(tidy, sorted(codes)))
         raise ValueError(
             f"a repeated value far outside the rest looks like a code for no value: "
-            f"{'; '.join(places[:12])}{more}. If it is one, make it a blank with "
-            f"`missing`={listed}. If it is real, say so with `keep`={listed}."
+            f"{listed(places, 12, '; ')}. If it is one, make it a blank with "
+            f"`missing`={option}. If it is real, say so with `keep`={option}."
         )
 
 

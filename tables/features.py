@@ -68,7 +68,7 @@ def is_code(numbers: Numbers) -> bool:
         return True
     if isinstance(numbers.column.store, np.ndarray):
         return False
-    cells = [tidy(cell) for cell in numbers.column.cells(0, min(len(numbers.values), 1000))]
+    cells = [tidy(cell) for cell in numbers.column.cells(0, 1000)]
     padded = {len(cell) for cell in cells if re.fullmatch(r"0\d\d+", cell)}
     return (
         len(padded) == 1
@@ -94,30 +94,22 @@ def holds_dates(numbers: Numbers) -> bool:
     return len(words) > 0 and all(_DATE.fullmatch(tidy(cell)) for cell in cells)
 
 
-def categories(name: str, names: Names, kept: Indices) -> list[int]:
-    """The codes of the categories in the kept rows, alphabetically. The first is the baseline."""
-    codes = np.unique(names.codes[kept]).tolist()
-    check_limit(
-        len(codes),
-        "categories",
-        f"column {name!r}",
-        "Merge the rare ones, or take the column out of `features`.",
-    )
-    return sorted(codes, key=lambda code: caseless(names.levels[code]))
-
-
 def design(
     columns: dict[str, Array | Names], kept: Indices
 ) -> tuple[list[str], Array, dict[str, str]]:
     """The features' names, their values in the kept rows, and each category column's baseline.
 
-    A column of k categories gives k − 1 indicators, since the intercept stands for the baseline.
+    A column of k categories gives k − 1 indicators, since the intercept stands for the baseline,
+    which is the alphabetically first.
     """
     plan: list[tuple[str, Array | Indices, int | None]] = []
     baselines = {}
     for name, column in columns.items():
         if isinstance(column, Names):
-            baseline, *others = categories(name, column, kept)
+            codes = np.unique(column.codes[kept]).tolist()
+            fix = "Merge the rare ones, or take the column out of `features`."
+            check_limit(len(codes), "categories", f"column {name!r}", fix)
+            baseline, *others = sorted(codes, key=lambda code: caseless(column.levels[code]))
             baselines[name] = column.levels[baseline]
             plan += [(f"{name}={column.levels[code]}", column.codes, code) for code in others]
         else:

@@ -27,11 +27,11 @@ class Names(NamedTuple):
 def read_names(column: Column, rows: Indices, missing: Sequence[str] = ()) -> Names:
     """Read names as text. Padding is dropped; spellings that may or may not be one are refused."""
     written, codes = column.coded
-    codes, blank = codes[: len(rows)], {"", "#n/a", *map(caseless, missing)}
+    blank = {"", "#n/a", *map(caseless, missing)}
     position: dict[str, int] = {}
     merged = [
         -1 if caseless(name) in blank else position.setdefault(name, len(position))
-        for name in map(tidy, written[: codes.max() + 1])
+        for name in map(tidy, written)
     ]
     names = Names(list(position), np.array(merged, dtype=np.intp)[codes])
 

@@ -19,6 +19,7 @@ from .cells import (
     UNCALCULATED,
     Cell,
     caseless,
+    is_number,
     number,
     quoted_list,
     tidy,
@@ -66,15 +67,15 @@ class Numbers:
 
     def first(self, count: int) -> "Numbers":
         """The first `count` rows."""
-        return Numbers(self.column, self.values[:count], self.faults[:count], self.mark)
+        column = replace(self.column, store=self.column.store[:count])
+        return Numbers(column, self.values[:count], self.faults[:count], self.mark)
 
     def reading(self, words: Mapping[str, float]) -> "Numbers":
         """The column with a value for each of these `words`, which are in lower case."""
         if not (words and self.faults.any()):
             return self
         cells, codes = self.column.coded
-        given = np.array([words.get(caseless(cell), np.inf) for cell in cells])
-        given = given[codes[: len(self.values)]]
+        given = np.array([words.get(caseless(cell), np.inf) for cell in cells])[codes]
         known = ~np.isinf(given)
         faults = np.where(known, np.int8(Fault.NONE), self.faults)
         return replace(self, values=np.where(known, given, self.values), faults=faults)
@@ -199,15 +200,12 @@ def _cell_by_cell(column: Column, mark: str | None) -> tuple[Array, NDArray[np.i
 
 
 def _cell(cell: Cell, mark: str | None) -> tuple[float, int, str]:
-    found = number(cell, mark or ".")
-    if found is None or mark is None:
-        other = number(cell, "." if mark == "," else ",")
-        if found is None and other is None:
-            return np.nan, Fault.FAILED if _FAILED.fullmatch(tidy(cell)) else Fault.WORD, ""
-        if mark:
-            return np.nan, Fault.MARK, ""
-        if found and other and abs(found[0] - other[0]) > 0:
-            return np.nan, Fault.AMBIGUOUS, ""
-        found = found or other
-    assert found is not None
-    return found[0], Fault.NONE, found[1]
+    """The cell's value, fault and unit. With no `mark`, it must not read in two ways."""
+    readings = [found for one in mark or ".," if (found := number(cell, one))]
+    if readings and abs(readings[0][0] - readings[-1][0]) > 0:
+        return np.nan, Fault.AMBIGUOUS, ""
+    if readings:
+        return readings[0][0], Fault.NONE, readings[0][1]
+    if mark and is_number(cell):
+        return np.nan, Fault.MARK, ""
+    return np.nan, Fault.FAILED if _FAILED.fullmatch(tidy(cell)) else Fault.WORD, ""

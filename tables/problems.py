@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 
+from .cells import listed
 from .limits import LimitError
 
 _MOST_SHOWN = 20
@@ -31,10 +33,11 @@ class Problems(list[str]):
 
 def likewise(rows: Sequence[int], cells: Sequence[str] = ()) -> str:
     """A sentence on the `rows` after the first, with any of their `cells` that differ from it."""
-    more = f" and {len(rows) - 6:,} more" * (len(rows) > 6)
-    shown = [f" ({cell[:30]!r})" * (cell != cells[0]) for cell in cells[1:]] or [""] * 5
-    others = ", ".join(f"{row}{cell}" for row, cell in zip(rows[1:6], shown, strict=False))
-    return f" Likewise row{'s' * (len(rows) > 2)} {others}{more}." if others else ""
+    others = [
+        f"{row} ({cell[:30]!r})" if cell and cell != cells[0] else str(row)
+        for row, cell in zip_longest(rows[1:], cells[1:])
+    ]
+    return f" Likewise row{'s' * (len(others) > 1)} {listed(others, 5)}." if others else ""
 
 
 @contextmanager

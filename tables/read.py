@@ -62,30 +62,22 @@ def read_table(
         >>> read_table(frame, "gas", missing=[-200]).people.y.tolist()
         [2.5, 3.5, 4.0]
     """
-    from .selection import Request, select  # these two load Arrow
+    from .selection import select  # these two load Arrow
     from .sources import read_grid
 
     if decimal not in (None, ".", ","):
         raise ValueError(f"`decimal` must be '.' or ',', not {decimal!r}.")
     if label is None:
         raise ValueError("`label` must name the column that agents report.")
-    given = {"label": label, "agent": agent, "item": item}
-    given_roles = {role: str(name) for role, name in given.items() if name is not None}
-    wanted, unwanted = _names(features), _names(exclude)
-    if item is not None and wanted:
+    roles = {"label": label, "agent": agent, "item": item}
+    given = {role: [] if name is None else [str(name)] for role, name in roles.items()}
+    given |= {"features": _names(features), "exclude": _names(exclude)}
+    if given["item"] and given["features"]:
         raise ValueError("give `item` or `features`, not both: shared items replace features.")
-    asked = [*given_roles.values(), *wanted, *unwanted]
-    request = Request(
-        roles=given_roles,
-        features=None if features is None and item is None else wanted,
-        exclude=unwanted,
-        decimal=decimal,
-        drop_incomplete=drop_incomplete,
-        missing=_names(missing),
-        keep=_names(keep),
-    )
-    sheet = None if sheet is None else str(sheet)
-    return select(read_grid(source, asked, sheet, encoding), request)
+    asked = [name for names in given.values() for name in names]
+    grid = read_grid(source, asked, None if sheet is None else str(sheet), encoding)
+    given |= {"missing": _names(missing), "keep": _names(keep)}
+    return select(grid, given, features is None and item is None, decimal, drop_incomplete)
 
 
 def _names(option: object) -> list[str]:

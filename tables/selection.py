@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,45 +20,47 @@ from .table import ByColumn, Table
 from .totals import count_data_rows
 
 
-class Request(NamedTuple):
-    """The options of `read_table` that apply to any source."""
+def select(
+    grid: Grid,
+    given: dict[str, list[str]],
+    choose: bool,
+    decimal: str | None,
+    drop_incomplete: bool,
+) -> Table:
+    """The table asked for, or one error with all its problems.
 
-    roles: dict[str, str]  # the columns for "label", and for "agent" and "item" if given
-    features: list[str] | None
-    exclude: list[str]
-    missing: list[str]
-    keep: list[str]
-    decimal: str | None
-    drop_incomplete: bool
-
-
-def select(grid: Grid, request: Request) -> Table:
-    """The table that `request` asks for, or one error with all its problems."""
+    `given` holds the columns or values of each option that names any. With `choose`, the features
+    are the default ones.
+    """
     problems, header = Problems(grid.problems), list(grid.columns)
-    roles, wanted, unwanted = _find_columns(header, request, problems)
+    roles, wanted, unwanted = _find_columns(header, given, problems)
     label, agent, item = roles["label"], roles.get("agent"), roles.get("item")
-    missing = by_column(request.missing, header, "missing")
-    keep = {name: spelt(real) for name, real in by_column(request.keep, header, "keep").items()}
+    missing, real = (by_column(given[option], header, option) for option in ("missing", "keep"))
+    keep = {name: spelt(values) for name, values in real.items()}
     if not len(grid.rows):
         problems.refuse()
         raise ValueError("the table has a header but no rows of data below it.")
 
-    table, rows = read_numbers(grid, request.decimal), grid.rows
+    table, rows, remarks = read_numbers(grid, decimal), grid.rows, [*grid.remarks]
     figures = table[label].without(missing[label]).values
     if (np.isnan(figures) | np.isin(figures, (0, 1))).all():
         table[label] = table[label].reading(YES_NO)
     with problems.noting(), np.errstate(over="ignore", invalid="ignore"):  # an overflow is no total
         rows = rows[: count_data_rows(table, rows, label)]
-    table = {name: read.first(len(rows)).without(missing[name]) for name, read in table.items()}
+    if skipped := grid.rows[len(rows) :].tolist():
+        remarks.append(f"Totals or notes below the data were skipped: row {quoted_list(skipped)}.")
+        table = {name: read.first(len(rows)) for name, read in table.items()}
+    table = {name: read.without(missing[name]) for name, read in table.items()}
 
     unused = {name: role for role, name in roles.items() if name not in wanted}
     for name in header:
         if name in unwanted:
             unused.setdefault(name, "excluded")
-        elif request.features is not None:
-            if name not in wanted:
-                unused.setdefault(name, "not named as a feature")
-        elif name not in unused and (why := why_not_a_feature(table[name], name == header[0])):
+        elif name in unused or name in wanted:
+            continue
+        elif not choose:
+            unused[name] = "not named as a feature"
+        elif why := why_not_a_feature(table[name], name == header[0]):
             unused[name] = why
     chosen = [name for name in dict.fromkeys(wanted or header) if name not in unused]
 
@@ -82,14 +83,11 @@ def select(grid: Grid, request: Request) -> Table:
     with problems.noting():
         check_codes(numeric, keep, None if agents is None else agents.codes)
     with problems.noting():
-        kept, blanks = complete_rows(blank, agents, chosen, request.drop_incomplete)
+        kept, blanks = complete_rows(blank, agents, chosen, drop_incomplete)
         read_well: dict[str, Array | Names] = {**numeric, **named}
         names, x, baselines = design({n: read_well[n] for n in chosen if n in read_well}, kept)
     problems.refuse()
 
-    remarks = [*grid.remarks]
-    if skipped := grid.rows[len(rows) :].tolist():
-        remarks.append(f"Totals or notes below the data were skipped: row {quoted_list(skipped)}.")
     y, rows, left_out = numeric[label][kept], rows[kept], len(rows) - len(kept)
     rows.flags.writeable = False
     owners, items = (named[name].of(kept) if name else None for name in (agent, item))
@@ -110,14 +108,13 @@ def select(grid: Grid, request: Request) -> Table:
 
 
 def _find_columns(
-    header: list[str], request: Request, problems: Problems
+    header: list[str], given: dict[str, list[str]], problems: Problems
 ) -> tuple[dict[str, str], list[str], list[str]]:
     """The roles, the features and the columns to exclude, as the table spells them."""
-    given = {role: [name] for role, name in request.roles.items()}
-    given |= {"features": request.features or [], "exclude": request.exclude}
-    found: dict[str, list[str]] = {option: [] for option in given}
-    for option, names in given.items():
-        for name in names:
+    options = ("label", "agent", "item", "features", "exclude")
+    found: dict[str, list[str]] = {option: [] for option in options}
+    for option in options:
+        for name in given[option]:
             with problems.noting():
                 found[option].append(resolve(name, header, option))
     wanted, unwanted = found.pop("features"), found.pop("exclude")
@@ -127,7 +124,7 @@ def _find_columns(
         problems.append("`label`, `agent` and `item` must name different columns.")
     if (label := roles.get("label")) in wanted + unwanted:
         problems.append(f"{label!r} is the label, so it cannot be in `features` or `exclude`.")
-    if len(problems) > count or len(roles) < len(request.roles):
+    if len(problems) > count or any(given[role] and role not in roles for role in found):
         problems.refuse()  # without its roles, nothing can be said of the table's cells
     return roles, wanted, unwanted
 
