@@ -11,6 +11,7 @@ from .cells import NEVER_CALCULATED, UNCALCULATED, caseless, tidy
 from .grid import Column
 
 _ENDING = re.compile(r"\.0*$")
+_ERROR = re.compile(rf"#(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!|#NAME\?|{UNCALCULATED}")
 
 
 class Names(NamedTuple):
@@ -38,8 +39,10 @@ def read_names(column: Column, rows: Indices, missing: Sequence[str] = ()) -> Na
     def row(name: str) -> int:
         return int(rows[np.argmax(names.codes == position[name])])
 
-    if UNCALCULATED in position:
-        raise ValueError(f"row {row(UNCALCULATED)}, column {column.name!r}: {NEVER_CALCULATED}.")
+    for name in filter(_ERROR.fullmatch, position):
+        what = f"{name!r} is a failed formula, not a name. Correct or empty the cell"
+        what = NEVER_CALCULATED if name == UNCALCULATED else what
+        raise ValueError(f"row {row(name)}, column {column.name!r}: {what}.")
     seen: dict[str, str] = {}
     twins = [(seen.setdefault(_ENDING.sub("", caseless(name)), name), name) for name in position]
     if twins := [(a, b) for a, b in twins if a != b]:

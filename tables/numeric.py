@@ -85,9 +85,15 @@ class Numbers:
         if not codes:
             return self
         read = self.reading(dict.fromkeys(map(caseless, codes), np.nan))
-        return replace(
-            read, values=np.where(np.isin(read.values, spelt(codes)), np.nan, read.values)
-        )
+        coded = np.isin(read.values, spelt([self._as_meant(code) for code in codes]))
+        return replace(read, values=np.where(coded, np.nan, read.values))
+
+    def _as_meant(self, code: str) -> str:
+        """A code such as 9.999 means what it does in the column, if a cell is written so."""
+        point, comma = number(code, "."), number(code, ",")
+        if self.mark == "," and point and comma and point != comma:
+            return str(comma[0]) if code in map(tidy, self.column.coded[0]) else code
+        return code
 
     @property
     def empty(self) -> bool:

@@ -87,3 +87,17 @@ def test_all_problems_come_in_one_message(read):
     for line, start in zip(str(error.value).split("\n- ")[1:], starts, strict=True):
         assert line.startswith(start)
     assert "Likewise row 6 ('x')." in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("cell", "code"),
+    [
+        ("-1.000", "-1.000"),
+        ("9,999", "9,999"),
+        ("9,999", 9.999),
+        ("-1.000", -1000),
+    ],
+)
+def test_a_code_may_be_written_as_the_table_writes_it(read, cell, code):
+    text = f"x;y\n1;1,5\n2;-1\n3;{cell}\n4;2\n5;9999\n"
+    assert read(text, missing=code).people.y.tolist() == [1.5, -1, 2, 9999]

@@ -212,3 +212,12 @@ def test_garment_teams(data):
     assert (table.people.x.shape, len(table.people)) == ((1197, 8), 12)
     table = read_table(data / "garment-teams.csv", features=["department"], **options)
     assert table.features == ("department=sewing",)
+
+
+@pytest.mark.parametrize("error", ["#REF!", "#NAME?", "#DIV/0!", "#VALUE!"])
+@pytest.mark.parametrize("options", [{"agent": "who"}, {"item": "who"}, {"features": "who"}])
+def test_failed_formulas_do_not_share_a_name(read, error, options):
+    text = f"who,y\na,1\n{error},5\nb,2\n{error},9\nc,4\n"
+    with pytest.raises(ValueError, match=r"row 3, column 'who'.* is a failed formula"):
+        read(text, **options)
+    assert len(read(text.replace(error, "#1!"), **options).rows) == 5
