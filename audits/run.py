@@ -11,7 +11,7 @@ from ..games import Game, LpRegression, Mechanism
 from ..games.arrays import Indices
 from ..tables import Source, Table, Values, read_table
 from ..tables.amounts import amount, lie_limit
-from .computed.candidates import candidates_for, own_candidate
+from .computed.candidates import Candidate, candidates_for, is_yes_no, own_candidate
 from .computed.evidence import Options
 from .computed.inquiry import Inquiry, huber_threshold
 from .computed.limits import Limits
@@ -106,6 +106,8 @@ def audit(
         else:
             table.check(Game(mechanism))
             rules.insert(0, own_candidate(mechanism, table.people, limits))
+        if max_lie is not None and is_yes_no(table.people.y):
+            _check_lie_on_yes_no(max_lie, rules)
         levels = features is None and fit_intercept and rules[0].key in ("ols", "logistic")
         facts = inquiry.evidence(rules, levels and 1 < len(table.people) <= len(table.rows) / 2)
     base = next(rule for rule in rules if rule.key == facts["baseline"])
@@ -121,6 +123,20 @@ def audit(
         huber_threshold(rules),
     )
     return Audit(table=table, options=options, **facts)
+
+
+def _check_lie_on_yes_no(max_lie: str | float, rules: list[Candidate]) -> None:
+    """Refuse a limit that would forbid the lies on Yes/No labels, and so give an all-clear."""
+    if any(rule.game.choices is not None for rule in rules):
+        raise ValueError(
+            "`max_lie` cannot apply where a report is Yes or No, since every lie is the same size."
+            " Leave it out."
+        )
+    if amount(max_lie, "`max_lie`")[1]:
+        raise ValueError(
+            "`max_lie` cannot be a share of a Yes/No label, since No is 0 and could never change."
+            " Leave it out, or give an amount between 0 and 1."
+        )
 
 
 def _by_row(bounds: Sequence[ArrayLike], table: Table) -> Sequence[ArrayLike]:

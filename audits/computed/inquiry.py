@@ -129,7 +129,12 @@ class Inquiry:
         if limits is self.limits or known.strategyproof:
             shift = float(np.mean(everyone.predictions - arena.predictions))
             found[ACCURATE] = ByMotive(
-                status=known.status, rmse=known.rmse, mae=known.mae, shift=shift, worst=base.worst
+                status=known.status,
+                rmse=known.rmse,
+                mae=known.mae,
+                shift=shift,
+                sampled_rows=known.sampled_rows,
+                worst=base.worst,
             )
         names = agent_names(self.table)
         return {m: found.get(m) or by_motive(arena, m, alone.order, names, effort) for m in MOTIVES}

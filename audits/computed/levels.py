@@ -25,6 +25,9 @@ class WithLevels:
     worst_rmse: float | None
     #: If all these figures are for a sample of the table, its rows.
     sampled_rows: int | None
+    #: If `rmse` and `worst_rmse` are estimated from play on still fewer rows, those.
+    played_rows: int | None
+    worst_status: str | None
 
 
 def with_levels(arena: Arena, effort: float) -> WithLevels:
@@ -45,4 +48,6 @@ def with_levels(arena: Arena, effort: float) -> WithLevels:
         rmse=found.rmse,
         worst_rmse=found.worst_rmse,
         sampled_rows=len(people.y) if sampled else None,
+        played_rows=found.sampled_rows,
+        worst_status=found.worst_status,
     )

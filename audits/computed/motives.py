@@ -27,7 +27,7 @@ _TRIED_ALONE = 10
 class ByMotive:
     """The baseline's errors if all agents have one motive, and the `worst` found if some do.
 
-    `status` is "not_played" if their reports would leave no fit.
+    `status` is "not_played" if their reports would leave no fit. Fewer agents may leave one.
     """
 
     status: str
@@ -35,6 +35,8 @@ class ByMotive:
     mae: float | None = None
     #: The change in the mean prediction.
     shift: float | None = None
+    #: If the figures are estimated from play on a sample, its rows.
+    sampled_rows: int | None = None
     worst: Worst | None = None
 
 
@@ -50,26 +52,45 @@ def by_motive(
     try:
         everyone = attempt(arena.everyone)
     except (NoFit, SolverError) as error:
-        return ByMotive(status=NOT_PLAYED if isinstance(error, NoFit) else ERROR)
+        status = NOT_PLAYED if isinstance(error, NoFit) else ERROR
+        if motive == ACCURATE:
+            return ByMotive(status=status)
+        hunt = _worst_push(arena, attempt, order, effort, None)
+        return ByMotive(status=status, worst=hunt.result(names))
     if motive == ACCURATE:
         hunt = hunt_for_accuracy(arena, everyone, order, effort / 3)[0]
     else:
-        hunt = Hunt(arena, attempt)
-        hunt.note(everyone)
-        budget, people = budgets.Budget(effort * budgets.GROUPS / 4), arena.rule.people
+        people = arena.rule.people
         weights = np.bincount(people.owner, np.abs(everyone.reports - people.y))
-        order = np.argsort(-weights, kind="stable")
-        for agent in order[:_TRIED_ALONE]:
-            if budget.allows(2 * everyone.work):
-                budget.left -= hunt.attempt(hunt.group([agent]))
-        hunt.search(order, budget)
+        hunt = _worst_push(arena, attempt, np.argsort(-weights, kind="stable"), effort, everyone)
     return ByMotive(
         status=everyone.status,
         rmse=everyone.errors.overall(2),
         mae=everyone.errors.overall(1),
         shift=float(np.mean(everyone.predictions - arena.predictions)),
+        sampled_rows=None if everyone.sample is None else len(everyone.sample),
         worst=hunt.result(names),
     )
+
+
+def _worst_push(
+    arena: Arena,
+    attempt: Callable[[Mask], Trial],
+    order: Indices,
+    effort: float,
+    everyone: Trial | None,
+) -> Hunt:
+    """Search the groups that push. If `everyone` leaves no fit, start from all but one."""
+    hunt, budget = Hunt(arena, attempt), budgets.Budget(effort * budgets.GROUPS / 4)
+    if everyone:
+        hunt.note(everyone)
+    for agent in order[:_TRIED_ALONE]:
+        alone = hunt.group([agent])
+        for group in [alone] if everyone else [~alone, alone]:
+            if hunt.worst is None or budget.allows(2 * arena.rule.fit_work):
+                budget.left -= hunt.attempt(group)
+    hunt.search(order, budget)
+    return hunt
 
 
 def _pushing(arena: Arena, sign: int) -> Callable[[Mask], Trial]:

@@ -52,6 +52,8 @@ class Verdict:
     #: The errors in the worst case that a search found, with one, some or all agents strategic.
     worst_rmse: float | None = None
     worst_mae: float | None = None
+    #: How the game of that worst case ended.
+    worst_status: str | None = None
     #: Whether a tie rule chose the honest or the strategic fit among equally good ones.
     tied: bool = False
     #: Whether the honest fit predicts one value for everyone, despite features or items.
@@ -176,6 +178,7 @@ def _strategic(
         mae=everyone.errors.overall(1),
         worst_rmse=found.worst.rmse,
         worst_mae=found.worst.mae,
+        worst_status=found.worst.status,
         best_gain=float(np.nanmax(found.alone.gains)),
         agents_tried=tried,
         gain_is_lower_bound=not (found.verdict.exact and tried == agents),

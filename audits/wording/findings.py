@@ -19,6 +19,7 @@ from .terms import (
     errors,
     explained,
     joined,
+    worst_figure,
 )
 
 #: Below and above these values of R², the model itself is in doubt.
@@ -60,8 +61,9 @@ def _model(audit: Evidence) -> str:
         if levels.rmse is not None:
             text += (
                 f", and the error is {figure(levels.honest_rmse)} if all are honest,"
-                f" {figure(levels.rmse)} if all lie for accuracy{caveat(levels.status, None)}, and"
-                f" {figure(levels.worst_rmse)} in the worst case found"
+                f" {figure(levels.rmse)} if all lie for accuracy"
+                f"{caveat(levels.status, levels.played_rows)}, and {figure(levels.worst_rmse)} in"
+                f" the worst case found{caveat(levels.worst_status, None)}"
             )
         parts.append(f"{text}. For that model, add {quoted(table.agent)} to --features.")
     elif levels and levels.status == "not_played":
@@ -70,8 +72,9 @@ def _model(audit: Evidence) -> str:
 
 
 def _when(audit: Evidence) -> str:
-    settled = baseline(audit).status == Status.EQUILIBRIUM
-    return "If all seek accuracy" + ", then over the unsettled play" * (not settled)
+    base = baseline(audit)
+    unsettled = ", then over the unsettled play" * (base.status != Status.EQUILIBRIUM)
+    return f"If all seek accuracy{unsettled}{caveat(None, base.sampled_rows)}"
 
 
 def _bend(audit: Evidence) -> str:
@@ -89,7 +92,7 @@ def _bend(audit: Evidence) -> str:
         size = figure(np.abs(audit.table.people.y).mean(), 3)
         which = "The worst case" + " for that motive" * (audit.options.motive != ACCURATE)
         if audit.options.motive != ACCURATE:
-            which += f", an error of {figure(error_in(worst, base.loss))},"
+            which += f", an error of {worst_figure(worst, base.loss)},"
         text += (
             f" {which} uses lies of {figure(worst.mean_lie, 3)} on average, where true values"
             f" average {size} in size."
@@ -167,6 +170,12 @@ def _harm(audit: Evidence) -> str:
     )
 
 
+def _shift(audit: Evidence, shift: float) -> str:
+    if abs(shift) <= audit.tolerance:
+        return "not move"
+    return f"{'rise' if shift > 0 else 'fall'} by {figure(abs(shift), 3)}"
+
+
 def _motives(audit: Evidence) -> str:
     """The error under each motive, with the one that leads first."""
     base, options = baseline(audit), audit.options
@@ -182,11 +191,13 @@ def _motives(audit: Evidence) -> str:
             no_fit.append(f" If all want {motive} ones, {result}.")
             continue
         wants = f"if {motive}" if parts else f"if all want {motive} predictions"
-        parts.append(f"{figure(error_in(found, base.loss))} {wants}{caveat(found.status, None)}")
+        doubt = caveat(found.status, found.sampled_rows)
+        parts.append(f"{figure(error_in(found, base.loss))} {wants}{doubt}")
     text = f"Where {options.allowed_by_motive}, the error would be {joined(parts or ['unknown'])}."
     down, up = (audit.by_motive[motive].shift for motive in ("lower", "higher"))
-    if down is not None and up is not None and max(-down, up) > audit.tolerance:
-        fall, rise = figure(abs(down), 3), figure(abs(up), 3)
-        moves = f"fall or rise by {fall}" if fall == rise else f"fall by {fall} or rise by {rise}"
+    if down is not None and up is not None and max(abs(down), abs(up)) > audit.tolerance:
+        moves = f"{_shift(audit, down)} if lower, and {_shift(audit, up)} if higher"
+        if down < 0 < up and figure(-down, 3) == figure(up, 3):
+            moves = f"fall or rise by {figure(up, 3)}"
         text += f" The mean prediction would {moves}."
     return capitalised(text) + "".join(no_fit)

@@ -37,17 +37,18 @@ def _worse_motives(audit: Evidence) -> str:
     pushed = {
         motive: error_in(audit.by_motive[motive].worst, base.loss) for motive in (LOWER, HIGHER)
     }
-    if any(audit.by_motive[motive].status == "not_played" for motive in pushed):
-        return " Agents who want lower or higher predictions could leave it with no fit at all."
+    unfit = [motive for motive in pushed if audit.by_motive[motive].status == "not_played"]
     worse = {motive: error for motive, error in pushed.items() if error > known + audit.tolerance}
+    no_fit = f" If all wanted {' or '.join(unfit)} predictions, there would be no fit at all."
     if not worse:
-        return ""
+        return no_fit * bool(unfit)
     most = figure(max(worse.values()))
     wants = " or ".join(motive for motive, error in worse.items() if figure(error) == most)
-    limit = ", even with lies of up to 10%" * (
+    limit = ", even with lies limited to 10%" * (
         audit.options.allowed != audit.options.allowed_by_motive
     )
-    return f" Agents who want {wants} predictions could take it to {most}{limit}."
+    text = f" Agents who want {wants} predictions could take it to {most}{limit}."
+    return text + no_fit * bool(unfit)
 
 
 def _subject(audit: Evidence) -> str:
@@ -103,11 +104,17 @@ def _no_harm(audit: Evidence, honest: float) -> str:
 def _for_a_push(audit: Evidence) -> str:
     base, motive, worst = baseline(audit), audit.options.motive, audit.worst
     honest, limit = error_in(base, base.loss, "honest_"), audit.options.allowed_by_motive
-    if worst is None:
+    if worst is None or audit.by_motive[motive].rmse is None:
         outcome = "have no fit" if audit.by_motive[motive].status == "not_played" else "fail"
-        return (
+        text = (
             f"If {everyone(audit)} wanted {motive} predictions, {pushed_reports(audit, motive)},"
             f" and {in_prose(base.name)} would {outcome}."
+        )
+        if worst is None or (most := error_in(worst, base.loss)) <= honest + audit.tolerance:
+            return text
+        return (
+            f"If {culprits(audit, worst, by_side=False)} misreported to get {motive} predictions,"
+            f" {_subject(audit)} could {change(honest, most)}. {_A_SEARCH} {text}"
         )
     most, together = error_in(worst, base.loss), error_in(audit.by_motive[motive], base.loss)
     aim = f"misreported to get {motive} predictions, and {limit}, {_subject(audit)}"

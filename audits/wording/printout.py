@@ -33,7 +33,7 @@ def comparison(audit: Evidence) -> list[dict[str, str]]:
             verdict.name,
             honest,
             rough + strategic + _unsettled(verdict),
-            rough + figure(error_in(verdict, base.loss, "worst_")),
+            rough + figure(error_in(verdict, base.loss, "worst_")) + _worst_unsettled(verdict),
             _ratio(verdict, usual),
             _gain(verdict),
         )
@@ -57,9 +57,9 @@ def caption(audit: Evidence) -> str:
 
 def key(audit: Evidence) -> list[str]:
     """What the comparison's columns mean."""
-    verdicts = audit.mechanisms.values()
+    verdicts, scale = audit.mechanisms.values(), _scales(audit)[0].lower()
     notes = [
-        f"Strategic: all are. Ratio: mean {_scales(audit)[0]} then, over the least possible.",
+        f"Strategic: all are. Ratio: mean {scale} then, over the least possible.",
         "Gain alone: the most that one liar could cut its own error.",
     ]
     if any(verdict.best_gain is not None and verdict.gain_is_lower_bound for verdict in verdicts):
@@ -70,7 +70,7 @@ def key(audit: Evidence) -> list[str]:
         notes.append("An infinite ratio means only that some other fit has no error at all.")
     if any(_guarantee(verdict).startswith("group") for verdict in verdicts):
         notes.append("Group-strategyproof: agents cannot gain by acting together either.")
-    if any(_unsettled(verdict) for verdict in verdicts):
+    if any(_unsettled(verdict) or _worst_unsettled(verdict) for verdict in verdicts):
         notes.append("* Play did not settle: its long-run average. --effort plays longer.")
     if any(verdict.held_out and _unsettled(verdict.held_out) for verdict in verdicts):
         notes.append("A held-out figure with * is for the last state of unsettled play.")
@@ -96,6 +96,10 @@ def _unsettled(game: Verdict | HeldOut) -> str:
     return "*" * (game.rmse is not None and game.status != Status.EQUILIBRIUM)
 
 
+def _worst_unsettled(verdict: Verdict) -> str:
+    return "*" * (verdict.worst_status not in (None, Status.EQUILIBRIUM))
+
+
 def _pair(game: Verdict | HeldOut, loss: str) -> str:
     honest, strategic = map(figure, errors(game, loss))
     return f"{honest} to {'?' if game.rmse is None else strategic}{_unsettled(game)}"
@@ -109,7 +113,8 @@ def _gain(verdict: Verdict) -> str:
 
 def _guarantee(verdict: Verdict) -> str:
     holding = [guarantee for guarantee in verdict.guarantees if guarantee.applies]
-    parts = [guarantee.name for guarantee in holding if guarantee.bound is None][-1:]
+    names = [guarantee.name for guarantee in holding if guarantee.bound is None]
+    parts = ([name for name in names if name.endswith("strategyproof")] or names)[-1:]
     bounds = [guarantee.bound for guarantee in holding if guarantee.bound is not None]
     if bounds and verdict.strategyproof:  # a bound is for truthful reports
         parts.append(f"ratio at most {figure(min(bounds))}")

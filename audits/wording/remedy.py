@@ -1,10 +1,12 @@
 """Which rule would stop it, at what price, and under which motives."""
 
+import math
+
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, MOTIVES
 from ..computed.verdict import Verdict
 from .figures import figure, percent
-from .terms import baseline, capitalised, error_in, in_prose, joined
+from .terms import baseline, capitalised, caveat, error_in, in_prose, joined
 
 #: One error counts as above another only past this factor.
 _MARGIN = 1.001
@@ -41,16 +43,31 @@ def remedy(audit: Evidence) -> str:
     elif best is None:
         parts = [_nothing_proved(audit), _mildest(audit, None)]
     else:
-        parts = [_offer(audit, best, best is impartial), _price(audit, best), _mildest(audit, best)]
+        parts = [
+            _offer(audit, best, best is impartial),
+            _price(audit, best, best is impartial),
+            _mildest(audit, best),
+        ]
         parts += [_also_impartial(audit, impartial)] * (best is not impartial)
     if flat := [in_prose(v.name) for v in audit.mechanisms.values() if v.flat and v is not base]:
         parts.append(f"Not {joined(flat, 'or')}: that predicts one value for everyone.")
     return " ".join(filter(None, [*parts, _limit_on_lies(audit)]))
 
 
+def _harms(audit: Evidence, impartial: bool) -> dict[str, float]:
+    """The worst error found under each motive that a rule stops. Infinite if no fit is left."""
+    loss = baseline(audit).loss
+    harms = {ACCURATE: error_in(audit.worst_if_accurate, loss)}
+    for motive, found in audit.by_motive.items():
+        if impartial and motive != ACCURATE:
+            unfit = found.status == "not_played"
+            harms[motive] = math.inf if unfit else error_in(found.worst, loss)
+    return harms
+
+
 def _offer(audit: Evidence, best: Verdict, impartial: bool) -> str:
     loss = baseline(audit).loss
-    dear = error_in(best, loss) > error_in(audit.worst, loss) * _MARGIN
+    dear = all(error_in(best, loss) > harm * _MARGIN for harm in _harms(audit, impartial).values())
     name = f"Only at too high a price: {in_prose(best.name)}" if dear else best.name
     if impartial:
         return (
@@ -60,19 +77,21 @@ def _offer(audit: Evidence, best: Verdict, impartial: bool) -> str:
     return f"{name}, if agents want accuracy: it is proved that none can then gain alone."
 
 
-def _price(audit: Evidence, best: Verdict) -> str:
-    base = baseline(audit)
+def _price(audit: Evidence, best: Verdict, impartial: bool) -> str:
+    base, motive = baseline(audit), audit.options.motive
     price, honest = error_in(best, base.loss), error_in(base, base.loss, "honest_")
-    if audit.worst is None:
-        return f"Its error is {figure(price)}, against an honest {figure(honest)} now."
-    worst = error_in(audit.worst, base.loss)
-    leading = base if audit.options.motive == ACCURATE else audit.by_motive[audit.options.motive]
-    if price > worst * _MARGIN:
-        balance = f", so it costs more accuracy than the worst lies found ({figure(worst)})"
+    harms = _harms(audit, impartial)
+    leading = base if motive == ACCURATE else audit.by_motive.get(motive)
+    balance = ""
+    if price > (worst := harms.get(motive, math.nan)) * _MARGIN:
+        balance = (
+            f", so it costs more accuracy than the worst lies found for {motive} predictions"
+            f" ({figure(worst)})"
+        )
+        if worse := [other for other, harm in harms.items() if price <= harm * _MARGIN]:
+            balance += f", but not for {joined(worse, 'or')} ones"
     elif price > error_in(leading, base.loss) * _MARGIN:
         balance = ": less than in the worst case, but more than with all strategic"
-    else:
-        balance = ""
     text = f"Its error is {figure(price)}, against an honest {figure(honest)} now{balance}."
     return text + " One value for everyone would do better." * _beaten_by_a_constant(audit, best)
 
@@ -129,7 +148,7 @@ def _mildest(audit: Evidence, proved: Verdict | None) -> str:
         return ""
     return (
         f"If agents want accuracy, {in_prose(mildest.name)} has no proof, but a shorter search"
-        f" found at worst {figure(worst(mildest))}."
+        f" found at worst {figure(worst(mildest))}{caveat(mildest.worst_status, None)}."
     )
 
 
@@ -143,6 +162,8 @@ def _limit_on_lies(audit: Evidence) -> str:
     if len(worst) < len(MOTIVES) or not all(error >= 0 for error in worst):
         return ""
     accurate, lower, higher = (percent(max(error / honest - 1, 0)) for error in worst)
+    found = audit.by_motive[ACCURATE].worst
+    assert found is not None
     pushed = (
         f"{lower} if lower or higher"
         if lower == higher
@@ -150,5 +171,5 @@ def _limit_on_lies(audit: Evidence) -> str:
     )
     return (
         f"With a 10% limit on lies, the worst rise found is {accurate} if agents want accurate"
-        f" predictions, {pushed}."
+        f" predictions{caveat(found.status, found.sampled_rows)}, {pushed}."
     )

@@ -96,11 +96,17 @@ def culprits(audit: Evidence, worst: Worst, by_side: bool = True) -> str:
     )
 
 
-def caveat(status: str, sampled_rows: int | None) -> str:
+def caveat(status: str | None, sampled_rows: int | None) -> str:
     """What a figure from such a game is, in brackets, unless it is an equilibrium's."""
     parts = ["averaged over unsettled play"] * (status in ("budget", "cycle"))
+    parts += ["from play that stopped short of an equilibrium"] * (status == "rest")
     parts += [f"estimated from {sampled_rows:,} rows"] if sampled_rows else []
     return f" ({'; '.join(parts)})" if parts else ""
+
+
+def worst_figure(worst: Worst, loss: str) -> str:
+    """The error in a worst case, with its caveat."""
+    return figure(error_in(worst, loss)) + caveat(worst.status, worst.sampled_rows)
 
 
 def explained(r_squared: float) -> str:

@@ -11,6 +11,7 @@ from scipy.optimize import linprog, lsq_linear
 from scipy.special import expit
 
 from bestreply.agents import BestResponse, Honest
+from bestreply.audits.wording.printout import comparison
 from bestreply.games import Game, Huber, Impartial, LpRegression, Regression
 from bestreply.scenarios import audit
 from bestreply.sim import Simulator, equilibrium
@@ -289,3 +290,60 @@ def test_play_that_wanders_is_given_by_its_long_run():
     assert (ols.status, ols.rounds > 2) == ("budget", True)
     assert ols.rmse == pytest.approx(run.average.risk**0.5)
     assert ols.rmse != pytest.approx(run.outcome.risk**0.5)
+
+
+def leavers(rows=24, agents=6):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=rows)
+    y = (x + 1.5 * rng.normal(size=rows) > 0).astype(int)
+    return pd.DataFrame({"who": np.arange(rows) % agents, "x": x, "y": y})
+
+
+@pytest.mark.parametrize(("features", "max_lie"), [([], "10%"), ([], 0.5), (["x"], "10%")])
+def test_a_limit_that_forbids_lying_about_yes_and_no_gives_no_all_clear(features, max_lie):
+    with pytest.raises(ValueError, match=r"`max_lie` cannot.*Yes"):
+        quick(leavers(), "y", features, "who", max_lie=max_lie)
+
+
+def test_a_push_that_leaves_no_fit_is_searched_among_fewer_agents():
+    frame = leavers()
+    found = quick(frame, "y", ["x"], "who", motive="lower", effort=0.05)
+    x, weights = design(frame), np.zeros(2)
+    reports = np.where(frame["who"].isin(map(int, found.worst.agents)), 0, frame["y"])
+    for _ in range(50):
+        z = expit(x @ weights)
+        weights += np.linalg.solve((x.T * z * (1 - z)) @ x, x.T @ (reports - z))
+    assert found.worst.rmse == pytest.approx(rms(z - frame["y"]))
+    assert found.worst.rmse > 1.2 * found.mechanisms["logistic"].honest_rmse
+    assert all(text in found.headline() for text in (f"{found.worst.rmse:.3f}"[:4], "no fit"))
+
+
+def test_a_price_is_too_high_only_for_every_motive_that_the_rule_stops():
+    frame = shops()
+    small = quick(frame, "y", ["x"], "who", max_lie="0.1%")
+    assert small.findings()[REMEDY].startswith("Only at too high a price")
+    found = quick(frame, "y", ["x"], "who", max_lie="10%")
+    assert found.worst.rmse < found.mechanisms["impartial"].rmse < found.by_motive["lower"].rmse
+    assert "too high" not in found.findings()[REMEDY]
+    assert "but not for lower or higher ones" in found.findings()[REMEDY]
+
+
+def test_each_finding_from_a_sample_or_unsettled_play_says_so():
+    found = quick(leavers(600, 150), "y", ["x"], "who")
+    base, said = found.mechanisms["logistic"], found.findings()
+    asks = "How far", "Who would pay", "What if"
+    marked = [f"from {base.sampled_rows} rows" in said[k] for k in said if k.startswith(asks)]
+    assert marked == [True] * 3
+    assert found.worst.status == "budget"
+    assert comparison(found)[0]["Worst found"].endswith("*")
+
+
+def test_a_rule_with_a_proof_is_listed_with_it():
+    frame = pd.DataFrame({"judge": list("abc"), "dive": "x", "y": [1, 2, 7]})
+    rows = comparison(quick(frame, "y", agent="judge", item="dive"))
+    assert "strategyproof" in rows[1]["Guarantee"]
+
+
+def test_a_push_that_moves_nothing_is_not_called_a_fall():
+    found = quick(pd.DataFrame({"y": [0, 0, 1]}), "y")
+    assert "not move if lower, and rise by 1 if higher" in " ".join(found.findings().values())
