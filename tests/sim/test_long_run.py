@@ -159,7 +159,7 @@ def test_the_average_of_a_cycle_is_the_mean_risk_not_the_risk_of_the_mean():
     run = Simulator(MEAN, Population([0.5, 0.5]), Simultaneous(), [0.4, 0.4]).run()
     assert run.average.predictions == pytest.approx([0.5, 0.5])
     assert (run.average.risk, run.average_at(1).risk) == pytest.approx((0.01, 0.1))
-    assert "mean risk 0.01, ratio inf, over the 2 rounds of the cycle" in str(run)
+    assert "mean risk 0.01, ratio infinite, over the 2 rounds of the cycle" in str(run)
 
 
 @given(

@@ -52,7 +52,10 @@ def test_a_search_keeps_to_its_budget():
         calls.append(y[0])
         return np.sin(1e4 * y[0]) / 2
 
-    certify(Game(rough, (0, 1)), ONE_LIAR, ONE_LIAR.y, search_budget=20)
+    game = Game(rough, (0, 1))
+    Simulator(game, Population([0.2, 0.8]))  # a rule's first use tests that its fits repeat
+    calls.clear()
+    certify(game, ONE_LIAR, ONE_LIAR.y, search_budget=20)
     assert 20 < len(calls) <= 2 * 20 + 8  # the gap, the witness, and the fits around them
 
 
