@@ -347,3 +347,12 @@ def test_a_rule_with_a_proof_is_listed_with_it():
 def test_a_push_that_moves_nothing_is_not_called_a_fall():
     found = quick(pd.DataFrame({"y": [0, 0, 1]}), "y")
     assert "not move if lower, and rise by 1 if higher" in " ".join(found.findings().values())
+
+
+def test_no_agent_can_join_or_leave_the_worst_group_and_make_it_worse():
+    found = quick(shops(20), "y", ["x"], effort=0.3)
+    people, group = found.table.people, np.isin(found.table.rows, found.worst.agents)
+    for liars in group ^ np.eye(20, dtype=bool):
+        mixed = people.replace(strategy=[BestResponse() if lies else Honest() for lies in liars])
+        risk = equilibrium(Game(LpRegression()), mixed).outcome.risk
+        assert risk**0.5 <= found.worst.rmse + 1e-6
