@@ -46,6 +46,7 @@ _HEADINGS = {
 _AFTER_FIRST_SENTENCE = re.compile(r"(?<=\.) (?=That is|Agents who|A search)")
 _NO_FIGURE = {"not_played": ": no fit", "error": ": failed"}
 _SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the truth)"
+_FEWEST_DRAWS = 5  # the interval of fewer can be so wide that it flattens every other curve
 
 
 def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "Audit") -> Path:
@@ -117,9 +118,10 @@ def _pictures(audit: Audit) -> list[Picture]:
         for column in (measure, "honest_harm", "strategic_gain"):  # the two ends involve no draw
             ends = shares[column].where(shares["share"].isin((0, 1)))
             for bound in (f"{column}_low", f"{column}_high"):
-                shares[bound] = shares[bound].fillna(ends)
+                shares[bound] = shares[bound].where(shares["runs"] >= _FEWEST_DRAWS).fillna(ends)
         ax = _curves(audit, shares, "share", _SHARE, measure, error)
-        caption = f"They want accuracy, and are drawn at random. {without_curves(audit)}"
+        caption = "They want accuracy, and are drawn at random. A band is the 95% interval of the"
+        caption += f" mean, where there were {_FEWEST_DRAWS} draws or more. {without_curves(audit)}"
         pictures.append(picture(ax, "If only some were strategic", caption))
     if not (lies := audit.by_lie).empty:
         ax = _curves(audit, lies, "max_lie", _LIE, measure, error)
