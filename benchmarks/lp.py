@@ -103,7 +103,7 @@ def at_a_million_rows(p):
         "from bestreply.scenarios import synthetic\n"
         f"equilibrium(Game(LpRegression({p}), (0, 1)), synthetic(10**6, 10, 0)).outcome.ratio"
     )
-    show(f"p = {p}: its peak memory", peak, "GB", at_most=1.5)
+    show(f"p = {p}: its peak memory", peak, "GB", at_most=1)
 
 
 def against_the_baseline(p):

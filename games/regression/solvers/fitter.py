@@ -22,14 +22,16 @@ class NewtonFitter(Solver):
         super().__init__(task)
         self.frame = frame = Frame(task)
         self.loss, self.basis = frame.loss, frame.basis
-        if (zone := task.shape.above - task.shape.below) < 20 * newton.MARGIN * self.loss.unit:
+        zone, setting = task.shape.above - task.shape.below, task.setting
+        narrow = zone < 20 * newton.MARGIN * self.loss.unit
+        if narrow and not (task.intercept and setting.lo.min() == setting.hi.max()):  # all alike
             raise ValueError(
                 f"{task.loss!r} has a threshold of {zone / 2:.2g}, which is too small to compute"
-                f" with beside labels that span {task.setting.scale:.2g}. A threshold is in the"
+                f" with beside labels on a scale of {setting.scale:.2g}. A threshold is in the"
                 " labels' units: raise it, or use its limit, Power(1)"
             )
-        size = np.abs(task.setting.y).max() if task.shape.linked else self.loss.unit
-        self.noise = float(1e-11 * size / task.setting.scale)
+        size = np.abs(setting.y).max() if task.shape.linked else self.loss.unit
+        self.noise = float(1e-11 * size / setting.scale)
 
     @staticmethod
     def supports(task: Task) -> bool:

@@ -69,7 +69,9 @@ def has_no_fit(rule, x, y):
     return best.fun < -1e-6
 
 
-@pytest.mark.parametrize("seed", [*range(150), 743, 1238, 1258, 5322, 7024, 9827, 19027, 19489])
+@pytest.mark.parametrize(
+    "seed", [*range(150), 743, 1238, 1258, 5322, 7024, 9181, 9827, 19027, 19489]
+)
 def test_awkward_games_are_certified_or_have_no_fit(seed, random_games, crowd):
     game, x, y, strategic = random_games.any_game(seed)
     if has_no_fit(game.mechanism, x, y):
