@@ -115,6 +115,16 @@ def training_data(x: ArrayLike | None, y: ArrayLike | None) -> tuple[Array, Arra
     return design, labels
 
 
+def clip(values: Values, least: Values, most: Values) -> Values:
+    """As `np.clip`, which takes several times as long on a few values."""
+    return np.minimum(np.maximum(values, least), most)
+
+
+def first_few(numbers: Values, most: int) -> str:
+    """Rows or columns for a message: up to `most` of them, and dots if there are more."""
+    return ", ".join(map(str, numbers[:most])) + ", ..." * (len(numbers) > most)
+
+
 def frozen(array: Array) -> Array:
     """Make `array` read-only, and return it."""
     array.flags.writeable = False

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arrays import ALL, Array, Mask, Rows, Values
+from .arrays import ALL, Array, Mask, Rows, Values, clip
 from .board import NATIVE_TOL, Prospect, Reply
 from .costs import CostTerms
 from .mechanism import STRATEGYPROOF, Guarantee, Mechanism
@@ -63,7 +63,7 @@ class TruthfulBoard(SaturatingBoard):
 
 
 def _nearest_to_peak(setting: Setting, rows: Rows) -> Values:
-    return np.minimum(np.maximum(setting.peaks[rows], setting.lo[rows]), setting.hi[rows])
+    return clip(setting.peaks[rows], setting.lo[rows], setting.hi[rows])
 
 
 def peak_reports(setting: Setting, strategic: Mask) -> Array:

@@ -58,18 +58,20 @@ class Precision:
         predictions = expected(honest or mechanism.board(setting, setting.y).prospect())
         return float(np.abs(setting.y - predictions).mean())
 
+    def _wanted(self, board: Board) -> float:
+        return self._tol * self._setting.scale if self._tol else self.default(board)
+
     def tolerance(self, board: Board) -> float:
         """The largest gap that counts as none."""
-        wanted = self._tol * self._setting.scale if self._tol else self.default(board)
         floor = self._setting.rounding
         if self.follows_reports(board):  # huge reports may excuse only so much
             floor = max(floor, min(_growth(board) * _rounding_of(board), SOLVER_TOL * self.size))
-        return float(max(wanted, floor))
+        return float(max(self._wanted(board), floor))
 
     def follows_reports(self, board: Board) -> bool:
         """Whether reports may be so much larger than the labels that they set the tolerance."""
-        wanted = self._tol * self._setting.scale if self._tol else self.default(board)
-        return _growth(board) * self.report_rounding > max(self._setting.rounding, wanted)
+        usual = max(self._setting.rounding, self._wanted(board))
+        return _growth(board) * self.report_rounding > usual
 
     @cached_property
     def report_rounding(self) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from ..agents import Population
 from ..agents.population import counted
 from ..games import Game, NoFit
-from ..games.arrays import Indices
+from ..games.arrays import Indices, first_few
 from .cells import quoted_list
 
 V = TypeVar("V")
@@ -91,9 +91,8 @@ class Table:
                 names = quoted_list([self.features[k] for k in error.columns], 20)
                 error.add_note(f"In the table, those columns are {names}.")
             if error.rows:
-                numbers = ", ".join(map(str, self.rows[list(error.rows[:5])]))
-                more = ", ..." * (len(error.rows) > 5)
-                error.add_note(f"As the table numbers its rows, those are {numbers}{more}.")
+                numbers = first_few(self.rows[list(error.rows)], 5)
+                error.add_note(f"As the table numbers its rows, those are {numbers}.")
             raise
 
     def notes(self) -> list[str]:

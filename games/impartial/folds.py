@@ -8,7 +8,7 @@ import numpy as np
 
 from ..adapters import FixedPredictions
 from ..advice.groups import Groups
-from ..arrays import Array, Indices, frozen
+from ..arrays import Array, Indices, first_few, frozen
 from ..board import NoFit, SolverError
 from ..claims import keeps
 from ..mechanism import Mechanism
@@ -111,7 +111,7 @@ class Folds:
         new = np.abs(own @ unseen @ unseen.T).max(axis=0)
         if new.max() > _UNEXPLAINED * np.abs(own).max() + 1e-13:
             columns = np.flatnonzero(new > 1e-6 * new.max()).tolist()
-            listed = ", ".join(map(str, columns[:20])) + ", ..." * (len(columns) > 20)
+            listed = first_few(columns, 20)
             what = (
                 f"a combination of x's columns {listed}" if columns[1:] else f"x's column {listed}"
             )

@@ -7,23 +7,23 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask, finite, frozen, training_data
+from ..arrays import Array, Mask, finite, frozen
 from ..board import Board, NoFit
 from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
-from ..models import LinearModel
 from ..regression.penalties import number
 from ..setting import Setting
 from ..truthful import peak_reports, strategyproof, strategyproof_by_item
-from .item_values import ItemValues, items_of, least_constant_risk, model_of
+from .item_values import items_of
 from .middle import Middle
+from .middle_rule import MiddleRule
 from .panel_board import PanelBoard
 from .points import CoordinateMedian
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class GeneralizedMedian(Mechanism):
+class GeneralizedMedian(MiddleRule):
     """The median of the reports and of fixed `phantoms`, which may be infinite.
 
     Of two middle values it takes the larger, since their mean could be manipulated. Features play
@@ -61,14 +61,6 @@ class GeneralizedMedian(Mechanism):
             )
         return Middle(items, low, np.ones_like(low), phantoms)
 
-    def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
-    ) -> ItemValues | LinearModel:
-        """A value for each item if `x` is that of a population with items, or else a constant."""
-        marks = training_data(x, y)[1]
-        items = Items(x, len(marks))
-        return model_of(self._middle(items).values(marks), items)
-
     def board(self, setting: Setting, reports: Array) -> Board:
         middle = setting.remember((self, "middle"), lambda: self._middle(items_of(setting)))
         return PanelBoard(self, setting, reports, middle, elicits_peaks=True)
@@ -76,9 +68,6 @@ class GeneralizedMedian(Mechanism):
     def on_points(self) -> Mechanism | None:
         plain = keeps(self, GeneralizedMedian, "fit", "_middle") and not len(self.phantoms)
         return CoordinateMedian() if plain else super().on_points()
-
-    def least_risk(self, setting: Setting, q: float) -> float:
-        return least_constant_risk(setting, q)
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array:
         return peak_reports(setting, strategic)

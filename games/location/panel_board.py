@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import ALL, Array, Indices, Rows, Values
+from ..arrays import ALL, Array, Indices, Rows, Values, clip
 from ..board import NATIVE_TOL, Board, Moves, Prospect, Reply, report_gap
 from ..costs import CostTerms, best_report
 from ..mechanism import Mechanism
@@ -113,7 +113,7 @@ class PanelBoard(Board):
         if self._distinct(rows):
             now, a, b = self._counted(rows)
             others = self._summary[self._item[rows], TOTAL] - now
-            return [(1.0, (others + _clip(report, a, b)) / self._kept[rows])]
+            return [(1.0, (others + clip(report, a, b)) / self._kept[rows])]
         standing, items = self.reports[rows].copy(), self._item[rows]
         summary = self._summary[items]
         try:
@@ -128,18 +128,18 @@ class PanelBoard(Board):
         mark, item = self.reports[rows], self._summary[self._item[rows]].T
         a = np.where(mark <= item[BELOW], item[FIRST], item[BELOW])
         b = np.where(mark >= item[ABOVE], item[LAST], item[ABOVE])
-        return _clip(mark, a, b), a, b
+        return clip(mark, a, b), a, b
 
     def _reach(self, rows: Rows) -> tuple[Values, Values, Values]:
         """`_counted`, within each row's bounds."""
         now, a, b = self._counted(rows)
-        return now, _clip(self.setting.lo[rows], a, b), _clip(self.setting.hi[rows], a, b)
+        return now, clip(self.setting.lo[rows], a, b), clip(self.setting.hi[rows], a, b)
 
     def shift(self, rows: Rows, step: Values) -> Values | None:
         if not self._distinct(rows):
             return None
         now, a, b = self._counted(rows)
-        return (_clip(self.reports[rows] + step, a, b) - now) / self._kept[rows]
+        return (clip(self.reports[rows] + step, a, b) - now) / self._kept[rows]
 
     def gaps(self, rows: Rows = ALL) -> Values:
         return report_gap(self.setting.peaks[rows] - self.predictions(rows), *self._reach(rows))
@@ -153,9 +153,9 @@ class PanelBoard(Board):
         setting, (now, least, most) = self.setting, self._reach(rows)
         pull = setting.peaks[rows] - self.predictions(rows)
         if self._elicits_peaks:
-            best = _clip(setting.peaks[rows], setting.lo[rows], setting.hi[rows])
+            best = clip(setting.peaks[rows], setting.lo[rows], setting.hi[rows])
         else:
-            best = _clip(now + self._kept[rows] * pull, least, most)
+            best = clip(now + self._kept[rows] * pull, least, most)
         gaps = report_gap(pull, now, least, most)
         moves = gaps > setting.rounding / 2
         return np.where(moves, best, self.reports[rows])[()], float((gaps * moves).max())
@@ -191,7 +191,7 @@ class PanelBoard(Board):
         """Each row's best option: of those that rounding cannot rank, the nearest to its mark."""
         setting, (now, a, b) = self.setting, self._counted(rows)
         errors = self.predictions(rows) - setting.peaks[rows]
-        errors = errors + (_clip(options, a, b) - now) / self._kept[rows]
+        errors = errors + (clip(options, a, b) - now) / self._kept[rows]
         lies = options - setting.y[rows]
         enough = terms.cost(errors + np.copysign(setting.rounding, errors), lies).min(axis=0)
         steps = np.where(
@@ -222,7 +222,7 @@ class PanelBoard(Board):
             return (np.bincount(item, slopes) < -1e-12 * np.bincount(item, abs(slopes)))[item]
 
         def after(steps: Array) -> Array:
-            return self.prospect(rows, _clip(marks + side * steps, lo, hi))[0][1]  # type: ignore[no-any-return]
+            return self.prospect(rows, clip(marks + side * steps, lo, hi))[0][1]  # type: ignore[no-any-return]
 
         side = 1.0 * wants(1, z, setting.rounding) - wants(-1, z, setting.rounding)
         far = (hi - lo).max()
@@ -240,7 +240,3 @@ class PanelBoard(Board):
         report, bound = marks + side * long, np.where(side > 0, hi, lo)
         arrived = (side != 0) & (side * (bound - report) <= self._kept[rows] * setting.rounding / 4)
         return Reply(np.where(arrived, bound, report), unique=True)
-
-
-def _clip(values: Values, least: Values, most: Values) -> Values:
-    return np.minimum(np.maximum(values, least), most)

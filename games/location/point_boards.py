@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import ALL, Array, Indices, Rows, Values
+from ..arrays import ALL, Array, Indices, Rows, Values, clip
 from ..board import NATIVE_TOL, Board, Fitting, Prospect, Reply
 from ..costs import CostTerms
 from ..setting import Setting
@@ -97,10 +97,10 @@ class CoordinateBoard(Board):
         """Each agent's best point to report, and its gap. Where it is indifferent, it stays."""
         own, peaks = self._points(self.reports)[agents], self._peaks[agents]
         low, high = self._own_window(own)
-        pull, counted = peaks - self._current, _clip(own, low, high)
-        wanted = peaks if self.slope == 1 else _clip(counted + pull / self.slope, low, high)
-        best = _clip(wanted, self._lo[agents], self._hi[agents])
-        gaps = np.minimum(np.abs(pull), np.abs(_clip(best, low, high) - counted))
+        pull, counted = peaks - self._current, clip(own, low, high)
+        wanted = peaks if self.slope == 1 else clip(counted + pull / self.slope, low, high)
+        best = clip(wanted, self._lo[agents], self._hi[agents])
+        gaps = np.minimum(np.abs(pull), np.abs(clip(best, low, high) - counted))
         return np.where(gaps > self.setting.rounding / 16, best, own), gaps.max(axis=1)
 
     def nearest_reply(self, agent: int) -> Reply:
@@ -110,11 +110,6 @@ class CoordinateBoard(Board):
         first, reports, gaps = self._block
         report = reports[agent - first]
         return Reply(report.copy() if self._width > 1 else report[0], gap=gaps.item(agent - first))
-
-
-def _clip(values: Array, low: Array, high: Array) -> Array:
-    """As `np.clip`, which takes several times as long on a few values."""
-    return np.asarray(np.minimum(np.maximum(values, low), high))
 
 
 def _replace_sorted(values: Array, old: float, new: float) -> None:
@@ -142,12 +137,12 @@ class ClippedAdviceBoard(CoordinateBoard):
         super().__init__(mechanism, setting, reports)
 
     def _place(self) -> Array:
-        return _clip(self._advice, *(self._sorted[:, rank + 1] for rank in self._ranks))
+        return np.asarray(clip(self._advice, *(self._sorted[:, rank + 1] for rank in self._ranks)))
 
     def _window(self, others: Ranked) -> tuple[Array, Array]:
         first, last = self._ranks
-        low = _clip(self._advice, others(first - 1), others(last - 1))
-        return low, _clip(self._advice, others(first), others(last))
+        low = clip(self._advice, others(first - 1), others(last - 1))
+        return low, clip(self._advice, others(first), others(last))
 
 
 class MeanBoard(CoordinateBoard):
@@ -176,7 +171,7 @@ class LeftRightMiddleBoard(Board):
 
     @cached_property
     def _nearest_to_peaks(self) -> Array:
-        return _clip(self.setting.peaks, self.setting.lo, self.setting.hi)
+        return np.asarray(clip(self.setting.peaks, self.setting.lo, self.setting.hi))
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         by_distance = terms.power == 1 and terms.over == terms.under and not terms.lie_cost

@@ -4,24 +4,23 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..arrays import Array, training_data
+from ..arrays import Array
 from ..board import Board, NoFit
 from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
-from ..models import LinearModel
 from ..setting import Setting
 from ..truthful import strategyproof_by_item
-from .item_values import ItemValues, items_of, least_constant_risk, model_of
+from .item_values import items_of
 from .middle import Middle
+from .middle_rule import MiddleRule
 from .panel_board import PanelBoard
 from .points import MeanPoint
 
 
 @dataclass(frozen=True, repr=False)
-class TrimmedMean(Mechanism):
+class TrimmedMean(MiddleRule):
     """The mean of each item's marks without the most extreme, or of all rows if there are no items.
 
     Features play no part. Best responses are exact, and of equally good marks an agent takes the
@@ -58,14 +57,6 @@ class TrimmedMean(Mechanism):
         low = np.full(len(items.counts), self.trim, dtype=np.intp)
         return Middle(items, low, items.counts - 2 * low, np.empty(0))
 
-    def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
-    ) -> ItemValues | LinearModel:
-        """A value for each item if `x` is that of a population with items, or else a constant."""
-        marks = training_data(x, y)[1]
-        items = Items(x, len(marks))
-        return model_of(self._middle(items).values(marks), items)
-
     def board(self, setting: Setting, reports: Array) -> Board:
         middle = setting.remember(("trimmed", self.trim), lambda: self._middle(items_of(setting)))
         return PanelBoard(self, setting, reports, middle)
@@ -73,9 +64,6 @@ class TrimmedMean(Mechanism):
     def on_points(self) -> Mechanism | None:
         plain = keeps(self, TrimmedMean, "fit", "_middle")
         return MeanPoint(self.trim) if plain else super().on_points()
-
-    def least_risk(self, setting: Setting, q: float) -> float:
-        return least_constant_risk(setting, q)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
         items = items_of(setting)

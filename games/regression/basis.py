@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import EPS, Array, Values, frozen
+from ..arrays import EPS, Array, Values, first_few, frozen
 from ..board import NoFit
 from ..models import LinearModel
 from ..setting import Setting
@@ -163,7 +163,7 @@ def _refuse_near_dependence(
         first = int(doubtful.argmax())
         shares = np.abs(parts[:, first])
         involved = [pivots[sound + first], *pivots[:sound][shares > 1e-6 * shares.max(initial=0.0)]]
-        listed = ", ".join(map(str, sorted(involved)[:20])) + ", ..." * (len(involved) > 20)
+        listed = first_few(sorted(involved), 20)
         raise NoFit(
             f"x's column{'s' * (len(involved) > 1)} {listed} (from 0) cannot be told from a"
             " combination of one another and a constant, but for the last digits, so rounding error"

@@ -10,7 +10,7 @@ from ...agents.checks import require_number
 from ...agents.population import counted
 from ...agents.strategy import is_best_responder, is_honest
 from ...games import Game, SolverError
-from ...games.arrays import Array, Indices, frozen
+from ...games.arrays import Array, Indices, first_few, frozen
 from ...games.board import Derivative, NoDerivative
 from ..certificate import certificate_of
 from ..match import Match
@@ -258,7 +258,7 @@ def _regular(derivative: Derivative, rows: Indices) -> Array:
         balanced = matrix_balance(slopes / slopes.diagonal()[:, None])[0]
         if np.linalg.matrix_rank(balanced, rtol=SINGULAR) == len(rows):
             return slopes
-    listed = ", ".join(map(str, rows[:6])) + ", ..." * (len(rows) > 6)
+    listed = first_few(rows, 6)
     raise NoDerivative(
         f"the reports of the rows at their peaks ({listed}) can change without moving their"
         " predictions, as with duplicate rows: the derivative J is singular"

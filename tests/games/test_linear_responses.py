@@ -83,7 +83,7 @@ def test_best_responses_are_as_good_as_cvxpys(case, any_map, seed):
     assert certify(game, people, start).exact
 
 
-def check_a_random_coalition(seed):
+def check_a_random_coalition(seed, coalition_by_cvxpy):
     """Members of up to three kinds and sizes, under any linear rule and any width of bounds."""
     rng, owner = np.random.default_rng(seed), np.array([0, 1, 1, 2, 2, 2, 3, 3, 3])
     x, y = rng.normal(size=(9, 2)), rng.random(9)
@@ -100,31 +100,20 @@ def check_a_random_coalition(seed):
         return Asymmetric(1, rng.choice([1, 3]), power, lie_cost=fine, lie_power=lie_power)
 
     kinds = [preference()] * 3 if rng.random() < 0.4 else [preference() for _ in range(3)]
-    own, costs = cp.Variable(6, bounds=[-room, 1 + room]), []
-    for member, kind in enumerate(kinds):
-        power, over, under, fine, fine_power = kind.terms()
-        rows = np.flatnonzero(owner == member)
-        error = hat[rows] @ cp.hstack([own, y[6:]]) - y[rows]
-        cost = over * cp.pos(error) ** power + under * cp.neg(error) ** power
-        costs.append(cp.sum(cost + fine * cp.abs(own[rows] - y[rows]) ** fine_power))
-    own.value = y[:6]
-    before = np.array([cost.value for cost in costs])
-    rules = [] if transfers else [cp.hstack(costs) <= before]
-    least = cp.Problem(cp.Minimize(sum(costs)), rules).solve(cp.CLARABEL)
+    least, costs = coalition_by_cvxpy(hat, y, owner, kinds, (-room, 1 + room), transfers)
 
     strategies = [Coalition(transfers=transfers)] * 3 + [Honest()]
     people = Population(y, x, owner, strategies, [*kinds, None])
     run = Simulator(Game(rule, (-room, 1 + room)), people).run(10)
     assert (run.status, run.certificate.exact) == ("equilibrium", True)
-    own.value = run.reports[:6]
-    after = np.array([cost.value for cost in costs])
+    before, after = costs(y), costs(run.reports)
     assert after.sum() <= least + 1e-5 * (1 + least)
     assert transfers or (after <= before + 1e-8).all()
 
 
 @pytest.mark.parametrize("seed", [*range(8), 17, 22, 44])  # on the last three, long steps stall
-def test_a_random_coalition_does_as_well_as_cvxpy(seed):
-    check_a_random_coalition(seed)
+def test_a_random_coalition_does_as_well_as_cvxpy(seed, coalition_by_cvxpy):
+    check_a_random_coalition(seed, coalition_by_cvxpy)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """No player's gap shrinks in a crowd, and none is made of rounding."""
 
-import cvxpy as cp
 import numpy as np
 import pytest
 
@@ -157,28 +156,18 @@ MEMBERS = [Squared(), Absolute(lie_cost=0.1), Asymmetric(3, 1, power=2, lie_cost
 @pytest.mark.parametrize("transfers", [True, False])
 @pytest.mark.parametrize("kinds", [[0, 0, 0], [0, 1, 2], [1, 1, 1]])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_coalitions_best_response_is_solved(seed, kinds, transfers):
+def test_a_coalitions_best_response_is_solved(seed, kinds, transfers, coalition_by_cvxpy):
     rng, owner = np.random.default_rng(seed), np.array([0, 1, 1, 2, 2, 2, 3, 3, 3])
     x, y = rng.normal(size=(9, 1)), rng.random(9)
     design = np.c_[x, np.ones(9)]
-    hat, own, costs = design @ np.linalg.pinv(design), cp.Variable(6, bounds=[0, 1]), []
-    for member, kind in enumerate(kinds):
-        power, over, under, fine, fine_power = MEMBERS[kind].terms()
-        rows = np.flatnonzero(owner == member)
-        error = hat[rows] @ cp.hstack([own, y[6:]]) - y[rows]
-        cost = over * cp.pos(error) ** power + under * cp.neg(error) ** power
-        costs.append(cp.sum(cost + fine * cp.abs(own[rows] - y[rows]) ** fine_power))
-    own.value = y[:6]
-    before = np.array([cost.value for cost in costs])
-    rules = [] if transfers else [cp.hstack(costs) <= before]
-    least = cp.Problem(cp.Minimize(sum(costs)), rules).solve(cp.CLARABEL)
+    hat, members = design @ np.linalg.pinv(design), [MEMBERS[kind] for kind in kinds]
+    least, costs = coalition_by_cvxpy(hat, y, owner, members, (0, 1), transfers)
 
     strategies = [Coalition(transfers=transfers)] * 3 + [Honest()]
     people = Population(y, x, owner, strategies, [MEMBERS[kind] for kind in [*kinds, 0]])
     run = Simulator(Game(LpRegression(), (0, 1)), people).run(10)
     assert (run.status, run.certificate.exact) == ("equilibrium", True)
-    own.value = run.reports[:6]
-    after = np.array([cost.value for cost in costs])
+    before, after = costs(y), costs(run.reports)
     assert after.sum() <= least + 1e-6
     assert transfers or (after <= before + 1e-9).all()
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import null_space
 
-from ...arrays import Array
+from ...arrays import Array, first_few
 from ...board import NoFit
 from ..losses import Loss
 
@@ -34,7 +34,7 @@ def require_fit(loss: Loss, design: Array, reports: Array, scores: Array) -> Non
     if way.max() > 1e-7:
         rows = np.flatnonzero(loose)[way > 1e-7 * way.max()]
         ends = " or ".join(f"{end:g}" for end in np.unique(reports[rows]))
-        listed = ", ".join(map(str, rows[:5])) + ", ..." * (len(rows) > 5)
+        listed = first_few(rows, 5)
         cause = f"every report is {ends}"
         if np.ptp(reports):
             cause = (
