@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-FOLDERS := agents audits cli games reports scenarios sim tables
+FOLDERS := agents audits cli games package reports scenarios sim tables
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/.has-core
 	$(BIN)/bestreply run tug-of-war
@@ -10,21 +10,32 @@ demo: .venv/.has-core
 test: .venv/.has-test
 	$(BIN)/pytest -q -n 2
 
-# mypy cannot see the package-dir mapping, so it checks the folders through links.
 lint: .venv/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	mkdir -p build/typing/bestreply
-	for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/typing/bestreply/$$folder; done
-	MYPYPATH=build/typing $(BIN)/mypy -p bestreply
+	$(BIN)/mypy -p bestreply
+
+docs: .venv/.has-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/manual
+	@echo "Open build/manual/index.html"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/.has-core: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+# A strict editable install is a tree of links to the source, which editors and type checkers can
+# follow. It knows only the files that it saw, so it is redone when the list of files changes.
+INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict --editable
+
+.venv/files: FORCE | $(BIN)/pip
+	@find $(FOLDERS) -type f -not -name '.*' -not -path '*/__pycache__/*' | sort > $@.new
+	@cmp -s $@.new $@ || cp $@.new $@
+
+.venv/.has-core: pyproject.toml .venv/files
+	$(INSTALL) .
 	touch $@
 
-.venv/.has-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+.venv/.has-%: pyproject.toml .venv/files
+	$(INSTALL) '.[$*]'
 	touch $@
+
+FORCE:

@@ -13,7 +13,7 @@ FOLDERS = ["agents", "audits", "cli", "games", "reports", "scenarios", "sim", "t
 
 def test_an_install_adds_only_bestreply_and_runs_the_demo(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    for folder in [*FOLDERS, "tests", "examples"]:
+    for folder in [*FOLDERS, "package", "tests", "examples"]:
         shutil.copytree(
             ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
         )

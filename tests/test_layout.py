@@ -37,7 +37,9 @@ def imports():
 
 def test_every_installed_folder_has_its_place():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-    assert sorted(settings["tool"]["setuptools"]["package-dir"].values()) == sorted(FOLDERS)
+    assert sorted(settings["tool"]["setuptools"]["package-dir"].values()) == sorted(
+        [*FOLDERS, "package"]
+    )
 
 
 def test_a_folder_imports_only_those_above_it():

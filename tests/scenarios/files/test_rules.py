@@ -49,7 +49,7 @@ def test_a_panel_is_compared_against_the_best_constant_for_each_item():
 
 
 def test_the_manuals_scenario_runs(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "rules.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "how-to" / "rules.md").read_text(encoding="utf-8")
     (text,) = re.findall(r"```toml\n(.*?)```", page, re.S)
     (tmp_path / "panel.toml").write_text(text + "[play]\nmax_rounds = 5\n")
     runs = sweep(Scenario.load(tmp_path / "panel.toml")).runs

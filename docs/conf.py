@@ -1,0 +1,55 @@
+"""Settings for the manual's site. `make docs` builds it."""
+
+from docutils import nodes
+from sphinx.transforms.post_transforms import SphinxPostTransform
+from sphinx.util.nodes import make_refnode
+
+import bestreply
+
+project = "bestreply"
+release = bestreply.__version__
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+
+myst_heading_anchors = 3
+nb_execution_mode = "off"  # the notebooks hold their outputs, and the tests run them
+
+default_role = "literal"  # a docstring quotes code as Markdown does
+add_module_names = False
+autodoc_member_order = "bysource"
+autodoc_preserve_defaults = True
+autodoc_typehints = "none"  # the text of each parameter says what it takes
+napoleon_use_ivar = True
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"bestreply {release}"
+html_show_copyright = False
+
+
+class LinkPublicNames(SphinxPostTransform):
+    """Links quoted code such as `Game` or `evolve(...)` to its entry in the reference."""
+
+    default_priority = 20
+
+    def run(self):
+        entries = {
+            name.rpartition(".")[2]: entry
+            for name, entry in self.env.domains["py"].objects.items()
+            if entry.objtype in ("class", "exception", "function") and not entry.aliased
+        }
+        for code in [*self.document.findall(nodes.literal)]:
+            name, bracket, _ = code.astext().partition("(")
+            # A bare word in lower case may be a key, a column or a status, such as `equilibrium`.
+            certain = bracket or "_" in name or name[:1].isupper()
+            if certain and name in entries and not isinstance(code.parent, LINKED):
+                entry = entries[name]
+                here, builder = self.env.docname, self.app.builder
+                link = make_refnode(builder, here, entry.docname, entry.node_id, code.deepcopy())
+                code.replace_self(link)
+
+
+LINKED = (nodes.reference, nodes.title)
+
+
+def setup(app):
+    app.add_post_transform(LinkPublicNames)
