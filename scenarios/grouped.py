@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..agents import Population
 from ..agents.checks import require_number, whole_number
-from .synthetic import require_room
+from .generators import require_room
 
 
 def grouped_regression(

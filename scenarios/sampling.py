@@ -14,7 +14,7 @@ from ..agents.checks import require_number, whole_number
 from ..games import CFA, ERM, LFA, RCA, Interval, LinearModel, Mechanism
 from ..games.arrays import Array, features, finite
 from ..games.models import Model, possible_models
-from .synthetic import require_room
+from .generators import require_room
 
 if TYPE_CHECKING:
     import pandas as pd

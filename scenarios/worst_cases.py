@@ -25,8 +25,8 @@ from ..games import (
     facility_phantoms,
 )
 from ..games.advice.mechanisms import quantile_shares
+from .generators import require_room
 from .grouped import labelled
-from .synthetic import require_room
 
 Instance: TypeAlias = tuple[Game, Population]
 

@@ -10,8 +10,8 @@ from ...agents.checks import require_number
 from ...games import Game
 from ...tables import Table, read_table
 from .. import worst_cases
+from ..generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
 from ..grouped import grouped_regression, shared_items, synthetic_panel
-from ..synthetic import synthetic, synthetic_counts, synthetic_points, synthetic_shares
 from .behaviour import PREFERENCES, STRATEGIES
 from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
 from .values import Place, keyed, typed

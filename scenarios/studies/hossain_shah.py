@@ -10,8 +10,8 @@ from ...agents import BestResponse, Honest, Population
 from ...games import Game, LpRegression
 from ...sim import GivenOrder, Simulator, equilibrium, evaluate
 from ...tables.statistics import Row
+from ..generators import synthetic
 from ..sweeps.rows import row_of
-from ..synthetic import synthetic
 from .findings import Bench, Chart, Findings, curves
 from .housing import Houses, read_california, read_taipei
 

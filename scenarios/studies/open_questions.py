@@ -11,7 +11,7 @@ from ...games import Game, Huber, LpRegression, Regression
 from ...games.arrays import Array
 from ...sim import Simulator, Simultaneous, Status, bayes_nash, equilibrium, evaluate
 from ...tables.statistics import Row
-from ..synthetic import synthetic
+from ..generators import synthetic
 from .findings import Bench, Chart, Findings, curves
 
 if TYPE_CHECKING:
