@@ -17,20 +17,10 @@ from .costs import CostTerms
 from .game import Game, Within
 from .impartial import Impartial
 from .linear import LinearMap
-from .location import (
-    BoundingBox,
-    ByItem,
-    CoordinateMedian,
-    GeneralizedMedian,
-    GeometricMedian,
-    LeftRightMiddle,
-    MeanPoint,
-    TrimmedMean,
-    facility_equilibrium,
-    facility_phantoms,
-)
 from .mechanism import Guarantee, Mechanism
 from .models import LinearModel, Location, Lottery
+from .panels import ByItem, GeneralizedMedian, TrimmedMean, facility_equilibrium, facility_phantoms
+from .points import BoundingBox, CoordinateMedian, GeometricMedian, LeftRightMiddle, MeanPoint
 from .regression import (
     ConvexRegression,
     ElasticNet,

@@ -1,12 +1,10 @@
 """Users' own rules as mechanisms: objects with `fit`, scikit-learn regressors and functions."""
 
-import copy
 import inspect
 import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -79,7 +77,7 @@ class BlackBox(Mechanism):
         return result
 
     def on_points(self) -> Mechanism | None:
-        return None if isinstance(self.rule, _Estimator) else _PointsBlackBox(self.rule)
+        return None if isinstance(self.rule, Estimator) else _PointsBlackBox(self.rule)
 
     def board(self, setting: Setting, reports: Array) -> Board:
         """A refitting board, once the rule has repeated its answer."""
@@ -150,7 +148,7 @@ class _PointsBlackBox(BlackBox):
     board = BlackBox.board
 
 
-class _Estimator:
+class Estimator:
     """Fits a fresh, seeded copy of a scikit-learn estimator each time."""
 
     takes_items = False
@@ -188,7 +186,7 @@ def as_mechanism(rule: Any) -> Mechanism:
     if isinstance(rule, type):
         raise ValueError(f"mechanism must be an instance: write {rule.__name__}(), with brackets")
     if hasattr(rule, "get_params"):
-        return BlackBox(_Estimator(rule))
+        return BlackBox(Estimator(rule))
     if hasattr(rule, "fit") or callable(rule):
         return BlackBox(rule)
     raise ValueError(f"mechanism must have fit(x, y, owner) or be a function of (x, y): {rule!r}")
@@ -205,44 +203,23 @@ def for_points(mechanism: Mechanism) -> Mechanism:
     return rule
 
 
-def _advised_part(mechanism: Any) -> Any:
-    rule = mechanism.rule if isinstance(mechanism, BlackBox) else mechanism
-    return rule.template if isinstance(rule, _Estimator) else rule
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Wrapper(Mechanism):
+    """A rule built around a `mechanism`. It takes the same reports, and has the same risk."""
 
+    mechanism: Mechanism
 
-def _is_function(rule: Any) -> bool:
-    return inspect.isroutine(rule) or isinstance(rule, partial)
+    def __init__(self, mechanism: Any) -> None:
+        inner = as_mechanism(mechanism)
+        shared = {name: getattr(inner, name) for name in ("q", "bounded", "choices", "domain")}
+        vars(self).update(shared, mechanism=inner)
 
+    def row_risks(self, labels: Array, predictions: Array) -> Array:
+        return self.mechanism.row_risks(labels, predictions)
 
-def takes_advice(mechanism: Any) -> bool:
-    """Whether a rule has an attribute `advice`, or is a function with such a parameter."""
-    if _is_function(rule := _advised_part(mechanism)):
-        return "advice" in inspect.signature(rule).parameters
-    return hasattr(rule, "advice")
+    @property
+    def deviance_name(self) -> str:
+        return self.mechanism.deviance_name
 
-
-def with_advice(mechanism: Any, advice: Any) -> Mechanism:
-    """A copy of `mechanism`, or of the user's rule inside it, with other `advice`.
-
-    A function is given it as an argument. If a rule keeps its constructor's arguments under their
-    names, it is built anew, so that all which it derives from the advice follows. Otherwise the
-    copy's attribute is set.
-    """
-    if not takes_advice(mechanism):
-        raise ValueError(f"{mechanism!r} takes no advice")
-    if _is_function(rule := _advised_part(mechanism)):
-        bound = partial(rule, advice=advice)
-        name = getattr(rule, "__name__", None) or getattr(rule.func, "__name__", "function")
-        vars(bound).update(getattr(rule, "__dict__", {}), advice=advice, __name__=name)
-        vars(bound).pop("__wrapped__", None)  # or its signature would still ask for advice
-        return BlackBox(bound)
-    names = inspect.signature(type(rule)).parameters
-    if "advice" in names and all(hasattr(rule, name) for name in names):
-        arguments = {name: getattr(rule, name) for name in names}
-        twin = type(rule)(**arguments)
-        kept = ((getattr(twin, name), value) for name, value in arguments.items())
-        if all(new is old or np.array_equal(new, old) for new, old in kept):
-            return as_mechanism(type(rule)(**arguments | {"advice": advice}))
-    changed = copy.deepcopy(rule)
-    object.__setattr__(changed, "advice", advice)
-    return as_mechanism(changed)
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.mechanism!r})"

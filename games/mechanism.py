@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +34,27 @@ STRATEGYPROOF = "strategyproof"
 def is_strategyproof(guarantees: Iterable[Guarantee]) -> bool:
     """Whether strategyproofness is among `guarantees`, and applies."""
     return any(g.name == STRATEGYPROOF and g.applies for g in guarantees)
+
+
+class LeastRisk(float):
+    """A number that `Mechanism.least_risk` may return, with its class of models in words.
+
+    Equal words must mean an equal least risk on the same rows and by the same risk.
+    """
+
+    over: str
+
+    def __new__(cls, value: float, over: str = "") -> Self:
+        least = super().__new__(cls, value)
+        least.over = over
+        return least
+
+
+def linear_models(features: int, intercept: bool) -> str:
+    """The words for all linear fits on that many features."""
+    if intercept:
+        return "linear fit" if features else "constant"
+    return f"{'line' if features == 1 else 'linear fit'} through the origin"
 
 
 class Mechanism(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..games.arrays import Array
-from ..games.location.centres import best_point
+from ..games.points.centres import best_point
 from ..sim import Played, evaluate
 from ..sim.profile import Profile
 from .style import (

@@ -9,7 +9,7 @@ import numpy as np
 from ..agents import Population
 from ..games import Game, LinearModel, LpRegression
 from ..games.arrays import Array, Mask
-from ..games.location.centres import best_point
+from ..games.points.centres import best_point
 from ..sim import Manipulation, WorstCase
 from ..sim.analysis.instances import advice_of
 from ..sim.match import Match

@@ -15,7 +15,7 @@ from ..agents import Population
 from ..agents.checks import as_tuple, require_callable, whole_number
 from ..agents.strategy import AnyStrategy, strategy_name
 from ..games import Game
-from ..games.adapters import with_advice
+from ..games.advice.replacing import with_advice
 from ..games.arrays import Array, Mask, finite
 from .match import Match
 

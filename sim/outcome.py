@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..games import Board, Game, Guarantee, NoFit, Setting
 from ..games.arrays import Array, Values, frozen
-from ..games.benchmark import LeastRisk, linear_models
 from ..games.items import is_panel
-from ..games.location.item_values import least_constant_risk
+from ..games.mechanism import LeastRisk, linear_models
+from ..games.panels.item_values import least_constant_risk
 from ..games.regression.risk import least_risk
 from .match import Match
 from .precision import own_least_risk

@@ -10,7 +10,7 @@ import numpy as np
 from ..games import Board, Mechanism, NoFit, Setting
 from ..games.arrays import EPS
 from ..games.board import NATIVE_TOL, SOLVER_TOL, expected
-from ..games.location.centres import least_point_risk
+from ..games.points.centres import least_point_risk
 
 
 class Precision:

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import ALL, Array, Mask, Rows, Values, common_index, refuse_masked, training_data
-from ..benchmark import LeastRisk
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..claims import keeps
 from ..costs import CostTerms
-from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, check_items, checked_labels
+from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism, check_items, checked_labels
 from ..models import Lottery, Model
 from ..setting import Setting
 from .exact import fractions

@@ -13,8 +13,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ..arrays import ALL, EPS, Array, Indices, Rows, Values
-from ..benchmark import linear_models
 from ..costs import CostTerms
+from ..mechanism import linear_models
 from ..models import LinearModel
 from ..setting import Setting
 from .exact import Exact, Weights, as_fraction, fractions

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..adapters import BlackBox, for_points
+from ..adapters import BlackBox, Wrapper, for_points
 from ..advice.groups import Groups
 from ..arrays import Array, Mask, common_index, finite, refuse_masked, training_data
 from ..board import Board
@@ -14,7 +14,6 @@ from ..items import is_panel
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, check_items, checked_labels
 from ..models import Model
 from ..setting import Setting
-from ..wrapper import Wrapper
 from .board import ImpartialBoard
 from .folds import Folds
 

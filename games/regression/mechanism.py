@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array, Mask, training_data
 from ..board import Board
-from ..location.points import MeanPoint
 from ..mechanism import Guarantee, Mechanism, check_items, checked_labels
 from ..models import LinearModel
+from ..points import MeanPoint
 from ..setting import Setting
 from ..truthful import strategyproof
 from .losses import Loss, Power

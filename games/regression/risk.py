@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Array
-from ..benchmark import LeastRisk, linear_models
 from ..board import SolverError
+from ..mechanism import LeastRisk, linear_models
 from ..setting import Setting
 from .basis import shared_basis
 from .losses import Loss, Power

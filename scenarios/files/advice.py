@@ -7,8 +7,9 @@ from ...agents import Population
 from ...agents.checks import require_number
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
-from ...games.location.centres import best_point
-from ...games.location.points import BoundingBox, CoordinateMedian, PointRule
+from ...games.points import BoundingBox, CoordinateMedian
+from ...games.points.base import PointRule
+from ...games.points.centres import best_point
 from .kinds import Check, Family
 from .values import Place, keyed, spelling, typed
 

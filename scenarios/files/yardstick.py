@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...agents import Population
 from ...games import Mechanism
-from ...games.location.item_values import EACH_ITEM
+from ...games.panels.item_values import EACH_ITEM
 from ...sim.match import Match
 from ...sim.outcome import risk_name, yardstick
 from .plan import Plan

@@ -28,7 +28,8 @@ from ...games import (
     ResistantLine,
     TrimmedMean,
 )
-from ...games.adapters import Unrepeatable, with_advice
+from ...games.adapters import Unrepeatable
+from ...games.advice.replacing import with_advice
 from ..certificate import certificate_of
 from ..match import Match
 from ..outcome import risk_of, yardstick

@@ -11,7 +11,8 @@ import numpy as np
 from ...agents import Absolute, Population
 from ...agents.checks import whole_number
 from ...games import CoordinateMedian, Game
-from ...games.adapters import Unrepeatable, takes_advice
+from ...games.adapters import Unrepeatable
+from ...games.advice.replacing import takes_advice
 from ..progress import Progress
 from .card import Card
 from .comparison import compare, preference_of, rivals

@@ -10,13 +10,13 @@ from ..board import Board, NoFit
 from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
+from ..points import MeanPoint
 from ..setting import Setting
 from ..truthful import strategyproof_by_item
+from .board import PanelBoard
 from .item_values import items_of
 from .middle import Middle
 from .middle_rule import MiddleRule
-from .panel_board import PanelBoard
-from .points import MeanPoint
 
 
 @dataclass(frozen=True, repr=False)

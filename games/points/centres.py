@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..arrays import EPS, Array
-from ..benchmark import LeastRisk
 from ..board import SolverError
+from ..mechanism import LeastRisk
 from ..setting import Setting
 
 _MOST_STEPS = 500

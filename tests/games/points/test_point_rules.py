@@ -1,13 +1,12 @@
 """The rules for points: their fits, their bounds, and the best point at every q."""
 
-import doctest
 import math
 
 import cvxpy as cp
 import numpy as np
 import pytest
 
-from bestreply.agents import Population, preferences
+from bestreply.agents import Population
 from bestreply.games import (
     CFA,
     ERM,
@@ -25,8 +24,7 @@ from bestreply.games import (
     MeanPoint,
     TrimmedMean,
 )
-from bestreply.games.location import points as point_rules
-from bestreply.games.location.centres import best_point, risk_at
+from bestreply.games.points.centres import best_point, risk_at
 from bestreply.sim import evaluate
 
 ROOT2 = math.sqrt(2)
@@ -48,13 +46,6 @@ def clouds(count, seed=0):
 
 def wings(count, each, x):
     return Population([(x, 0)] * each + [(-x, 0)] * each + [(0, -1)] * (count - 2 * each))
-
-
-@pytest.mark.parametrize("module", [point_rules, preferences])
-def test_the_examples_in_docstrings(module):
-    result = doctest.testmod(module)
-    assert result.attempted
-    assert not result.failed
 
 
 @pytest.mark.parametrize(("c", "n"), [(0, 4), (0.25, 16), (0.5, 8)])

@@ -1,14 +1,12 @@
-"""Boards of the rules for points that give exact best responses."""
+"""Exact best responses to the rules that treat each coordinate by itself."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from ..arrays import ALL, Array, Indices, Rows, Values, clip
 from ..board import NATIVE_TOL, Board, Fitting, Prospect, Reply
-from ..costs import CostTerms
 from ..setting import Setting
 
 #: Gives the reports of one rank, from 0, in each coordinate. Past the ends they are infinite.
@@ -120,61 +118,3 @@ def _replace_sorted(values: Array, old: float, new: float) -> None:
     else:
         values[place + 1 : was + 1] = values[place:was]
         values[place] = new
-
-
-class ClippedAdviceBoard(CoordinateBoard):
-    """Each coordinate is the `advice`, clipped to lie between the reports of two `ranks`."""
-
-    def __init__(
-        self,
-        mechanism: Fitting,
-        setting: Setting,
-        reports: Array,
-        advice: Array,
-        ranks: tuple[int, int],
-    ) -> None:
-        self._advice, self._ranks = advice, ranks
-        super().__init__(mechanism, setting, reports)
-
-    def _place(self) -> Array:
-        return np.asarray(clip(self._advice, *(self._sorted[:, rank + 1] for rank in self._ranks)))
-
-    def _window(self, others: Ranked) -> tuple[Array, Array]:
-        first, last = self._ranks
-        low = clip(self._advice, others(first - 1), others(last - 1))
-        return low, clip(self._advice, others(first), others(last))
-
-
-class MeanBoard(CoordinateBoard):
-    """Each coordinate is the mean of the reports, without the `trim` least and greatest."""
-
-    def __init__(self, mechanism: Fitting, setting: Setting, reports: Array, trim: int) -> None:
-        self._trim, self._count = trim, len(reports) // (setting.dimensions or 1)
-        self.slope = 1 / (self._count - 2 * trim)
-        super().__init__(mechanism, setting, reports)
-
-    @property
-    def needs_bounds(self) -> bool:
-        return self.slope < 1
-
-    def _place(self) -> Array:
-        return np.asarray(self._sorted[:, self._trim + 1 : -self._trim - 1].mean(axis=1))
-
-    def _window(self, others: Ranked) -> tuple[Array, Array]:
-        return others(self._trim - 1), others(self._count - 1 - self._trim)
-
-
-class LeftRightMiddleBoard(Board):
-    """An agent who minds its expected distance can do no better than report its peak."""
-
-    tol = NATIVE_TOL
-
-    @cached_property
-    def _nearest_to_peaks(self) -> Array:
-        return np.asarray(clip(self.setting.peaks, self.setting.lo, self.setting.hi))
-
-    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
-        by_distance = terms.power == 1 and terms.over == terms.under and not terms.lie_cost
-        if not (by_distance and isinstance(rows, int)):
-            return None
-        return Reply(self._nearest_to_peaks[rows])

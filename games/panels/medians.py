@@ -12,14 +12,14 @@ from ..board import Board, NoFit
 from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
+from ..points import CoordinateMedian
 from ..regression.penalties import number
 from ..setting import Setting
 from ..truthful import peak_reports, strategyproof, strategyproof_by_item
+from .board import PanelBoard
 from .item_values import items_of
 from .middle import Middle
 from .middle_rule import MiddleRule
-from .panel_board import PanelBoard
-from .points import CoordinateMedian
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

@@ -1,44 +1,22 @@
-"""Rules that pick one point from the points that agents report."""
+"""The coordinate median and the bounding box. Each clips its advice between two ranked reports."""
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask, finite
-from ..board import Board, NoFit
-from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism
-from ..models import Location, Lottery
+from ..arrays import Array, Mask, clip, finite
+from ..board import Board, Fitting
+from ..mechanism import STRATEGYPROOF, Guarantee
+from ..models import Location
 from ..setting import Setting
 from ..truthful import peak_reports
-from .centres import geometric_median, least_point_risk, risk_at
-from .geometric_board import GeometricMedianBoard
-from .point_boards import ClippedAdviceBoard, LeftRightMiddleBoard, MeanBoard
-
-
-class PointRule(Mechanism, claims={"on_points": ()}):
-    """A rule for points. It also takes labels that are numbers, as points on a line."""
-
-    q: float | None = 1.0
-    bounded = False
-    dimensions: int | None = 2
-
-    def on_points(self) -> Mechanism:
-        return self
-
-    def least_risk(self, setting: Setting, q: float) -> float:
-        return least_point_risk(setting, q)
-
-
-def reported_points(y: ArrayLike | None) -> tuple[Array, tuple[int, ...]]:
-    """The `y` given to `fit` as agents × coordinates, and the shape of one of its entries."""
-    given = np.empty(0) if y is None else finite(y, "y")
-    if given.ndim not in (1, 2) or not given.size:
-        raise ValueError(f"y must hold a point in each row, and at least one, not {given.shape}")
-    return given.reshape(len(given), -1), given.shape[1:]
+from .base import PointRule, reported_points
+from .centres import least_point_risk, risk_at
+from .coordinate_board import CoordinateBoard, Ranked
 
 
 def _checked_advice(advice: Any) -> float | tuple[float, ...]:
@@ -191,130 +169,24 @@ class BoundingBox(_ClippedAdvice):
         )
 
 
-@dataclass(frozen=True)
-class GeometricMedian(PointRule):
-    """The point of least total distance. Its ratio is 1, but it can be manipulated.
+class ClippedAdviceBoard(CoordinateBoard):
+    """Each coordinate is the `advice`, clipped to lie between the reports of two `ranks`."""
 
-    If the reports lie on one line and a segment ties, it takes the upper end.
+    def __init__(
+        self,
+        mechanism: Fitting,
+        setting: Setting,
+        reports: Array,
+        advice: Array,
+        ranks: tuple[int, int],
+    ) -> None:
+        self._advice, self._ranks = advice, ranks
+        super().__init__(mechanism, setting, reports)
 
-    Example:
-        >>> GeometricMedian().fit(y=[(-1, 0), (1, 0), (1, 1)]).point.round(6)
-        array([0.745431, 0.304504])
-    """
+    def _place(self) -> Array:
+        return np.asarray(clip(self._advice, *(self._sorted[:, rank + 1] for rank in self._ranks)))
 
-    def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
-    ) -> Location:
-        """The point for the reports `y`, which are agents × coordinates."""
-        points, shape = reported_points(y)
-        return Location(geometric_median(points).reshape(shape))
-
-    def board(self, setting: Setting, reports: Array) -> Board:
-        if (setting.dimensions or 1) == 1:
-            return CoordinateMedian().board(setting, reports)
-        return GeometricMedianBoard(self, setting, reports)
-
-    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
-        optimal = Guarantee("approximation", "truthful reports, in any dimension", True, 1.0)
-        on_a_line = (setting.dimensions or 1) == 1
-        safe = CoordinateMedian().guarantees(setting)[0]
-        conditions = f"on a line only; {safe.conditions}"
-        return Guarantee(STRATEGYPROOF, conditions, on_a_line and safe.applies), optimal
-
-
-@dataclass(frozen=True)
-class LeftRightMiddle(PointRule):
-    """On a line: the least report, the greatest or their midpoint, with chances ¼, ¼ and ½.
-
-    It is strategyproof in expectation, and its expected largest distance is 3/2 times the least
-    (Procaccia and Tennenholtz).
-
-    Example:
-        >>> [float(model.point) for model in LeftRightMiddle().fit(y=[0, 1, 4]).models]
-        [0.0, 4.0, 2.0]
-    """
-
-    q = math.inf
-    dimensions = 1
-
-    def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
-    ) -> Lottery:
-        """The lottery for the reports `y`."""
-        points, shape = reported_points(y)
-        if points.shape[1] > 1:
-            raise ValueError(
-                f"{self!r} takes points on a line, but these have dimension {points.shape[1]}"
-            )
-        left, right = points.min(), points.max()
-        places = left, right, left / 2 + right / 2
-        return Lottery([Location(np.full(shape, place)) for place in places], (0.25, 0.25, 0.5))
-
-    def board(self, setting: Setting, reports: Array) -> Board:
-        self.fit(y=setting.shaped(reports))
-        return LeftRightMiddleBoard(self, setting, reports)
-
-    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
-        conditions = "in expectation; each agent holds one point, and its cost is its distance"
-        applies = setting.row_each and setting.default_preferences
-        safe = Guarantee(STRATEGYPROOF, conditions, applies)
-        return safe, Guarantee("approximation", "on a line", True, 1.5)
-
-
-@dataclass(frozen=True)
-class MeanPoint(PointRule):
-    """The mean of the points, scored by mean squared distance. Anyone can drag it.
-
-    `LpRegression(2)` and `TrimmedMean(trim)` become this rule when they are given points.
-
-    Args:
-        trim: How many reports to drop from each end of each coordinate.
-    """
-
-    trim: int = 0
-    q = 2.0
-    bounded = True
-
-    def __post_init__(self) -> None:
-        if isinstance(self.trim, bool) or not isinstance(self.trim, Integral) or self.trim < 0:
-            raise ValueError(f"trim must be a whole number, at least 0, not {self.trim!r}")
-
-    def _check_count(self, count: int) -> None:
-        if count <= 2 * self.trim:
-            raise NoFit(f"a trim of {self.trim} from each end leaves none of {count} points")
-
-    def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
-    ) -> Location:
-        """The point for the reports `y`, which are agents × coordinates."""
-        points, shape = reported_points(y)
-        self._check_count(len(points))
-        kept = np.sort(points, axis=0)[self.trim : len(points) - self.trim]
-        return Location(kept.mean(axis=0).reshape(shape))
-
-    def board(self, setting: Setting, reports: Array) -> Board:
-        self._check_count(len(reports) // (setting.dimensions or 1))
-        return MeanBoard(self, setting, reports, self.trim)
-
-    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
-        if self.trim:
-            return None
-        lo, hi = (np.where(strategic, end, setting.y) for end in (setting.lo, setting.hi))
-        columns = (v.reshape(-1, setting.dimensions or 1).T for v in (setting.peaks, lo, hi))
-        return np.column_stack([*map(_tug_of_war, *columns)]).ravel()
-
-    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
-        return (Guarantee("approximation", "truthful reports, none trimmed", not self.trim, 1.0),)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({f'trim={self.trim}' if self.trim else ''})"
-
-
-def _tug_of_war(peaks: Array, lo: Array, hi: Array) -> Array:
-    """The mean's equilibrium on a line: from the highest peak down, each pulls while it gains."""
-    order = np.argsort(-peaks, kind="stable")
-    room = (hi - lo)[order]
-    total_before = lo.sum() + np.cumsum(room) - room
-    reports = np.empty(len(peaks))
-    reports[order] = lo[order] + (len(peaks) * peaks[order] - total_before).clip(0, room)
-    return reports
+    def _window(self, others: Ranked) -> tuple[Array, Array]:
+        first, last = self._ranks
+        low = clip(self._advice, others(first - 1), others(last - 1))
+        return low, clip(self._advice, others(first), others(last))

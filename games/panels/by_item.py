@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..adapters import Wrapper
 from ..arrays import training_data
 from ..board import NoFit
 from ..items import Items
 from ..models import Model, couple, possible_models
 from ..setting import Setting
-from ..wrapper import Wrapper
 from .item_values import least_constant_risk, model_of
 
 

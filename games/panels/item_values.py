@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, frozen
-from ..benchmark import LeastRisk
 from ..board import NoFit
 from ..items import Items, is_panel
+from ..mechanism import LeastRisk
 from ..models import LinearModel
 from ..regression.risk import least_risk
 from ..setting import Setting

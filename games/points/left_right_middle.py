@@ -1,0 +1,71 @@
+"""Procaccia and Tennenholtz's lottery on a line."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Array, Rows, clip
+from ..board import NATIVE_TOL, Board, Reply
+from ..costs import CostTerms
+from ..mechanism import STRATEGYPROOF, Guarantee
+from ..models import Location, Lottery
+from ..setting import Setting
+from .base import PointRule, reported_points
+
+
+@dataclass(frozen=True)
+class LeftRightMiddle(PointRule):
+    """On a line: the least report, the greatest or their midpoint, with chances ¼, ¼ and ½.
+
+    It is strategyproof in expectation, and its expected largest distance is 3/2 times the least
+    (Procaccia and Tennenholtz).
+
+    Example:
+        >>> [float(model.point) for model in LeftRightMiddle().fit(y=[0, 1, 4]).models]
+        [0.0, 4.0, 2.0]
+    """
+
+    q = math.inf
+    dimensions = 1
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> Lottery:
+        """The lottery for the reports `y`."""
+        points, shape = reported_points(y)
+        if points.shape[1] > 1:
+            raise ValueError(
+                f"{self!r} takes points on a line, but these have dimension {points.shape[1]}"
+            )
+        left, right = points.min(), points.max()
+        places = left, right, left / 2 + right / 2
+        return Lottery([Location(np.full(shape, place)) for place in places], (0.25, 0.25, 0.5))
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        self.fit(y=setting.shaped(reports))
+        return LeftRightMiddleBoard(self, setting, reports)
+
+    def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
+        conditions = "in expectation; each agent holds one point, and its cost is its distance"
+        applies = setting.row_each and setting.default_preferences
+        safe = Guarantee(STRATEGYPROOF, conditions, applies)
+        return safe, Guarantee("approximation", "on a line", True, 1.5)
+
+
+class LeftRightMiddleBoard(Board):
+    """An agent who minds its expected distance can do no better than report its peak."""
+
+    tol = NATIVE_TOL
+
+    @cached_property
+    def _nearest_to_peaks(self) -> Array:
+        return np.asarray(clip(self.setting.peaks, self.setting.lo, self.setting.hi))
+
+    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
+        by_distance = terms.power == 1 and terms.over == terms.under and not terms.lie_cost
+        if not (by_distance and isinstance(rows, int)):
+            return None
+        return Reply(self._nearest_to_peaks[rows])
