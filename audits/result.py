@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..sim.console import printable
+from ..games.printout import printable
 from .computed.evidence import Evidence
 from .wording.assumptions import assumptions
 from .wording.findings import findings

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..games import Game, SolverError
 from ..games.arrays import Array, frozen
-from .console import printable
+from ..games.printout import printable
 from .match import SEARCH_BUDGET, Match
 from .responses import gaps, respond
 

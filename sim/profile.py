@@ -15,8 +15,8 @@ from ..games import Board, Game
 from ..games.arrays import Array, Values, frozen
 from ..games.bounds_words import BoundsWords, bounds_words
 from ..games.models import Model
+from ..games.printout import Facts, Printable, Printout
 from .certificate import Certificate, certificate_of
-from .console import printable
 from .match import Match
 from .outcome import Outcome, mean_outcome, outcome_of, risk_of
 from .progress import Progress, at_most
@@ -36,7 +36,7 @@ class LongRun(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Profile:
+class Profile(Printable):
     """`reports`, one per row or a point per agent. The rest is computed when first asked for."""
 
     reports: Array
@@ -322,9 +322,8 @@ class Profile:
     def _headline(self) -> str:
         raise NotImplementedError
 
-    def __str__(self) -> str:
-        lines = [self._headline(), *(f"  {key:<12} {text}" for key, text in self.details())]
-        return printable("\n".join(lines))
+    def _printout(self) -> Printout:
+        return Printout(self._headline(), [Facts(self.details())])
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._headline()}>"

@@ -11,8 +11,8 @@ import numpy as np
 from ...agents.checks import require_number, whole_number
 from ...agents.population import counted
 from ...games.arrays import Array
+from ...games.printout import printable
 from ...sim import Run, Solution
-from ...sim.console import printable
 from ...tables.statistics import ERROR, STATUSES
 from ..files.evolution import by_strategy, position_of
 from ..files.values import Place

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...sim.console import printable
+from ...games.printout import printable
 from ...sim.outcome import risk_name
 from ...tables.statistics import ERROR, STATUSES
 from .folder import STORE

@@ -12,8 +12,8 @@ from ...games.arrays import Array, frozen
 from ...games.bounds_words import bounds_words
 from ...games.linear import LinearBoard
 from ...games.mechanism import is_strategyproof
+from ...games.printout import printable
 from ..certificate import Certificate
-from ..console import printable
 from ..outcome import exponent, risk_words, yardstick
 from . import bayes_search as search
 from .bayes_linear import LinearBayes

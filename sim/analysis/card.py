@@ -12,7 +12,7 @@ from ...agents import Population
 from ...agents.population import counted
 from ...games import Game, LinearModel
 from ...games.arrays import Array
-from ..console import printable
+from ...games.printout import printable
 from .comparison import MOST_ROUNDS, Mean, drawn_how
 from .instances import Shape, advice_of
 from .manipulation import Finding, Manipulation

@@ -13,7 +13,7 @@ from ...agents.checks import whole_number
 from ...games import Board, Game, NoFit
 from ...games.arrays import Array, frozen
 from ...games.board import SOLVER_TOL, Prospect
-from ..console import printable
+from ...games.printout import printable
 from ..match import Match
 from ..progress import Progress
 from ..responses import respond

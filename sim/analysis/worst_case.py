@@ -16,8 +16,8 @@ from ...agents.population import counted
 from ...games import Game, LinearModel, SolverError
 from ...games.adapters import Unrepeatable
 from ...games.arrays import Array, frozen
+from ...games.printout import printable
 from ..certificate import Certificate, certificate_of
-from ..console import printable
 from ..match import Match
 from ..outcome import Outcome, evaluate, outcome_of
 from ..precision import typical_error
