@@ -6,16 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .checks import (
-    as_tuple,
-    fitting,
-    number_or_point,
-    require_callable,
-    require_number,
-    whole_number,
-)
+from ..games.checks import as_tuple, require_callable, require_number, whole_number
 from .columns import same_kind
 from .learners import MAX_LEVELS
+from .offsets import fitting, number_or_point
 from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import require_number, whole_number
+from ..games.checks import require_number, whole_number
 from .strategy import Strategy, View
 
 #: A learner looks at every one of its options on each turn.

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..games.arrays import Array, Indices, common_index, finite, frozen, pandas_index
+from ..games.checks import require_number, whole_number
 from ..games.items import item_column
-from .checks import require_number, whole_number
+from ..games.printout import counted
 from .columns import Shared, number_names
 from .preferences import Preference
 from .strategy import AnyStrategy, BestResponse, strategy_name
@@ -285,11 +286,6 @@ class Population:
         about = (self.x.shape[1], "feature") if self.items is None else (len(self.items), "item")
         sizes = (len(self), "agent"), (len(self.y), "row"), about
         return ", ".join(counted(*size) for size in sizes)
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun: 1 agent, or 2,000 agents."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _column(values: ArrayLike, name: str) -> Array:

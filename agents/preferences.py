@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..games.checks import require_number
 from ..games.claims import Guarded
 from ..games.costs import CostTerms
-from .checks import fitting, number_or_point, require_number
+from .offsets import fitting, number_or_point
 
 
 class Preference(Guarded, claims=dict.fromkeys(("single_peaked", "terms"), ("cost", "peak"))):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..games.arrays import Array, common_index, features, finite, frozen
-from .population import counted
+from ..games.printout import counted
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

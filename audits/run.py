@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..agents.checks import require_number, whole_number
 from ..games import Game, LpRegression, Mechanism
 from ..games.arrays import Indices
+from ..games.checks import require_number, whole_number
 from ..tables import Source, Table, Values, read_table
 from ..tables.amounts import amount, lie_limit
 from .computed.candidates import Candidate, candidates_for, is_yes_no, own_candidate

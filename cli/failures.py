@@ -2,7 +2,7 @@
 
 import sys
 
-from ..agents.population import counted
+from ..games.printout import counted
 from .main import FAILED, OK
 
 

@@ -137,6 +137,11 @@ class Printable:
         return {"text/plain": printout.text(), "text/html": printout.html()}
 
 
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: 1 agent, or 2,000 agents."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str) -> str:
     """`text`, with escapes for the letters that the console lacks, as in a user's own names."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"

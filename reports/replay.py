@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.population import counted
 from ..games.arrays import Array, Indices
+from ..games.printout import counted
 from ..sim import Phase, Played, evaluate
 from ..sim.trace import apply_changes
 from .fit import state_of

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..agents.population import counted
 from ..audits.wording.figures import change
+from ..games.printout import counted
 from ..sim import Phase, Played, Status
 from ..sim.profile import Profile
 from .fit import state_of

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.population import counted
+from ..games.printout import counted
 from ..scenarios import Results
 from ..scenarios.sweeps.printout import caveats, scales_of
 from ..scenarios.sweeps.results import failure_lines

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..agents import Population
-from ..agents.checks import require_number, whole_number
 from ..games.arrays import Array
+from ..games.checks import require_number, whole_number
 
 MAX_CELLS = 200_000_000
 #: The most trials, and the largest rate. A float holds counts of 1,000 times as much exactly.

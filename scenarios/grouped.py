@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import require_number, whole_number
+from ..games.checks import require_number, whole_number
 from .generators import require_room
 
 

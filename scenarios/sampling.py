@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import require_number, whole_number
 from ..games import CFA, ERM, LFA, RCA, Interval, LinearModel, Mechanism
 from ..games.arrays import Array, features, finite
+from ..games.checks import require_number, whole_number
 from ..games.models import Model, possible_models
 from .generators import require_room
 

@@ -10,7 +10,6 @@ from typing import TypeAlias
 import numpy as np
 
 from ..agents import Population
-from ..agents.checks import require_number, whole_number
 from ..games import (
     CFA,
     ERM,
@@ -25,6 +24,7 @@ from ..games import (
     facility_phantoms,
 )
 from ..games.advice.mechanisms import quantile_shares
+from ..games.checks import require_number, whole_number
 from .generators import require_room
 from .grouped import labelled
 

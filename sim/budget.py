@@ -1,7 +1,7 @@
 """How long one call of `run` may play. Work is counted, not timed, so that results repeat."""
 
-from ..agents.checks import whole_number
 from ..games.board import TakesTurns, offers
+from ..games.checks import whole_number
 from .play import TurnLoop
 
 #: The default budget in rounds, and the work that it runs on to where the game has a potential.

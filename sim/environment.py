@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population, Strategy, View
-from ..agents.checks import as_tuple, whole_number
 from ..games import Board, Game
 from ..games.arrays import Array, Indices, finite
+from ..games.checks import as_tuple, whole_number
 from .match import Match
 from .run import Run
 from .schedulers import AnyScheduler, Simultaneous

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import as_tuple, require_callable, whole_number
 from ..agents.strategy import AnyStrategy, strategy_name
 from ..games import Game
 from ..games.advice.replacing import with_advice
 from ..games.arrays import Array, Mask, finite
+from ..games.checks import as_tuple, require_callable, whole_number
 from .match import Match
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..agents import Population
-from ..agents.checks import whole_number
 from ..games import Board, Game
 from ..games.arrays import Array, Mask
 from ..games.board import SolvesCosts, offers
+from ..games.checks import whole_number
 from ..games.linear import LinearBoard
 from .costs import Costs
 from .players import Players

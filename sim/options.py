@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..agents.checks import whole_number
 from ..games.arrays import Array, Indices
+from ..games.checks import whole_number
 from ..games.setting import Setting
 from .row_notes import require_room
 

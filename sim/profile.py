@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..agents import Population
-from ..agents.checks import require_number
 from ..agents.strategy import strategy_name
 from ..games import Board, Game
 from ..games.arrays import Array, Values, frozen
 from ..games.bounds_words import BoundsWords, bounds_words
+from ..games.checks import require_number
 from ..games.models import Model
 from ..games.printout import Facts, Printable, Printout
 from .certificate import Certificate, certificate_of

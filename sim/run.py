@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..agents.checks import whole_number
-from ..agents.population import counted
 from ..games.arrays import Array, Indices, frozen
+from ..games.checks import whole_number
+from ..games.printout import counted
 from .analysis.stability import predicted_rate
 from .certificate import Certificate
 from .cycles import Cycle

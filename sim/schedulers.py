@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import as_tuple, require_callable, require_number, whole_number
 from ..games.arrays import Array, finite
+from ..games.checks import as_tuple, require_callable, require_number, whole_number
 from ..games.claims import Guarded, claimed
 
 #: A Poisson round may hold at most this many turns, on average.

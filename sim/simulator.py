@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..agents import Population
-from ..agents.checks import as_tuple, require_callable, require_number, whole_number
 from ..agents.columns import same_kind
 from ..games import Game, NoFit
 from ..games.arrays import ALL, Array, Indices, Values, frozen
+from ..games.checks import as_tuple, require_callable, require_number, whole_number
 from .budget import MAX_ROUNDS as MAX_ROUNDS
 from .budget import Budget
 from .events import Agenda, AnyEvent, Stage, after, described, match_after

@@ -8,9 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from ..agents import Population
-from ..agents.population import counted
 from ..games import Game, NoFit
 from ..games.arrays import Indices, first_few
+from ..games.printout import counted
 from .cells import quoted_list
 
 V = TypeVar("V")

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...agents.population import counted
 from ...games import LpRegression
 from ...games.arrays import EPS, Array
+from ...games.printout import counted
 from ...games.regression.basis import basis
 from ...tables import Table
 from ...tables.cells import quoted_list

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...agents.population import counted
+from ...games.printout import counted
 from ..computed.candidates import RIDGE, gamma_for, is_yes_no
 from ..computed.evidence import Evidence
 from ..computed.verdict import Verdict

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...agents.population import counted
+from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE

@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 
-from ...agents.population import counted
+from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.held_out import HeldOut

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...agents.population import counted
+from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.verdict import Verdict

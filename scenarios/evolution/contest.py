@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents import Population
-from ...agents.checks import require_callable
 from ...agents.columns import Shared
 from ...agents.strategy import AnyStrategy, declared
 from ...games import Game
 from ...games.arrays import Indices
+from ...games.checks import require_callable
 from ...games.claims import claimed
 from ...sim import Played, Run, Solution, Status
 from ...sim.match import Match

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...agents import Population
-from ...agents.checks import whole_number
 from ...agents.strategy import is_honest
 from ...games import Game
+from ...games.checks import whole_number
 from ...tables import write_table
 from ...tables.statistics import ERROR
 from ..files import Scenario

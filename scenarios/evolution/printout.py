@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...agents.population import counted
+from ...games.printout import counted
 from .estimates import Estimate
 
 if TYPE_CHECKING:

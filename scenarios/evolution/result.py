@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...agents.checks import require_number, whole_number
-from ...agents.population import counted
 from ...games.arrays import Array
-from ...games.printout import printable
+from ...games.checks import require_number, whole_number
+from ...games.printout import counted, printable
 from ...sim import Run, Solution
 from ...tables.statistics import ERROR, STATUSES
 from ..files.evolution import by_strategy, position_of

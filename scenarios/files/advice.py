@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from ...agents import Population
-from ...agents.checks import require_number
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
+from ...games.checks import require_number
 from ...games.points import BoundingBox, CoordinateMedian
 from ...games.points.base import PointRule
 from ...games.points.centres import best_point

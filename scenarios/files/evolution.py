@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...agents.checks import require_number, whole_number
+from ...games.checks import require_number, whole_number
 from .behaviour import STRATEGIES
 from .kinds import Check, recipe
 from .values import Place, keyed, nearest, shown

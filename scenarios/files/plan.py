@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ...agents import Population
-from ...agents.checks import require_number, whole_number
 from ...games import Game
+from ...games.checks import require_number, whole_number
 from ...sim import NoDirectMethod, RoundRobin, Run, Simulator, Solution, Stage, equilibrium
 from ...sim.events import stages
 from ...sim.match import SEARCH_BUDGET, Match

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...agents import BestResponse, Honest, Population
-from ...agents.checks import require_number
 from ...games import Game
+from ...games.checks import require_number
 from ...tables import Table, read_table
 from .. import worst_cases
 from ..generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares

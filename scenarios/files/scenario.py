@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import Population
-from ...agents.checks import whole_number
+from ...games.checks import whole_number
 from ...sim import Run, Solution
 from ...tables import Table
 from .evolution import REPLICATIONS, EvolutionSection

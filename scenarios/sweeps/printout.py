@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...agents.population import counted
+from ...games.printout import counted
 from ...sim import Status
 from ...tables.statistics import STATUSES
 from .rows import DONE

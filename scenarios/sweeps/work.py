@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ...agents.checks import whole_number
+from ...games.checks import whole_number
 from ...sim import Simulator
 from ...tables.statistics import Row
 from ..files import Scenario

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...agents import Prior
-from ...agents.checks import whole_number
 from ...games import Game
 from ...games.arrays import Array, frozen
 from ...games.bounds_words import bounds_words
+from ...games.checks import whole_number
 from ...games.linear import LinearBoard
 from ...games.mechanism import is_strategyproof
 from ...games.printout import printable

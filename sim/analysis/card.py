@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...agents import Population
-from ...agents.population import counted
 from ...games import Game, LinearModel
 from ...games.arrays import Array
-from ...games.printout import printable
+from ...games.printout import counted, printable
 from .comparison import MOST_ROUNDS, Mean, drawn_how
 from .instances import Shape, advice_of
 from .manipulation import Finding, Manipulation

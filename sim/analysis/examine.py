@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ...agents import Absolute, Population
-from ...agents.checks import whole_number
 from ...games import CoordinateMedian, Game
 from ...games.adapters import Unrepeatable
 from ...games.advice.replacing import takes_advice
+from ...games.checks import whole_number
 from ..progress import Progress
 from .card import Card
 from .comparison import compare, preference_of, rivals

@@ -7,10 +7,10 @@ from itertools import combinations, product
 import numpy as np
 
 from ...agents import Population
-from ...agents.population import counted
 from ...games import Game, LinearMap, SolverError
 from ...games.advice.exact import as_fraction
 from ...games.arrays import Array, Indices, Mask, frozen
+from ...games.printout import counted
 from ..certificate import certificate_of
 from ..match import Match
 

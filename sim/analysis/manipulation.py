@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...agents import Coalition, Honest, Population
-from ...agents.checks import whole_number
 from ...games import Board, Game, NoFit
 from ...games.arrays import Array, frozen
 from ...games.board import SOLVER_TOL, Prospect
+from ...games.checks import whole_number
 from ...games.printout import printable
 from ..match import Match
 from ..progress import Progress

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...agents import Damped, Population
-from ...agents.checks import require_number
-from ...agents.population import counted
 from ...agents.strategy import is_best_responder, is_honest
 from ...games import Game, SolverError
 from ...games.arrays import Array, Indices, first_few, frozen
 from ...games.board import Derivative, NoDerivative
+from ...games.checks import require_number
+from ...games.printout import counted
 from ..certificate import certificate_of
 from ..match import Match
 from .direct import solve

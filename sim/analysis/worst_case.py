@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents import Population
-from ...agents.checks import whole_number
-from ...agents.population import counted
 from ...games import Game, LinearModel, SolverError
 from ...games.adapters import Unrepeatable
 from ...games.arrays import Array, frozen
-from ...games.printout import printable
+from ...games.checks import whole_number
+from ...games.printout import counted, printable
 from ..certificate import Certificate, certificate_of
 from ..match import Match
 from ..outcome import Outcome, evaluate, outcome_of

@@ -1,13 +1,11 @@
-"""Checks on the numbers that describe agents."""
+"""Checks on single arguments. Each raises a ValueError that names the argument."""
 
 import math
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
-
-from ..games.arrays import finite
 
 T = TypeVar("T")
 
@@ -16,32 +14,13 @@ def require_number(
     value: object, name: str, least: float = -math.inf, most: float = math.inf, open_: bool = False
 ) -> None:
     """Refuse all but a finite number from `least` (excluded if `open_`) to `most`."""
-    if not isinstance(value, Real) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")
     if not least <= float(value) <= most or (open_ and value == least):
         upper = f" and at most {most:g}" if most < math.inf else ""
         raise ValueError(
             f"{name} must be {'above' if open_ else 'at least'} {least:g}{upper}, not {value!r}"
         )
-
-
-def number_or_point(value: Any, name: str) -> float | tuple[float, ...]:
-    """`value` as a finite number, or as a tuple of several."""
-    if not isinstance(value, list | tuple | np.ndarray):
-        require_number(value, name)
-        return cast(float, value)
-    if (point := finite(value, name)).ndim > 1 or not point.size:
-        raise ValueError(f"{name} must be a number or one point, not {value!r}")
-    return tuple(point.tolist()) if point.size > 1 else point.item()
-
-
-def fitting(value: float | tuple[float, ...], name: str, labels: Any) -> Any:
-    """A `number_or_point`, ready to add to `labels`. Refuses a point of another dimension."""
-    if not isinstance(value, tuple):
-        return value
-    if np.shape(labels)[-1:] != (len(value),):
-        raise ValueError(f"{name} {value} is a point, but the agent holds none of that dimension")
-    return np.array(value)
 
 
 def whole_number(value: object, name: str, least: int, most: float = math.inf) -> int:
