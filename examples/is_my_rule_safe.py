@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bestreply.sim import examine
+from bestreply import examine
+from bestreply.reports import new_axes, plot_witness
 
 
 def trimmed_mean(x, y):
@@ -11,4 +12,7 @@ def trimmed_mean(x, y):
 
 card = examine(trimmed_mean, budget=300, populations=5)
 print(card)
+
+plot_witness(card.lie.witness, new_axes()).figure.savefig("is_my_rule_safe.png")
+
 print(f"Answer: {card.verdict}")

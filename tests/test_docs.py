@@ -45,6 +45,11 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_an_example_answers_its_question(script, capsys):
+def test_an_example_gives_the_answer_and_a_figure_as_in_the_gallery(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
-    assert "Answer:" in capsys.readouterr().out
+    answer = capsys.readouterr().out.splitlines()[-1]
+    gallery = (ROOT / "docs" / "gallery.md").read_text(encoding="utf-8")
+    assert answer.startswith("Answer:")
+    assert f"> {answer}\n" in gallery
+    assert Path(f"{script.stem}.png").exists()
+    assert f"(images/gallery/{script.stem}.png)" in gallery
