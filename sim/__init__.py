@@ -13,6 +13,7 @@ from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
 from .outcome import Outcome, evaluate
+from .progress import show_progress
 from .run import Phase, Played, Run
 from .schedulers import (
     Delayed,
@@ -79,6 +80,7 @@ __all__ = [
     "find_manipulation",
     "improvement_graph",
     "linear_equilibria",
+    "show_progress",
     "stability",
     "worst_case",
 ]

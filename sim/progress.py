@@ -1,6 +1,8 @@
 """Progress bars, time limits, and Ctrl-C that waits for a safe place."""
 
 import math
+import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -12,6 +14,9 @@ from types import FrameType
 from typing import Any
 
 _DEADLINE = ContextVar("deadline", default=math.inf)
+_SWITCH, _OFF = "BESTREPLY_PROGRESS", ("0", "false", "no", "off")
+#: The seconds for which work goes on before a bar appears.
+_DELAY = 1.0
 
 
 class _OutOfTime(BaseException):
@@ -35,12 +40,28 @@ def check_time() -> None:
         raise _OutOfTime
 
 
+def show_progress(show: bool) -> None:
+    """Turn progress bars off, or on again.
+
+    A bar appears once work has lasted a second, in a terminal or a notebook only, and goes when the
+    work is done. This sets the environment variable `BESTREPLY_PROGRESS`, so it holds for the
+    processes that this one starts too. To do the same from a shell, set that variable to 0.
+
+    Args:
+        show: False for no bars, True for the default.
+    """
+    if not isinstance(show, bool):
+        raise ValueError(f"show must be True or False, not {show!r}")
+    os.environ[_SWITCH] = str(int(show))
+
+
 class Progress:
     """A bar that appears once work has lasted a second, on a terminal or in a notebook only."""
 
     def __init__(self, unit: str, total: int | None = None) -> None:
-        self._unit, self._total = unit, total
-        self._due = time.monotonic() + 1.0
+        self._unit, self._total = f" {unit}", total
+        self._began = time.monotonic()
+        self._due = self._began + _DELAY
         self._bar: Any = None
 
     def show(self, done: int, note: str = "") -> None:
@@ -48,15 +69,21 @@ class Progress:
         if (now := time.monotonic()) < self._due:
             return
         self._due = now + 0.1
-        if self._bar is None:
-            if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
-                self._due = float("inf")
-                return
+        if os.environ.get(_SWITCH, "").lower() in _OFF or multiprocessing.parent_process():
+            return
+        if _kernel_shell():
             from tqdm import tqdm
 
-            self._bar = tqdm(total=self._total, initial=done, unit=f" {self._unit}", leave=False)
-        self._bar.n = done
-        self._bar.set_postfix_str(note)
+            seconds, total = now - self._began, self._total or 0
+            line = tqdm.format_meter(done, total, seconds, unit=self._unit, postfix=note)
+            _CELL.draw(self, line)
+        elif sys.stderr and sys.stderr.isatty():
+            from tqdm import tqdm
+
+            if self._bar is None:
+                self._bar = tqdm(total=self._total, initial=done, unit=self._unit, leave=False)
+            self._bar.n = done
+            self._bar.set_postfix_str(note)
 
     def __enter__(self) -> "Progress":
         return self
@@ -64,6 +91,44 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
+        _CELL.erase(self)
+
+
+def _kernel_shell() -> Any:
+    """IPython's shell, if it runs a notebook and not a terminal."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
+
+
+class _CellBars:
+    """The bars of a notebook's running cell: a line each, in one output that ends up empty."""
+
+    def __init__(self) -> None:
+        self._lines: dict[Progress, str] = {}
+        #: The request that runs the cell, and the name of the output that it was given.
+        self._request: object = None
+        self._output = ""
+
+    def draw(self, bar: Progress, line: str) -> None:
+        self._lines[bar] = line
+        self._publish()
+
+    def erase(self, bar: Progress) -> None:
+        if self._lines.pop(bar, None):
+            self._publish()
+
+    def _publish(self) -> None:
+        shell = _kernel_shell()
+        if (request := getattr(shell, "parent_header", {})) != self._request:
+            self._request, self._output = request, os.urandom(8).hex()
+            # It starts empty, since a console that cannot update an output would keep it.
+            shell.display_pub.publish({}, transient={"display_id": self._output})
+        lines = [line for _, line in sorted(self._lines.items(), key=lambda pair: pair[0]._began)]
+        data = {"text/plain": "\n".join(lines)} if lines else {}
+        shell.display_pub.publish(data, transient={"display_id": self._output}, update=True)
+
+
+_CELL = _CellBars()
 
 
 class Interruption:
