@@ -33,7 +33,7 @@ def harm_alone(result: Profile) -> Array:
     NaN where those reports have no fit, or time ran out.
     """
     match, honest = Match(result.game, result.people), result.honest
-    people, rule, reports = match.people, match.game.mechanism, result.reports.ravel()
+    people, rule, reports = match.by_row, match.game.mechanism, result.reports.ravel()
     board, lies = match.board(people.y), reports - people.y
     sizes = np.bincount(people.owner, np.abs(lies))
     risks: Any = np.where(sizes > 0, np.nan, honest.risk)

@@ -66,7 +66,7 @@ class Planner:
     ) -> None:
         self._match, self._board, self._scheduler, self._delayed = match, board, scheduler, delayed
         self._fixed, self._best = claimed(scheduler, "fixed", Scheduler), best
-        people, honest = match.people, match.players.honest
+        people, honest = match.by_row, match.players.honest
         #: The honest agents who have yet to return to the truth. Only `retire` changes it.
         self.repenting: Mask = np.zeros(len(people), dtype=bool)
         if honest.any():
@@ -150,7 +150,7 @@ class Planner:
     @cached_property
     def _crowds(self) -> Indices:
         """For each agent, 2 · its strategy's code, plus 1 for a `LinearCrowd`. −1 for no crowd."""
-        match, board, strategies = self._match, self._board, self._match.people.strategies
+        match, board, strategies = self._match, self._board, self._match.by_row.strategies
         linear = match.solved(board) & match.setting.cost_table.built_in
         basic = match.basic & (board.direction is not None and not self._delayed)
         able = strategies.each(lambda s: bool(declared(s, "elementwise"))) & (linear | basic)
@@ -158,7 +158,7 @@ class Planner:
 
     @cached_property
     def _random(self) -> Mask:
-        return self._match.people.strategies.each(lambda s: not declared(s, "deterministic"))
+        return self._match.by_row.strategies.each(lambda s: not declared(s, "deterministic"))
 
     def _parts(self, agents: Indices) -> list[Section | int]:
         """The parts of a batch of agents who decide at once, or none if it has no section."""

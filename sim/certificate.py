@@ -83,7 +83,7 @@ def certificate_of(match: Match, reports: Array) -> Certificate:
         raise SolverError(f"{match.game.mechanism!r} overflowed on these reports")
     if gap > tolerance:
         report = respond(match, board, player, tolerance).report
-        names = match.people.names[match.players.members(player)].tolist()
+        names = match.by_row.names[match.players.members(player)].tolist()
         rows = np.atleast_1d(match.players.rows(player))[:: match.setting.dimensions]
         shown = frozen(np.array(report, dtype=float, ndmin=1))
         witness = Witness(

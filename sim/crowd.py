@@ -31,7 +31,7 @@ class Crowd:
 
     @property
     def strategy(self) -> AnyStrategy:
-        return self._match.people.strategies[self._group.agents.item(0)]
+        return self._match.by_row.strategies[self._group.agents.item(0)]
 
     @property
     def x(self) -> Array:

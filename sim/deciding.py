@@ -42,7 +42,7 @@ class Decider:
             self.past = deque([board.reports.copy()] * (delay + 1), maxlen=delay + 1)
         self.seen = match.board(board.reports) if self.past else board
         #: Which agents are best responders, and no more.
-        self.best: Mask = match.people.strategies.each(is_best_responder)
+        self.best: Mask = match.by_row.strategies.each(is_best_responder)
         #: For each strategy tried on arrays, whether it gave what it gives an agent at a time.
         self._agrees: dict[int, bool] = {}
         #: The largest gap on which an agent stays.
@@ -79,7 +79,7 @@ class Decider:
         A strategy that proves not to be elementwise after all is asked an agent at a time.
         """
         agents = section.group.agents
-        kind = self._match.people.strategies.codes.item(agents.item(0))
+        kind = self._match.by_row.strategies.codes.item(agents.item(0))
         if kind not in self._agrees:
             generator, scale = self.state.rng.bit_generator, self._match.setting.scale
             draws, notes = generator.state, self.state.notes.copy()

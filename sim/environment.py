@@ -102,7 +102,7 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
             raise ValueError(f"agents must name at least one agent, each once, not {agents!r}")
         self._positions = {people.names.item(k): k for k in positions}
         self._rows: dict[Hashable, Indices] = {
-            name: match.people.rows(k) for name, k in self._positions.items()
+            name: match.by_row.rows(k) for name, k in self._positions.items()
         }
         self.possible_agents: list[Hashable] = list(self._positions)
         self.agents: list[Hashable] = []

@@ -35,10 +35,10 @@ class Match:
             raise ValueError(f"game must be a Game: write Game({game!r})")
         if not isinstance(people, Population):
             raise ValueError(f"people must be a Population, not a {type(people).__name__}")
-        #: The population as it was given. In `people`, a point is a row for each coordinate.
+        #: The population as it was given. In `by_row`, a point is a row for each coordinate.
         self.population, dimensions = people, people.dimensions
         game, people = game.on_points() if dimensions else game, people.by_coordinate()
-        self.game, self.people, self.tol = game, people, tol
+        self.game, self.by_row, self.tol = game, people, tol
         self.search_budget = whole_number(search_budget, "search_budget", 16)
         self.players = Players(people)
         self.costs = costs = Costs(people, self.players, game.mechanism.q, dimensions)
@@ -67,7 +67,7 @@ class Match:
         setting = self.setting
         if not (np.isinf(setting.lo.min()) or np.isinf(setting.hi.max())):
             return
-        free = self.players.strategic_rows & self.costs.single_peaked[self.people.owner]
+        free = self.players.strategic_rows & self.costs.single_peaked[self.by_row.owner]
         loose = free & (np.isinf(setting.lo) | np.isinf(setting.hi))
         if loose.any() and self.board(setting.y).needs_bounds:
             raise ValueError(
@@ -79,7 +79,7 @@ class Match:
     def solved(self, board: Board) -> Mask:
         """The agents, each a player alone, whose best responses `board` gives on arrays."""
         if not isinstance(board, LinearBoard):
-            return np.zeros(len(self.people), dtype=bool)
+            return np.zeros(len(self.by_row), dtype=bool)
         return board.agents.solved & self.players.alone
 
     def potential(self, board: Board) -> float | None:

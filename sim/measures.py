@@ -43,7 +43,7 @@ def history_columns(
     `distance` is the largest difference from the predictions of the directly solved equilibrium.
     `at_bound` and `at_peak` count the strategic agents of whose rows all are so.
     """
-    setting, people = match.setting, match.people
+    setting, people = match.setting, match.by_row
     solved = solve(match)
     target = None if isinstance(solved, str) else match.board(solved).predictions()
     counted = match.players.strategic | match.players.follower

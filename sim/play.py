@@ -150,7 +150,7 @@ class TurnLoop:
         last = min(until - self.clock if many else 1, 2**62 // length) * length
         if many:
             self.later_half.open_log(self.clock, self.board.reports)
-        order = match.people.first_rows[agents]
+        order = match.by_row.first_rows[agents]
         made = cast(TakesTurns, self.board).take_turns(order, round.position, last, ignore)
         lap = made.turns // length
         rows = order[made.turns - lap * length] if made.rows is None else made.rows

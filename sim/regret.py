@@ -44,7 +44,7 @@ class Hindsight:
         self._listed = setting.choices is not None and setting.row_each
         open_end = not (np.isfinite(setting.lo) & np.isfinite(setting.hi)).all()
         self._can_respond = self._linear or not (open_end and board.needs_bounds)
-        self._everyone = setting.group(np.arange(len(match.people)))
+        self._everyone = setting.group(np.arange(len(match.by_row)))
 
     @property
     def against(self) -> str:
@@ -66,7 +66,7 @@ class Hindsight:
     def regrets(self, states: Callable[[], Iterator[Array]], counts: Sequence[int]) -> Array:
         """For each of `counts`, which ascend, each agent's regret over that many `states()`."""
         match, fixed = self._match, self._fixed_reports(states)
-        excess, total = np.zeros((len(fixed), len(match.people))), np.zeros(len(match.setting.y))
+        excess, total = np.zeros((len(fixed), len(match.by_row))), np.zeros(len(match.setting.y))
         found, wanted, board = [], set(counts), None
         with Progress("rounds measured", counts[-1]) as progress:
             for count, reports in enumerate(states(), 1):
@@ -111,7 +111,7 @@ class Hindsight:
         if self._linear and match.setting.choices is None:
             best[self._everyone.rows] = self._crowd(board).best_response()
             return best
-        for agent in range(len(match.people)):
+        for agent in range(len(match.by_row)):
             best[match.players.rows(agent)] = respond(match, board, agent).report
         return best
 
@@ -123,7 +123,7 @@ class Hindsight:
         if self._linear:
             crowd = self._crowd(board)
             return np.array([group.by_agent(np.maximum, crowd.cost(r[group.rows])) for r in fixed])
-        costs = np.full((len(fixed), len(match.people)), np.inf)
+        costs = np.full((len(fixed), len(match.by_row)), np.inf)
         for k, agent in np.ndindex(costs.shape):
             try:
                 report = fixed[k, match.players.rows(agent)]

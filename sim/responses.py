@@ -55,12 +55,12 @@ def respond(match: Match, board: Board, player: int, ignore: float = 0.0) -> Res
 def gaps(match: Match, board: Board) -> tuple[Array, bool]:
     """Each strategic player's gap (0 for other agents), and whether all are exact."""
     tolerance = match.tolerance(board)
-    found, singly, exact = np.zeros(len(match.people)), match.players.strategic, True
+    found, singly, exact = np.zeros(len(match.by_row)), match.players.strategic, True
     if board.direction is not None:
         at_once = match.players.strategic & match.basic
         if len(at_once) == len(board.reports) and at_once.all():
             return board.gaps(), True
-        found[at_once] = board.gaps(match.people.first_rows[at_once])
+        found[at_once] = board.gaps(match.by_row.first_rows[at_once])
         singly = match.players.strategic & ~at_once
     if singly.any() and np.count_nonzero(solved := singly & match.solved(board)) >= MANY:
         group = match.setting.group(np.flatnonzero(solved))
@@ -85,7 +85,7 @@ def _distance_to_peak(match: Match, board: Board, player: int) -> float:
 
 def _spares_members(match: Match, player: int) -> bool:
     return player in match.players.coalitions and not declared(
-        match.people.strategies[player], "transfers"
+        match.by_row.strategies[player], "transfers"
     )
 
 
@@ -100,7 +100,7 @@ def _exact_reply(match: Match, board: Board, player: int) -> Reply | None:
     elif (reply := board.joint_response(np.asarray(rows), terms)) and _hurts_a_member(
         match, board, player, reply.report
     ):
-        sizes = match.people.sizes[match.players.coalitions[player]]
+        sizes = match.by_row.sizes[match.players.coalitions[player]]
         members = np.repeat(np.arange(len(sizes)), sizes)
         reply = board.joint_response(np.asarray(rows), terms, members)
     return reply if reply and match.setting.allows(rows, reply.report) else None

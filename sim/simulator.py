@@ -198,7 +198,7 @@ class Simulator:
 
     def _tell_move(self, player: int, rows: int | Indices, report: Values) -> None:
         match = self._loop.match
-        name, members = match.people.names.item(player), match.players.coalitions.get(player)
+        name, members = match.by_row.names.item(player), match.players.coalitions.get(player)
         if match.setting.dimensions:
             rows = player if members is None else members
             report = np.reshape(report, (*np.shape(rows), -1))
@@ -220,14 +220,14 @@ class Simulator:
         self._earlier.append(self._phase())
         self._loop, self._cause = loop, described(events)
         self._agenda.drop(len(events))
-        was, now = old.people, stage.people
+        was, now = old.by_row, stage.people
 
         def stays(name: Hashable) -> bool:
             held = [p.strategies[p.positions[name]] for p in (was, now) if name in p.positions]
             return len(held) == 2 and same_kind(*held)
 
         self._state.memory = {name: m for name, m in self._state.memory.items() if stays(name)}
-        self._state.notes.carry_over(was, match.people, stays)
+        self._state.notes.carry_over(was, match.by_row, stays)
         self._census = Census(now, self._state.memory, clock)
         self._unread.extend(Change(clock, event) for event in events)
         self._notify()

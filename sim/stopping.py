@@ -104,7 +104,7 @@ class Referee:
     ) -> None:
         self._match, self._state, self._period, self._delay = match, state, period, delay
         self._best = best & match.players.strategic
-        self._declared = all(declared(s, "deterministic") for s in match.people.strategies.kinds)
+        self._declared = all(declared(s, "deterministic") for s in match.by_row.strategies.kinds)
         #: Whether a strategy has drawn lots in this phase, and in the last round.
         self._random = self._drew = False
         #: Whether someone moved after play seemed over, by chance from a source of its own.
@@ -137,13 +137,13 @@ class Referee:
             return False
         if self._declared:
             return True
-        people = self._match.people
+        people = self._match.by_row
         unsure = ~people.strategies.each(lambda s: bool(declared(s, "deterministic")))
         names = people.names[unsure].tolist()
         return all(declared(self._in_use(n), "deterministic") for n in names)
 
     def _in_use(self, name: Hashable) -> AnyStrategy:
-        people = self._match.people
+        people = self._match.by_row
         strategy = people.strategies[people.positions[name]]
         return rule_in_use(strategy, self._state.memory.get(name, {}))
 

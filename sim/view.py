@@ -52,12 +52,12 @@ class Turn:
 
     @property
     def name(self) -> Hashable:
-        name: Hashable = self._match.people.names.item(self._player)
+        name: Hashable = self._match.by_row.names.item(self._player)
         return name
 
     @property
     def strategy(self) -> AnyStrategy:
-        return self._match.people.strategies[self._player]
+        return self._match.by_row.strategies[self._player]
 
     @property
     def x(self) -> Values:
@@ -143,7 +143,7 @@ class Turn:
 
     def peer(self, name: Hashable) -> "Turn | None":
         match = self._match
-        if (other := match.people.positions.get(name)) is None:
+        if (other := match.by_row.positions.get(name)) is None:
             return None
         return Turn(match, self._board, self._state, self._ignore, other, match.players.rows(other))
 

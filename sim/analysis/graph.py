@@ -115,7 +115,7 @@ def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
     import networkx as nx
 
     match = Match(game, people)
-    people = match.people
+    people = match.by_row
     players = np.flatnonzero(match.players.strategic).tolist()
     options = _options(match, players)
     board = match.board(people.y)
@@ -162,11 +162,11 @@ def _options(match: Match, players: list[int]) -> list[list[Node]]:
         raise ValueError('reports must be finite: give Game(..., choices=[0, "truth", 1])')
     if (
         match.players.coalitions
-        or not (match.players.strategic | match.people.strategies.each(is_honest)).all()
+        or not (match.players.strategic | match.by_row.strategies.each(is_honest)).all()
     ):
         raise ValueError("an improvement graph takes honest and lone strategic agents only")
     counts = 1 + (np.diff(np.sort(choices), axis=1) > 0).sum(axis=1)
-    digits = np.bincount(match.people.owner, np.log10(counts))[players]
+    digits = np.bincount(match.by_row.owner, np.log10(counts))[players]
     if digits.sum() > math.log10(MAX_PROFILES + 0.5):
         raise ValueError(
             f"the game has about 10^{digits.sum():.1f} profiles, and the limit is {MAX_PROFILES:,}:"
@@ -177,6 +177,6 @@ def _options(match: Match, players: list[int]) -> list[list[Node]]:
             f"the profiles could have over {MAX_DEVIATIONS:,} edges: use fewer choices"
         )
     return [
-        list(itertools.product(*(np.unique(own).tolist() for own in choices[match.people.rows(p)])))
+        list(itertools.product(*(np.unique(own).tolist() for own in choices[match.by_row.rows(p)])))
         for p in players
     ]
