@@ -74,8 +74,8 @@ def run(args: argparse.Namespace) -> int:
     page = _target(args.out, "--out", (".html", ".htm"), args.table)
     agents = _target(args.agents_out, "--agents-out", (".csv",), args.table)
 
+    from ..reports.record import as_json
     from ..scenarios import audit, write_table
-    from .output import as_json
 
     found = audit(
         args.table,

@@ -3,11 +3,11 @@
 import tomllib
 from argparse import Namespace
 
+from ..reports.record import as_json
 from ..scenarios.files import builtin_scenarios
 from ..scenarios.files.values import nearest
 from ..scenarios.studies import STUDIES
 from .main import OK
-from .output import as_json
 
 
 def list_all(args: Namespace) -> int:

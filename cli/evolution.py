@@ -4,11 +4,12 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import Any
 
+from ..reports.record import as_json
 from ..scenarios import Evolution, Scenario, evolve_scenario
 from ..scenarios.evolution.evolve import TABLES
 from ..scenarios.sweeps.folder import Folder
 from .failures import exit_code
-from .output import as_json, how_to_resume, working
+from .output import how_to_resume, working
 
 _FIGURE = "evolution.png"
 

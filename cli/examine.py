@@ -40,9 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     """Examine the rule, print its card and write its page."""
     from ..reports.page import check_page_name
+    from ..reports.record import as_json
     from ..reports.rule_page import write_rule_page
     from ..sim import examine
-    from .output import as_json
 
     file, colon, name = args.rule.rpartition(":")
     file, name = (file, name) if colon and name.isidentifier() else (args.rule, "")

@@ -1,30 +1,12 @@
 """What the commands print."""
 
-import json
-import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
 
 from ..scenarios.sweeps import WorkerLost
 
 RESUME = "The finished runs are stored. Run the same command again to go on."
-
-
-def as_json(value: Mapping[str, Any]) -> str:
-    """Strict JSON, in which NaN is null and an infinite number is the text "inf" or "-inf"."""
-    return json.dumps(_strict(value), allow_nan=False)
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value
 
 
 @contextmanager

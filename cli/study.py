@@ -2,12 +2,15 @@
 
 from argparse import Namespace
 
+from ..reports import new_axes
+from ..reports.record import as_json
+from ..reports.style import save_figure
+from ..reports.sweeps import plot_chart
 from ..scenarios.files.values import nearest
 from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah, open_questions
 from ..scenarios.sweeps.folder import Folder
 from .failures import exit_code
-from .figures import draw_chart
-from .output import RESUME, as_json, working
+from .output import RESUME, working
 
 
 def run(args: Namespace) -> int:
@@ -30,7 +33,7 @@ def run(args: Namespace) -> int:
             found = study(out, args.quick, **workers)
         with (folder := Folder(out)).drafts() as drafts:
             for name, chart in found.charts.items():
-                draw_chart(chart, drafts / f"{name}.png")
+                save_figure(plot_chart(chart, new_axes()), drafts / f"{name}.png")
     tables, figures = [f"{n}.csv" for n in found.tables], [f"{n}.png" for n in found.charts]
     if args.json:
         sweeps = {n: r.counts | {"computed": r.computed} for n, r in found.sweeps.items()}

@@ -8,7 +8,7 @@ from .learning import plot_regret, plot_shares
 from .play import plot_gap, plot_orbit, plot_reports
 from .rule_page import write_rule_page
 from .run_page import write_run_page
-from .save import save_run_plots
+from .save import save_results, save_run_plots
 from .style import new_axes
 from .sweep_page import write_sweep_page
 from .sweeps import plot_advice_error, plot_sweep
@@ -27,6 +27,7 @@ __all__ = [
     "plot_shares",
     "plot_sweep",
     "plot_witness",
+    "save_results",
     "save_run_plots",
     "write_audit_page",
     "write_rule_page",

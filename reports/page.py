@@ -3,7 +3,6 @@
 import base64
 import io
 import os
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,7 +16,7 @@ from .columns import packed
 from .hover import readings
 from .numbers import number, typeset
 from .scene import scene_of
-from .style import new_axes
+from .style import fonts_unchecked, new_axes
 from .table import long_table
 
 if TYPE_CHECKING:
@@ -49,8 +48,7 @@ def picture(ax: "Axes", title: str, caption: str) -> Picture:
     ax.set_title("", loc="left")
     buffer, root = io.BytesIO(), ax.figure.figure
     settings = {"svg.fonttype": "none", "svg.hashsalt": "bestreply"}
-    with rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with rc_context(settings), fonts_unchecked():  # type: ignore[arg-type]
         root.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     encoded = base64.b64encode(buffer.getvalue()).decode()
     return Picture(f"data:image/svg+xml;base64,{encoded}", title, caption, readings(ax))

@@ -11,13 +11,13 @@ from ..audits.wording.figures import change
 from ..games.printout import counted
 from ..sim import Phase, Played, Status
 from ..sim.profile import Profile
+from .choice import fitting_plots
 from .fit import state_of
 from .harm import harm_alone, resolved_error
 from .numbers import number, typeset
 from .page import Harm, Subject, agent_table, check_page_name, page_axes, picture, write_page
 from .play import phases_of
 from .replay import replay
-from .save import fitting_plots
 from .style import shown
 
 if TYPE_CHECKING:

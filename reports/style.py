@@ -1,8 +1,11 @@
 """What all plots share: axes, colours, and text that is never parsed as mathematics."""
 
 import math
+import os
 import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +23,11 @@ COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INK)
 _MARKERS = "osD^vP<>"
 _DASHES = ("-", "--", "-.", ":")
 _SIZE = (6.4, 4.4)
+#: The most characters of a name in a legend.
+LONGEST_NAME = 120
+_LEGEND_FONT = 9
+#: In points: what one line of ticks and an axis's name take, and what a legend leaves a plot.
+_AXIS_DEPTH, _LEAST_HEIGHT = 32, 200
 
 
 def new_axes(size: tuple[float, float] = _SIZE) -> "Axes":
@@ -36,6 +44,11 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
     from matplotlib import pyplot
 
     return _dressed(pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot())
+
+
+def save_figure(ax: "Axes", path: str | os.PathLike[str]) -> None:
+    """Write the figure that holds `ax`."""
+    ax.figure.figure.savefig(path)
 
 
 def _dressed(ax: "Axes") -> "Axes":
@@ -67,7 +80,9 @@ def describe(ax: "Axes", title: str, x: str, y: str, notes: Sequence[str] = ()) 
     inches = ax.bbox.width / ax.figure.dpi
     lines = textwrap.wrap(" ".join(notes), max(int(inches * 16), 20))
     for earlier in [text for text in ax.texts if text.get_gid() == "notes"]:
+        _make_room(ax, above=-11 * len(earlier.get_text().splitlines()))
         earlier.remove()
+    _make_room(ax, above=11 * len(lines))
     if lines:
         place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         look: dict[str, Any] = {"fontsize": 8.5, "color": GREY, "va": "bottom", "gid": "notes"}
@@ -79,36 +94,107 @@ def describe(ax: "Axes", title: str, x: str, y: str, notes: Sequence[str] = ()) 
 
 
 def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
-    """Add (artist, name) pairs to the legend: below the axes, if the figure makes room there."""
+    """Add (artist, name) pairs to the legend, which stands below the axes and covers no data."""
     from matplotlib.transforms import offset_copy
 
     named: dict[str, Any] = {}
-    if earlier := ax.get_legend():
-        names = [text.get_text() for text in earlier.get_texts()]
-        named = dict(zip(names, earlier.legend_handles, strict=True))
-    named |= {name: artist for artist, name in entries}
-    for artist, name in entries:
-        artist.set_label(name)
-    if not named:
-        return
-    figure: Any = ax.figure
-    place: dict[str, Any] = {"loc": "best"}
-    if figure.get_layout_engine() is not None:
-        fitting = int(ax.bbox.width / figure.dpi * 17 / (np.mean(sorted(map(len, named))[-2:]) + 6))
-        lines = math.ceil(len(named) / max(fitting, 1))
-        place = {
-            "loc": "upper center",
-            "bbox_to_anchor": (0.5, 0),
-            "bbox_transform": offset_copy(ax.transAxes, figure, y=-32 * ax.axison, units="points"),
-            "ncols": math.ceil(len(named) / lines),
-            "frameon": False,
-        }
-    # Names are set afterwards, since Matplotlib drops one that starts with an underscore.
-    legend = ax.legend(named.values(), ["-"] * len(named), fontsize=9, columnspacing=1.2, **place)
-    for text, name in zip(legend.get_texts(), named, strict=True):
-        text.set(text=name, parse_math=False)
-    for key in legend.get_lines():
-        key.set(alpha=1, markersize=min(max(key.get_markersize(), 5), 11))
+    with fonts_unchecked():
+        if earlier := ax.get_legend():
+            names = [text.get_label() or text.get_text() for text in earlier.get_texts()]
+            named = dict(zip(map(str, names), earlier.legend_handles, strict=True))
+        named |= {name: artist for artist, name in entries}
+        for artist, name in entries:
+            artist.set_label(name)
+        if not named:
+            return
+        _make_room(ax, below=-_legend_depth(ax))
+        texts, columns = _in_columns([*named], 1.05 * _points(ax, ax.bbox.width))
+        axis = ax.xaxis.get_tightbbox() if ax.axison else None
+        drop = max(_points(ax, ax.bbox.y0 - axis.y0), _AXIS_DEPTH) if axis else 0
+        # Names are set afterwards, since Matplotlib drops one that starts with an underscore.
+        legend = ax.legend(
+            named.values(),
+            ["-"] * len(named),
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
+            ncols=columns,
+            frameon=False,
+            fontsize=_LEGEND_FONT,
+            columnspacing=1.2,
+        )
+        legend.set_gid("below")
+        for text, name, written in zip(legend.get_texts(), named, texts, strict=True):
+            text.set(text=written, label=name, parse_math=False)
+        for key in legend.get_lines():
+            key.set(alpha=1, markersize=min(max(key.get_markersize(), 5), 11))
+        depth = _legend_depth(ax)
+    _grow_figure(ax, depth)
+    _make_room(ax, below=depth)
+
+
+def _in_columns(names: list[str], room: float) -> tuple[list[str], int]:
+    """The names, wrapped to a width of `room` points, and how many columns of them fit in it."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font, key = FontProperties(size=_LEGEND_FONT), 4 * _LEGEND_FONT  # a key, with its spaces
+    widths = [text_to_path.get_text_width_height_descent(n, font, False)[0] for n in names]
+    texts = [
+        name if key + width <= room else textwrap.fill(name, max(int(len(name) * share), 12))
+        for name, width in zip(names, widths, strict=True)
+        for share in [0.95 * (room - key) / max(width, 1)]
+    ]
+    for lines in range(1, len(names)):
+        columns = np.array_split(widths, math.ceil(len(names) / lines))
+        if sum(key + column.max() for column in columns) <= room:
+            return texts, len(columns)
+    return texts, 1
+
+
+def _points(ax: "Axes", pixels: float) -> float:
+    return pixels * 72 / ax.figure.dpi
+
+
+def _legend_depth(ax: "Axes") -> float:
+    """How many points a legend of ours adds below an ordinary axis."""
+    if (legend := ax.get_legend()) is None or legend.get_gid() != "below":
+        return 0
+    return _points(ax, ax.bbox.y0 - legend.get_window_extent().y0) - _AXIS_DEPTH * ax.axison + 4
+
+
+def _is_laid_out(ax: "Axes") -> bool:
+    """Whether the figure moves its axes to make room for what is around them."""
+    from matplotlib.layout_engine import ConstrainedLayoutEngine, TightLayoutEngine
+
+    engine = ax.figure.figure.get_layout_engine()
+    return isinstance(engine, ConstrainedLayoutEngine | TightLayoutEngine)
+
+
+def _grow_figure(ax: "Axes", depth: float) -> None:
+    """Make the figure taller if a legend `depth` points deep would squash the plot."""
+    height = _points(ax, ax.bbox.height)
+    wanted = depth + min(_LEAST_HEIGHT, 0.7 * height)
+    if wanted > height:
+        figure = ax.figure.figure
+        figure.set_figheight(figure.get_figheight() * wanted / height)
+
+
+def _make_room(ax: "Axes", below: float = 0, above: float = 0) -> None:
+    """Shrink the axes by so many points, unless their figure will see to that."""
+    if not _is_laid_out(ax):
+        box, point = ax.get_position(original=True), 1 / _points(ax, ax.figure.bbox.height)
+        height = max(box.height - (below + above) * point, box.height / 10)
+        ax.set_position((box.x0, box.y0 + below * point, box.width, height))
+        ax.set_in_layout(True)  # so that a later `tight_layout` still counts them
+
+
+@contextmanager
+def fonts_unchecked() -> Iterator[None]:
+    """Measure text in silence, though Matplotlib's font lacks some of its letters."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 def plain_ticks(ax: "Axes", which: str) -> None:

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ..games.arrays import Array, Mask
+from ..scenarios.studies import Chart
+from ..scenarios.sweeps import Results
 from ..scenarios.sweeps.rows import SCALES
-from .style import INK, add_legend, axes_or_new, describe, plain_ticks, series, shown
+from .style import INK, LONGEST_NAME, add_legend, axes_or_new, describe, plain_ticks, series, shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,84 +23,156 @@ _SCALE_KEYS = {
     "benchmark": {"game.benchmark", "benchmark"},
     "cost_name": set[str](),
 }
+#: For each statistic, the endings of the summary's columns for it and its band, and their note.
+_STATISTICS = {
+    "mean": ("", "_low", "_high", "Means, with 95% intervals."),
+    "median": (
+        *("_median", "_q1", "_q3"),
+        "Medians. A band holds the middle half of the runs, and is no confidence interval.",
+    ),
+}
 
 
 def plot_sweep(
-    summary: "pd.DataFrame",
+    summary: "pd.DataFrame | Results",
     x: str,
     y: str = "ratio",
     by: str | Sequence[str] | None = None,
     ax: "Axes | None" = None,
+    *,
+    statistic: Literal["mean", "median"] = "mean",
 ) -> "Axes":
-    """Draw the mean of the measure `y` against the key `x`, with its interval as a band.
+    """Draw a measure of a sweep against one of its swept keys.
 
-    There is a curve for each value of `by`: by default, of the other keys that vary. A point with
-    runs that never settled, or raised, is ringed; one with no finite mean is a cross on the axis.
-    A point at which `y` does not apply is left out. Points on different scales are refused.
+    A point is ringed if any of its runs cycled, was cut short or raised, and a note counts those
+    runs. A point with no finite value is a cross on the axis. A point at which the measure does
+    not apply is left out. An axis that spans decades is logarithmic.
+
+    Args:
+        summary: A sweep's `Results`, their `summary`, or some rows of that.
+        x: The swept key for the horizontal axis. It may hold numbers or text.
+        y: The measure, such as "ratio", "moves" or one that your function returned.
+        by: The key, or keys, with a curve for each value. By default, every other key that varies.
+            There may be 28 curves.
+        ax: The axes to draw on, adding to any curves there. By default those of a new figure.
+        statistic: "mean" draws means, with their 95% intervals as bands. "median" draws medians,
+            with bands from the lower to the upper quartile of the runs.
+
+    Returns:
+        The axes.
+
+    Raises:
+        ValueError: If the rows are on different scales. To draw several on purpose, name the key
+            that sets them, `play.q` or `game.benchmark`, as `x` or in `by`.
+
+    Example:
+        >>> from bestreply import compare
+        >>> from bestreply.reports import new_axes, plot_sweep
+        >>> found = compare({"n": 10, "d": 1}, shares=[0, 1], replications=3)
+        >>> ax = plot_sweep(found, "population.strategic", statistic="median", ax=new_axes())
+        >>> ax.get_ylabel()
+        'median ratio'
     """
-    return _plot(summary, x, y, by, ax, None)
+    return _plot(summary, x, y, by, ax, statistic)
 
 
 def plot_advice_error(
-    summary: "pd.DataFrame", x: str, by: str | Sequence[str] | None = None, ax: "Axes | None" = None
+    summary: "pd.DataFrame | Results",
+    x: str,
+    by: str | Sequence[str] | None = None,
+    ax: "Axes | None" = None,
+    *,
+    statistic: Literal["mean", "median"] = "mean",
 ) -> "Axes":
-    """Draw the ratio against the advice's error `x`, under the column `bound`."""
-    return _plot(summary, x, "ratio", by, ax, "bound")
+    """Draw the ratio as `plot_sweep` does, under a dashed line for its proved bound.
+
+    Args:
+        summary: A sweep's `Results`, or their `summary`. It must have the column `bound`.
+        x: The swept key for the horizontal axis, such as "game.advice.error".
+        by: The key, or keys, with a curve for each value. By default, every other key that varies.
+        ax: The axes to draw on. By default those of a new figure.
+        statistic: "mean" or "median", of both the ratio and the bound.
+
+    Returns:
+        The axes.
+    """
+    return _plot(summary, x, "ratio", by, ax, statistic, bounded=True)
+
+
+def plot_chart(chart: Chart, ax: "Axes") -> "Axes":
+    """Draw one figure of a study."""
+    points = chart.points.rename(columns=lambda name: re.sub("^y", "ratio", name))
+    _plot(points, "x", "ratio", "curve", ax, "mean", bounded="bound" in points)
+    notes = [chart.caption, *[_STATISTICS["mean"][-1]] * ("ratio_low" in points)]
+    describe(ax, chart.title, chart.x, chart.y, notes + _run_notes(points))
+    return ax
 
 
 def _plot(
-    summary: "pd.DataFrame",
+    summary: "pd.DataFrame | Results",
     x: str,
-    y: str,
+    measure: str,
     by: str | Sequence[str] | None,
     ax: "Axes | None",
-    ceiling: str | None,
+    statistic: str,
+    bounded: bool = False,
 ) -> "Axes":
     from matplotlib.lines import Line2D
 
+    if statistic not in _STATISTICS:
+        raise ValueError(f'`statistic` must be "mean" or "median", not {statistic!r}')
+    summary = summary.summary if isinstance(summary, Results) else summary
     table = summary.reset_index(drop=all(name is None for name in summary.index.names))
+    if (stem := str(measure).removesuffix("_median")) != measure and f"{stem}_q1" in table:
+        measure, statistic = stem, "median"
+    middle, lower, upper, band_note = _STATISTICS[statistic]
+    y, y_name = f"{measure}{middle}", "median " * bool(middle) + shown(measure)
     keys = [by] if isinstance(by, str) else list(by or ())
-    for name in (x, y, *keys, *[ceiling] * (ceiling is not None)):
+    for name in (x, y, *keys, *[f"bound{middle}"] * bounded):
         if name not in table:
             raise ValueError(f"the summary has no column {name!r}; it has {list(table.columns)}")
     curves = _curves(table, x, keys, infer=by is None)
     scale = _scale(table, y, [x, *keys])
+    centres, low, high = (_numbers(table, f"{measure}{end}") for end in (middle, lower, upper))
     ax = axes_or_new(ax)
     places, numeric = _places(ax, table[x])
     first = sum(line.get_gid() == "curve" for line in ax.lines)
-    means, entries, marks = _numbers(table, y), [], []
-    low, high = _numbers(table, f"{y}_low"), _numbers(table, f"{y}_high")
+    entries, marks = [], []
     irregular = np.any([_counts(table, status) for status in ("cycle", "budget", "error")], axis=0)
     applies = table[y].notna().to_numpy() | (_counts(table, "error") > 0)
-    applies |= (_counts(table, "withheld") > 0) & ("benchmark" in SCALES.get(y, ()))
+    applies |= (_counts(table, "withheld") > 0) & ("benchmark" in SCALES.get(measure, ()))
     for k, (name, members) in enumerate(curves.items()):
         rows, look = np.array(members)[np.argsort(places[members])], series(first + k)
         rows = rows[applies[rows]]
         at = places[rows] + (0 if numeric else 0.5 * ((k + 0.5) / len(curves) - 0.5))
-        colour, mean = look["color"], means[rows]
-        line = ax.plot(at, mean, gid="curve", **look if numeric else look | {"linestyle": ""})[0]
-        entries.append((line, name or shown(y)))
-        if numeric and np.isfinite(mean).all() and len(rows) > 1:
+        colour, centre = look["color"], centres[rows]
+        line = ax.plot(at, centre, gid="curve", **look if numeric else look | {"linestyle": ""})[0]
+        entries.append((line, name or y_name))
+        if numeric and np.isfinite(centre + high[rows]).all() and len(rows) > 1:
             ax.fill_between(at, low[rows], high[rows], color=colour, alpha=0.18, linewidth=0)
         else:
             ax.vlines(at, low[rows], high[rows], color=colour, alpha=0.6, linewidth=2)
-        if ceiling:
+        if bounded:
             marker = "" if numeric and len(rows) > 1 else "_"
             dashed: dict[str, Any] = {"ls": "--", "lw": 1, "label": "proved bound"}
-            ax.plot(at, _numbers(table, ceiling)[rows], color=colour, marker=marker, **dashed)
-        marks += _mark_irregular(ax, at, mean, irregular[rows], colour)
-    if ceiling:
+            ax.plot(
+                at, _numbers(table, f"bound{middle}")[rows], color=colour, marker=marker, **dashed
+            )
+        marks += _mark_irregular(ax, at, centre, irregular[rows], colour, statistic)
+    if bounded:
         entries.append((Line2D([], [], color=INK, linestyle="--", linewidth=1), "proved bound"))
-    notes = [*scale, *["Means, with 95% intervals."] * bool(np.isfinite(low).any())]
-    if _spans_decades(means, 100):
+    notes = [*scale, *[band_note] * bool(np.isfinite(low).any())]
+    if (np.isfinite(low) & np.isnan(high) & np.isfinite(centres)).any():
+        notes.append("A band that would reach infinity is not drawn.")
+    if _spans_decades(centres, 100):
         ax.set_yscale("log")
     plain_ticks(ax, "xy" if numeric else "y")
-    describe(ax, f"{shown(y)} against {shown(x)}", shown(x), shown(y), notes + run_notes(table))
+    describe(ax, f"{y_name} against {shown(x)}", shown(x), y_name, notes + _run_notes(table))
     add_legend(ax, entries + marks)
     return ax
 
 
-def run_notes(table: "pd.DataFrame") -> list[str]:
+def _run_notes(table: "pd.DataFrame") -> list[str]:
     """What a reader must know of the runs behind a summary's means."""
     fates = {
         "cycle": "cycled, and count by their mean over a period",
@@ -156,10 +230,7 @@ def _curves(table: "pd.DataFrame", x: str, keys: list[str], infer: bool) -> dict
     for row in range(len(table)):
         values = {key: table[key].iloc[row] for key in keys}
         if (group := tuple(map(str, values.values()))) not in names:
-            name = ", ".join(
-                shown(value) if isinstance(value, str) else f"{shown(key)} = {shown(value)}"
-                for key, value in values.items()
-            )
+            name = ", ".join(map(_value_name, keys, values.values()))
             names[group] = f"{name} ({len(names) + 1})" if name in curves else name
         curves.setdefault(names[group], []).append(row)
     if any(table[x].iloc[rows].map(str).duplicated().any() for rows in curves.values()):
@@ -173,6 +244,12 @@ def _curves(table: "pd.DataFrame", x: str, keys: list[str], infer: bool) -> dict
             " told apart: select rows first"
         )
     return curves
+
+
+def _value_name(key: str, value: object) -> str:
+    if isinstance(value, str):
+        return shown(value, LONGEST_NAME)
+    return f"{shown(key)} = {shown(value)}"
 
 
 def _spans_decades(values: Array, factor: float) -> bool:
@@ -203,19 +280,19 @@ def _places(ax: "Axes", column: "pd.Series[Any]") -> tuple[Array, bool]:
 
 
 def _mark_irregular(
-    ax: "Axes", at: Array, mean: Array, irregular: Mask, colour: str
+    ax: "Axes", at: Array, centres: Array, irregular: Mask, colour: str, statistic: str
 ) -> list[tuple[Any, str]]:
-    """Ring the means of `irregular` points, and cross the places that have no mean."""
+    """Ring the `irregular` points, and cross the places that have no value."""
     from matplotlib.lines import Line2D
 
-    entries, missing = [], np.isnan(mean)
+    entries, missing = [], np.isnan(centres)
     ring: dict[str, Any] = {"marker": "o", "markersize": 11, "fillstyle": "none", "linestyle": ""}
     cross: dict[str, Any] = {"marker": "x", "markersize": 7, "linestyle": ""}
     if (partial := irregular & ~missing).any():
-        ax.plot(at[partial], mean[partial], color=colour, gid="partial", **ring)
+        ax.plot(at[partial], centres[partial], color=colour, gid="partial", **ring)
         entries.append((Line2D([], [], color=INK, **ring), "not all runs settled"))
     if missing.any():
         edge: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
         ax.plot(at[missing], np.zeros(missing.sum()), color=colour, gid="none", **cross, **edge)
-        entries.append((Line2D([], [], color=INK, **cross), "no finite mean"))
+        entries.append((Line2D([], [], color=INK, **cross), f"no finite {statistic}"))
     return entries

@@ -31,7 +31,7 @@ def imports():
             for names in options:
                 if target := next((name for name in names if name in graph), None):
                     graph.add_edge(module(path), target)
-    assert graph.has_edge("bestreply.cli.run", "bestreply.reports")  # inside a function
+    assert graph.has_edge("bestreply.cli.audit", "bestreply.reports.record")  # inside a function
     return graph
 
 

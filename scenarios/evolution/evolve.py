@@ -180,7 +180,7 @@ def _evolve(
     cluster: Any,
     notes: tuple[str, ...] = (),
 ) -> Evolution:
-    """`record` says what is played. With the strategies and deals, it is the study's identity."""
+    """`record` says what is played. With the strategies and deals, it identifies the contest."""
     refuse_clashes(names := tuple(section.strategies))
     if contest.play.q is not None:
         raise ValueError(

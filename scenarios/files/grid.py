@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,18 @@ class Point(NamedTuple):
 
     values: dict[str, Any]
     labels: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Named:
+    """A value on an axis, under a name of the user's own."""
+
+    name: str
+    value: Any
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and self.name.strip()):
+            raise ValueError(f"a name must be text that is not blank, not {shown(self.name)}")
 
 
 def checked_axes(axes: Any, replications: int, prefix: str = "") -> dict[str, list[Any]]:
@@ -66,19 +79,27 @@ def _axis(name: str, given: Any) -> list[Any]:
 
 def points(axes: Mapping[str, list[Any]]) -> Iterator[Point]:
     """Every combination of values. The last axis changes fastest."""
-    labelled = [list(zip(values, _labels(values), strict=True)) for values in axes.values()]
+    labelled = [_labelled(values) for values in axes.values()]
     for pairs in itertools.product(*labelled):
         named = list(zip(axes, pairs, strict=True))
         yield Point({k: pair[0] for k, pair in named}, {k: pair[1] for k, pair in named})
 
 
-def _labels(values: list[Any]) -> list[Any]:
-    """Numbers and text as they are, and all else as text that differs from value to value."""
-    labels: dict[Any, None] = {}
+def label_of(value: Any) -> Any:
+    """How tables show a value: numbers and text as they are, and all else as text."""
+    if isinstance(value, Named):
+        return value.name
+    return value if isinstance(value, int | float | str) else _written(value)[:_LONGEST]
+
+
+def _labelled(values: list[Any]) -> list[tuple[Any, Any]]:
+    """Each value, with a label that no other has."""
+    found: dict[Any, Any] = {}
     for position, value in enumerate(values, 1):
-        label = value if isinstance(value, int | float | str) else _written(value)[:_LONGEST]
-        labels[f"{label} #{position}" if label in labels else label] = None
-    return list(labels)
+        if (label := label_of(value)) in found:
+            label = f"{label} #{position}"
+        found[label] = value.value if isinstance(value, Named) else value
+    return [(value, label) for label, value in found.items()]
 
 
 def _written(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""An output folder, in which a study replaces only the files that it wrote itself."""
+"""An output folder, in which only files that bestreply wrote there are ever replaced."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from .store import Launch, Store
+from .store import SAVED, Launch, Store
 
 STORE = "results.sqlite"
 
@@ -19,6 +19,8 @@ class Folder:
         if not os.fspath(path):
             raise ValueError("`out` must name a folder")
         self.path = Path(os.path.expanduser(path))
+        #: The files that `drafts` last put in place.
+        self.written: list[Path] = []
         with self._explained():
             if self.path.exists() and not self.path.is_dir():
                 raise ValueError(f"cannot write to {self.path}: it is a file. Name a folder.")
@@ -31,7 +33,7 @@ class Folder:
         return Store(self.path / STORE)
 
     def check(self, launch: Launch) -> None:
-        """Refuse if the folder holds another study, and take nothing."""
+        """Refuse if the folder holds other work, and take nothing."""
         if (self.path / STORE).exists():
             with closing(self.open_store()) as store:
                 store.check(launch)
@@ -40,6 +42,14 @@ class Folder:
         """Take the folder for `launch`, unless it holds another."""
         with closing(self.open_store()) as store:
             store.begin(launch)
+
+    def claim_for_saving(self, sweep: Launch | None = None) -> None:
+        """Take the folder for any saved results. One that holds work takes only its own `sweep`."""
+        with closing(self.open_store()) as store:
+            if not (earlier := store.launches()):
+                store.begin(SAVED)
+            elif earlier[-1].keys != SAVED.keys:
+                store.check(sweep or SAVED)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -52,7 +62,7 @@ class Folder:
         for name in names:
             if os.path.lexists(file := self.path / name) and not self._owns(file):
                 raise ValueError(
-                    f"{file} was not written by this study, or has been edited since."
+                    f"{file} was not written there by bestreply, or has been edited since."
                     " Move it away, or give `out` a new folder."
                 )
 
@@ -66,7 +76,7 @@ class Folder:
     def drafts(self, outdated: Iterable[str] = ()) -> Iterator[Path]:
         """A scratch folder. On leaving, each file written there takes its place in one step.
 
-        The study's own files among `outdated` are removed, unless they were written again.
+        Our own files among `outdated` are removed, unless they were written again.
         """
         with (
             self._explained(),
@@ -84,6 +94,7 @@ class Folder:
                 if (target := self.path / file.name).exists():
                     file.chmod(target.stat().st_mode)  # a private file stays private
                 file.replace(target)
+            self.written = [self.path / file.name for file in files]
 
 
 def _sha256(file: Path) -> str:

@@ -144,7 +144,7 @@ class Describer:
         return [self.describe(kind), self._arguments(kind, held)]
 
     def _arguments(self, make: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
-        """Those that are not defaults, so that a new parameter does not make a new study."""
+        """Those that are not defaults, so that a new parameter does not make a new sweep."""
         defaults = _defaults(make)
         described = {key: self.describe(value) for key, value in given.items()}
         return {

@@ -1,21 +1,26 @@
 """What a sweep returns."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ...games.printout import printable
 from ...sim.outcome import risk_name
 from ...tables.statistics import ERROR, STATUSES
+from ..files.grid import label_of
+from ..files.values import as_in_a_file, shown
 from .folder import STORE
 from .printout import summary_text
 from .rows import DONE, FLAGS, holds_games
 from .store import Launch, Store
 from .summary import paired, summarise
+from .work import Work
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,12 +40,12 @@ class Results:
     reader should know of rows that came from the store.
     """
 
-    axes: tuple[str, ...]
+    launch: Launch
     computed: int
     versions: tuple[Mapping[str, str], ...]
     notes: tuple[str, ...]
     _runs: "pd.DataFrame"
-    _replay: Callable[[list[Any], int], Any] | None = field(default=None)
+    _work: Work | None = None
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], edition: int | None = None) -> "Results":
@@ -48,14 +53,19 @@ class Results:
         if not (path := Path(os.path.expanduser(folder)) / STORE).is_file():
             raise ValueError(f"{folder} holds no {STORE}: name the folder that a sweep wrote to")
         with closing(Store(path)) as store:
-            if not (launches := store.launches()):
-                raise ValueError(f"{path} holds no sweep")
+            if not (launches := store.launches()) or not launches[-1].replications:
+                raise ValueError(f"{path} holds no runs: name a folder that was a sweep's `out`")
             latest = {launch.edition: launch for launch in launches}
             if edition is not None and edition not in latest:
                 raise ValueError(f"{folder} holds the editions {[*latest]}, not {edition!r}")
             launch = launches[-1] if edition is None else latest[edition]
             versions, runs = tuple(store.versions(launch.edition)), stored_runs(store, launch)
-        return cls(tuple(launch.axes), 0, versions, (_FORMAT_1,) * (launch.context is None), runs)
+        return cls(launch, 0, versions, (_FORMAT_1,) * (launch.context is None), runs)
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The swept keys."""
+        return tuple(self.launch.axes)
 
     @property
     def runs(self) -> "pd.DataFrame":
@@ -78,16 +88,37 @@ class Results:
 
     def differences(self, axis: str, baseline: Any) -> "pd.DataFrame":
         """A summary of paired differences from the same replication at `axis` = `baseline`."""
-        return summarise(paired(self._runs, self.axes, axis, baseline), self.axes, signed=True)
+        if axis not in self.axes:
+            raise ValueError(f"{axis!r} is not swept; the axes are {list(self.axes)}")
+        pairs = paired(self._runs, self.axes, axis, self._label(axis, baseline))
+        return summarise(pairs, self.axes, signed=True)
+
+    def _label(self, axis: str, wanted: Any) -> Any:
+        """The label on `axis` of a value, or of a label. An object comes before its equals."""
+        labels = list(dict.fromkeys(self._runs[axis].tolist()))
+        if isinstance(wanted, int | float | str | np.generic) and wanted in labels:
+            return wanted
+        if self._work:
+            values = {point.labels[axis]: point.values[axis] for point in self._work.grid}
+            found = [label for label, value in values.items() if value is wanted]
+            found = found or [label for label, value in values.items() if _equal(value, wanted)]
+        else:  # only labels were stored, and a label that is a bare name may hide parameters
+            spelt = label_of(wanted) if isinstance(wanted, Mapping | list | tuple) else repr(wanted)
+            found = [label for label in labels if str(label).partition(" #")[0] == spelt]
+        if len(found) > 1:
+            raise ValueError(f"{axis} has {shown(wanted)} more than once: name one of {found}")
+        if not found:
+            raise ValueError(f"{axis} takes the values {labels}, not {label_of(wanted)!r}")
+        return found[0]
 
     def replay(self, row: int) -> Any:
         """Compute the row at that position of `runs` again, and return the whole result."""
-        if self._replay is None:
+        if self._work is None:
             raise ValueError("loaded results hold no code: run the sweep again, and replay that")
         if row not in range(len(self._runs)):
             raise ValueError(f"row must be from 0 to {len(self._runs) - 1}, not {row!r}")
         labels = [self._runs[key].iloc[row] for key in self.axes]
-        return self._replay(labels, int(self._runs["replication"].iloc[row]))
+        return self._work.replay(labels, int(self._runs["replication"].iloc[row]))
 
     @property
     def headline(self) -> str:
@@ -103,6 +134,13 @@ class Results:
         if len(self.versions) > 1:
             lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
         return printable("\n".join([*lines, *self.notes]))
+
+
+def _equal(one: Any, other: Any) -> bool:
+    try:
+        return bool(as_in_a_file(one) == as_in_a_file(other))
+    except (TypeError, ValueError):  # they hold arrays
+        return False
 
 
 def counts_of(runs: "pd.DataFrame") -> dict[str, int]:
@@ -128,7 +166,7 @@ def failure_lines(errors: "pd.Series[Any]") -> list[str]:
 
 
 def stored_runs(store: Store, launch: Launch) -> "pd.DataFrame":
-    """The table of a study's stored runs, in the order of its grid."""
+    """The table of a sweep's stored runs, in the order of its grid."""
     import pandas as pd
 
     parts, rows = [], []

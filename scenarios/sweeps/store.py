@@ -39,7 +39,7 @@ class Launch:
     """What was asked for. A point is its identity and its label on each axis.
 
     `context` is a hash of the code and values that the user's code names; format 1 has None. Rows
-    that can no longer be reused stay in their `edition`, and the study goes on in the next.
+    that can no longer be reused stay in their `edition`, and the sweep goes on in the next.
     """
 
     scenario: dict[str, Any]
@@ -53,6 +53,10 @@ class Launch:
     def keys(self) -> list[str]:
         """What each point's rows are stored under."""
         return [key if self.edition == 1 else f"{key}/{self.edition}" for key, _ in self.points]
+
+
+#: What holds a folder of results that were computed elsewhere, and only saved there.
+SAVED = Launch({}, [], [("saved", [])], 0)
 
 
 class Store:
@@ -110,7 +114,7 @@ class Store:
         return [_parsed(text) for (text,) in found]
 
     def begin(self, launch: Launch) -> int:
-        """Record `launch` and return its id, unless the store belongs to another study."""
+        """Record `launch` and return its id, unless the store belongs to other work."""
         with self._writing():
             self.check(launch)
             if self._only_failures():
@@ -128,7 +132,7 @@ class Store:
         return statuses == [(ERROR,)] and bool(self._ask("SELECT 1 FROM files"))
 
     def check(self, launch: Launch) -> None:
-        """Refuse another study. It is the same if it has the same axes and keeps a grid point."""
+        """Refuse other work. It is the same if it has the same axes and keeps a grid point."""
         if not (earlier := self.launches()) or self._only_failures():
             return
         known = {key.partition(SCORED)[0] for old in earlier for key, _ in old.points}
@@ -138,8 +142,10 @@ class Store:
                 return
             if last.context is None and not _changed(last, launch, _comparable_with_format_1):
                 return
+        if SAVED.keys in (last.keys, launch.keys):
+            raise self.refusal("the results of other work")
         what = ", ".join(_changed(last, launch)[:5]) or "its code or data"
-        raise self.refusal(f"another study, which differs in {what}")
+        raise self.refusal(f"other work, which differs in {what}")
 
     def refusal(self, holding: str) -> ValueError:
         """The error for a sweep that may not go on in this folder."""
@@ -222,7 +228,7 @@ class Store:
         return bool(json.loads(self._ask(query, point, replication)[0][0]) != versions())
 
     def wrote(self, name: str, sha256: str) -> bool:
-        """Whether this study ever wrote a file of that name and content."""
+        """Whether a file of that name and content was ever written to this folder."""
         return bool(self._ask("SELECT 1 FROM files WHERE name = ? AND sha256 = ?", name, sha256))
 
     def will_write(self, files: Iterable[tuple[str, str]]) -> None:

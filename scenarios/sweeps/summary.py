@@ -89,12 +89,7 @@ def paired(runs: "pd.DataFrame", axes: Sequence[str], axis: str, baseline: Any) 
 
     A pair has the worse status of the two, and their scale only if they share it.
     """
-    if axis not in axes:
-        raise ValueError(f"{axis!r} is not swept; the axes are {list(axes)}")
-    if not (is_base := runs[axis] == baseline).any():
-        raise ValueError(
-            f"{axis} takes the values {runs[axis].unique().tolist()}, not {baseline!r}"
-        )
+    is_base = runs[axis] == baseline
     on = [*(key for key in axes if key != axis), "replication"]
     pairs = runs[~is_base].reset_index(drop=True)
     base = pairs[on].merge(runs[is_base], on=on, how="left")

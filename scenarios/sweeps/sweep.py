@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 from ...agents import Population
@@ -12,6 +13,8 @@ from ...sim.progress import Progress
 from ...tables import write_table
 from ...tables.statistics import Row
 from ..files import Scenario
+from ..files.grid import Named
+from ..files.values import copied
 from .folder import Folder
 from .recheck import Disagreement, recheck
 from .results import Results, stored_runs
@@ -56,9 +59,14 @@ def carry_out(work: Work, out: str | os.PathLike[str] | None, jobs: int, cluster
     results, folder = complete(work, out, jobs, cluster, TABLES)
     if folder:
         with folder.drafts() as drafts:
-            for name, table in zip(TABLES, (results.runs, results.summary), strict=True):
-                write_table(table, drafts / name)
+            write_tables(results, drafts)
     return results
+
+
+def write_tables(results: Results, folder: Path) -> None:
+    """Write the files `TABLES`."""
+    for name, table in zip(TABLES, (results.runs, results.summary), strict=True):
+        write_table(table, folder / name)
 
 
 def complete(
@@ -72,7 +80,7 @@ def complete(
             launch, notes = _resumed(work, store, jobs, client)
             computed = _compute(replace(work, launch=launch), store, jobs, client)
             runs, versions = stored_runs(store, launch), tuple(store.versions(launch.edition))
-    return Results(tuple(launch.axes), computed, versions, tuple(notes), runs, work.replay), folder
+    return Results(launch, computed, versions, tuple(notes), runs, work), folder
 
 
 def checked_jobs(jobs: int, cluster: Any) -> int:
@@ -89,7 +97,7 @@ def checked_jobs(jobs: int, cluster: Any) -> int:
 
 
 def _resumed(work: Work, store: Store, jobs: int, client: Any) -> tuple[Launch, list[str]]:
-    """The study, in an edition whose stored rows can be trusted; and notes on those rows."""
+    """The launch, in an edition whose stored rows can be trusted; and notes on those rows."""
     store.check(work.launch)
     if not (earlier := store.launches()):
         return work.launch, []
@@ -109,7 +117,7 @@ def _resumed(work: Work, store: Store, jobs: int, client: Any) -> tuple[Launch, 
         at = "".join(f", {key} = {label}" for key, label in zip(launch.axes, labels, strict=True))
         evidence = f"the stored run at replication {found.replication}{at} {found.text}"
         if found.raised or not store.upgraded_since(found.point, found.replication):
-            raise store.refusal(f"another study, which differs in its code or data: {evidence}")
+            raise store.refusal(f"other work, which differs in its code or data: {evidence}")
         cause = f"Since an upgrade, {evidence}"
     else:
         unchecked = f"Not checked in stored runs, as one seed does not repeat it: {sorted(found)}."
@@ -151,7 +159,7 @@ def _compute(work: Work, store: Store, jobs: int, client: Any) -> int:
 
 def compare(
     population: Mapping[str, Any] | Population,
-    mechanisms: Sequence[Any] = ("lp", "lad"),
+    mechanisms: Sequence[Any] | Mapping[str, Any] = ("lp", "lad"),
     shares: Sequence[float] = (0.0, 0.25, 0.5, 0.75, 1.0),
     replications: int = 100,
     seed: int = 0,
@@ -168,6 +176,8 @@ def compare(
     A replication has the same rows throughout, and its strategic agents at one share are strategic
     at every larger one. `population`, `game` and `play` are as in a `Scenario`.
     """
+    if isinstance(mechanisms, Mapping):
+        mechanisms = [Named(name, copied(mechanism)) for name, mechanism in mechanisms.items()]
     axes = {"game.mechanism": mechanisms, "population.strategic": shares}
     scenario = Scenario(population, game, play, sweep=axes, seed=seed, replications=replications)
     return sweep(scenario, out=out, jobs=jobs, cluster=cluster)

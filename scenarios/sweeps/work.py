@@ -1,7 +1,7 @@
 """A scenario or a user's function, as the jobs of a grid."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from ...games.checks import whole_number
 from ...sim import Simulator
 from ...tables.statistics import Row
 from ..files import Scenario
-from ..files.grid import checked_axes, points
+from ..files.grid import Point, checked_axes, points
 from ..files.plan import Plan
 from ..files.seeds import short_seed
 from ..files.threads import one_thread
@@ -22,11 +22,15 @@ from .workers import Job
 
 @dataclass(frozen=True)
 class Work:
-    """For each point of `launch`: the job for its rows, and the whole result of a seed."""
+    """For each point of `launch`: the job for its rows, and the whole result of a seed.
+
+    `grid` has the values behind the points' labels.
+    """
 
     launch: Launch
     jobs: list[Job]
     wholes: list[Callable[[int], Any]]
+    grid: Sequence[Point] = ()
 
     def replay(self, labels: list[Any], replication: int) -> Any:
         """The whole result behind a row."""
@@ -49,11 +53,11 @@ def scenario_work(scenario: Scenario) -> Work:
     keyed, axes = list(zip(keys, labels, strict=True)), list(scenario.axes)
     launch = Launch(_record(scenario), axes, keyed, scenario.replications, describer.context())
     jobs = [Job(partial(plan.seed, scenario.seed), partial(_plan_row, plan)) for plan in plans]
-    return Work(launch, jobs, [plan.run for plan in plans])
+    return Work(launch, jobs, [plan.run for plan in plans], [point for point, _ in scenario.grid])
 
 
 def single_run(scenario: Scenario, plan: Plan, seed: int) -> Launch:
-    """One run of a scenario, as a study that can claim a folder."""
+    """One run of a scenario, as a launch that can claim a folder."""
     point, given = scenario.grid[scenario.plans.index(plan)]
     record = _record(scenario) | {"seed": seed, "sweep": point.labels}
     (key,) = Describer().keys([(given, seed)])
@@ -96,7 +100,7 @@ def function_work(
     launch = Launch(record, list(axes), keyed, replications, describer.context())
     wholes: list[Callable[[int], Any]] = [partial(_call, function, p.values) for p in grid]
     jobs = [Job(partial(seeds, seed), partial(_function_row, w, tuple(axes))) for w in wholes]
-    return Work(launch, jobs, wholes)
+    return Work(launch, jobs, wholes, grid)
 
 
 def _call(function: Callable[..., Any], values: dict[str, Any], seed: int) -> Any:

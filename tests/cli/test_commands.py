@@ -117,20 +117,20 @@ def test_a_sweep_writes_its_rows_and_any_of_them_replays(cli, tmp_path):
     row = Results.load(tmp_path / "out").runs.iloc[11]
     assert [again[key] for key in ("seed", "moves", "ratio")] == [*row[["seed", "moves", "ratio"]]]
     assert "one of 1.5, 2, 3" in cli("replay", "s.toml", at[1], code=2)
-    assert "another study" in cli("replay", "s.toml", *at, "--out", "out", code=2)
+    assert "other work" in cli("replay", "s.toml", *at, "--out", "out", code=2)
 
 
 def test_a_run_writes_its_own_files_only(cli, tmp_path):
     out = tmp_path / "out"
     out.mkdir()
     (out / "fit.png").write_text("mine")
-    assert "fit.png was not written by this study" in cli("run", "mean-cycle", "--out", out, code=2)
+    assert "fit.png was not written there" in cli("run", "mean-cycle", "--out", out, code=2)
     (out / "fit.png").rename(out / "mine.png")
     found = cli("run", "mean-cycle", "--out", out, "--json")
     assert json.loads((out / "run.json").read_text()) == found
     assert len(pd.read_csv(out / "trace.csv")) == found["moves"]
     assert {"run.html", "orbit.png", "rows.csv", "mine.png"} <= set(os.listdir(out))
-    assert "another study" in cli("run", "mean-drift", "--out", out, code=2)
+    assert "other work" in cli("run", "mean-drift", "--out", out, code=2)
     assert json.loads((out / "run.json").read_text()) == found
 
 

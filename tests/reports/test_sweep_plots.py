@@ -3,8 +3,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from bestreply.reports import new_axes, plot_advice_error, plot_sweep
+from bestreply.scenarios import sweep
 
 
 @pytest.fixture
@@ -93,3 +95,36 @@ def test_a_measure_that_does_not_apply_is_not_marked_as_a_failure(summary):
     ax = plot_sweep(summary.assign(error=0), "share", ax=new_axes())
     assert points(ax, "curve")[1] == [[0.1, 1.4], [0.5, 1.6]]
     assert not points(ax, "none")
+
+
+@pytest.mark.parametrize("keys", [{"y": "v", "statistic": "median"}, {"y": "v_median"}])
+def test_medians_come_with_their_quartiles_and_say_so(keys):
+    results = sweep(lambda seed, k: {"v": k * (seed % 100) ** 3}, {"k": [1, 2]}, 9)
+    ax = plot_sweep(results, "k", ax=new_axes(), **keys)
+    low, middle, high = np.percentile(results.runs["v"][:9], [25, 50, 75])
+    assert points(ax, "curve") == [[[1, middle], [2, 2 * middle]]]
+    assert {*ax.collections[0].get_paths()[0].vertices[:, 1]} == {low, high, 2 * low, 2 * high}
+    assert ax.get_ylabel() == "median v"
+    assert "middle half of the runs" in ax.texts[0].get_text()
+    with pytest.raises(ValueError, match='must be "mean" or "median"'):
+        plot_sweep(results, "k", "v", statistic="mode")
+
+
+@pytest.mark.parametrize(
+    ("layout", "count", "x"),
+    [(None, 2, "share"), (None, 12, "place"), ("constrained", 12, "place")],
+)
+def test_a_legend_is_whole_and_covers_nothing(layout, count, x):
+    names = [f"{'_a rule with $ a long name ' * (k % 5)}{k}" for k in range(count)]
+    rows = [(name, k, f"a place with a long name {k}", k) for name in names for k in range(4)]
+    summary = pd.DataFrame(rows, columns=["rule", "share", "place", "ratio"])
+    ax = Figure(layout=layout).add_subplot()
+    for part in summary[:4], summary[4:]:
+        plot_sweep(part, x, by="rule", ax=ax)
+    ax.figure.draw_without_rendering()
+    legend, page = ax.get_legend().get_window_extent(), ax.figure.bbox
+    assert [text.get_text().replace("\n", " ") for text in ax.get_legend().get_texts()] == names
+    assert legend.y1 < ax.xaxis.get_tightbbox().y0
+    assert page.contains(*legend.p0)
+    assert page.contains(*legend.p1)
+    assert ax.bbox.height > 2 * ax.figure.dpi

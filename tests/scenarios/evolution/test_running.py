@@ -66,10 +66,10 @@ def test_it_resumes_extends_and_scales_out(tmp_path, monkeypatch):
         ({"seed": 1}, "seed"),
     ],
 )
-def test_another_study_is_refused(tmp_path, change, named):
+def test_other_work_is_refused(tmp_path, change, named):
     given = {"game": GAME, "people": DRAW, "strategies": TWO, "replications": 2, "out": tmp_path}
     evolve(**given)
-    with pytest.raises(ValueError, match=f"another study, which differs in {named}"):
+    with pytest.raises(ValueError, match=f"other work, which differs in {named}"):
         evolve(**given | change)
 
 

@@ -1,4 +1,4 @@
-"""A rerun never serves stale rows, and never refuses a study that is the same."""
+"""A rerun never serves stale rows, and never refuses a sweep that is the same."""
 
 import json
 import linecache
@@ -100,7 +100,7 @@ def test_edited_code_in_a_sweep(define, edit):
     code, touched = (EDITS[edit], "seed == 0") if edit in EDITS else (HIDDEN_EDITS[edit], "True")
     assert sweep(define(code, 1, touched), replications=5, out="out").runs["v"][0] == 1
     before = contents("out")
-    with pytest.raises(ValueError, match=r"another study, which differs in .*code or data"):
+    with pytest.raises(ValueError, match=r"other work, which differs in .*code or data"):
         sweep(define(code, 2, touched), replications=5, out="out")
     assert contents("out") == before
     assert sweep(define(code, 1, touched), replications=6, out="out").computed == 1
@@ -203,7 +203,7 @@ def test_an_upgrade_that_changes_results_runs_all_again_and_keeps_the_old(tmp_pa
         Results.load(tmp_path, edition=3)
 
 
-def test_our_class_names_and_modules_are_no_part_of_a_study(tmp_path):
+def test_our_class_names_and_modules_are_no_part_of_a_sweep(tmp_path):
     people = Population([0.1, 0.4, 0.9], [1, 2, 4], strategy=[Damped(0.5), Damped(1), Honest()])
     scenario = Scenario(people, {"mechanism": LpRegression(2, Ridge(1))}, replications=2)
     sweep(scenario, out=tmp_path)
@@ -238,10 +238,10 @@ def test_objects_on_an_axis_keep_their_own_rows(tmp_path):
         lambda k: Population([1.0, 2.0, 4.0], strategy=Imitator(nx.cycle_graph(3 + k))),
     ],
 )
-def test_other_data_is_another_study(tmp_path, people):
+def test_other_data_is_other_work(tmp_path, people):
     sweep(Scenario(people(0), play={"max_rounds": 3}), out=tmp_path)
     assert sweep(Scenario(people(0), play={"max_rounds": 3}), out=tmp_path).computed == 0
-    with pytest.raises(ValueError, match="another study"):
+    with pytest.raises(ValueError, match="other work"):
         sweep(Scenario(people(1), play={"max_rounds": 3}), out=tmp_path)
 
 
@@ -276,7 +276,7 @@ def test_a_store_of_the_first_release_opens_and_reruns(tmp_path, monkeypatch, na
     old = Results.load("results").runs
     assert contents("results") == before
     pd.testing.assert_frame_equal(old[written.columns[:-1]], written.iloc[:, :-1])
-    with pytest.raises(ValueError, match="another study"):
+    with pytest.raises(ValueError, match="other work"):
         sweep(Scenario.load(STORES / "scenario" / "scenario.toml"), seed=1, out="results")
 
     rerun()

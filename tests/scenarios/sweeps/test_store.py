@@ -29,7 +29,7 @@ def test_resuming_computes_only_what_is_new(tmp_path):
     assert resumed.versions[0]["numpy"] == np.__version__
 
 
-def test_another_spelling_is_the_same_study(tmp_path):
+def test_another_spelling_is_the_same_sweep(tmp_path):
     sweep(SCENARIO, out=tmp_path)
     respelt = {"population": {"D": 1, "n": 8, "noise": 0.25}, "game": {"mechanism": "LP", "p": 2.0}}
     assert sweep(Scenario(**SCENARIO.as_dict() | respelt), out=tmp_path).computed == 0
@@ -47,10 +47,10 @@ def test_another_spelling_is_the_same_study(tmp_path):
         ({"sweep": {"population.strategic": [0.5, 1], "game.p": [2]}}, "sweep.game.p"),
     ],
 )
-def test_another_study_is_refused_and_changes_nothing(tmp_path, change, named):
+def test_other_work_is_refused_and_changes_nothing(tmp_path, change, named):
     sweep(SCENARIO, out=tmp_path)
     before = contents(tmp_path)
-    with pytest.raises(ValueError, match=f"another study, which differs in {named}"):
+    with pytest.raises(ValueError, match=f"other work, which differs in {named}"):
         sweep(Scenario(**SCENARIO.as_dict() | change), out=tmp_path)
     assert contents(tmp_path) == before
 
@@ -88,12 +88,12 @@ def test_a_finished_run_is_committed_while_the_next_is_still_going(tmp_path):
 
 
 @pytest.mark.parametrize("own_first", [False, True])
-def test_a_file_that_is_not_the_studys_own_is_kept(tmp_path, own_first):
+def test_a_file_that_is_not_the_folders_own_is_kept(tmp_path, own_first):
     if own_first:
         sweep(SCENARIO, out=tmp_path)
     (tmp_path / "runs.csv").write_text("my notes")
     before = contents(tmp_path)
-    with pytest.raises(ValueError, match=r"runs\.csv was not written by this study"):
+    with pytest.raises(ValueError, match=r"runs\.csv was not written there by bestreply"):
         sweep(SCENARIO, out=tmp_path)
     assert contents(tmp_path) == before
 

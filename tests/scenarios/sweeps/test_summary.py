@@ -15,7 +15,7 @@ from sklearn.metrics import log_loss
 
 from bestreply.agents import BestResponse, Honest, Imitator, Noisy, Population, Squared
 from bestreply.games import CFA, Game, Logistic, LpRegression, Poisson, Regression
-from bestreply.scenarios import Scenario, compare, sweep, synthetic, synthetic_shares
+from bestreply.scenarios import Results, Scenario, compare, sweep, synthetic, synthetic_shares
 from bestreply.sim import RandomOrder, Simulator
 from bestreply.tables.statistics import statistics
 
@@ -268,3 +268,33 @@ def test_a_scenario_can_play_on_after_it_has_settled():
     assert run.rounds == 300 > Scenario(SMALL).run().rounds
     with pytest.raises(ValueError, match=r"needs play\.max_rounds"):
         Scenario(SMALL, play={"until_settled": False})
+
+
+def test_mechanisms_go_by_their_names_and_a_new_name_costs_no_run(tmp_path):
+    rules = {"=1+1": LpRegression(), "_$lad$": "lad", "<b>": CFA_KIND}
+    found = compare(SMALL, rules, [1], 2, out=tmp_path)
+    assert found.summary["game.mechanism"].tolist() == [*rules]
+    assert all(name in str(found) for name in rules)
+    assert pd.read_csv(tmp_path / "summary.csv")["game.mechanism"][0] == "'=1+1"
+    assert found.replay(2).game.mechanism == LpRegression(1)
+    for name, rule in rules.items():
+        by_rule = found.differences("game.mechanism", rule)
+        assert {*by_rule["game.mechanism"]} == {*rules} - {name}
+        pd.testing.assert_frame_equal(by_rule, found.differences("game.mechanism", name))
+
+    unnamed = compare(SMALL, [*rules.values()], [1], 2, out=tmp_path)
+    assert (unnamed.computed, [*unnamed.runs["ratio"]]) == (0, [*found.runs["ratio"]])
+    for rule in LpRegression(), CFA_KIND:
+        assert len(Results.load(tmp_path).differences("game.mechanism", rule)) == 2
+    with pytest.raises(ValueError, match="a name must be text"):
+        compare(SMALL, {1: "lp"})
+
+
+def test_a_baseline_is_the_object_itself_among_those_that_look_alike():
+    rules = [lambda: 1, lambda: 10]
+    results = sweep(lambda seed, rule: {"v": rule()}, {"rule": rules})
+    assert [results.differences("rule", rule)["v"][0] for rule in rules] == [9, -9]
+    with pytest.raises(ValueError, match="takes the values"):
+        results.differences("rule", lambda: 1)
+    with pytest.raises(ValueError, match="more than once"):
+        compare(SMALL, {"a": "lp", "b": "lp"}, [0], 1).differences("game.mechanism", "lp")

@@ -1,0 +1,62 @@
+import json
+
+import pandas as pd
+import pytest
+
+from bestreply import Game, LpRegression, Scenario, Simulator, equilibrium, read_table, sweep
+from bestreply.cli import main
+from bestreply.reports import save_results
+from bestreply.scenarios import Results
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir() if file.suffix != ".sqlite"}
+
+
+def test_a_saved_run_is_what_the_command_writes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("x,y\n1,4\n,5\n3,1\n4,6\n5,7\n")
+    (tmp_path / "s.toml").write_text("[population]\nsource = 'table'\npath = 't.csv'\nlabel = 'y'")
+    assert main(["run", "s.toml", "--out", "command"]) == 0
+    table, game = read_table("t.csv", "y"), Game(LpRegression())
+    paths = save_results(Simulator(game, table.people).run(), "call", "s", table=table)
+    theirs, ours = contents(tmp_path / "command"), contents(tmp_path / "call")
+    assert {path.name for path in paths} == {*ours}
+    assert json.loads(ours.pop("run.json")) | {"seed": 0} == json.loads(theirs.pop("run.json"))
+    assert ours == theirs
+
+    # A second result takes the place of the first, and of nothing else.
+    solution = equilibrium(game, table.people.take([0, 1, 2]))
+    with pytest.raises(ValueError, match="this run's population came from"):
+        save_results(solution, "call", table=table)
+    with pytest.raises(ValueError, match="holds the results of other work"):
+        save_results(solution, "command")
+    save_results(solution, "call")
+    assert len(pd.read_csv("call/rows.csv")) == 3
+    assert not {"trace.csv", "gap.png"} & {*contents(tmp_path / "call")}
+    (tmp_path / "call" / "rows.csv").write_text("edited")
+    with pytest.raises(ValueError, match="has been edited"):
+        save_results(solution, "call")
+
+
+def test_a_sweep_is_saved_to_its_own_folder_or_a_new_one(tmp_path):
+    def measure(seed, k):
+        return {"../up": k + seed % 3}
+
+    own, new = tmp_path / "own", tmp_path / "new"
+    results = sweep(measure, {"k": [1, 2]}, 3, out=own)
+    save_results(Results.load(own), own)
+    names = [path.name for path in save_results(results, new)]
+    assert names == ["___up-1.png", "runs.csv", "summary.csv", "sweep.html"]
+    assert contents(own) == contents(new)
+    assert sweep(measure, {"k": [1, 2]}, 3, out=own).computed == 0
+    with pytest.raises(ValueError, match="holds no runs"):
+        Results.load(new)
+    with pytest.raises(ValueError, match="holds other work"):
+        save_results(sweep(measure, {"k": [7]}), own)
+
+
+def test_what_is_no_result_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="not a Scenario"):
+        save_results(Scenario(), tmp_path / "out")
+    assert not [*tmp_path.iterdir()]
