@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..games.printout import printable
+from ..games.printout import Printable, Printout, printable
 from .computed.evidence import Evidence
 from .wording.assumptions import assumptions
 from .wording.findings import findings
@@ -11,23 +11,33 @@ from .wording.headline import headline
 from .wording.printout import printout
 
 
-class Audit(Evidence):
-    """What `audit` returns. `print` it, or pass it to `bestreply.reports.write_audit_page`."""
+class Audit(Evidence, Printable):
+    """What `audit(...)` found. Print it, show it in a notebook, or pass it to `write_audit_page`.
+
+    Attributes:
+        mechanisms: The `Verdict` on each rule, by keys such as "ols".
+        baseline: The key of the rule that the findings describe: the first that has a fit.
+        by_motive: A `ByMotive` for each of "accurate", "lower" and "higher". It is empty if the
+            baseline's game failed.
+        with_levels: A `WithLevels`, if the audit chose the features and agents hold two rows or
+            more on average. Otherwise None.
+        table: The `Table` that was read.
+    """
 
     def headline(self) -> str:
         """The finding in a few sentences: the worst harm found, and who would do it."""
         return headline(self)
 
     def findings(self) -> dict[str, str]:
-        """The analyst's questions, each with its answer in plain words."""
+        """A dict from each question, such as "Who could gain?", to its answer in plain words."""
         return findings(self)
 
     def assumptions(self) -> list[str]:
-        """What the findings rest on."""
+        """What the findings rest on, as a list of sentences."""
         return assumptions(self)
 
     def as_dict(self) -> dict[str, Any]:
-        """All but the agents' table, as plain Python values."""
+        """All but the agents' table, as plain Python values. `--json` prints this."""
         table = self.table
         return {
             "rows": len(table.rows),
@@ -51,8 +61,8 @@ class Audit(Evidence):
             "assumptions": self.assumptions(),
         }
 
-    def __str__(self) -> str:
-        return printable(printout(self))
+    def _printout(self) -> Printout:
+        return printout(self)
 
     def __repr__(self) -> str:
         return printable(f"<Audit: {self.headline()}>")

@@ -1,7 +1,7 @@
 """`audit`: from a table to what each rule makes of it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..games import Game, LpRegression, Mechanism
 from ..games.arrays import Indices
 from ..games.checks import require_number, whole_number
-from ..tables import Source, Table, Values, read_table
+from ..tables import ReadOptions, Source, Table, read_table
 from ..tables.amounts import amount, lie_limit
 from .computed.candidates import Candidate, candidates_for, is_yes_no, own_candidate
 from .computed.evidence import Options
@@ -26,14 +26,6 @@ def audit(
     features: Iterable[str] | None = None,
     agent: str | None = None,
     *,
-    item: str | None = None,
-    exclude: Iterable[str] = (),
-    sheet: str | None = None,
-    decimal: str | None = None,
-    drop_incomplete: bool = False,
-    missing: Values = (),
-    keep: Values = (),
-    encoding: str | None = None,
     bounds: Sequence[ArrayLike] | None = None,
     max_lie: str | float | None = None,
     motive: str = "accurate",
@@ -44,36 +36,48 @@ def audit(
     holdout: str | float | None = None,
     seed: int = 0,
     effort: float = 1.0,
+    **reading: Unpack[ReadOptions],
 ) -> Audit:
-    """Take a table as the truth, and find how far its agents could bend each rule that suits it.
+    """Find how far a table's sources could bend a fit, and which rule would stop them.
 
-    The arguments up to `encoding` are those of `read_table`.
+    The table is taken as the truth, so the result is no evidence that anyone has misreported.
 
     Args:
-        bounds: The least and the greatest report. By default, those of the true labels.
+        source: A pandas, Polars or Arrow frame, or the path of a file that `read_table` reads.
+        label: The column that agents report, and could misreport.
+        features: The columns to predict from, or `[]` for none. By default, the numeric ones.
+        agent: The column that says whose row it is. By default each row is an agent.
+        bounds: The least and the greatest report, as a pair. By default, the range of the labels.
         max_lie: How far a report may be from the truth: a share of the true value, such as "10%",
-            or an amount in the label's units. With `bounds`, both apply.
-        motive: The one that the headline and the advice lead with: agents want "accurate", "lower"
-            or "higher" predictions. All three are always shown.
-        mechanism: Your own rule, as `Game` takes it. The findings then describe that.
-        fit_intercept: False fits through the origin. With one feature, that is a slope.
-        advice: A guess at the constant, slope or choice, made without these reports.
-        gamma: How little the advice is trusted.
-        holdout: A share of the rows, such as "20%" or 0.2, to score a second game's fit on.
-        seed: It decides who is strategic at each share, and which rows are held out.
-        effort: Multiplies every budget.
+            or an amount in the label's units. It replaces the default bounds, and applies together
+            with given ones. Yes/No labels take only an amount, and only with features.
+        motive: What agents want in the headline and the advice: "accurate", "lower" or "higher"
+            predictions. All three are always shown.
+        mechanism: Your own rule: anything that `Game` takes. It becomes the baseline, under the key
+            "own". By default the baseline is the usual rule for such a table.
+        fit_intercept: False fits through the origin, and then no feature may hold categories.
+        advice: A guess at the constant, the slope or the Yes/No choice, for the rules that use one.
+            It must be made without these reports. By default none is used.
+        gamma: How little the advice is trusted. By default 1, or 0.5 for a Yes/No choice.
+        holdout: A share of the rows, such as "20%" or 0.2. Each rule is played again without them,
+            and scored on them. By default there is no second game.
+        seed: Decides the random groups of agents, the samples and the held-out rows.
+        effort: Multiplies every budget. At 10, games and searches may go on ten times as long.
+        **reading: The other options of `read_table`: `item`, `exclude`, `sheet`, `decimal`,
+            `drop_incomplete`, `missing`, `keep` and `encoding`.
 
     Returns:
-        An `Audit`. Print it, or read its `worst`, `by_motive`, `mechanisms` and `agents`.
+        An `Audit`.
 
     Raises:
         ValueError: If the table cannot be read with confidence, or its features fit it exactly.
 
     Example:
         >>> import pandas as pd
-        >>> found = audit(pd.DataFrame({"y": [0.4, 0.5]}), "y", bounds=(0, 1))
-        >>> round(found.mechanisms["ols"].honest_rmse, 4), round(found.worst.rmse, 4)
-        (0.05, 0.0707)
+        >>> from bestreply import audit
+        >>> found = audit(pd.DataFrame({"sales": [40, 50]}), "sales", bounds=(0, 100))
+        >>> round(found.mechanisms["ols"].honest_rmse, 2), round(found.worst.rmse, 2)
+        (5.0, 7.07)
     """
     seed = whole_number(seed, "`seed`", 0)
     require_number(effort, "`effort`", 0, open_=True)
@@ -81,20 +85,7 @@ def audit(
         raise ValueError(f'`motive` must be "accurate", "lower" or "higher", not {motive!r}')
     lie = None if max_lie is None else lie_limit(max_lie, "`max_lie`")
     share = None if holdout is None else amount(holdout, "`holdout`")[0]
-    table = read_table(
-        source,
-        label,
-        features,
-        agent,
-        item,
-        exclude,
-        sheet,
-        decimal,
-        drop_incomplete,
-        missing=missing,
-        keep=keep,
-        encoding=encoding,
-    )
+    table = read_table(source, label, features, agent, **reading)
     table.check(Game(LpRegression(2, None, fit_intercept), bounds))
     limits = Limits(None if bounds is None else _by_row(bounds, table), lie)
     held = None if share is None else _held_rows(table, share, seed)
@@ -108,19 +99,20 @@ def audit(
             rules.insert(0, own_candidate(mechanism, table.people, limits))
         if max_lie is not None and is_yes_no(table.people.y):
             _check_lie_on_yes_no(max_lie, rules)
-        levels = features is None and fit_intercept and rules[0].key in ("ols", "logistic")
-        facts = inquiry.evidence(rules, levels and 1 < len(table.people) <= len(table.rows) / 2)
+        usual = features is None and fit_intercept and rules[0].key in ("ols", "logistic")
+        several_rows_each = 1 < len(table.people) <= len(table.rows) / 2
+        facts = inquiry.evidence(rules, levels=usual and several_rows_each)
     base = next(rule for rule in rules if rule.key == facts["baseline"])
     options = Options(
-        motive,
-        inquiry.allowed(base, limits),
-        inquiry.allowed(base, inquiry.small_lies(base)),
-        0 if held is None else len(held),
-        seed,
-        fit_intercept,
-        advice,
-        gamma,
-        huber_threshold(rules),
+        motive=motive,
+        allowed=inquiry.allowed(base, limits),
+        allowed_by_motive=inquiry.allowed(base, inquiry.small_lies(base)),
+        held_out=0 if held is None else len(held),
+        seed=seed,
+        intercept=fit_intercept,
+        advice=advice,
+        gamma=gamma,
+        huber_threshold=huber_threshold(rules),
     )
     return Audit(table=table, options=options, **facts)
 

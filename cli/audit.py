@@ -74,32 +74,15 @@ def run(args: argparse.Namespace) -> int:
     page = _target(args.out, "--out", (".html", ".htm"), args.table)
     agents = _target(args.agents_out, "--agents-out", (".csv",), args.table)
 
-    from ..reports.record import as_json
-    from ..scenarios import audit, write_table
+    import inspect
 
-    found = audit(
-        args.table,
-        args.label,
-        args.features,
-        args.agent,
-        item=args.item,
-        exclude=args.exclude or (),
-        sheet=args.sheet,
-        decimal=args.decimal,
-        drop_incomplete=args.drop_incomplete,
-        missing=args.missing or (),
-        keep=args.keep or (),
-        encoding=args.encoding,
-        bounds=args.bounds,
-        max_lie=args.max_lie,
-        motive=args.motive,
-        fit_intercept=not args.no_intercept,
-        advice=args.advice,
-        gamma=args.gamma,
-        holdout=args.holdout,
-        seed=args.seed,
-        effort=args.effort,
-    )
+    from ..audits import audit
+    from ..reports.record import as_json
+    from ..tables import ReadOptions, write_table
+
+    keywords = {*inspect.signature(audit).parameters, *ReadOptions.__annotations__}
+    options = {name: value for name, value in vars(args).items() if name in keywords}
+    found = audit(args.table, fit_intercept=not args.no_intercept, **options)
     if page:
         from ..reports import write_audit_page
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..audits import Audit
+from ..audits import Audit, Verdict
 from ..audits.computed.evidence import agent_names
-from ..audits.wording import printout
+from ..audits.wording import comparison
 from ..audits.wording.assumptions import without_curves
 from ..audits.wording.remedy import safest
 from ..audits.wording.terms import ERROR_NAMES, MEASURES, error_in, errors
@@ -50,7 +50,28 @@ _FEWEST_DRAWS = 5  # the interval of fewer can be so wide that it flattens every
 
 
 def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "Audit") -> Path:
-    """Write an audit as one HTML file that works offline. It holds the table's labels."""
+    """Write an audit as one HTML page that works offline.
+
+    The page has the findings, the rules compared, plots, a table of the agents to search and sort,
+    and a replay of the lies. It holds every row's true value, so share it as you would the table.
+
+    Args:
+        audit: What `audit(...)` returned.
+        path: The file to write, ending in ".html". Missing folders are made, and a file that is
+            already there is replaced.
+        title: The page's heading.
+
+    Returns:
+        The path of the page.
+
+    Example:
+        >>> import pandas as pd
+        >>> from bestreply import audit
+        >>> from bestreply.reports import write_audit_page
+        >>> found = audit(pd.DataFrame({"sales": [40, 50]}), "sales", bounds=(0, 100))
+        >>> write_audit_page(found, "audit.html", "Sales, first quarter").name
+        'audit.html'
+    """
     check_page_name(path)
     table, play, base = audit.table, audit.play, audit.mechanisms[audit.baseline]
     agents, headings = audit.agents, dict(_HEADINGS)
@@ -66,9 +87,9 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
         headline=first,
         rest_of_headline=rest,
         findings=audit.findings(),
-        comparison=printout.comparison(audit),
-        caption=printout.caption(audit),
-        key=printout.key(audit),
+        comparison=comparison.comparison(audit),
+        caption=comparison.caption(audit),
+        key=comparison.key(audit),
         verdicts=list(audit.mechanisms.values()),
         base=base,
         error=ERROR_NAMES[base.loss],
@@ -146,14 +167,21 @@ class _Bar(NamedTuple):
 def _rules(audit: Audit) -> "Axes":
     loss, bars = audit.mechanisms[audit.baseline].loss, []
     for verdict in audit.mechanisms.values():
-        remark = ": strategyproof" * verdict.strategyproof + ": estimated" * bool(
-            verdict.sampled_rows
-        )
-        remark = ": one value for all" if verdict.flat else remark
-        name = shown(verdict.name, 40) + _NO_FIGURE.get(verdict.status, remark)
+        name = shown(verdict.name, 40) + _remark(verdict)
         worst = error_in(verdict, loss, "worst_")
         bars.append(_Bar(name, *errors(verdict, loss), worst, verdict.status))
     return _bars(audit, bars)
+
+
+def _remark(verdict: Verdict) -> str:
+    """What a reader must know beside a rule's name."""
+    if verdict.status in _NO_FIGURE:
+        return _NO_FIGURE[verdict.status]
+    if verdict.flat:
+        return ": one value for all"
+    if verdict.strategyproof:
+        return ": strategyproof"
+    return ": estimated" if verdict.sampled_rows else ""
 
 
 def _motives(audit: Audit) -> "Axes":
@@ -227,17 +255,14 @@ def _weights(audit: Audit) -> list[dict[str, Any]]:
     """The baseline's coefficients, fitted to the truth and to the reports."""
     if audit.result is None or audit.mechanisms[audit.baseline].sampled_rows:
         return []
-    if (
-        not isinstance(bent := audit.result.model, LinearModel)
-        or audit.baseline == "logistic_ridge"
-    ):
-        return []  # that rule's weights are for scaled features
+    scaled = audit.baseline == "logistic_ridge"  # its weights are not those of the table's features
+    if scaled or not isinstance(bent := audit.result.model, LinearModel):
+        return []
     people = audit.result.people
     honest: Any = audit.result.game.mechanism.fit(x=people.x, y=people.y, owner=people.owner)
     rows = list(zip(audit.table.features, honest.weights, bent.weights, strict=False))
-    rows += [("(constant)", honest.intercept, bent.intercept)] * bool(
-        honest.intercept or bent.intercept
-    )
+    if honest.intercept or bent.intercept:
+        rows.append(("(constant)", honest.intercept, bent.intercept))
     return [
         {"name": shown(name, 120), "honest": number(a), "bent": number(b)} for name, a, b in rows
     ]

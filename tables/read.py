@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from .table import Table
 
@@ -13,13 +13,26 @@ Source: TypeAlias = "str | os.PathLike[str] | IntoDataFrame"
 Values: TypeAlias = Iterable[str | float] | str | float | None
 
 
+class ReadOptions(TypedDict, total=False):
+    """The keywords that other functions pass on to `read_table`."""
+
+    item: str | None
+    exclude: Iterable[str] | None
+    sheet: str | None
+    decimal: str | None
+    drop_incomplete: bool
+    missing: Values
+    keep: Values
+    encoding: str | None
+
+
 def read_table(
     source: Source,
     label: str,
     features: Iterable[str] | None = None,
     agent: str | None = None,
     item: str | None = None,
-    exclude: Iterable[str] = (),
+    exclude: Iterable[str] | None = (),
     sheet: str | None = None,
     decimal: str | None = None,
     drop_incomplete: bool = False,
@@ -28,7 +41,9 @@ def read_table(
     keep: Values = (),
     encoding: str | None = None,
 ) -> Table:
-    """Read a population from a table.
+    """Read a population from a file or a DataFrame.
+
+    Column names match whatever their padding and letter case.
 
     Args:
         source: A pandas, Polars or Arrow frame, or a local file: CSV or other text, a workbook
@@ -38,14 +53,15 @@ def read_table(
         features: The columns to predict from; text becomes indicator columns. By default, every
             numeric column but row numbers, codes and identifiers. `[]` means none.
         agent: The column that says whose row it is. By default each row is an agent.
-        item: The column of shared items, given instead of features.
+        item: The column of shared items, such as the dives that several judges mark. It is given
+            instead of features.
         exclude: Columns not to use as features.
-        sheet: A workbook's sheet, by name. By default, the one that has the columns.
+        sheet: A workbook's sheet, by name. By default, the one visible sheet with the columns.
         decimal: "." or ",". By default, the mark that the table's own numbers show.
         drop_incomplete: Leave out rows with blanks even if that removes a whole agent, or more
             than a quarter of the table.
-        missing: Numbers or words that stand for no value, such as -200 or "refused". "age=99"
-            holds for one column only.
+        missing: Numbers or words that stand for no value, such as -200 or "refused". An entry
+            holds for the label and every feature, and one such as "age=99" for that column only.
         keep: Values that are real, though they repeat far outside the rest as such codes do.
         encoding: A text file's encoding, such as "cp1251". By default UTF-8, UTF-16 with a
             byte-order mark, or else Windows-1252.
@@ -58,6 +74,7 @@ def read_table(
 
     Example:
         >>> import pandas as pd
+        >>> from bestreply import read_table
         >>> frame = pd.DataFrame({"temp": [5, 9, 14, 20], "gas": [2.5, -200, 3.5, 4.0]})
         >>> read_table(frame, "gas", missing=[-200]).people.y.tolist()
         [2.5, 3.5, 4.0]

@@ -16,7 +16,7 @@ from .header import resolve
 from .names import Names, read_names
 from .numeric import Fault, Numbers, read_numbers, spelt
 from .problems import Problems
-from .table import ByColumn, Table
+from .table import FrozenDict, Table
 from .totals import count_data_rows
 
 
@@ -99,9 +99,9 @@ def select(
         item=item,
         rows=rows,
         left_out=left_out,
-        left_out_by_column=ByColumn(blanks),
-        unused=ByColumn({n: unused[n] for n in header if n in unused and n != label}),
-        baselines=ByColumn(baselines),
+        left_out_by_column=FrozenDict(blanks),
+        unused=FrozenDict({n: unused[n] for n in header if n in unused and n != label}),
+        baselines=FrozenDict(baselines),
         fingerprint=_fingerprint(y, x, owners, items),
         _remarks=tuple(remarks),
     )

@@ -8,15 +8,16 @@ from typing import TypeVar
 import numpy as np
 
 from ..agents import Population
-from ..games import Game, NoFit
+from ..games import Game, NoFit, printout
 from ..games.arrays import Indices, first_few
-from ..games.printout import counted
 from .cells import quoted_list
 
 V = TypeVar("V")
+#: A printout shows this many rows and features.
+_ROWS_SHOWN, _FEATURES_SHOWN = 5, 6
 
 
-class ByColumn(Mapping[str, V]):
+class FrozenDict(Mapping[str, V]):
     """A read-only mapping that, unlike `MappingProxyType`, can be sent to another process."""
 
     def __init__(self, values: Mapping[str, V]) -> None:
@@ -36,30 +37,45 @@ class ByColumn(Mapping[str, V]):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """What `read_table` returns. Column names are spelt as in the table."""
+class Table(printout.Printable):
+    """A table that has been read: its population, and an account of what was left out.
+
+    Print it, or show it in a notebook, to see that account and the first rows as they were read.
+
+    Attributes:
+        people: The `Population`.
+        label, agent, item: The names of those columns, as the table spells them. The last two may
+            be None.
+        features: The names of the columns of `people.x`. An indicator is named "column=category".
+        rows: Each kept row's number as a spreadsheet shows it. In a frame it is the position from
+            0, and in Parquet, Stata and JSON the position from 1.
+        left_out: How many rows were left out for blanks.
+        left_out_by_column: How many blanks each column has, if it is used and has any.
+        unused: For each column that is neither the label nor a feature, the reason.
+        baselines: For each column of categories, the category that has no indicator.
+        fingerprint: A SHA-256 hash of the labels, features, agents and items. Saving the same
+            values in another form does not change it.
+    """
 
     people: Population = field(repr=False)
     label: str
-    #: The columns of `people.x`. An indicator is named `column=category`.
     features: tuple[str, ...]
     agent: str | None
     item: str | None
-    #: Each kept row's number in a spreadsheet, or its position in a DataFrame.
     rows: Indices = field(repr=False)
-    #: How many rows were left out for blanks, and how many blanks each column has.
     left_out: int
     left_out_by_column: Mapping[str, int]
-    #: Why each column that is neither label nor feature was not used as a feature.
     unused: Mapping[str, str]
-    #: For each column of categories, the one that has no indicator.
     baselines: Mapping[str, str]
-    #: A SHA-256 hash of the labels, features, agents and items, however they were written.
     fingerprint: str = field(repr=False)
     _remarks: tuple[str, ...] = field(default=(), repr=False)
 
     def check(self, game: Game) -> None:
-        """Refuse a game that does not suit the table, naming its own columns and row numbers."""
+        """Refuse a game that does not suit the table, naming its own columns and row numbers.
+
+        Args:
+            game: The `Game` to be played on `people`.
+        """
         if self.baselines and not getattr(game.mechanism, "fit_intercept", True):
             raise ValueError(
                 "a fit with no intercept cannot use the categories of"
@@ -96,10 +112,10 @@ class Table:
             raise
 
     def notes(self) -> list[str]:
-        """A few plain sentences on what was used and what was left out."""
+        """What was used and what was left out, as a list of sentences."""
         roles = {"label": self.label, "agent": self.agent, "item": self.item}
         named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
-        notes = [f"Read {counted(len(self.rows), 'row')}, with {named}."]
+        notes = [f"Read {printout.counted(len(self.rows), 'row')}, with {named}."]
         if self.features:
             notes.append(f"Features ({len(self.features)}): {quoted_list(self.features, 30)}.")
         elif not self.item:
@@ -118,6 +134,38 @@ class Table:
                 for name, count in counts.items()
             )
             verb = "was" if self.left_out == 1 else "were"
-            notes.append(f"{counted(self.left_out, 'row')} {verb} left out because {causes}.")
+            notes.append(
+                f"{printout.counted(self.left_out, 'row')} {verb} left out because {causes}."
+            )
         notes += [f"The baseline of {c!r} is {level!r}." for c, level in self.baselines.items()]
         return [*notes, *self._remarks]
+
+    def _printout(self) -> printout.Printout:
+        title, *notes = self.notes()
+        people, first = self.people, slice(_ROWS_SHOWN)
+        columns: list[tuple[str, np.ndarray]] = [("row", self.rows[first])]
+        if self.agent:
+            columns.append((self.agent, people.names[people.owner[first]]))
+        if self.item and people.items is not None:
+            columns.append((self.item, people.items[people.x[first, 0].astype(int)]))
+        names = len(columns)
+        columns.append((self.label, people.y[first]))
+        columns += zip(self.features[:_FEATURES_SHOWN], people.x[first].T, strict=False)
+        cells = [[_shown(value) for value in values.tolist()] for _, values in columns]
+        rows = printout.Table(
+            [_shown(name) for name, _ in columns],
+            [*zip(*cells, strict=True)],
+            right=[0, *range(names, len(columns))],
+        )
+        heading = "The first rows" if len(self.rows) > _ROWS_SHOWN else "The rows"
+        if len(self.features) > _FEATURES_SHOWN:
+            heading += f" and the first {_FEATURES_SHOWN} features"
+        parts = printout.Bullets(notes), printout.Heading(f"{heading}, as read"), rows
+        return printout.Printout(title, parts, wrap=True)
+
+
+def _shown(value: object) -> str:
+    """A short cell, with nothing in it that a terminal would act on."""
+    text = f"{value:.12g}" if isinstance(value, float) else str(value)
+    text = text if len(text) <= 30 else text[:29] + "…"
+    return "".join(letter if letter.isprintable() else " " for letter in text)

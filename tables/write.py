@@ -16,10 +16,23 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@－＝＋＠]")
 
 
 def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
-    """Write `frame` as CSV in UTF-8, replacing `path` in one step or not at all.
+    """Write a DataFrame as a CSV file that is safe to open in a spreadsheet.
 
-    Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers are written
-    with every digit. The index is written if it has a name.
+    A cell or header that a spreadsheet would run as a formula gets an apostrophe in front. Numbers
+    keep every digit, and the encoding is UTF-8.
+
+    Args:
+        frame: A pandas DataFrame. Its index is written if it has a name.
+        path: The file to write. Missing folders are made. A file that is already there is replaced
+            in one step, or not at all.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import pandas as pd
+        >>> from bestreply.scenarios import write_table
+        >>> write_table(pd.DataFrame({"agent": ["=1+1"], "gain": [-0.25]}), "gains.csv")
+        >>> Path("gains.csv").read_text().splitlines()
+        ['agent,gain', "'=1+1,-0.25"]
     """
     import pandas as pd
 

@@ -39,17 +39,14 @@ class Options(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evidence:
-    """The verdict on each rule, and the detail behind it.
-
-    The `baseline` is the first of `mechanisms` that has a fit, and the findings describe it.
-    `result` is its game with everyone strategic, and `play` the same game in moves.
-    """
+    """What the wording draws on. `Audit` describes the public fields."""
 
     table: Table
     mechanisms: Mapping[str, Verdict]
     baseline: str
     by_motive: Mapping[str, ByMotive]
     with_levels: WithLevels | None
+    #: The baseline's game with everyone strategic, and the same game in moves.
     result: Profile | None
     play: Run | None
     options: Options
@@ -65,7 +62,7 @@ class Evidence:
 
     @property
     def worst(self) -> Worst | None:
-        """The worst harm found under the baseline, for the motive that leads."""
+        """The baseline's `Worst` case for the audit's `motive`, or None if its game failed."""
         motive = self.options.motive
         if motive == ACCURATE or not self.by_motive:
             return self.worst_if_accurate
@@ -79,7 +76,7 @@ class Evidence:
 
     @property
     def comparison(self) -> "pd.DataFrame":
-        """A row for each rule, with the plain fields of its `Verdict`."""
+        """A DataFrame with a row for each rule, and the plain fields of its `Verdict`."""
         import pandas as pd
 
         rows = [{"mechanism": key} | vars(verdict) for key, verdict in self.mechanisms.items()]
@@ -88,12 +85,17 @@ class Evidence:
 
     @property
     def agents(self) -> "pd.DataFrame":
-        """A row for each agent, in the label's units. Agents with no name go by their row.
+        """A DataFrame with a row for each agent, under the baseline, if agents want accuracy.
 
-        Under the baseline, if agents want accuracy: its error when all are honest and when all are
-        strategic, and the `gain` between them (negative for a loss). If it alone misreports, its
-        `gain_alone`, and `harm_alone`, the rise in the overall error. Then `gain_alone_KEY` for
-        each other rule. A blank was not computed.
+        The index holds the agents' names, or with no agent column their rows. Errors are in the
+        label's units, and a blank was not computed. The columns are:
+
+        - `rows`: how many rows the agent holds.
+        - `honest_error`, `error`: the error on its rows if all are honest, or all strategic.
+        - `gain`: the first less the second. A negative gain is a loss.
+        - `gain_alone`: the cut in its error if it alone misreports.
+        - `harm_alone`: the rise that this causes in the error on all rows.
+        - `gain_alone_KEY`: its gain alone under each other rule, in that rule's `loss`.
         """
         import pandas as pd
 
@@ -105,14 +107,20 @@ class Evidence:
 
     @property
     def by_share(self) -> "pd.DataFrame":
-        """A sweep's summary by `mechanism` and strategic `share`. `plot_sweep` draws it."""
+        """A DataFrame of the errors if only a `share` of the agents misreport for accuracy.
+
+        It has the form of a sweep's summary, which `plot_sweep` draws. A row sums up at most 20
+        random draws of who is strategic under one `mechanism`. Beside `rmse`, `mae` and `ratio`, it
+        has `honest_harm`, the rise in the honest agents' error, and `strategic_gain`, the cut in
+        the others'. Rules that are strategyproof, too slow or unsettled have no rows.
+        """
         import pandas as pd
 
         return pd.DataFrame(list(self._by_share))
 
     @property
     def by_lie(self) -> "pd.DataFrame":
-        """The same by `max_lie`, a share of the true value, with everyone strategic."""
+        """Like `by_share`, with all strategic and a `max_lie` of 1% to 100% of the true value."""
         import pandas as pd
 
         return pd.DataFrame(list(self._by_lie))

@@ -15,9 +15,14 @@ from .trial import NOT_PLAYED, Arena, Errors, fit
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Errors on rows that took no part in a second game, which ended in `status`.
+    """A rule's errors on the held-out rows, after a second game on the other rows.
 
-    Where play did not settle they are those of its last state.
+    Attributes:
+        honest_rmse, honest_mae: The root mean squared and the mean absolute error, with everyone
+            honest.
+        rmse, mae: The same with everyone strategic. If play did not settle, they are those of its
+            last state.
+        status: How the second game ended, as in a `Verdict`.
     """
 
     status: str

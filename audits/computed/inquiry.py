@@ -13,16 +13,16 @@ from ...sim.profile import Profile
 from ...sim.progress import Progress
 from ...tables import Table
 from ...tables.cells import quoted_list
-from ...tables.table import ByColumn
+from ...tables.table import FrozenDict
 from . import budgets
 from .candidates import Candidate
 from .evidence import agent_names
+from .examination import Examination, examine_rule
 from .held_out import held_out
 from .levels import with_levels
 from .limits import Limits
 from .motives import ACCURATE, MOTIVES, SMALL_LIE, ByMotive, by_motive
 from .trial import NOT_PLAYED, play
-from .verdict import Examination, examine
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,14 @@ class Inquiry:
     effort: float
     seed: int
 
+    @property
+    def _baseline_effort(self) -> float:
+        return self.effort * budgets.baseline_factor(len(self.table.rows))
+
     def evidence(self, rules: list[Candidate], levels: bool) -> dict[str, Any]:
         """The fields of `Evidence`, but for the table and the options."""
         examined, key = self._examine(rules)
-        base, effort = examined[key], self.effort * budgets.baseline_factor(len(self.table.rows))
+        base = examined[key]
         arena, everyone = base.arena, base.everyone
         facts: dict[str, Any] = dict.fromkeys(("with_levels", "result", "play", "moved"))
         facts["by_motive"] = {}
@@ -46,7 +50,7 @@ class Inquiry:
             result = everyone.result or equilibrium(arena.rule.game, arena.rule.people)
             moved = np.abs(everyone.predictions - arena.predictions)
             facts = {
-                "by_motive": ByColumn(self._motives(base, effort)),
+                "by_motive": FrozenDict(self._motives(base, self._baseline_effort)),
                 "with_levels": with_levels(arena, self.effort) if levels else None,
                 "result": result,
                 "play": self._replay(result, key),
@@ -54,7 +58,7 @@ class Inquiry:
             }
         pairs = examined.items()
         return facts | {
-            "mechanisms": ByColumn({name: found.verdict for name, found in pairs}),
+            "mechanisms": FrozenDict({name: found.verdict for name, found in pairs}),
             "baseline": key,
             "worst_if_accurate": base.worst,
             "tolerance": arena.tolerance if arena else 0.0,
@@ -69,16 +73,13 @@ class Inquiry:
         names, order, baseline = agent_names(self.table), np.arange(len(self.table.people)), None
         with Progress("rules", len(rules)) as progress:
             for rule in rules:
-                effort = self.effort * (
-                    1 if baseline else budgets.baseline_factor(len(self.table.rows))
-                )
-                found = examine(rule, order, names, effort, self.seed, self.limits)
+                effort = self.effort if baseline else self._baseline_effort
+                found = examine_rule(rule, order, names, effort, self.seed, self.limits)
                 if found.no_fit:
                     found.learn(reason=self._reason(rule, found))
                 if self.held is not None:
-                    found.learn(
-                        held_out=held_out(rule, self.held, effort * budgets.PLAY, self.seed)
-                    )
+                    scored = held_out(rule, self.held, effort * budgets.PLAY, self.seed)
+                    found.learn(held_out=scored)
                 if baseline:
                     found.arena = found.everyone = None  # a large table's would fill the memory
                 elif found.verdict.status != NOT_PLAYED:

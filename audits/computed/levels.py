@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...agents import Population
+from .examination import examine_rule
 from .model_check import r_squared
 from .plans import draw_rows, on_rows
 from .trial import Arena
-from .verdict import examine
 
 #: A larger table is sampled down to about this many agents and rows.
 _MOST_AGENTS, _MOST_ROWS = 60, 20_000
@@ -16,16 +16,22 @@ _MOST_AGENTS, _MOST_ROWS = 60, 20_000
 
 @dataclass(frozen=True, kw_only=True)
 class WithLevels:
-    """The baseline once each agent has an indicator among the features. See `Verdict`."""
+    """The baseline's figures if each agent had its own level, and wanted accurate predictions.
+
+    Attributes:
+        r_squared: The share of the labels' variance that this model explains, with everyone honest.
+        honest_rmse, rmse, worst_rmse, status, worst_status: As in a `Verdict`.
+        sampled_rows: If all these figures are for a sample of the table, its size. A table is
+            sampled past 60 agents or 20,000 rows.
+        played_rows: If `rmse` and `worst_rmse` come from play on still fewer rows, their number.
+    """
 
     status: str
     r_squared: float | None
     honest_rmse: float | None
     rmse: float | None
     worst_rmse: float | None
-    #: If all these figures are for a sample of the table, its rows.
     sampled_rows: int | None
-    #: If `rmse` and `worst_rmse` are estimated from play on still fewer rows, those.
     played_rows: int | None
     worst_status: str | None
 
@@ -40,7 +46,7 @@ def with_levels(arena: Arena, effort: float) -> WithLevels:
     people, order = rule.people, np.arange(agents)
     x = np.column_stack([people.x, people.owner[:, None] == order[1:]])
     rule = replace(rule, people=Population(people.y, x, people.owner))
-    found = examine(rule, order, order, effort, arena.seed).verdict
+    found = examine_rule(rule, order, order, effort, arena.seed).verdict
     return WithLevels(
         status=found.status,
         r_squared=None if found.honest_rmse is None else r_squared(people.y, found.honest_rmse),

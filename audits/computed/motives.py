@@ -12,8 +12,8 @@ from ...games.regression.basis import shared_basis
 from ...tables.statistics import ERROR
 from . import budgets
 from .alone import is_projection
+from .examination import hunt_for_accuracy
 from .trial import NOT_PLAYED, Arena, Trial
-from .verdict import hunt_for_accuracy
 from .worst import Hunt, Worst
 
 ACCURATE, LOWER, HIGHER = MOTIVES = ("accurate", "lower", "higher")
@@ -25,17 +25,23 @@ _TRIED_ALONE = 10
 
 @dataclass(frozen=True, kw_only=True)
 class ByMotive:
-    """The baseline's errors if all agents have one motive, and the `worst` found if some do.
+    """The baseline's errors if all agents have one motive, and lies are limited.
 
-    `status` is "not_played" if their reports would leave no fit. Fewer agents may leave one.
+    The limit is the audit's `max_lie`, or else 10%. Yes/No labels have no limit by default.
+
+    Attributes:
+        rmse, mae: The root mean squared and the mean absolute error, or None if there is no fit.
+        shift: The change in the mean prediction.
+        worst: The `Worst` found if only some agents need have the motive.
+        status: How the game ended, as in a `Verdict`. It is "not_played" if the reports of all
+            would leave no fit. Those of fewer may leave one, and `worst` is then among those.
+        sampled_rows: If the figures are estimated from play on a sample, its size.
     """
 
     status: str
     rmse: float | None = None
     mae: float | None = None
-    #: The change in the mean prediction.
     shift: float | None = None
-    #: If the figures are estimated from play on a sample, its rows.
     sampled_rows: int | None = None
     worst: Worst | None = None
 

@@ -1,47 +1,59 @@
-"""One rule on one table: its errors with and without strategic reports, and who could gain."""
+"""What an audit found for one rule."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from ...games import Guarantee, NoFit, SolverError
-from ...games.arrays import Indices
-from ...games.mechanism import is_strategyproof
-from ...sim import Run, Status
-from ...sim.outcome import outcome_of
-from ...tables.statistics import ERROR, Row
-from . import budgets
-from .alone import Alone, each_alone
-from .candidates import Candidate, Method
-from .curves import by_lie, by_share
+from ...games import Guarantee
 from .held_out import HeldOut
-from .lies import SimpleLiar
-from .limits import Limits
-from .model_check import is_exact
-from .trial import NOT_PLAYED, Arena, Trial, loss_power
-from .worst import Hunt, Worst
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """What an audit found for one rule, if agents want accurate predictions. None is not known.
+    """What an audit found for one rule, if agents want accurate predictions.
 
-    `status` is a run's, "error", or "not_played" where no fit exists, for the `reason` given.
-    `ratio`, `rmse` and `mae` are with everyone strategic: in the long run, if play did not settle.
-    `loss` is that of the agents' errors, and `ratio_of` that of the ratios.
+    Errors are against the true values, in the label's units. None means not known.
+
+    Attributes:
+        name: The rule's name in words, such as "Least squares".
+        status: How the game with everyone strategic ended: "equilibrium", "cycle", "rest" or
+            "budget", as for a run. It is "not_played" if the rule has no fit, and "error" if its
+            solver failed.
+        reason: Why the rule was not played.
+        error: The failed solver's message.
+        honest_rmse, honest_mae: The root mean squared and the mean absolute error, with everyone
+            honest.
+        rmse, mae: The same with everyone strategic. If play did not settle, they are its long-run
+            averages.
+        worst_rmse, worst_mae: The same in the worst case that a search found, with one, some or all
+            agents strategic. The baseline is searched up to six times as long as the other rules.
+        worst_status: How the game of that worst case ended.
+        ratio, honest_ratio: The mean loss with everyone strategic, or honest, over the least that
+            this form of model can have.
+        ratio_of: The loss in those ratios, such as "squared error".
+        loss: The loss by which agents judge their own errors: "squared" or "absolute".
+        best_gain: The most that one agent could cut its own error, misreporting alone.
+        agents_tried: How many agents were tried for `best_gain`.
+        gain_is_lower_bound: Whether a larger gain may exist, because lies were searched for or not
+            every agent was tried.
+        strategyproof: Whether it is proved that no agent can gain alone on this table.
+        guarantees: Each `Guarantee` of the rule, with its conditions and whether they are met.
+        exact: False if best responses were searched for. The status "equilibrium" then means only
+            that no better lie was found.
+        rounds: The rounds played, or None if the equilibrium needed no play.
+        simple_lies: Whether agents chose among seven simple lies, as a search would take too long.
+        sampled_rows: If the strategic figures are estimated from play on a sample, its size.
+        tied: Whether a tie rule chose the honest or the strategic fit among equally good ones.
+        flat: Whether the honest fit predicts one value for everyone, despite features or items.
+        bounds: The least and the greatest report allowed on any row.
+        held_out: A `HeldOut`, if the audit was given `holdout`.
     """
 
     name: str
     status: str
     loss: str
     ratio_of: str | None = None
-    #: The rounds played, or None for an equilibrium that was solved directly.
     rounds: int | None = None
-    #: False if a best response came from a search: "equilibrium" then means none better was found.
     exact: bool | None = None
-    #: Whether agents chose only among a few simple lies, since a search would take too long.
     simple_lies: bool = False
-    #: If the strategic figures are estimated from play on a sample, its rows.
     sampled_rows: int | None = None
     ratio: float | None = None
     rmse: float | None = None
@@ -49,152 +61,17 @@ class Verdict:
     honest_ratio: float | None = None
     honest_rmse: float | None = None
     honest_mae: float | None = None
-    #: The errors in the worst case that a search found, with one, some or all agents strategic.
     worst_rmse: float | None = None
     worst_mae: float | None = None
-    #: How the game of that worst case ended.
     worst_status: str | None = None
-    #: Whether a tie rule chose the honest or the strategic fit among equally good ones.
     tied: bool = False
-    #: Whether the honest fit predicts one value for everyone, despite features or items.
     flat: bool = False
-    #: The most by which one of `agents_tried` could cut its own error, misreporting alone.
     best_gain: float | None = None
     agents_tried: int = 0
-    #: Whether a larger gain may exist, since lies were searched for or not all agents tried.
     gain_is_lower_bound: bool = True
-    #: The least and the greatest report allowed on any row.
     bounds: tuple[float, float] | None = None
     strategyproof: bool = False
     guarantees: tuple[Guarantee, ...] = ()
     held_out: HeldOut | None = None
     reason: str | None = None
     error: str | None = None
-
-
-@dataclass
-class Examination:
-    """A verdict with the detail behind it, as far as the examination got."""
-
-    verdict: Verdict
-    arena: Arena | None = None
-    everyone: Trial | None = None
-    alone: Alone | None = None
-    worst: Worst | None = None
-    no_fit: NoFit | None = None
-    by_share: list[Row] = field(default_factory=list)
-    by_lie: list[Row] = field(default_factory=list)
-
-    def learn(self, **facts: object) -> None:
-        """Add to the verdict."""
-        self.verdict = replace(self.verdict, **facts)  # type: ignore[arg-type]
-
-
-def examine(
-    rule: Candidate,
-    order: Indices,
-    names: np.ndarray,
-    effort: float,
-    seed: int,
-    curves: Limits | None = None,
-) -> Examination:
-    """Examine `rule`, trying agents in `order`. `curves` are drawn within the limits given."""
-    loss = "squared" if loss_power(rule.game) == 2 else "absolute"
-    found = Examination(Verdict(name=rule.name, status=NOT_PLAYED, loss=loss))
-    try:
-        arena = Arena(rule, seed)
-        if (
-            rule.people.items is None
-            and rule.people.x.shape[1]
-            and is_exact(rule.people.y, arena.honest.overall(2))
-        ):
-            found.learn(reason="it fits every row exactly, which leaves no error to bend")
-            return found
-        _honest(found, arena)
-        _strategic(found, arena, order, names, effort, curves)
-    except NoFit as error:
-        found.no_fit = error.with_traceback(None)
-        found.learn(status=NOT_PLAYED, reason=str(error))
-    except SolverError as error:
-        found.learn(status=ERROR, error=str(error))
-    return found
-
-
-def _honest(found: Examination, arena: Arena) -> None:
-    outcome, setting = outcome_of(arena.match, arena.board), arena.match.setting
-    could_vary = bool(np.ptp(setting.x, axis=0).any() and np.ptp(setting.y))
-    found.arena = arena
-    found.learn(
-        honest_ratio=outcome.ratio,
-        ratio_of=outcome.risk_name,
-        honest_rmse=arena.honest.overall(2),
-        honest_mae=arena.honest.overall(1),
-        tied=outcome.tied,
-        flat=could_vary and bool(np.ptp(arena.predictions) <= 1e-5 * setting.y.std()),
-        bounds=(float(setting.lo.min()), float(setting.hi.max())),
-        strategyproof=is_strategyproof(outcome.guarantees),
-        guarantees=outcome.guarantees,
-    )
-
-
-def _strategic(
-    found: Examination,
-    arena: Arena,
-    order: Indices,
-    names: np.ndarray,
-    effort: float,
-    curves: Limits | None,
-) -> None:
-    rule, known = arena.rule, found.verdict
-    agents, y = len(rule.people), rule.people.y
-    if known.strategyproof:
-        found.alone = Alone(np.zeros(agents), np.zeros(agents), y)
-        everyone = Trial(arena.everyone, arena.honest, arena.predictions, y, 0.0)
-        (hunt := Hunt(arena, lambda _: everyone)).note(everyone)
-        found.learn(ratio=known.honest_ratio, exact=True)
-    else:
-        everyone = arena.play(arena.everyone, effort * budgets.PLAY)
-        hunt, found.alone = hunt_for_accuracy(arena, everyone, order, effort)
-        result, work = everyone.result, effort * budgets.CURVES
-        assert result is not None
-        settled = everyone.status == Status.EQUILIBRIUM
-        found.learn(
-            ratio=arena.ratio(everyone),
-            rounds=result.rounds if isinstance(result, Run) else None,
-            exact=rule.method is Method.EXACT and (not settled or result.certificate.exact),
-            simple_lies=SimpleLiar() in result.people.strategies.kinds,
-            tied=known.tied or result.outcome.tied,
-            sampled_rows=None if everyone.sample is None else len(everyone.sample),
-        )
-        if curves and settled and everyone.sample is None and everyone.work <= work / 4:
-            found.by_share = by_share(arena, everyone, hunt, work)
-            found.by_lie = by_lie(arena, curves, work) if rule.graded else []
-    found.everyone, found.worst = everyone, hunt.result(names)
-    assert found.worst is not None
-    tried = int(np.isfinite(found.alone.gains).sum())
-    found.learn(
-        status=everyone.status,
-        rmse=everyone.errors.overall(2),
-        mae=everyone.errors.overall(1),
-        worst_rmse=found.worst.rmse,
-        worst_mae=found.worst.mae,
-        worst_status=found.worst.status,
-        best_gain=float(np.nanmax(found.alone.gains)),
-        agents_tried=tried,
-        gain_is_lower_bound=not (found.verdict.exact and tried == agents),
-    )
-
-
-def hunt_for_accuracy(
-    arena: Arena, everyone: Trial, order: Indices, effort: float
-) -> tuple[Hunt, Alone]:
-    """Search for the worst case among agents who want accuracy: all, each alone, and groups."""
-    work = effort * budgets.GROUPS
-    each = max(work / 4, min(everyone.work, effort * budgets.PLAY / 8))
-    hunt = Hunt(arena, lambda group: arena.play(group, each))
-    hunt.note(everyone)
-    alone = each_alone(arena, order, budgets.Budget(effort * budgets.ALONE))
-    if arena.error() + np.nanmax(alone.harms) > arena.error(everyone):
-        hunt.note(arena.lone_lie(int(np.nanargmax(alone.harms)), alone.reports))
-    hunt.search(alone.order, budgets.Budget(work), at_least=2)
-    return hunt, alone

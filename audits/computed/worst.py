@@ -18,25 +18,32 @@ _SHARES = (1.0, 0.5, 0.75, 0.25)
 
 @dataclass(frozen=True, kw_only=True)
 class Worst:
-    """The largest error that a search found, and who was strategic. A larger one may exist."""
+    """The largest error that a search found, and who caused it. A larger one may exist.
+
+    Attributes:
+        rmse, mae: The root mean squared and the mean absolute error, in the label's units.
+        who: Whether "one", "some" or "all" of the agents were strategic.
+        count: How many were.
+        agents: The names of the first 100 of them, or with no agent column their rows.
+        predicted_too: "low" or "high", if they are just the agents whose honest predictions are
+            furthest that way. Otherwise None.
+        mean_lie, largest_lie: The mean and the largest size of the lies on their rows.
+        status: How their game ended. Unless it is "equilibrium", the errors are long-run averages.
+        sampled_rows: If the game was played on a sample, its size.
+        groups_tried: How many groups of agents the search tried.
+        groups_failed: How many of those led to no fit, or to a solver's failure.
+    """
 
     rmse: float
     mae: float
-    #: "one", "some" or "all".
     who: str
     count: int
-    #: Their names, or with no agent column their rows: the first 100.
     agents: tuple[Hashable, ...]
-    #: "low" or "high", if they are just those whose honest predictions are furthest that way.
     predicted_too: str | None
-    #: How their game ended. Unless it is "equilibrium", the errors are those of the long run.
     status: str
-    #: The mean and the largest size of the lies on their rows.
     mean_lie: float
     largest_lie: float
-    #: If the game was played on a sample, its rows.
     sampled_rows: int | None
-    #: How many groups were tried, and how many of those led to no fit or to a solver's failure.
     groups_tried: int
     groups_failed: int
 

@@ -20,7 +20,9 @@ _REMARKS = {
 def assumptions(audit: Evidence) -> list[str]:
     """Everything that a reader must accept to accept the findings."""
     table, verdicts = audit.table, audit.mechanisms.values()
-    who = f"Each value of {quoted(table.agent)}" if table.agent else "With no --agent, each row"
+    who = (
+        f"Each value of {quoted(table.agent)}" if table.agent else "With no agent column, each row"
+    )
 
     def about(chosen: Callable[[Verdict], object], sentence: str) -> list[str]:
         names = [in_prose(verdict.name) for verdict in verdicts if chosen(verdict)]
@@ -36,7 +38,7 @@ def assumptions(audit: Evidence) -> list[str]:
     if any(verdict.rounds is not None for verdict in verdicts):
         notes.append("Agents take turns, starting from the truth. Another order may end elsewhere.")
     if len(table.features) == 1 and "lfa" not in audit.mechanisms and not is_yes_no(table.people.y):
-        notes.append("For a line through the origin, use --no-intercept: it has more rules.")
+        notes.append("A line through the origin, with no intercept, would have more rules.")
     if len({verdict.loss for verdict in verdicts}) > 1:
         notes.append("Under each rule, agents judge their own errors by the loss of its ratio.")
     notes += [
@@ -70,8 +72,9 @@ def without_curves(audit: Evidence) -> str:
 def _remarks(audit: Evidence) -> list[str]:
     """What a reader must know of the rules."""
     keys, options = audit.mechanisms, audit.options
-    remarks = [_BINARY] * ("erm" in keys and bool(audit.table.item))
-    remarks += ["Every fit goes through the origin: it has no intercept."] * (not options.intercept)
+    remarks = [_BINARY] if "erm" in keys and audit.table.item else []
+    if not options.intercept:
+        remarks.append("Every fit goes through the origin: it has no intercept.")
     remarks += [_REMARKS[key] for key in keys if key in _REMARKS]
     if "logistic" in keys:
         remarks.append(

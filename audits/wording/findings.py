@@ -65,7 +65,7 @@ def _model(audit: Evidence) -> str:
                 f"{caveat(levels.status, levels.played_rows)}, and {figure(levels.worst_rmse)} in"
                 f" the worst case found{caveat(levels.worst_status, None)}"
             )
-        parts.append(f"{text}. For that model, add {quoted(table.agent)} to --features.")
+        parts.append(f"{text}. For that model, add {quoted(table.agent)} to the features.")
     elif levels and levels.status == "not_played":
         parts.append("With a level for each agent, the fit is exact or does not exist.")
     return " ".join(parts)
@@ -84,15 +84,15 @@ def _bend(audit: Evidence) -> str:
     effect = "no prediction would move"
     if moved.any():
         mean, most = figure(moved.mean(), 3), figure(moved.max(), 3)
-        effect = f"predictions would move by {mean}" + f" on average, and {most} at most" * (
-            mean != most
-        )
+        effect = f"predictions would move by {mean}"
+        if mean != most:
+            effect += f" on average, and {most} at most"
     text = f"{_when(audit)}, {effect}."
     if worst.largest_lie:
         size = figure(np.abs(audit.table.people.y).mean(), 3)
-        which = "The worst case" + " for that motive" * (audit.options.motive != ACCURATE)
+        which = "The worst case"
         if audit.options.motive != ACCURATE:
-            which += f", an error of {worst_figure(worst, base.loss)},"
+            which += f" for that motive, an error of {worst_figure(worst, base.loss)},"
         text += (
             f" {which} uses lies of {figure(worst.mean_lie, 3)} on average, where true values"
             f" average {size} in size."

@@ -44,9 +44,8 @@ def _worse_motives(audit: Evidence) -> str:
         return no_fit * bool(unfit)
     most = figure(max(worse.values()))
     wants = " or ".join(motive for motive, error in worse.items() if figure(error) == most)
-    limit = ", even with lies limited to 10%" * (
-        audit.options.allowed != audit.options.allowed_by_motive
-    )
+    narrower = audit.options.allowed != audit.options.allowed_by_motive
+    limit = ", even with lies limited to 10%" if narrower else ""
     text = f" Agents who want {wants} predictions could take it to {most}{limit}."
     return text + no_fit * bool(unfit)
 

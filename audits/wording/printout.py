@@ -1,179 +1,47 @@
-"""The comparison of rules as text, and an audit's printout."""
+"""An audit as a console or a notebook shows it."""
 
-import math
 import textwrap
 from collections.abc import Sequence
 
-from ...games.printout import counted
-from ...sim import Status
+from ...games.printout import Bullets, Heading, Part, Printout, Table
 from ..computed.evidence import Evidence
-from ..computed.held_out import HeldOut
-from ..computed.verdict import Verdict
 from .assumptions import assumptions
-from .figures import figure
+from .comparison import MAIN, caption, comparison, in_brief, key
 from .findings import findings
 from .headline import headline
-from .terms import ERROR_NAMES, baseline, ending, error_in, errors
 
-_WIDTH = 100
 _LONGEST_NAME = 25
-#: The columns of a terminal's first table. The page has room for more, and for longer words.
-_MAIN = ("Rule", "Honest", "Strategic", "Worst found", "Ratio", "Gain alone")
 
 
-def comparison(audit: Evidence) -> list[dict[str, str]]:
-    """A row of cells for each rule, by column heading."""
-    base, rows = baseline(audit), []
-    usual, *scales = _scales(audit)
-    others = {verdict.loss for verdict in audit.mechanisms.values()} - {base.loss}
-    for verdict in audit.mechanisms.values():
-        honest, strategic = map(figure, errors(verdict, base.loss))
-        rough = "~" * bool(verdict.sampled_rows)
-        cells = (
-            verdict.name,
-            honest,
-            rough + strategic + _unsettled(verdict),
-            rough + figure(error_in(verdict, base.loss, "worst_")) + _worst_unsettled(verdict),
-            _ratio(verdict, usual),
-            _gain(verdict),
-        )
-        row = dict(zip(_MAIN, cells, strict=True))
-        for loss in others:
-            row[f"{ERROR_NAMES[loss].capitalize()}, honest to strategic"] = _pair(verdict, loss)
-        row |= {f"Ratio, {scale}": _ratio(verdict, scale) for scale in scales}
-        if audit.options.held_out:
-            held = verdict.held_out or HeldOut("error")
-            row[f"Held-out {ERROR_NAMES[base.loss]}, honest to strategic"] = _pair(held, base.loss)
-        rows.append(row | {"Guarantee": _guarantee(verdict), "Game": ending(verdict)})
-    return rows
+def printout(audit: Evidence) -> Printout:
+    """The headline, the findings, the comparison and the assumptions."""
+    parts: list[Part] = []
+    for question, answer in findings(audit).items():
+        parts += [Heading(question), f"  {answer}"]
+    parts += [Heading(caption(audit)), *_tables(audit), Heading(), "  " + " ".join(key(audit))]
+    notes = assumptions(audit)
+    if audit.result:  # the findings give the bounds
+        notes = [note for note in notes if not note.startswith("Bounds: ")]
+    return Printout(headline(audit), [*parts, Heading("Assumptions"), Bullets(notes)], wrap=True)
 
 
-def caption(audit: Evidence) -> str:
-    """What the comparison's figures are."""
-    loss = baseline(audit).loss
-    name = "Typical (root mean squared) error" if loss == "squared" else "Mean absolute error"
-    return f"{name} under each rule, if agents want accuracy"
-
-
-def key(audit: Evidence) -> list[str]:
-    """What the comparison's columns mean."""
-    verdicts, scale = audit.mechanisms.values(), _scales(audit)[0].lower()
-    notes = [
-        f"Strategic: all are. Ratio: mean {scale} then, over the least possible.",
-        "Gain alone: the most that one liar could cut its own error.",
-    ]
-    if any(verdict.best_gain is not None and verdict.gain_is_lower_bound for verdict in verdicts):
-        notes[-1] = notes[-1].removesuffix(".") + " (+: or more)."
-    if sum(verdict.rmse is not None and not verdict.strategyproof for verdict in verdicts) > 1:
-        notes.append("The first rule is searched longest.")
-    if any(verdict.ratio == math.inf for verdict in verdicts):
-        notes.append("An infinite ratio means only that some other fit has no error at all.")
-    if any(_guarantee(verdict).startswith("group") for verdict in verdicts):
-        notes.append("Group-strategyproof: agents cannot gain by acting together either.")
-    if any(_unsettled(verdict) or _worst_unsettled(verdict) for verdict in verdicts):
-        notes.append("* Play did not settle: its long-run average. --effort plays longer.")
-    if any(verdict.held_out and _unsettled(verdict.held_out) for verdict in verdicts):
-        notes.append("A held-out figure with * is for the last state of unsettled play.")
-    if sizes := [verdict.sampled_rows for verdict in verdicts if verdict.sampled_rows]:
-        notes.append(f"~ A rough estimate, from play on as few as {counted(min(sizes), 'row')}.")
-    return notes
-
-
-def _scales(audit: Evidence) -> list[str]:
-    """What the ratios are of, the baseline's first. Each has a column of its own."""
-    verdicts = [baseline(audit), *audit.mechanisms.values()]
-    return list(dict.fromkeys(v.ratio_of for v in verdicts if v.ratio_of)) or ["loss"]
-
-
-def _ratio(verdict: Verdict, scale: str) -> str:
-    if verdict.ratio is None or verdict.ratio_of != scale:
-        return "–"
-    text = f"{verdict.ratio:.4f}".replace("inf", "infinite")
-    return "~" * bool(verdict.sampled_rows) + text + _unsettled(verdict)
-
-
-def _unsettled(game: Verdict | HeldOut) -> str:
-    return "*" * (game.rmse is not None and game.status != Status.EQUILIBRIUM)
-
-
-def _worst_unsettled(verdict: Verdict) -> str:
-    return "*" * (verdict.worst_status not in (None, Status.EQUILIBRIUM))
-
-
-def _pair(game: Verdict | HeldOut, loss: str) -> str:
-    honest, strategic = map(figure, errors(game, loss))
-    return f"{honest} to {'?' if game.rmse is None else strategic}{_unsettled(game)}"
-
-
-def _gain(verdict: Verdict) -> str:
-    if verdict.best_gain is None:
-        return "–"
-    return figure(verdict.best_gain, 3) + "+" * verdict.gain_is_lower_bound
-
-
-def _guarantee(verdict: Verdict) -> str:
-    holding = [guarantee for guarantee in verdict.guarantees if guarantee.applies]
-    names = [guarantee.name for guarantee in holding if guarantee.bound is None]
-    parts = ([name for name in names if name.endswith("strategyproof")] or names)[-1:]
-    bounds = [guarantee.bound for guarantee in holding if guarantee.bound is not None]
-    if bounds and verdict.strategyproof:  # a bound is for truthful reports
-        parts.append(f"ratio at most {figure(min(bounds))}")
-    return ", ".join(parts) or "none"
-
-
-def _in_brief(verdict: Verdict) -> str:
-    """The guarantee, or else how the game ended."""
-    if verdict.flat:
-        return "one value for all"
-    if verdict.strategyproof:
-        return _guarantee(verdict).split(",")[0]
-    if verdict.status == Status.EQUILIBRIUM:
-        return "equilibrium" if verdict.exact else "none better found"
-    if verdict.rmse is None:
-        return ending(verdict)
-    return "cycle" if verdict.status == Status.CYCLE else "unsettled"
-
-
-def printout(audit: Evidence) -> str:
-    """The findings, the comparison and the assumptions, for a terminal."""
-
-    def wrapped(text: str, first: str = "", later: str = "") -> str:
-        return textwrap.fill(
-            text, _WIDTH, break_on_hyphens=False, initial_indent=first, subsequent_indent=later
-        )
-
-    parts = [wrapped(headline(audit))]
-    parts += [wrapped(f"{ask} {answer}", "", "  ") for ask, answer in findings(audit).items()]
+def _tables(audit: Evidence) -> list[Part]:
+    """The comparison in briefer words than the page's, and in two tables if one is too wide."""
     rows = [
-        row | {"Rule": _shortened(row["Rule"]), "Game": _in_brief(verdict)}
+        row | {"Rule": _shortened(row["Rule"]), "Game": in_brief(verdict)}
         for row, verdict in zip(comparison(audit), audit.mechanisms.values(), strict=True)
     ]
-    tables = [_columns(rows, [*_MAIN, "Game"])]
-    more = [heading for heading in rows[0] if heading not in (*_MAIN, "Guarantee", "Game")]
-    if not all(heading.startswith("Ratio") for heading in more):
-        tables += [_columns(rows, ["Rule", *more])]
-    parts.append("\n".join([caption(audit), "\n\n".join(tables), wrapped(" ".join(key(audit)))]))
-    said = ("Bounds: ",) if audit.result else ()  # the findings give them
-    notes = (wrapped(n, "  - ", "    ") for n in assumptions(audit) if not n.startswith(said))
-    return "\n\n".join([*parts, "\n".join(["Assumptions", *notes])])
+
+    def table(headings: Sequence[str], width: int) -> Table:
+        cells = [[row[heading] for heading in headings] for row in rows]
+        return Table([textwrap.fill(heading, width) for heading in headings], cells)
+
+    main = table([*MAIN, "Game"], 9)
+    more = [heading for heading in rows[0] if heading not in (*MAIN, "Guarantee", "Game")]
+    if all(heading.startswith("Ratio") for heading in more):
+        return [main]
+    return [main, Heading(), table(["Rule", *more], 22)]
 
 
 def _shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"
-
-
-def _columns(rows: list[dict[str, str]], headings: Sequence[str]) -> str:
-    """Aligned columns, under headings wrapped to their width."""
-    columns = []
-    for heading in headings:
-        cells = [row[heading] for row in rows]
-        width = max(
-            *map(len, cells), *map(len, heading.split()), len(heading) if len(heading) < 14 else 22
-        )
-        columns.append((textwrap.wrap(heading, width), ["-" * width, *cells], width))
-    height = max(len(top) for top, _, _ in columns)
-    padded = [
-        [text.ljust(width) for text in [""] * (height - len(top)) + top + cells]
-        for top, cells, width in columns
-    ]
-    return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))

@@ -83,17 +83,15 @@ def culprits(audit: Evidence, worst: Worst, by_side: bool = True) -> str:
         return everyone(audit)
     if worst.who == "one":
         return f"{agent_called(audit, worst.agents[0])} alone"
-    names = [*map(quoted if audit.table.agent else str, worst.agents[:4])]
-    of_rows, agents = "" if audit.table.agent else "of rows ", len(audit.table.people)
+    named = bool(audit.table.agent)
+    names = [quoted(name) if named else str(name) for name in worst.agents[:4]]
     if worst.count <= 4:
-        return f"{'the agents ' * bool(of_rows) or 'agents '}{of_rows}{joined(names)}"
-    some = f"{worst.count:,} of the {agents:,} agents"
+        return f"{'agents' if named else 'the agents of rows'} {joined(names)}"
+    some = f"{worst.count:,} of the {len(audit.table.people):,} agents"
     if by_side and worst.predicted_too:
         way = "under" if worst.predicted_too == "low" else "over"
         return f"{some} (those whom the honest fit most {way}estimates)"
-    return (
-        f"{some} ({of_rows.removeprefix('of ')}{', '.join(names[:3])} and {worst.count - 3:,} more)"
-    )
+    return f"{some} ({'' if named else 'rows '}{', '.join(names[:3])} and {worst.count - 3:,} more)"
 
 
 def caveat(status: str | None, sampled_rows: int | None) -> str:

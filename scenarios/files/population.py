@@ -40,20 +40,9 @@ def _table(
     keep: list[float | str] | float | str | None = None,
     encoding: str | None = None,
 ) -> Table:
-    return read_table(
-        path,
-        label,
-        features,
-        agent,
-        item,
-        exclude or (),
-        sheet,
-        decimal,
-        drop_incomplete,
-        missing=missing,
-        keep=keep,
-        encoding=encoding,
-    )
+    """`read_table`, with the types that a scenario's values are checked against."""
+    options = locals().copy()
+    return read_table(options.pop("path"), **options)
 
 
 def _path(value: Any, where: Place) -> str:

@@ -11,7 +11,7 @@ from scipy.optimize import linprog, lsq_linear
 from scipy.special import expit
 
 from bestreply.agents import BestResponse, Honest
-from bestreply.audits.wording.printout import comparison
+from bestreply.audits.wording.comparison import comparison
 from bestreply.games import Game, Huber, Impartial, LpRegression, Regression
 from bestreply.scenarios import audit
 from bestreply.sim import Simulator, equilibrium

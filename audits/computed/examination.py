@@ -1,0 +1,150 @@
+"""Examining one rule: its errors with and without strategic reports, and who could gain."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...games import NoFit, SolverError
+from ...games.arrays import Indices
+from ...games.mechanism import is_strategyproof
+from ...sim import Run, Status
+from ...sim.outcome import outcome_of
+from ...tables.statistics import ERROR, Row
+from . import budgets
+from .alone import Alone, each_alone
+from .candidates import Candidate, Method
+from .curves import by_lie, by_share
+from .lies import SimpleLiar
+from .limits import Limits
+from .model_check import is_exact
+from .trial import NOT_PLAYED, Arena, Trial, loss_power
+from .verdict import Verdict
+from .worst import Hunt, Worst
+
+
+@dataclass
+class Examination:
+    """A verdict with the detail behind it, as far as the examination got."""
+
+    verdict: Verdict
+    arena: Arena | None = None
+    everyone: Trial | None = None
+    alone: Alone | None = None
+    worst: Worst | None = None
+    no_fit: NoFit | None = None
+    by_share: list[Row] = field(default_factory=list)
+    by_lie: list[Row] = field(default_factory=list)
+
+    def learn(self, **facts: object) -> None:
+        """Add to the verdict."""
+        self.verdict = replace(self.verdict, **facts)  # type: ignore[arg-type]
+
+
+def examine_rule(
+    rule: Candidate,
+    order: Indices,
+    names: np.ndarray,
+    effort: float,
+    seed: int,
+    curves: Limits | None = None,
+) -> Examination:
+    """Examine `rule`, trying agents in `order`. `curves` are drawn within the limits given."""
+    loss = "squared" if loss_power(rule.game) == 2 else "absolute"
+    found = Examination(Verdict(name=rule.name, status=NOT_PLAYED, loss=loss))
+    try:
+        arena = Arena(rule, seed)
+        if (
+            rule.people.items is None
+            and rule.people.x.shape[1]
+            and is_exact(rule.people.y, arena.honest.overall(2))
+        ):
+            found.learn(reason="it fits every row exactly, which leaves no error to bend")
+            return found
+        _honest(found, arena)
+        _strategic(found, arena, order, names, effort, curves)
+    except NoFit as error:
+        found.no_fit = error.with_traceback(None)
+        found.learn(status=NOT_PLAYED, reason=str(error))
+    except SolverError as error:
+        found.learn(status=ERROR, error=str(error))
+    return found
+
+
+def _honest(found: Examination, arena: Arena) -> None:
+    outcome, setting = outcome_of(arena.match, arena.board), arena.match.setting
+    could_vary = bool(np.ptp(setting.x, axis=0).any() and np.ptp(setting.y))
+    found.arena = arena
+    found.learn(
+        honest_ratio=outcome.ratio,
+        ratio_of=outcome.risk_name,
+        honest_rmse=arena.honest.overall(2),
+        honest_mae=arena.honest.overall(1),
+        tied=outcome.tied,
+        flat=could_vary and bool(np.ptp(arena.predictions) <= 1e-5 * setting.y.std()),
+        bounds=(float(setting.lo.min()), float(setting.hi.max())),
+        strategyproof=is_strategyproof(outcome.guarantees),
+        guarantees=outcome.guarantees,
+    )
+
+
+def _strategic(
+    found: Examination,
+    arena: Arena,
+    order: Indices,
+    names: np.ndarray,
+    effort: float,
+    curves: Limits | None,
+) -> None:
+    rule, known = arena.rule, found.verdict
+    agents, y = len(rule.people), rule.people.y
+    if known.strategyproof:
+        found.alone = Alone(np.zeros(agents), np.zeros(agents), y)
+        everyone = Trial(arena.everyone, arena.honest, arena.predictions, y, 0.0)
+        (hunt := Hunt(arena, lambda _: everyone)).note(everyone)
+        found.learn(ratio=known.honest_ratio, exact=True)
+    else:
+        everyone = arena.play(arena.everyone, effort * budgets.PLAY)
+        hunt, found.alone = hunt_for_accuracy(arena, everyone, order, effort)
+        result, work = everyone.result, effort * budgets.CURVES
+        assert result is not None
+        settled = everyone.status == Status.EQUILIBRIUM
+        found.learn(
+            ratio=arena.ratio(everyone),
+            rounds=result.rounds if isinstance(result, Run) else None,
+            exact=rule.method is Method.EXACT and (not settled or result.certificate.exact),
+            simple_lies=SimpleLiar() in result.people.strategies.kinds,
+            tied=known.tied or result.outcome.tied,
+            sampled_rows=None if everyone.sample is None else len(everyone.sample),
+        )
+        if curves and settled and everyone.sample is None and everyone.work <= work / 4:
+            found.by_share = by_share(arena, everyone, hunt, work)
+            found.by_lie = by_lie(arena, curves, work) if rule.graded else []
+    found.everyone, found.worst = everyone, hunt.result(names)
+    assert found.worst is not None
+    tried = int(np.isfinite(found.alone.gains).sum())
+    found.learn(
+        status=everyone.status,
+        rmse=everyone.errors.overall(2),
+        mae=everyone.errors.overall(1),
+        worst_rmse=found.worst.rmse,
+        worst_mae=found.worst.mae,
+        worst_status=found.worst.status,
+        best_gain=float(np.nanmax(found.alone.gains)),
+        agents_tried=tried,
+        gain_is_lower_bound=not (found.verdict.exact and tried == agents),
+    )
+
+
+def hunt_for_accuracy(
+    arena: Arena, everyone: Trial, order: Indices, effort: float
+) -> tuple[Hunt, Alone]:
+    """Search for the worst case among agents who want accuracy: all, each alone, and groups."""
+    work = effort * budgets.GROUPS
+    each = max(work / 4, min(everyone.work, effort * budgets.PLAY / 8))
+    hunt = Hunt(arena, lambda group: arena.play(group, each))
+    hunt.note(everyone)
+    alone = each_alone(arena, order, budgets.Budget(effort * budgets.ALONE))
+    if arena.error() + np.nanmax(alone.harms) > arena.error(everyone):
+        hunt.note(arena.lone_lie(int(np.nanargmax(alone.harms)), alone.reports))
+    hunt.search(alone.order, budgets.Budget(work), at_least=2)
+    return hunt, alone
