@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..sim import Card, WorstCase
-from ..sim.analysis.card import SAME_SEARCH, WORST, instance_text, lie_text, worst_text
+from ..sim.analysis.examining.card import SAME_SEARCH, WORST, lie_text, worst_text
+from ..sim.analysis.examining.wording import instance_text
 from .page import Picture, check_page_name, page_axes, picture, write_page
 from .style import add_legend, describe, series, shown
 from .witness import plot_witness
@@ -18,7 +19,7 @@ def write_rule_page(card: Card, path: str | os.PathLike[str]) -> Path:
     """Write a rule's card as one HTML file, with every witness drawn.
 
     Args:
-        card: What `bestreply.sim.examine` returns.
+        card: What `examine` returns.
         path: The file to write, whose name ends in .html.
 
     Returns:

@@ -11,7 +11,7 @@ from ..games import Game, LinearModel, LpRegression
 from ..games.arrays import Array, Mask
 from ..games.points.centres import best_point
 from ..sim import Manipulation, WorstCase
-from ..sim.analysis.instances import advice_of
+from ..sim.analysis.examining.instances import advice_of
 from ..sim.match import Match
 from .style import (
     BLUE,

@@ -1,14 +1,14 @@
 """The event loop, schedulers, events, certificates, and the search for manipulations."""
 
-from .analysis.bayes_nash import BayesNash, bayes_nash
-from .analysis.card import Card
+from .analysis.bayes.solve import BayesNash, bayes_nash
 from .analysis.direct import NoDirectMethod, Solution, equilibrium
-from .analysis.examine import examine
+from .analysis.examining.card import Card
+from .analysis.examining.examine import examine
+from .analysis.examining.manipulation import Finding, Manipulation, find_manipulation
+from .analysis.examining.worst_case import WorstCase, worst_case
 from .analysis.graph import ImprovementGraph, improvement_graph
 from .analysis.linear_equilibria import LinearEquilibria, linear_equilibria
-from .analysis.manipulation import Finding, Manipulation, find_manipulation
 from .analysis.stability import Stability, stability
-from .analysis.worst_case import WorstCase, worst_case
 from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..agents import Population
 from ..games.arrays import Array, Indices
-from .analysis.direct import solve
+from .analysis.direct import NoDirectMethod, solve
 from .match import Match
 from .outcome import exponent, risk_of
 from .progress import Progress
@@ -44,8 +44,10 @@ def history_columns(
     `at_bound` and `at_peak` count the strategic agents of whose rows all are so.
     """
     setting, people = match.setting, match.by_row
-    solved = solve(match)
-    target = None if isinstance(solved, str) else match.board(solved).predictions()
+    try:
+        target = match.board(solve(match)).predictions()
+    except NoDirectMethod:
+        target = None
     counted = match.players.strategic | match.players.follower
     table = np.full((len(rounds), len(MEASURES)), np.nan)
     with Progress("rounds measured", len(rounds)) as progress:

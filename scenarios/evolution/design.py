@@ -21,7 +21,7 @@ _FEW_MIXES = 101
 _COARSE_STEPS = {2: 20, 3: 10, 4: 5, 5: 3}
 
 
-class Switch(NamedTuple):
+class Swap(NamedTuple):
     """The deals before and after the agent in `seat` changes its strategy."""
 
     before: Deal
@@ -36,7 +36,7 @@ class Design:
     deals: list[Deal]
     mixes: dict[Mix, list[Deal]]
     #: By mix, old strategy and new one. None if every deal is listed, as all then count.
-    switches: dict[tuple[Mix, int, int], Switch] | None
+    switches: dict[tuple[Mix, int, int], Swap] | None
 
     @property
     def listed(self) -> bool:
@@ -68,7 +68,7 @@ def sampled_design(agents: int, strategies: int, steps: int | None) -> Design:
         for old, new in moves_from(mix):
             if old > new and (there := moved(mix, old, new)) in mixes:
                 back = _switch(there, new, old)  # one measurement serves both directions
-                switches[mix, old, new] = Switch(back.after, back.before, back.seat)
+                switches[mix, old, new] = Swap(back.after, back.before, back.seat)
             else:
                 switches[mix, old, new] = _switch(mix, old, new)
     deals = [deal for (deal,) in mixes.values()]
@@ -125,7 +125,7 @@ def _grid(agents: int, strategies: int, steps: int | None) -> set[Mix]:
     return grid | {moved(pure(agents, strategies, old), old, new) for old, new in pairs}
 
 
-def _switch(mix: Mix, old: int, new: int) -> Switch:
+def _switch(mix: Mix, old: int, new: int) -> Swap:
     """The holder of `old` who sits nearest to the holders of `new` joins them.
 
     If nobody sits between them, the result is the next mix's own deal, which is played only once.
@@ -134,7 +134,7 @@ def _switch(mix: Mix, old: int, new: int) -> Switch:
     stay, go = (old, mix[old] - 1), (new, 1)
     parts, offset = ([stay, go], mix[old] - 1) if new > old else ([go, stay], 0)
     after = _joined([*blocks[:old], *parts, *blocks[old + 1 :]])
-    return Switch(_joined(blocks), after, sum(mix[:old]) + offset)
+    return Swap(_joined(blocks), after, sum(mix[:old]) + offset)
 
 
 def _joined(blocks: Iterable[tuple[int, int]]) -> Deal:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...games.arrays import Array, Indices
+from ...games.printout import Printable, Printout, Table
 from ...tables.statistics import STATUSES, half_width
 from .contest import seat_column
 from .design import Deal, Design, Mix, moved, moves_from
@@ -20,18 +21,26 @@ PAYS, COSTS, TIE, UNDECIDED = "pays", "costs", "tie", "undecided"
 _RELATIVE_NOISE = 1e-8
 
 
-class Estimate(NamedTuple):
-    """A number with its 95% interval. All three are equal if it is exact, and NaN if unknown.
+class _Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
 
-    Args:
+
+class Estimate(_Interval, Printable):
+    """A number with its 95% interval, as a named tuple.
+
+    All three are equal if the number is exact, and NaN if it is unknown.
+
+    Attributes:
         value: The estimate.
         low: The interval's lower end.
         high: Its upper end.
     """
 
-    value: float
-    low: float
-    high: float
+    def _printout(self) -> Printout:
+        figures = ["unknown" if np.isnan(figure) else f"{figure:.6g}" for figure in self]
+        return Printout("An estimate with its 95% interval", [Table(self._fields, [figures])])
 
 
 @dataclass(frozen=True, eq=False)

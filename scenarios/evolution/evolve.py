@@ -66,25 +66,27 @@ def evolve(
         game: The game that is played.
         people: A population, whose own strategies are replaced, or a function from a seed to one.
         strategies: From 2 to 8 strategies, by name.
-        fees: What is added to the cost of a strategy's holders, by its name.
-        replications: How many deals are sampled at each mix, each with a population of its own.
+        fees: What is added to the cost of a strategy's holders, by its name, in the costs' units.
+        replications: How many deals are sampled at each mix. If `people` is a function, each has a
+            population of its own.
         seed: For the populations, the deals and play.
-        steps: Shares are sampled in multiples of 1 / `steps`. By default, every mix is if there
-            are at most 101, and otherwise a coarse grid.
+        steps: Sampled mixes have shares in multiples of 1 / `steps`, and each mix with a lone
+            mutant is added. By default every mix is measured if there are at most 101. Past that,
+            `steps` is 20 for two strategies, 10 for three, and less for more.
         deals: "listed" plays every deal of a fixed population, and "sampled" draws them. "auto"
             lists them if that takes at most 4,096 runs.
-        strength: The strength β of imitation. By default, one over the mean cost.
+        strength: The strength β of imitation. By default, one over the mean cost of the unmixed
+            populations, without fees.
         play: The keys of a scenario's `[play]` table, such as `scheduler` and `max_rounds`.
         out: A folder for the tables. Runs are stored there as they finish, and a new call resumes.
         jobs: A number of processes, or −1 for one for each core.
         cluster: A Dask scheduler's address, or a client.
 
     Returns:
-        The costs at each mix, the stable mixes, and who can invade whom.
+        An `Evolution`: the costs at each mix, the stable mixes, and who can invade whom.
 
     Example:
-        >>> from bestreply.agents import BestResponse, Honest, Population
-        >>> from bestreply.games import Game, LpRegression
+        >>> from bestreply import BestResponse, Game, Honest, LpRegression, Population, evolve
         >>> game, people = Game(LpRegression(), (0, 1)), Population([0.4, 0.5])
         >>> found = evolve(game, people, {"honest": Honest(), "liar": BestResponse()})
         >>> found.stable[["honest", "liar"]].to_dict("records")
@@ -130,7 +132,7 @@ def evolve_scenario(
         cluster: As for `evolve`.
 
     Returns:
-        The costs at each mix, the stable mixes, and who can invade whom.
+        An `Evolution`: the costs at each mix, the stable mixes, and who can invade whom.
     """
     if not isinstance(scenario, Scenario) or scenario.evolution is None:
         raise ValueError(f"scenario must be a Scenario with an [evolution], not {shown(scenario)}")

@@ -1,19 +1,18 @@
 """An evolution in words."""
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...games.printout import counted
+from ...games.printout import Heading, Part, Table, counted
 from .estimates import Estimate
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_ROWS, _MOST_NAMED, _WIDTH = 30, 5, 100
+_MOST_ROWS, _MOST_NAMED = 30, 5
 _TROUBLES = {"budget": "cut short", "cycle": "cycled", "error": "failed"}
 
 
@@ -40,7 +39,7 @@ def caveats(counts: Mapping[str, int], searched: int) -> list[str]:
     return [f"{count:,} of {total:,} runs {text}." for text, count in texts.items() if count]
 
 
-def cost_lines(payoffs: "pd.DataFrame", fees: Mapping[str, float], cost_name: str) -> list[str]:
+def cost_table(payoffs: "pd.DataFrame", fees: Mapping[str, float], cost_name: str) -> list[Part]:
     """The table of mixes. A long one is thinned, but keeps first those that may be stable."""
     charged = ", ".join(f"{fee:g} on {name}" for name, fee in fees.items() if fee)
     title = f"Mean cost of a holder ({cost_name}){f', with fees of {charged}' if charged else ''}:"
@@ -49,14 +48,15 @@ def cost_lines(payoffs: "pd.DataFrame", fees: Mapping[str, float], cost_name: st
     if len(payoffs) > _MOST_ROWS:
         others = _spread(np.arange(len(payoffs)), _MOST_ROWS - len(notable))
         kept = payoffs.iloc[np.union1d(notable, others)]
-    rows = [[*fees, *(f"cost of {name}" for name in fees), "verdict"]]
+    rows = []
     for row in kept.to_dict("records"):
         costs = [_figure(row, f"cost_{name}") if row[name] else "" for name in fees]
         troubles = ", ".join(f"{row[key]:,} {text}" for key, text in _TROUBLES.items() if row[key])
         verdict = row["verdict"] + f" ({troubles})" * bool(troubles)
         rows.append([*(f"{row[name]:,}" for name in fees), *costs, verdict])
     thinned = f"These are {len(kept)} of the {len(payoffs):,} mixes. The table `payoffs` has all."
-    return [title, *_aligned(rows, right=len(fees)), *[thinned] * (len(kept) < len(payoffs))]
+    table = Table([*fees, *(f"cost of {name}" for name in fees), "verdict"], rows, range(len(fees)))
+    return [Heading(title), table, *[thinned] * (len(kept) < len(payoffs))]
 
 
 def stability_lines(
@@ -83,7 +83,7 @@ def stability_lines(
         count = f"{least:,}" if least == most else f"from {least:,} to {most:,}"
         if most - least < payoffs[names[0]].max():
             lines.append(f"Switching leads to a stable mix in which {count} hold {names[1]}.")
-    return [part for line in lines for part in textwrap.wrap(line, _WIDTH, subsequent_indent="  ")]
+    return lines
 
 
 def tie_lines(stable: "pd.DataFrame", switches: "pd.DataFrame", names: Sequence[str]) -> list[str]:
@@ -101,14 +101,15 @@ def fee_line(honest: str, fee: Estimate) -> str:
     return f"Least fee on other strategies that keeps everyone {honest}: {_ranged(*fee)}."
 
 
-def invasion_lines(invasions: "pd.DataFrame", agents: int, strength: float) -> list[str]:
+def invasion_table(invasions: "pd.DataFrame", agents: int, strength: float) -> list[Part]:
     """The table of lone mutants."""
-    rows = [["one", "among", "switching to it", "copying it", "chance that it takes over"]]
+    headings = ["one", "among", "switching to it", "copying it", "chance that it takes over"]
+    rows = []
     for row in invasions.to_dict("records"):
         chance = _ranged(row["fixation"], row["fixation_low"], row["fixation_high"])
         rows.append([row["mutant"], row["resident"], row["switching"], row["imitating"], chance])
     note = f"The strength of imitation is {strength:.4g}. By luck, the chance is {1 / agents:.3g}."
-    return ["Who can invade whom:", *_aligned(rows), note]
+    return [Heading("Who can invade whom:"), Table(headings, rows), note]
 
 
 def _mix_text(mix: Sequence[int], names: Sequence[str]) -> str:
@@ -132,13 +133,3 @@ def _ranged(value: float, low: float, high: float) -> str:
 
 def _spread(rows: Any, most: int) -> Any:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
-
-
-def _aligned(rows: Sequence[Sequence[str]], right: int = 0) -> list[str]:
-    """A table, of which the first `right` columns are set flush right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = [">" if k < right else "<" for k in range(len(widths))]
-    return [
-        "".join(f"  {c:{s}{w}}" for c, s, w in zip(row, sides, widths, strict=True)).rstrip()
-        for row in rows
-    ]

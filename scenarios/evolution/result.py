@@ -3,28 +3,28 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, permutations
+from itertools import permutations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...games.arrays import Array
 from ...games.checks import require_number, whole_number
-from ...games.printout import counted, printable
+from ...games.printout import Heading, Part, Printable, Printout, counted
 from ...sim import Run, Solution
 from ...tables.statistics import ERROR, STATUSES
 from ..files.evolution import by_strategy, position_of
 from ..files.values import Place
 from ..sweeps.results import counts_of, failure_lines, headline_of
 from . import printout
-from .design import Mix, mix_count, moved, pure
-from .estimates import PAYS, UNDECIDED, Estimate, Measured, verdicts
-from .imitation import Replicator, fixation_probability
+from .design import mix_count, moved, pure
+from .estimates import UNDECIDED, Estimate, Measured, verdicts
+from .imitation import Replicator
+from .incentives import STABLE, Incentives
 
 if TYPE_CHECKING:
     import pandas as pd
 
-STABLE, UNSTABLE = "stable", "unstable"
 _ENDS = ("", "_low", "_high")
 #: The columns that stand beside those named after strategies.
 _COLUMNS = (
@@ -47,10 +47,13 @@ def refuse_clashes(names: Sequence[str]) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Evolution:
+class Evolution(Printable):
     """What each strategy costs at each mix, and what follows from that. `evolve` returns it.
 
-    Args:
+    Its tables are DataFrames. Each estimated column `NAME` has a 95% interval in `NAME_low` and
+    `NAME_high`. A figure that needs a run that raised an error is NaN.
+
+    Attributes:
         names: The strategies' names.
         agents: The size of the population.
         listed: Whether every deal was played, rather than a sample.
@@ -86,7 +89,7 @@ class Evolution:
         """The same runs under other fees. Nothing is played again.
 
         Args:
-            fees: By strategy. One that is left out has none.
+            fees: By strategy, in the costs' units. One that is left out has none.
 
         Returns:
             A new result.
@@ -108,41 +111,25 @@ class Evolution:
         """Whether every possible mix was measured, rather than a grid of them."""
         return len(self._measured.mixes) == mix_count(self.agents, len(self.names))
 
-    def _charged(self, differences: Array) -> Array:
-        """Differences by mix, old strategy and new, with the fees. One that is only noise is 0."""
-        fees = np.array(self._fees)
-        charged = differences + (fees - fees[:, None])[:, :, None]
-        return np.where(np.abs(charged) <= self._measured.noise[:, None, None, None], 0.0, charged)
-
     @cached_property
-    def _switching(self) -> Array:
-        return self._charged(self._measured.switching)
-
-    @cached_property
-    def _imitating(self) -> Array:
-        return self._charged(self._measured.imitating)
-
-    @cached_property
-    def _open(self) -> Any:
-        """By mix, old strategy and new: whether there is an agent who could make that switch."""
-        return (self._measured.mixes > 0)[:, :, None] & ~np.eye(len(self.names), dtype=bool)
-
-    @cached_property
-    def _rows(self) -> dict[Mix, int]:
-        return {tuple(mix): row for row, mix in enumerate(self._measured.mixes.tolist())}
+    def _incentives(self) -> Incentives:
+        return Incentives(self._measured, np.array(self._fees))
 
     @property
     def payoffs(self) -> "pd.DataFrame":
-        """A row for each mix: the counts, each `cost_NAME` with its fee, and the `verdict`."""
+        """A row for each mix.
+
+        Each strategy has a column `NAME` with the count of its holders, and `cost_NAME` with their
+        mean cost, fee included. The `verdict` is "stable", "unstable" or "undecided". The last
+        columns count the mix's `runs`, and those of each status.
+        """
         import pandas as pd
 
         measured = self._measured
         table: dict[str, Any] = dict(zip(self.names, measured.mixes.T, strict=True))
         for s, name in enumerate(self.names):
             table |= _columns(f"cost_{name}", measured.cost[:, s] + self._fees[s])
-        tempted = (verdicts(self._switching) == PAYS).any(axis=(1, 2))
-        content = ((self._switching[..., 1] >= 0) | ~self._open).all(axis=(1, 2))
-        table["verdict"] = np.select([tempted, content], [UNSTABLE, STABLE], UNDECIDED)
+        table["verdict"] = self._incentives.verdicts
         return pd.DataFrame(table | _tallies(measured.endings), copy=True)
 
     @property
@@ -157,18 +144,20 @@ class Evolution:
 
     @property
     def switches(self) -> "pd.DataFrame":
-        """A row for each mix and switch `from` one strategy `to` another: the `change` in cost."""
+        """A row for each mix, and each switch `from` one strategy `to` another.
+
+        `change` is the change in the cost of the agent who switches. The `verdict` is "pays",
+        "costs", "tie" or "undecided".
+        """
         import pandas as pd
 
-        rows, old, new = np.nonzero(self._open)
-        names, change = np.array(self.names), self._switching[self._open]
+        possible = self._incentives.possible
+        rows, old, new = np.nonzero(possible)
+        names, change = np.array(self.names), self._incentives.switching[possible]
         table: dict[str, Any] = dict(zip(self.names, self._measured.mixes[rows].T, strict=True))
         table |= {"from": names[old], "to": names[new], **_columns("change", change)}
-        table |= {
-            "verdict": verdicts(change),
-            **_tallies(self._measured.switch_endings[self._open]),
-        }
-        return pd.DataFrame(table)
+        table["verdict"] = verdicts(change)
+        return pd.DataFrame(table | _tallies(self._measured.switch_endings[possible]))
 
     @property
     def brackets(self) -> list[tuple[int, int]]:
@@ -177,19 +166,7 @@ class Evolution:
         Switching pays towards such a range from both sides. Its mixes are undecided, or lie
         between those of the grid. Both ends are included.
         """
-        if len(self.names) != 2:
-            return []
-        pays, counts = verdicts(self._switching) == PAYS, self._measured.mixes[:, 1].tolist()
-        # A mark is a count, and which way switching leads from it. Both ends lead inwards.
-        marks = [(-1, "up")]
-        for row, verdict in enumerate(self.payoffs["verdict"]):
-            signs = {"down": pays[row, 1, 0], "stay": verdict == STABLE, "up": pays[row, 0, 1]}
-            marks += [(counts[row], sign) for sign, shown in signs.items() if shown]
-        return [
-            (below + 1, above - 1)
-            for (below, first), (above, second) in pairwise([*marks, (self.agents + 1, "down")])
-            if (first, second) == ("up", "down")
-        ]
+        return self._incentives.brackets() if len(self.names) == 2 else []
 
     @property
     def invasions(self) -> "pd.DataFrame":
@@ -197,16 +174,16 @@ class Evolution:
 
         `switching` says whether it pays to be the first to change, and `imitating` whether the
         mutant is then better off than the residents, so that copying it pays. `change` and
-        `excess` are those two differences in cost, and `fixation` is as the method gives it.
+        `excess` are those two differences in cost, and `fixation` is the chance of taking over.
         """
         import pandas as pd
 
-        rows = []
+        rows, incentives = [], self._incentives
         for old, new in permutations(range(len(self.names)), 2):
             resident, mutant = self.names[old], self.names[new]
             alone = pure(self.agents, len(self.names), old)
-            change = self._switching[self._rows[alone], old, new]
-            excess = self._imitating[self._rows[moved(alone, old, new)], old, new]
+            change = incentives.switching[incentives.rows[alone], old, new]
+            excess = incentives.imitating[incentives.rows[moved(alone, old, new)], old, new]
             rows.append(
                 {"resident": resident, "mutant": mutant}
                 | {"switching": str(verdicts(change)), **_columns("change", change)}
@@ -227,46 +204,35 @@ class Evolution:
             strength: β, in one over the costs' units. By default, `self.strength`.
 
         Returns:
-            The chance. Its interval takes every mix's difference at one end of its own.
+            The chance, as an `Estimate`. Its interval errs on the wide side.
         """
         new = position_of(mutant, self.names, "mutant")
         if (old := position_of(resident, self.names, "resident")) == new:
             raise ValueError(f"mutant and resident must differ, but both are {mutant!r}")
         require_number(strength := self.strength if strength is None else strength, "strength", 0)
-        counts = self._measured.mixes[:, [old, new]]
-        edge = np.flatnonzero((counts.sum(axis=1) == self.agents) & counts.all(axis=1))
-        edge = edge[np.argsort(counts[edge, 1])]
-        value, most, least = (
-            fixation_probability(self.agents, counts[edge, 1], excess, strength)
-            for excess in self._imitating[edge, old, new].T
-        )
-        return Estimate(value, least, most)
+        return self._incentives.fixation(old, new, strength)
 
     def least_fee(self, resident: str | None = None) -> Estimate:
-        """The least fee on every other strategy at which nobody leaves a population of one.
+        """The least fee on every other strategy that keeps everyone with the resident strategy.
 
-        It replaces their present fees, and is never negative. The resident keeps its own fee.
+        It replaces the others' present fees, and is never negative. The resident keeps its own.
 
         Args:
             resident: The name of the strategy to keep. By default, the honest one.
 
         Returns:
-            The fee, in the costs' units.
+            The fee in the costs' units, as an `Estimate`.
         """
         if resident is None and self._honest is None:
             raise ValueError(
                 "no strategy is Honest(), so name the resident that the fee is to keep"
             )
         old = position_of(self._honest if resident is None else resident, self.names, "resident")
-        row = self._rows[pure(self.agents, len(self.names), old)]
-        gains = self._fees[old] - np.delete(self._measured.switching[row, old], old, axis=0)
-        fee = gains.max(axis=0)
-        value, high, low = np.where(fee <= self._measured.noise[row], 0.0, fee).tolist()
-        return Estimate(value, low, high)
+        return self._incentives.least_fee(old)
 
     @cached_property
     def _replicator(self) -> Replicator:
-        return Replicator(self._measured.mixes, self._imitating[..., 0])
+        return Replicator(self._measured.mixes, self._incentives.imitating[..., 0])
 
     def replicator(
         self, start: Mapping[str, float] | None = None, time: float | None = None, points: int = 201
@@ -325,25 +291,24 @@ class Evolution:
     def __repr__(self) -> str:
         return f"<Evolution of {', '.join(self.names)}: {headline_of(self.counts)}>"
 
-    def __str__(self) -> str:
-        payoffs, fees = self.payoffs, self.fees
-        lines = [
-            f"{counted(self.agents, 'agent')}, {headline_of(self.counts)}",
+    def _printout(self) -> Printout:
+        payoffs = self.payoffs
+        parts: list[Part] = [
             self.method,
             *printout.caveats(self.counts, int(self._runs["searched"].sum())),
             *failure_lines(self._runs[ERROR]),
             *self.notes,
-            "",
-            *printout.cost_lines(payoffs, fees, self.cost_name),
-            "",
+            *printout.cost_table(payoffs, self.fees, self.cost_name),
+            Heading(),
             *printout.stability_lines(payoffs, self.names, self.brackets, self.every_mix),
         ]
         if not self.listed:
-            lines += printout.tie_lines(self.stable, self.switches, self.names)
+            parts += printout.tie_lines(self.stable, self.switches, self.names)
         if self._honest is not None:
-            lines.append(printout.fee_line(self._honest, self.least_fee()))
-        lines += ["", *printout.invasion_lines(self.invasions, self.agents, self.strength)]
-        return printable("\n".join(lines))
+            parts.append(printout.fee_line(self._honest, self.least_fee()))
+        parts += printout.invasion_table(self.invasions, self.agents, self.strength)
+        title = f"{counted(self.agents, 'agent')}, {headline_of(self.counts)}"
+        return Printout(title, parts, wrap=True)
 
 
 def _columns(name: str, estimates: Array) -> dict[str, Any]:

@@ -15,7 +15,11 @@ from ..profile import Profile
 
 
 class NoDirectMethod(ValueError):
-    """The game's equilibrium can be found only by play, for the `reason` given."""
+    """`equilibrium` cannot solve this game, so play it with a `Simulator`. It is a ValueError.
+
+    Attributes:
+        reason: Why not, in words.
+    """
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
@@ -27,7 +31,11 @@ class NoDirectMethod(ValueError):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Solution(Profile):
-    """A certified equilibrium, solved directly. It unpacks as reports, outcome, certificate."""
+    """A certified equilibrium, as `equilibrium` returns it.
+
+    It has the members of a `Run` that describe where play ended, such as `reports`, `outcome`,
+    `certificate` and `agents`. It also unpacks as `reports, outcome, certificate`.
+    """
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.reports, self.outcome, self.certificate))
@@ -38,28 +46,44 @@ class Solution(Profile):
 
 
 def equilibrium(game: Game, people: Population, tol: float | None = None) -> Solution:
-    """The equilibrium among the strategic agents, while the others tell the truth.
+    """Solve for the equilibrium directly, with no play. Honest agents tell the truth.
 
-    Raises `NoDirectMethod`, a ValueError, if the game has none, and SolverError if the answer
-    fails its certificate.
+    It covers regression games whose strategic agents each hold one row and act alone. Under least
+    squares and ridge they may also pay for lying. Under a strategyproof rule it gives the truth.
+
+    Args:
+        game: The mechanism and the reports allowed.
+        people: Agents who are each honest or strategic.
+        tol: The largest gap that counts as none, as for `Simulator`.
+
+    Returns:
+        A `Solution`, with the `reports`, their `outcome` and their `certificate`.
+
+    Raises:
+        NoDirectMethod: The game is of another kind. Play it instead.
+        SolverError: The answer failed its certificate.
+
+    Example:
+        >>> from bestreply import Game, LpRegression, Population, equilibrium
+        >>> found = equilibrium(Game(LpRegression(), bounds=(0, 1)), Population([0.4, 0.5]))
+        >>> found.reports.round(6).tolist(), round(found.outcome.ratio, 6)
+        ([0.0, 1.0], 2.0)
     """
     match = Match(game, people, tol)
     reports = solve(match)
-    if isinstance(reports, str):
-        raise NoDirectMethod(reports)
     certificate = certificate_of(match, reports)
     if not certificate.holds:
         raise SolverError(f"the direct solution's certificate {certificate}")
     return Solution(reports=reports, _match=match, _certificate=certificate)
 
 
-def solve(match: Match) -> Array | str:
-    """Equilibrium reports, not yet certified, or the reason why there is no direct method."""
+def solve(match: Match) -> Array:
+    """Equilibrium reports, not yet certified. It raises `NoDirectMethod` if there is none."""
     mechanism, setting = match.game.mechanism, match.setting
     if match.players.coalitions:
-        return "agents move in coalitions"
+        raise NoDirectMethod("agents move in coalitions")
     if not (match.players.strategic | match.players.honest).all():
-        return "some agents are neither honest nor strategic"
+        raise NoDirectMethod("some agents are neither honest nor strategic")
     if not match.players.strategic.any():
         return setting.y
     if match.all_basic or (
@@ -76,6 +100,8 @@ def solve(match: Match) -> Array | str:
         reason = "there is no equilibrium, since lies have no bound and cost too little to stop"
     else:
         reason = "a strategic agent has several rows, finite reports or a cost beyond its peak"
-    if not is_strategyproof(mechanism.guarantees(setting)):
-        return reason
-    return setting.y if setting.default_preferences or certificate_of(match, setting.y) else reason
+    if is_strategyproof(mechanism.guarantees(setting)) and (
+        setting.default_preferences or certificate_of(match, setting.y)
+    ):
+        return setting.y
+    raise NoDirectMethod(reason)

@@ -16,7 +16,7 @@ from ...games.arrays import Array
 _MOST_WORK = 5e9
 
 
-class Responses(NamedTuple):
+class TypeResponses(NamedTuple):
     """Agents × types: at s, a type of that chance reports clip(`wish` − s, `lo`, `hi`)."""
 
     wish: Array
@@ -52,7 +52,7 @@ def linear_equilibrium(matrix: Array, peaks: Array, chances: Array, lo: Array, h
     own = np.where(matrix.diagonal() == 0, 1.0, matrix.diagonal())[:, None]
     others = matrix / own
     np.fill_diagonal(others, 0.0)
-    responses = Responses(peaks / own, chances, lo, hi)
+    responses = TypeResponses(peaks / own, chances, lo, hi)
     start = others @ responses.means(np.zeros(len(own)))
     s, solved = _newton(others, responses, start)
     for seed in range(0 if solved else 3):
@@ -64,7 +64,7 @@ def linear_equilibrium(matrix: Array, peaks: Array, chances: Array, lo: Array, h
     return responses.reports(s)
 
 
-def _newton(others: Array, responses: Responses, s: Array) -> tuple[Array, bool]:
+def _newton(others: Array, responses: TypeResponses, s: Array) -> tuple[Array, bool]:
     """The best of a few full steps, and whether it is exact. They often suffice."""
     best, least = s, np.inf
     for _ in range(20):
@@ -83,7 +83,7 @@ def _newton(others: Array, responses: Responses, s: Array) -> tuple[Array, bool]
     return best, False
 
 
-def _path(others: Array, responses: Responses, seed: int) -> Array | None:
+def _path(others: Array, responses: TypeResponses, seed: int) -> Array | None:
     """The s at the end of the path along a random d. None if it is too long."""
     n, agents = len(others), np.arange(len(others))
     knots, slopes = responses.pieces()

@@ -14,7 +14,7 @@ from ...games.checks import require_number
 from ...games.printout import counted
 from ..certificate import certificate_of
 from ..match import Match
-from .direct import solve
+from .direct import NoDirectMethod, solve
 from .linear_equilibria import MOST_LISTED, SINGULAR, listed_equilibria, matrix_of
 from .linear_path import linear_equilibrium
 
@@ -133,8 +133,10 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
         )
     if (matrix := matrix_of(match)) is not None:
         return _of_linear_map(match, matrix)
-    if isinstance(solved := solve(match), str):
-        raise ValueError(f"{_SCOPE}, not {game.mechanism!r}")
+    try:
+        solved = solve(match)
+    except NoDirectMethod:
+        raise ValueError(f"{_SCOPE}, not {game.mechanism!r}") from None
     return _near(match, _certified(match, solved))
 
 

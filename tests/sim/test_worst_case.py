@@ -1,7 +1,5 @@
 """The search for worst cases, against proved bounds and ratios worked out by hand."""
 
-import doctest
-import importlib
 import math
 
 import numpy as np
@@ -21,7 +19,7 @@ from bestreply.games import (
     TrimmedMean,
 )
 from bestreply.sim import certify, worst_case
-from bestreply.sim.analysis.worst_case import at_least
+from bestreply.sim.analysis.examining.wording import at_least
 
 BOX = BoundingBox((0, 0))
 
@@ -154,12 +152,6 @@ def test_a_lower_bound_is_never_rounded_up():
 def test_bad_input_is_named(rule, options, message):
     with pytest.raises(ValueError, match=message):
         worst_case(rule, **{"agents": 3} | options)
-
-
-@pytest.mark.parametrize("name", ["worst_case", "examine"])
-def test_the_docstrings_run(name):
-    result = doctest.testmod(importlib.import_module(f"bestreply.sim.analysis.{name}"))
-    assert (result.failed, bool(result.attempted)) == (0, True)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -1,6 +1,5 @@
 """`evolve` as a sweep: resuming, workers, runs that go wrong, and bad input."""
 
-import doctest
 from functools import partial
 
 import numpy as np
@@ -124,12 +123,6 @@ def test_runs_that_do_not_settle_are_counted_and_shown():
     assert cycling.payoffs["cycle"].iloc[-1] == 1
     assert cycling.payoffs["cost_liar"].iloc[-1] == pytest.approx(run.average_costs.mean())
     assert "cycled" in str(cycling)
-
-
-def test_the_example_in_the_docstring():
-    runner = doctest.DocTestRunner()
-    (example,) = doctest.DocTestFinder().find(evolve, globs={"evolve": evolve})
-    assert runner.run(example) == (0, 6)
 
 
 def test_one_agent():

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents import Prior
-from ...games import Game, Setting
-from ...games.arrays import Array, Values
-from ..certificate import Certificate, Witness
-from ..precision import Precision
+from ....agents import Prior
+from ....games import Game, Setting
+from ....games.arrays import Array, Values
+from ...certificate import Certificate, Witness
+from ...precision import Precision
 
 
 class Risks(NamedTuple):

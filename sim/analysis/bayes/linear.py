@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...games import LinearMap, Regression
-from ...games.arrays import EPS, Array
-from ...games.board import report_gap
-from ...games.claims import keeps
-from ...games.linear import LinearBoard
-from ...games.regression.basis import shared_basis
-from ..certificate import Certificate
-from ..outcome import yardstick
-from .linear_path import Responses, linear_equilibrium
+from ....games import LinearMap, Regression
+from ....games.arrays import EPS, Array
+from ....games.board import report_gap
+from ....games.claims import keeps
+from ....games.linear import LinearBoard
+from ....games.regression.basis import shared_basis
+from ...certificate import Certificate
+from ...outcome import yardstick
+from ..linear_path import TypeResponses, linear_equilibrium
 from .private_game import PrivateGame, Risks, certificate_by_type
 
 
@@ -48,7 +48,7 @@ class LinearBayes:
             lo, hi = np.where(types > reach, hi, lo), np.where(types < -reach, lo, hi)
         # Measured from each agent's first type, the wishes keep their digits far from zero.
         origin, own = types[:, 0], np.where(idle, 1.0, self._own)
-        responses = Responses((types - origin[:, None]) / own, self._chances, lo, hi)
+        responses = TypeResponses((types - origin[:, None]) / own, self._chances, lo, hi)
         return _least_squares_reports(
             responses,
             self._left,
@@ -106,14 +106,14 @@ class LinearBayes:
 
 
 def _least_squares_reports(
-    responses: Responses, q: Array, own: Array, predict: Callable[[Array], Array], tol: float
+    responses: TypeResponses, q: Array, own: Array, predict: Callable[[Array], Array], tol: float
 ) -> Array:
     """The equilibrium for H = qqᵀ, whose diagonal is `own`.
 
     An agent's expected prediction is z = own · (s + m(s)), so its mean report m falls along a chain
     of ramps as z rises. That is the convex program of costs of lying, with a row for each ramp.
     """
-    from ...games.regression.boards.least_squares_costs import Ramps, equilibrium_lies
+    from ....games.regression.boards.least_squares_costs import Ramps, equilibrium_lies
 
     knots, slopes = responses.pieces()
     drops = np.zeros(knots.shape)
@@ -142,6 +142,6 @@ def _least_squares_reports(
     # An error in z is magnified in s. So move s towards where the reports have just the means
     # wanted, but by no more than a gap may be: a rare type's report hardly shows in a mean.
     rows, most = np.flatnonzero(slope := responses.slopes(s)), 0.1 * tol / own
-    excess = Responses(*(part[rows] for part in responses)).means(s[rows]) - wanted[rows]
+    excess = TypeResponses(*(part[rows] for part in responses)).means(s[rows]) - wanted[rows]
     s[rows] += np.clip(excess / slope[rows], -most[rows], most[rows])
     return responses.reports(s)

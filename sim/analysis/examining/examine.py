@@ -1,32 +1,29 @@
 """Three questions about a rule: can it be manipulated, how bad can it get, how does it compare?"""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...agents import Absolute, Population
-from ...games import CoordinateMedian, Game
-from ...games.adapters import Unrepeatable
-from ...games.advice.replacing import takes_advice
-from ...games.checks import whole_number
-from ..progress import Progress
+from ....agents import Absolute
+from ....games import CoordinateMedian
+from ....games.advice.replacing import takes_advice
+from ....games.checks import whole_number
 from .card import Card
-from .comparison import compare, preference_of, rivals
+from .comparison import mean_ratios, preference_of, rivals
+from .failures import quietly
 from .instances import Instances, Shape, first_mechanism
-from .manipulation import Finding, Hunt, Manipulation
-from .worst_case import FAILURES, NoWorstCase, WorstCase, quietly, search
+from .lie_search import LieSearch
+from .scoring import NoWorstCase
+from .worst_case import WorstCase, search
 
-BUDGET = 3000
-POPULATIONS = 20
 #: An even and an odd number of agents to search, since rules often treat them differently.
 _SEARCHED, _COMPARED = (4, 5), 7
 #: A search for lies gets this many fits for each unit of the budget.
 _FITS = 5
-_PAIRS_A_POPULATION = 3
 
 
 def examine(
@@ -40,14 +37,14 @@ def examine(
     q: float | None = None,
     benchmark: str | None = None,
     seed: int = 0,
-    budget: int = BUDGET,
-    populations: int = POPULATIONS,
+    budget: int = 3000,
+    populations: int = 20,
 ) -> Card:
     """Search a rule for profitable lies and worst cases, and compare it with the built-in rules.
 
     Labels and reports lie in [0, 1]. A rule with `advice`, as an attribute or as a function's
-    parameter, is tried with optimal advice and with any. Nothing that is found is a proof of a
-    guarantee: a lie or a ratio is a counterexample, and its absence is only that of a search.
+    parameter, is tried with optimal advice and with any. A lie or a ratio that is found is a
+    counterexample. Finding none proves nothing.
 
     Args:
         mechanism: Anything that `Game` takes, or a function of (x, y, advice).
@@ -66,12 +63,16 @@ def examine(
         populations: How many random populations the mean ratios are over.
 
     Returns:
-        A `Card`. Print it, or draw it with `bestreply.reports.write_rule_page`.
+        A `Card`. Print it, or draw it with `write_rule_page`.
+
+    Raises:
+        ValueError: The rule draws lots without returning a `Lottery`.
 
     Example:
+        >>> from bestreply import examine
         >>> def midrange(x, y):
         ...     return (y.min() + y.max()) / 2
-        >>> examine(midrange, agents=3, budget=100, populations=2).verdict
+        >>> examine(midrange, agents=3, budget=30, populations=2).verdict
         'One agent can gain by lying.'
     """
     whole_number(seed, "seed", 0)
@@ -100,14 +101,14 @@ def examine(
     with quietly():
         worst = _worst_cases(searched, seed, budget)
         known = [(case.game, case.people) for case in worst.values() if case]
-        lone, pair = (_LieSearch(liars, _FITS * budget, seed) for liars in (1, 2))
+        lone, pair = (LieSearch(liars, _FITS * budget, seed) for liars in (1, 2))
         widest = [each[-1] for each in searched]
         trade_off = _trade_off(compared[0], searched, worst, seed, budget) if advised else {}
         pair_lie = pair.run(widest, known)
         if witness := pair_lie.witness:  # one of the two may need no partner
             known.append((witness.game, witness.people))
         lie = lone.run(widest, known)
-        means = compare(compared, populations, seed)
+        means = mean_ratios(compared, populations, seed)
     first = compared[0]
     preference = preference_of(known[0][0], first.shape)
     error = "absolute error" if isinstance(preference, Absolute) else "squared error"
@@ -200,74 +201,3 @@ def _worst_of(cases: Sequence[WorstCase]) -> WorstCase | None:
         failed=sum(case.failed for case in cases),
         failure=next((case.failure for case in cases if case.failure), ""),
     )
-
-
-class _LieSearch:
-    """A search for a lie by exactly that many `liars`."""
-
-    def __init__(self, liars: int, max_fits: int, seed: int) -> None:
-        self._liars, self._max_fits = liars, max_fits
-        self._rng = np.random.default_rng([seed, 2, liars])
-        self._populations = self._groups = self._fits = 0
-        self._failures: list[str] = []
-
-    def run(self, spaces: Sequence[Instances], known: Sequence[tuple[Game, Population]]) -> Finding:
-        """Try drawn populations while the budget lasts, and then the `known` worst cases.
-
-        A pair in which only one lies, and only for itself, is returned if no other is found.
-        """
-        witness = None
-        with Progress("fits", self._max_fits) as progress:
-            for game, people in itertools.chain(self._drawn(spaces), known):
-                progress.show(min(self._fits, self._max_fits))
-                for found in self._witnesses(game, people):
-                    if _needs_all(found):
-                        return Finding(found, self._populations, self._groups, self._fits, False)
-                    witness = witness or found
-        return Finding(witness, self._populations, self._groups, self._fits, witness is None)
-
-    def _drawn(self, spaces: Sequence[Instances]) -> Iterator[tuple[Game, Population]]:
-        """Numbers on grids, since ties are where rules break, and a witness should be plain."""
-        for steps, space in itertools.cycle(itertools.product((10, 4, 20, 2, 100), spaces)):
-            if self._fits >= self._max_fits:
-                return
-            self._fits += 1
-            yield space.build(space.draw(self._rng, steps))
-
-    def _witnesses(self, game: Game, people: Population) -> Iterator[Manipulation]:
-        groups = list(itertools.combinations(people.names.tolist(), self._liars))
-        if self._liars > 1:
-            groups = [groups[k] for k in self._rng.permutation(len(groups))[:_PAIRS_A_POPULATION]]
-        self._populations += 1
-        for group in groups:
-            hunt = Hunt(game)
-            try:
-                witness = hunt.attempt(people, group)
-            except Unrepeatable:
-                raise
-            except FAILURES as error:
-                self._failures.append(str(error))
-                return
-            finally:
-                self._fits += hunt.fits
-            self._groups += 1
-            if witness:
-                yield witness
-
-    @property
-    def skipped(self) -> list[str]:
-        """A sentence on the populations on which the rule failed, if there are any."""
-        who = "one agent" if self._liars == 1 else "a pair"
-        return [
-            f"Lies by {who}: the rule gave no fit on {len(self._failures):,} of"
-            f" {self._populations:,} populations, first: {first}"
-            for first in self._failures[:1]
-        ]
-
-
-def _needs_all(witness: Manipulation) -> bool:
-    """Whether every member has a part: it lies, or it is the one for whom the other lies."""
-    people, costs = witness.people, witness.replay()
-    changed = (witness.reports != people.y).reshape(len(people.y), -1).any(axis=1)
-    lying = [name for name in costs if changed[people.rows(people.position(name))].any()]
-    return len(lying) == len(costs) or not any(costs[k][1] < costs[k][0] for k in lying)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents import Absolute, Population, Preference, Squared
-from ...games import (
+from ....agents import Absolute, Population, Preference, Squared
+from ....games import (
     CFA,
     ERM,
     LFA,
@@ -28,18 +29,18 @@ from ...games import (
     ResistantLine,
     TrimmedMean,
 )
-from ...games.adapters import Unrepeatable
-from ...games.advice.replacing import with_advice
-from ..certificate import certificate_of
-from ..match import Match
-from ..outcome import risk_of, yardstick
-from ..precision import typical_error
-from ..progress import Progress
-from ..simulator import Simulator
-from ..stopping import Status
-from .direct import solve
+from ....games.advice.replacing import with_advice
+from ...certificate import certificate_of
+from ...match import Match
+from ...outcome import risk_of, yardstick
+from ...precision import typical_error
+from ...progress import Progress
+from ...simulator import Simulator
+from ...stopping import Status
+from ..direct import NoDirectMethod, solve
+from .failures import Failures
 from .instances import Instances, Shape, advice_of, without_advice
-from .worst_case import FAILURES, LEAST_ERROR, QUICK_SEARCH
+from .scoring import LEAST_ERROR, QUICK_SEARCH
 
 #: Play that has not settled by then is scored by its long run.
 MOST_ROUNDS = 40
@@ -49,18 +50,7 @@ _NOISE = 0.15
 
 @dataclass(frozen=True)
 class Mean:
-    """A mean ratio with its standard error.
-
-    Both are None if the rule failed on any population, and after play for `GeometricMedian`, whose
-    play takes minutes and seldom settles.
-
-    Attributes:
-        ratio: The mean over all the populations.
-        error: Its standard error.
-        unsettled: On how many play did not settle. Their long-run ratios are in the mean.
-        failed: On how many the rule had no fit or raised an error.
-        failure: The first such error's message.
-    """
+    """One of `Card.means`. The long-run ratios of `unsettled` play are in the mean."""
 
     ratio: float | None
     error: float | None
@@ -79,7 +69,7 @@ class _Case(NamedTuple):
 
 def rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
     """The built-in rules that take such populations. Their advice is a placeholder."""
-    shape, intercept = space.shape, "origin" not in space.benchmark
+    shape, intercept = space.shape, not space.benchmark.endswith(" through the origin")
     several = shape.rows > 1
     if game.mechanism.choices:
         over = "labelings" if shape.items else "classes"
@@ -113,7 +103,9 @@ def preference_of(game: Game, shape: Shape) -> Preference | None:
     return Squared() if game.mechanism.q in (2, None) else Absolute()
 
 
-def compare(spaces: Sequence[Instances], populations: int, seed: int) -> dict[str, dict[str, Mean]]:
+def mean_ratios(
+    spaces: Sequence[Instances], populations: int, seed: int
+) -> dict[str, dict[str, Mean]]:
     """Mean ratios by rule and then by column. The examined rule comes first.
 
     `spaces` holds that rule with no advice, or with optimal and with any advice. Play is under the
@@ -183,8 +175,9 @@ def _truthful(game: Game, people: Population, q: float | None) -> tuple[float, b
 def _after_play(game: Game, people: Population, q: float | None) -> tuple[float, bool]:
     """The risk at equilibrium or in the long run, and whether play settled."""
     match = Match(game, people)
-    if not isinstance(reports := solve(match), str) and certificate_of(match, reports):
-        return risk_of(match.board(reports), q), True
+    with suppress(NoDirectMethod):
+        if certificate_of(match, reports := solve(match)):
+            return risk_of(match.board(reports), q), True
     run = Simulator(game, people, search_budget=QUICK_SEARCH).run(MOST_ROUNDS)
     return run.average_at(q or 2).risk, run.status is Status.EQUILIBRIUM
 
@@ -197,19 +190,14 @@ def _mean(
 ) -> Mean:
     if score is _after_play and isinstance(rival, GeometricMedian):
         return Mean(None, None)
-    ratios, unsettled, failures = [], 0, []
+    ratios, unsettled, failures = [], 0, Failures()
     for game, people, least in cases:
-        try:
+        with failures:
             risk, settled = score(game if rival is None else _under(game, rival), people, q)
-        except Unrepeatable:
-            raise
-        except FAILURES as error:
-            failures.append(str(error))
-        else:
             ratios.append(risk / least)
             unsettled += not settled
-    if failures:
-        return Mean(None, None, unsettled, len(failures), failures[0])
+    if failures.count:
+        return Mean(None, None, unsettled, failures.count, failures.message)
     doubt = float(np.std(ratios, ddof=1) / math.sqrt(len(ratios)))
     return Mean(float(np.mean(ratios)), doubt, unsettled)
 

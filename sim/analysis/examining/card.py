@@ -1,21 +1,19 @@
 """What `examine` found, and its wording."""
 
 import math
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...agents import Population
-from ...games import Game, LinearModel
-from ...games.arrays import Array
-from ...games.printout import counted, printable
+from ....games import LinearModel
+from ....games.printout import Facts, Heading, Part, Printable, Printout, Table, counted
 from .comparison import MOST_ROUNDS, Mean, drawn_how
 from .instances import Shape, advice_of
 from .manipulation import Finding, Manipulation
-from .worst_case import SEARCHED, WorstCase, at_least, facts_of, numbers_text
+from .wording import SEARCHED, at_least, instance_text, numbers_text
+from .worst_case import WorstCase
 
 #: The keys of `Card.worst`, with their headings.
 WORST = {
@@ -29,25 +27,30 @@ WORST = {
 SAME_SEARCH = "Each rule got the same search, with truthful reports and the same risk."
 
 
-@dataclass(frozen=True, eq=False)
-class Card:
-    """The findings on one rule. Print it, or draw it with `reports.write_rule_page`.
+@dataclass(frozen=True, eq=False, repr=False)
+class Card(Printable):
+    """What `examine` found about one rule. Print it, or draw it with `write_rule_page`.
 
     Attributes:
         name: The rule's name.
-        lie: The search for a lie by one agent. It is true if it has a `witness`.
+        lie: The `Finding` of the search for a lie by one agent.
         pair_lie: The same for two agents, of whom one gains and neither loses.
-        worst: Worst cases, under "truthful" and "equilibrium". For a rule with advice, under
-            "consistency", "robustness", and each followed by " at equilibrium". A value is None if
-            the search found no equilibrium.
-        trade_off: For a rule with advice, its consistency and robustness, and those that the same
+        worst: Each `WorstCase`, under "truthful" and "equilibrium". For a rule with advice, the
+            keys are "consistency", "robustness", and each followed by " at equilibrium". A value
+            is None if the search found no equilibrium.
+        trade_off: For a rule with advice: its consistency and robustness, and those that the same
             search finds for the built-in rules with advice, by name.
-        means: A `Mean` ratio by rule and then by column, with the examined rule first.
+        means: The mean ratios by rule, with the examined rule first, and then by column:
+            "truthful" (or "optimal advice" and "random advice") and "after play". Each has a
+            `ratio`, its standard `error`, and counts of the populations that were `unsettled` or
+            `failed`. The ratio is None if any failed, and after play for `GeometricMedian`, whose
+            play takes minutes and seldom settles.
         risk: The risk behind every ratio, in words.
         benchmark: The models whose least risk every ratio is divided by.
         cost: What each agent minimises, in words.
         sizes: The numbers of agents that were searched.
-        shape: That of the populations behind `means`.
+        shape: The `agents`, `rows`, `features`, `dimensions` and `items` of the populations behind
+            `means`.
         populations: How many of those there are.
         skipped: What the searches for lies left out, in sentences.
     """
@@ -99,10 +102,10 @@ class Card:
         )
 
     @property
-    def means_table(self) -> list[list[str]]:
-        """`means` as text, with a row of headings."""
-        headings = ["", *map(str.capitalize, self.means[self.name])]
-        return [headings, *([name, *map(_cell, row.values())] for name, row in self.means.items())]
+    def means_table(self) -> Table:
+        """`means`, as text."""
+        rows = [[name, *map(_cell, row.values())] for name, row in self.means.items()]
+        return Table(["Rule", *map(str.capitalize, self.means[self.name])], rows)
 
     @property
     def notes(self) -> list[str]:
@@ -138,30 +141,26 @@ class Card:
             },
         }
 
-    def __str__(self) -> str:
-        def filled(text: str, first: str = "", rest: int | None = None) -> str:
-            indent = " " * (len(first) if rest is None else rest)
-            return textwrap.fill(text, 96, initial_indent=first, subsequent_indent=indent)
-
-        lines = [f"{self.name}: {self.verdict}", filled(self.setup), "", "Profitable lies"]
-        lines += [filled(lie_text(found), f"  {who:<11}") for who, found in self.lies.items()]
-        lines += ["", "Worst ratios found (lower bounds)"]
-        width = max(len(WORST[key]) for key in self.worst) + 2
-        for key, case in self.worst.items():
-            lines.append(f"  {WORST[key]:<{width}}{worst_text(case)}")
+    def _printout(self) -> Printout:
+        parts: list[Part] = [
+            self.setup,
+            Heading("Profitable lies"),
+            Facts([(who, lie_text(found)) for who, found in self.lies.items()]),
+            Heading("Worst ratios found (lower bounds)"),
+            Facts([(WORST[key], worst_text(case)) for key, case in self.worst.items()]),
+        ]
         if len(self.trade_off) > 1:
             pairs = [[name, *map(at_least, pair)] for name, pair in self.trade_off.items()]
-            lines += ["", "Consistency against robustness (lower bounds)", f"  {SAME_SEARCH}"]
-            lines += _aligned([["", "Consistency", "Robustness"], *pairs])
-        lines += ["", "Mean ratios (standard errors in brackets)", filled(self.means_setup, "  ")]
-        lines += _aligned(self.means_table)
-        notes = [filled(note, "", 2) for note in self.notes]
-        return printable("\n".join([*lines, *[""] * bool(notes), *notes]))
+            parts += [Heading("Consistency against robustness (lower bounds)"), SAME_SEARCH]
+            parts.append(Table(["Rule", "Consistency", "Robustness"], pairs))
+        parts += [Heading("Mean ratios (standard errors in brackets)"), self.means_setup]
+        parts.append(self.means_table)
+        if notes := self.notes:
+            parts += [Heading(), *notes]
+        return Printout(f"{self.name}: {self.verdict}", parts, wrap=True)
 
-
-def _aligned(table: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    def __repr__(self) -> str:
+        return f"<Card of {self.name}: {self.verdict}>"
 
 
 def worst_text(case: WorstCase | None) -> str:
@@ -182,19 +181,13 @@ def lie_text(finding: Finding) -> str:
             f" ({finding.fits:,} fits). This is a search, not a proof."
         )
     people = witness.people
-    sentences = [f"{instance_text(witness.game, people, people.y)}"]
+    sentences = [instance_text(witness.game, people, people.y)]
     for name, (before, after) in witness.replay().items():
         rows = people.rows(people.position(name))
         truth, told = (numbers_text(v[rows].squeeze()) for v in (people.y, witness.reports))
         act = "tells the truth" if truth == told else f"reports {told} for {truth}"
         sentences.append(f"Agent {name} {act}, and its cost {_change(before, after)}.")
     return " ".join(sentences)
-
-
-def instance_text(game: Game, people: Population, reports: Array) -> str:
-    """A small instance in full, in sentences."""
-    facts = facts_of(game, people, reports)
-    return " ".join(f"{name.capitalize()} {text}." for name, text in facts.items())
 
 
 def _change(before: float, after: float) -> str:

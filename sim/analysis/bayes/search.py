@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...games import NoFit, SolverError
-from ...games.arrays import Array, Indices
-from ..certificate import Certificate
-from ..outcome import exponent, risk_of, yardstick
-from ..progress import Progress
+from ....games import NoFit, SolverError
+from ....games.arrays import Array, Indices
+from ...certificate import Certificate
+from ...outcome import exponent, risk_of, yardstick
+from ...progress import Progress
 from .private_game import PrivateGame, Risks, certificate_by_type
 
 #: The default tolerances, as shares of the types' range. A search finds a minimum to half the
@@ -23,20 +23,20 @@ MOST_PAIRS = 30_000
 _GRID = 9
 
 
-class Profiles(NamedTuple):
+class TypeProfiles(NamedTuple):
     """Profiles × agents of positions among the types, and each profile's weight."""
 
     kinds: Indices
     weights: Array
 
     @classmethod
-    def listed(cls, chances: Array) -> "Profiles":
+    def listed(cls, chances: Array) -> "TypeProfiles":
         """Every possible profile, with its probability."""
         kinds = np.array([*product(*map(np.flatnonzero, chances))])
         return cls(kinds, chances[np.arange(len(chances)), kinds].prod(axis=1))
 
     @classmethod
-    def sampled(cls, chances: Array, size: int, rng: np.random.Generator) -> "Profiles":
+    def sampled(cls, chances: Array, size: int, rng: np.random.Generator) -> "TypeProfiles":
         """A Latin hypercube sample: each agent's types come nearly in their true shares."""
         kinds = np.empty((size, len(chances)), dtype=np.intp)
         for agent, ends in enumerate(chances.cumsum(axis=1)):
@@ -45,7 +45,7 @@ class Profiles(NamedTuple):
         return cls(kinds, np.full(size, 1 / size))
 
     @classmethod
-    def pooled(cls, parts: "list[Profiles]") -> "Profiles":
+    def pooled(cls, parts: "list[TypeProfiles]") -> "TypeProfiles":
         """Samples of equal size, as one."""
         kinds, weights = map(np.concatenate, zip(*parts, strict=True))
         return cls(kinds, weights / len(parts))
@@ -56,7 +56,7 @@ class Profiles(NamedTuple):
 
 
 def settle(
-    private: PrivateGame, profiles: Profiles, start: Array, tolerance: float, rounds: int
+    private: PrivateGame, profiles: TypeProfiles, start: Array, tolerance: float, rounds: int
 ) -> tuple[Array, Certificate]:
     """Round robin from `start`, until a whole round moves nobody. That round is the certificate."""
     reports = start.copy()
@@ -76,7 +76,7 @@ def settle(
 
 
 def _best_reports(
-    private: PrivateGame, profiles: Profiles, reports: Array, agent: int, tolerance: float
+    private: PrivateGame, profiles: TypeProfiles, reports: Array, agent: int, tolerance: float
 ) -> tuple[Array, Array]:
     """For each of an agent's types: its best report, and the gain in expected cost from it."""
     mechanism, made = private.game.mechanism, profiles.of(reports)
@@ -132,7 +132,7 @@ def _least(cost: Callable[[float], float], lo: float, hi: float, now: float, tol
     return min(best, float(np.clip(best + step.x, lo, hi)), key=cost)
 
 
-def profile_risks(private: PrivateGame, profiles: Profiles, *plans: Array) -> Array:
+def profile_risks(private: PrivateGame, profiles: TypeProfiles, *plans: Array) -> Array:
     """The mean least risk over `profiles`, or NaN, and then the risk under each plan of reports."""
     game, totals = private.game, np.zeros(1 + len(plans))
     q, agents = exponent(game), np.arange(len(private.prior))
@@ -145,14 +145,14 @@ def profile_risks(private: PrivateGame, profiles: Profiles, *plans: Array) -> Ar
     return np.where(totals <= (16 * private.by_type.rounding) ** (q or 2), 0.0, totals)
 
 
-def listed_risks(private: PrivateGame, profiles: Profiles, reports: Array) -> Risks:
+def listed_risks(private: PrivateGame, profiles: TypeProfiles, reports: Array) -> Risks:
     """The exact risks, from every profile."""
     least, risk, honest = profile_risks(private, profiles, reports, private.prior.types).tolist()
     return Risks(risk, honest, None if math.isnan(least) else least)
 
 
 def sampled_risks(
-    private: PrivateGame, fresh: Iterable[Profiles], reports: Array, rivals: list[Array]
+    private: PrivateGame, fresh: Iterable[TypeProfiles], reports: Array, rivals: list[Array]
 ) -> Risks:
     """The risks on `fresh` samples, which played no part in finding the reports.
 

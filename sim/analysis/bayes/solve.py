@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...agents import Prior
-from ...games import Game
-from ...games.arrays import Array, frozen
-from ...games.bounds_words import bounds_words
-from ...games.checks import whole_number
-from ...games.linear import LinearBoard
-from ...games.mechanism import is_strategyproof
-from ...games.printout import printable
-from ..certificate import Certificate
-from ..outcome import exponent, risk_words, yardstick
-from . import bayes_search as search
-from .bayes_linear import LinearBayes
-from .bayes_search import Profiles, require_found
+from ....agents import Prior
+from ....games import Game
+from ....games.arrays import Array, frozen
+from ....games.bounds_words import bounds_words
+from ....games.checks import whole_number
+from ....games.linear import LinearBoard
+from ....games.mechanism import is_strategyproof
+from ....games.printout import printable
+from ...certificate import Certificate
+from ...outcome import exponent, risk_words, yardstick
+from . import search
+from .linear import LinearBayes
 from .private_game import PrivateGame, Risks, certificate_by_type
+from .search import TypeProfiles, require_found
 
 #: A sample is made of this many independent parts, and is scored on this many more.
 _PARTS, _FRESH_PARTS = 8, 32
@@ -135,7 +135,7 @@ def bayes_nash(
     count = np.log10(np.count_nonzero(prior.probabilities, axis=1)).sum()
     if count <= math.log10(size + 0.5):
         _check_size(private, round(10**count))
-        listed = Profiles.listed(prior.probabilities)
+        listed = TypeProfiles.listed(prior.probabilities)
         reports, certificate = _solved(private, listed, search.LISTED_TOL)
         risks = search.listed_risks(private, listed, reports)
         method = f"over all {len(listed.weights):,} profiles of types"
@@ -166,7 +166,7 @@ def _check_size(private: PrivateGame, profiles: int) -> None:
         )
 
 
-def _solved(private: PrivateGame, profiles: Profiles, tol: float) -> tuple[Array, Certificate]:
+def _solved(private: PrivateGame, profiles: TypeProfiles, tol: float) -> tuple[Array, Certificate]:
     types, tolerance = private.prior.types, private.tolerance(tol)
     if _truthful(private):  # the truth is best whatever the others report
         none = np.zeros(types.shape)
@@ -184,15 +184,15 @@ def _estimated(private: PrivateGame, size: int, rng: np.random.Generator) -> Bay
     """Solve on a sample in parts of that `size`. Solving on each alone shows the sampling error."""
     _check_size(private, size * _PARTS)
     chances = private.prior.probabilities
-    parts = [Profiles.sampled(chances, size, rng) for _ in range(_PARTS)]
-    reports, certificate = _solved(private, Profiles.pooled(parts), search.SAMPLED_TOL)
+    parts = [TypeProfiles.sampled(chances, size, rng) for _ in range(_PARTS)]
+    reports, certificate = _solved(private, TypeProfiles.pooled(parts), search.SAMPLED_TOL)
     rivals, errors = [], np.zeros(reports.shape)
     if not _truthful(private):
         limits = certificate.tolerance, _LEAST_ROUNDS
         rivals = [search.settle(private, part, reports, *limits)[0] for part in parts]
         errors = search.standard_error(np.array(rivals))
         certificate = replace(certificate, exact=False)
-    fresh = (Profiles.sampled(chances, size, rng) for _ in range(_FRESH_PARTS))
+    fresh = (TypeProfiles.sampled(chances, size, rng) for _ in range(_FRESH_PARTS))
     risks = search.sampled_risks(private, fresh, reports, rivals)
     method = f"from a sample of {size * _PARTS:,} profiles of types"
     return _result(private, reports, certificate, risks, method, errors)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ...games.arrays import Array
+from ....games.arrays import Array
 from .instances import Instances
 
 #: The score of a vector, or −inf if it has none.
@@ -20,7 +20,7 @@ _LEAST_WORK = 25
 _GRIDS = (1, 2, 4, 5, 10, 20, 100, 1000, 10_000)
 
 
-class Peak(NamedTuple):
+class Summit(NamedTuple):
     """The best vector that a climb has reached."""
 
     score: float
@@ -33,25 +33,25 @@ def climb(
     spent: Callable[[], float],
     rng: np.random.Generator,
     starts: Sequence[Array] = (),
-) -> list[Peak]:
+) -> list[Summit]:
     """The ends of several climbs, best first. `spent` gives the used share of the budget."""
-    peaks = [Peak(score(values), values) for values in starts]
-    while not peaks or spent() < 0.05:
-        values = space.draw(rng, (None, None, 2, 4)[len(peaks) % 4])
-        peaks.append(Peak(score(values), values))
-    affordable = max(2, round(len(peaks) / 0.05 / 2 / _LEAST_WORK))
+    summits = [Summit(score(values), values) for values in starts]
+    while not summits or spent() < 0.05:
+        values = space.draw(rng, (None, None, 2, 4)[len(summits) % 4])
+        summits.append(Summit(score(values), values))
+    affordable = max(2, round(len(summits) / 0.05 / 2 / _LEAST_WORK))
     limit = spent()
     left = max(1 - limit, 0.0)
     for count, share in _STAGES:
-        peaks.sort(key=lambda peak: -peak.score)
-        count = min(count, len(peaks), affordable)
+        summits.sort(key=lambda summit: -summit.score)
+        count = min(count, len(summits), affordable)
         for k in range(count):
             limit += left * share / count
-            while spent() < limit and peaks[0].score < math.inf and peaks[k].score < math.inf:
-                values = _neighbour(space, peaks[k].values, rng)
-                if (found := score(values)) >= peaks[k].score:  # level ground is crossed too
-                    peaks[k] = Peak(found, values)
-    return sorted(peaks, key=lambda peak: -peak.score)
+            while spent() < limit and summits[0].score < math.inf and summits[k].score < math.inf:
+                values = _neighbour(space, summits[k].values, rng)
+                if (found := score(values)) >= summits[k].score:  # level ground is crossed too
+                    summits[k] = Summit(found, values)
+    return sorted(summits, key=lambda summit: -summit.score)
 
 
 def _neighbour(space: Instances, values: Array, rng: np.random.Generator) -> Array:

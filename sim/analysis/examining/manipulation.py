@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...agents import Coalition, Honest, Population
-from ...games import Board, Game, NoFit
-from ...games.arrays import Array, frozen
-from ...games.board import SOLVER_TOL, Prospect
-from ...games.checks import whole_number
-from ...games.printout import printable
-from ..match import Match
-from ..progress import Progress
-from ..responses import respond
+from ....agents import Coalition, Honest, Population
+from ....games import Board, Game, NoFit
+from ....games.arrays import Array, frozen
+from ....games.board import SOLVER_TOL, Prospect
+from ....games.checks import whole_number
+from ....games.printout import printable
+from ...match import Match
+from ...progress import Progress
+from ...responses import respond
 
 MAX_FITS = 50_000
 _MOST_REFUSED = 1000

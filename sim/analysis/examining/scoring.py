@@ -1,0 +1,129 @@
+"""The ratio of each instance that a search tries, at the truth or at an equilibrium."""
+
+import math
+from contextlib import suppress
+from typing import NamedTuple
+
+from ....games.arrays import Array
+from ....games.printout import counted
+from ...certificate import Certificate, certificate_of
+from ...match import Match
+from ...outcome import outcome_of
+from ...precision import typical_error
+from ...progress import Progress
+from ...simulator import Simulator
+from ...stopping import Status
+from ..direct import NoDirectMethod, solve
+from .failures import Failures
+from .instances import Instances
+
+#: The least error of the best fit that a finite ratio is divided by. Labels lie in [0, 1].
+LEAST_ERROR = 1e-3
+#: The reports that a searched best response may try. A climb seeks out that search's mistakes, so
+#: its end is tested by a far finer one.
+QUICK_SEARCH, _FINE_SEARCH = 64, 1000
+_MOST_ROUNDS, _FINE_ROUNDS = 50, 5
+#: A rule that fails on this many populations from the start is taken to fail on all.
+_FIRST_FAILURES = 20
+
+
+class NoWorstCase(ValueError):
+    """No population that was tried has a ratio."""
+
+
+class Scored(NamedTuple):
+    """An instance, with its ratio and the reports that give it."""
+
+    ratio: float
+    values: Array
+    match: Match
+    reports: Array
+    certificate: Certificate | None
+
+
+class Scorer:
+    """Gives each vector its ratio, and counts the work and the populations that have none."""
+
+    def __init__(self, space: Instances, strategic: bool, progress: Progress) -> None:
+        self._space, self._strategic, self._progress = space, strategic, progress
+        self.work = self.tried = self.unsettled = 0
+        self.failures = Failures()
+        self.limit, self._best = math.inf, 0.0
+
+    def score(self, values: Array) -> float:
+        """The ratio, or −inf if there is none or the work is past its `limit`."""
+        found = self.measure(values) if self.work < self.limit else None
+        if found is None:
+            return -math.inf
+        self._best = max(self._best, found.ratio)
+        self._progress.show(self.work, f"ratio {self._best:.5g}")
+        return found.ratio
+
+    def measure(self, values: Array, finely: bool = False) -> Scored | None:
+        """The instance, if it has a ratio. `finely` tests its equilibrium by a finer search."""
+        self.work += 1
+        self.tried += 1
+        try:
+            with self.failures:
+                return self._measure(values, finely)
+        except Exception as error:
+            error.add_note(f"{self._space.name} was given {self._who}.")
+            raise
+        if self.failures.count == self.tried == _FIRST_FAILURES:
+            raise self.why_none()
+        return None
+
+    @property
+    def _who(self) -> str:
+        shape = self._space.shape
+        return f"{counted(shape.agents, 'agent')} that each hold {shape.holding}"
+
+    def _measure(self, values: Array, finely: bool) -> Scored | None:
+        match = Match(
+            *self._space.build(values), search_budget=_FINE_SEARCH if finely else QUICK_SEARCH
+        )
+        reports, certificate = match.setting.y, None
+        if self._strategic:
+            reports, certificate = self._equilibrium(match)
+            if not certificate:
+                self.unsettled += 1
+                return None
+        outcome = outcome_of(match, match.board(reports), self._space.q, ties=False)
+        if outcome.ratio is None:
+            return None
+        error, least = (error_of(risk, outcome.q) for risk in (outcome.risk, outcome.optimal_risk))
+        exact = least <= match.precision.nil and (outcome.ratio == 1 or error >= LEAST_ERROR)
+        if least < LEAST_ERROR and not exact:
+            return None
+        return Scored(outcome.ratio, values, match, match.setting.shaped(reports), certificate)
+
+    def _equilibrium(self, match: Match) -> tuple[Array, Certificate | None]:
+        with suppress(NoDirectMethod):
+            reports = solve(match)
+            return reports, certificate_of(match, reports)
+        game, people, budget = match.game, match.population, match.search_budget
+        run = Simulator(game, people, search_budget=QUICK_SEARCH).run(_MOST_ROUNDS)
+        searches = run.reports.size * (1 if match.setting.row_each else 3)
+        self.work += (run.rounds + 1) * (1 if run.certificate.exact else searches)
+        if budget > QUICK_SEARCH and run.status is Status.EQUILIBRIUM:
+            if certificate := certificate_of(match, run.reports.ravel()):
+                return run.reports.ravel(), certificate
+            run = Simulator(game, people, start=run.reports, search_budget=budget).run(_FINE_ROUNDS)
+        return run.reports.ravel(), run.certificate if run.status is Status.EQUILIBRIUM else None
+
+    def why_none(self) -> Exception:
+        """The error for a search in which no population had a ratio."""
+        failed, first = self.failures.count, self.failures.first
+        if first and failed == self.tried:
+            first.add_note(f"{self._space.name} failed on every population of {self._who}.")
+            return first
+        return NoWorstCase(
+            f"none of {counted(self.tried, 'population')} of {self._who} had a ratio under"
+            f" {self._space.name}: play did not settle on {self.unsettled:,}, and the rule gave no"
+            f" fit on {failed:,}. Raise the budget"
+        )
+
+
+def error_of(risk: float | None, q: float | None) -> float:
+    """A risk in the labels' units. A deviance is about a squared error."""
+    return typical_error(max(risk or 0.0, 0.0), q or 2.0)

@@ -1,0 +1,221 @@
+"""The largest ratio that a search of small populations finds for a rule."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ....agents import Population
+from ....games import Game
+from ....games.arrays import Array, frozen
+from ....games.checks import whole_number
+from ....games.printout import Facts, Printable, Printout, counted
+from ...certificate import Certificate
+from ...outcome import Outcome, evaluate
+from ...progress import Progress
+from .climb import climb, simplified
+from .failures import quietly
+from .instances import Instances, Shape, first_mechanism
+from .scoring import LEAST_ERROR, Scorer, error_of
+from .wording import SEARCHED, at_least, facts_of
+
+#: The share of the ratio that round numbers may cost.
+_ROUNDING_COST = 1e-3
+_FINALISTS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorstCase(Printable):
+    """The worst instance that a search found. The rule's true worst ratio is at least `ratio`.
+
+    Attributes:
+        ratio: The ratio of `evaluate(game, people, reports, q)`. It is infinite if the best fit is
+            exact and the rule's is not.
+        game: The rule, with the advice that was found, and the bounds [0, 1].
+        people: The population.
+        reports: The truth, or the equilibrium.
+        outcome: The predictions and risks behind the ratio. `outcome.q` is the exponent.
+        certificate: The equilibrium's, or None under truthful reports.
+        advice: "optimal", "any" or None, as asked for.
+        tried: How many populations were tried.
+        unsettled: On how many of them play reached no equilibrium.
+        failed: On how many the rule had no fit or raised an error.
+        failure: The first such error's message.
+    """
+
+    ratio: float
+    game: Game
+    people: Population
+    reports: Array
+    outcome: Outcome
+    certificate: Certificate | None
+    advice: str | None
+    tried: int
+    unsettled: int
+    failed: int
+    failure: str
+    _name: str
+    _values: Array
+
+    def replay(self) -> Outcome:
+        """The outcome of `reports`, from a new fit."""
+        return evaluate(self.game, self.people, self.reports, self.outcome.q)
+
+    @property
+    def conditions(self) -> str:
+        """The reports and the advice that were searched under, in words."""
+        reports = "truthful reports" if self.certificate is None else "at equilibrium"
+        return reports + (f", {self.advice} advice" if self.advice else "")
+
+    @property
+    def may_be_unbounded(self) -> bool:
+        """Whether the ratio is huge, or is large and grew until the best fit was nearly exact."""
+        outcome = self.outcome
+        near = error_of(outcome.optimal_risk, outcome.q) < 10 * LEAST_ERROR
+        return (10 if near else 100) < error_of(self.ratio, outcome.q) < math.inf
+
+    @property
+    def equilibrium_searched(self) -> bool:
+        """Whether the equilibrium rests on a search for better reports, which is no proof."""
+        return self.certificate is not None and not self.certificate.exact
+
+    @property
+    def notes(self) -> list[str]:
+        """Why the ratio is so large, if it is, and what the search left out."""
+        notes = []
+        if self.ratio == math.inf:
+            notes.append("The best fit is exact here, and the rule's is not.")
+        if self.may_be_unbounded:
+            notes.append("A ratio this large may have no bound.")
+        if self.unsettled:
+            notes.append(
+                f"Play did not settle on {self.unsettled:,} of {self.tried:,} populations."
+            )
+        if self.failed:
+            count = f"{self.failed:,} of {self.tried:,}"
+            notes.append(f"The rule gave no fit on {count} populations, first: {self.failure}")
+        return notes
+
+    def _headline(self) -> str:
+        size = "infinite" if self.ratio == math.inf else f"at least {at_least(self.ratio)}"
+        return f"{self._name}, {self.conditions}: the worst ratio is {size}"
+
+    def __repr__(self) -> str:
+        return f"<WorstCase: {self._headline()}>"
+
+    def _printout(self) -> Printout:
+        outcome = self.outcome
+        facts = facts_of(self.game, self.people, self.reports)
+        facts["risk"] = (
+            f"{outcome.risk_words} {outcome.risk:.6g}, against {outcome.optimal_risk:.6g} for the"
+            f" best {outcome.benchmark}"
+        )
+        caveat = (
+            f"This is a lower bound, from a search of {counted(self.tried, 'population')}:"
+            " worse cases may exist."
+        )
+        notes = " ".join([caveat, *[SEARCHED] * self.equilibrium_searched, *self.notes])
+        return Printout(self._headline(), [Facts([*facts.items()]), notes], wrap=True)
+
+
+def worst_case(
+    mechanism: Any,
+    agents: int,
+    rows: int = 1,
+    features: int = 0,
+    dimensions: int = 1,
+    strategic: bool = False,
+    advice: str | None = None,
+    seed: int = 0,
+    *,
+    items: int = 0,
+    q: float | None = None,
+    benchmark: str | None = None,
+    budget: int = 12_000,
+) -> WorstCase:
+    """Search small populations for a rule's largest ratio. What it finds is a lower bound.
+
+    Labels and reports lie in [0, 1], and features in [−1, 1].
+
+    Args:
+        mechanism: Anything that `Game` takes, or a function of (x, y, advice).
+        agents: The number of agents. A population may hold at most 200 numbers in all.
+        rows: How many rows each holds.
+        features: How many features a row has.
+        dimensions: Above 1, each agent holds a point with that many coordinates.
+        strategic: Whether to score a certified equilibrium, and not the truth. It is solved
+            directly where it can be, and is otherwise where round robin from the truth ends.
+        advice: "optimal" for the rule's consistency, or "any" for its robustness. Either replaces
+            the rule's own advice, which None keeps.
+        seed: The seed of the search.
+        items: Above 0, the agents form a panel, and each marks that many items.
+        q: The exponent of the risk, by default the rule's own.
+        benchmark: As for `Game`. A rule that has none is measured against the best linear fit, or
+            the best constant if there are no features.
+        budget: The work allowed. It is counted, not timed, so a slow machine gives the same
+            result. A population costs 1, and so does a round of play on it. If best responses
+            need a search, a round costs 1 for each report, or 3 if agents make several. Rounding
+            the result takes up to a quarter more, or 300.
+
+    Returns:
+        A `WorstCase`, with the `ratio` and the `game`, `people` and `reports` that give it.
+
+    Raises:
+        ValueError: No population had a ratio, or the rule draws lots without returning a
+            `Lottery`.
+
+    Example:
+        >>> from bestreply.sim import worst_case
+        >>> found = worst_case(lambda x, y: y.max(), agents=3, budget=200)
+        >>> found.ratio, sorted(found.people.y.tolist())
+        (3.0, [0.0, 0.0, 1.0])
+    """
+    if not isinstance(strategic, bool | np.bool_):
+        raise ValueError(f"strategic must be True or False, not {strategic!r}")
+    points = whole_number(dimensions, "dimensions", 1) > 1 or (
+        first_mechanism(mechanism).dimensions and (rows, features, items) == (1, 0, 0)
+    )
+    shape = Shape(agents, rows, features, dimensions if points else None, items)
+    return search(Instances(mechanism, shape, advice, q, benchmark), strategic, seed, budget)
+
+
+def search(
+    space: Instances, strategic: bool, seed: int, budget: int, also: Sequence[WorstCase] = ()
+) -> WorstCase:
+    """`worst_case` over `space`. It `also` starts from what earlier searches there found."""
+    rng = np.random.default_rng(whole_number(seed, "seed", 0))
+    with Progress("trials", whole_number(budget, "budget", 1)) as progress, quietly():
+        scorer = Scorer(space, strategic, progress)
+        starts = [case._values for case in also]
+        summits = climb(space, scorer.score, lambda: scorer.work / budget, rng, starts)
+        best = None
+        for summit in summits[:_FINALISTS]:
+            if best is None or summit.score > best.ratio:
+                found = scorer.measure(summit.values, finely=True)
+                best = found if found and (best is None or found.ratio > best.ratio) else best
+        if best is None:
+            raise scorer.why_none()
+        enough = best.ratio * (1 - _ROUNDING_COST)
+        scorer.limit = scorer.work + max(budget // 4, 300)
+        values = simplified(space, scorer.score, best.values, enough)
+        if not np.array_equal(values, best.values):
+            plain = scorer.measure(values, finely=True)
+            best = plain if plain and plain.ratio >= enough else best
+    rounded = float(f"{best.ratio:.8g}")
+    return WorstCase(
+        rounded if math.isclose(rounded, best.ratio, rel_tol=1e-11) else best.ratio,
+        best.match.game,
+        best.match.population,
+        frozen(best.match.setting.shaped(best.reports.ravel().copy())),
+        evaluate(best.match.game, best.match.population, best.reports, space.q),
+        best.certificate,
+        space.advice,
+        scorer.tried,
+        scorer.unsettled,
+        scorer.failures.count,
+        scorer.failures.message,
+        space.name,
+        best.values,
+    )
