@@ -45,6 +45,6 @@ def test_an_audit_shows_its_findings_and_a_row_for_each_rule():
     found = audit(pd.DataFrame({HOSTILE: [40, 50]}), HOSTILE, bounds=(0, 100), effort=0.02)
     rows = cells(found)
     assert rows[1] == ["Least squares", "5", "7.071", "7.071", "2.0000", "5", "equilibrium"]
-    assert len(rows) == 1 + len(found.mechanisms)
+    assert {row[0] for row in rows} == {"Rule", *(rule.name for rule in found.mechanisms.values())}
     said = "".join(ElementTree.fromstring(found._repr_html_()).itertext())
     assert all(text in said for text in (found.headline(), *found.findings().values()))
