@@ -12,7 +12,7 @@ from ..scenarios import Results
 from ..scenarios.sweeps.printout import caveats, scales_of
 from ..scenarios.sweeps.results import failure_lines
 from ..scenarios.sweeps.rows import holds_games
-from ..tables.statistics import ERROR
+from ..sim.statistics import ERROR
 from .choice import sweep_measures, sweep_plots
 from .page import check_page_name, page_axes, picture, write_page
 from .style import shown

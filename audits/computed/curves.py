@@ -8,7 +8,7 @@ import numpy as np
 
 from ...games import NoFit, SolverError, Within
 from ...games.arrays import Mask
-from ...tables.statistics import ERROR, STATUSES, Row, statistics
+from ...sim.statistics import ERROR, STATUSES, Row, statistics
 from .budgets import Budget
 from .limits import Limits
 from .trial import Arena, Trial

@@ -9,8 +9,8 @@ import numpy as np
 from ...games.arrays import Array
 from ...sim import Run
 from ...sim.profile import Profile
+from ...sim.statistics import Row
 from ...tables import Table
-from ...tables.statistics import Row
 from .levels import WithLevels
 from .model_check import r_squared
 from .motives import ACCURATE, ByMotive

@@ -9,7 +9,7 @@ from ...games.arrays import Indices
 from ...games.mechanism import is_strategyproof
 from ...sim import Run, Status
 from ...sim.outcome import outcome_of
-from ...tables.statistics import ERROR, Row
+from ...sim.statistics import ERROR, Row
 from . import budgets
 from .alone import Alone, each_alone
 from .candidates import Candidate, Method

@@ -8,7 +8,7 @@ from ...agents import Population
 from ...games import Impartial, NoFit, SolverError
 from ...games.arrays import Indices
 from ...games.models import Model, possible_models
-from ...tables.statistics import ERROR
+from ...sim.statistics import ERROR
 from .candidates import Candidate
 from .trial import NOT_PLAYED, Arena, Errors, fit
 

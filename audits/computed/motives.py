@@ -9,7 +9,7 @@ from ...games import LpRegression, NoFit, SolverError
 from ...games.arrays import ALL, Array, Indices, Mask
 from ...games.linear import LinearBoard
 from ...games.regression.basis import shared_basis
-from ...tables.statistics import ERROR
+from ...sim.statistics import ERROR
 from . import budgets
 from .alone import is_projection
 from .examination import hunt_for_accuracy

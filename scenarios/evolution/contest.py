@@ -16,8 +16,8 @@ from ...games.claims import claimed
 from ...sim import Played, Run, Solution, Status
 from ...sim.match import Match
 from ...sim.schedulers import Scheduler
+from ...sim.statistics import Row
 from ...sim.trace import TRACE_LIMIT
-from ...tables.statistics import Row
 from ..files.kinds import built
 from ..files.plan import PlaySection
 from ..files.seeds import child_seed

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...games.arrays import Array, Indices
 from ...games.printout import Printable, Printout, Table
-from ...tables.statistics import STATUSES, half_width
+from ...sim.statistics import STATUSES, half_width
 from .contest import seat_column
 from .design import Deal, Design, Mix, moved, moves_from
 

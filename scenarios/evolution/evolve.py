@@ -13,8 +13,8 @@ from ...agents import Population
 from ...agents.strategy import is_honest
 from ...games import Game
 from ...games.checks import whole_number
+from ...sim.statistics import ERROR
 from ...tables import write_table
-from ...tables.statistics import ERROR
 from ..files import Scenario
 from ..files.evolution import REPLICATIONS, EvolutionSection, by_strategy
 from ..files.grid import MAX_RUNS

@@ -12,7 +12,7 @@ from ...games.arrays import Array
 from ...games.checks import require_number, whole_number
 from ...games.printout import Heading, Part, Printable, Printout, counted
 from ...sim import Run, Solution
-from ...tables.statistics import ERROR, STATUSES
+from ...sim.statistics import ERROR, STATUSES
 from ..files.evolution import by_strategy, position_of
 from ..files.values import Place
 from ..sweeps.results import counts_of, failure_lines, headline_of

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from ...games import CFA, ERM, LFA, RCA, Mechanism
-from ...tables.statistics import Row
+from ...sim.statistics import Row
 from ..files import Scenario
 from ..sampling import learning_curve
 from .findings import Bench, Chart, Findings, curves

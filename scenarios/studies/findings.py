@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...sim.statistics import ERROR, STATUSES
 from ...tables import write_table
-from ...tables.statistics import ERROR, STATUSES
 from ..files import Scenario
 from ..files.seeds import replication_seed
 from ..sweeps import Results

@@ -9,7 +9,7 @@ import numpy as np
 from ...agents import BestResponse, Honest, Population
 from ...games import Game, LpRegression
 from ...sim import GivenOrder, Simulator, equilibrium, evaluate
-from ...tables.statistics import Row
+from ...sim.statistics import Row
 from ..generators import synthetic
 from ..sweeps.rows import row_of
 from .findings import Bench, Chart, Findings, curves

@@ -10,7 +10,7 @@ from ...agents import FictitiousPlay, GradientPlay, Hedge, Honest, Population, P
 from ...games import Game, Huber, LpRegression, Regression
 from ...games.arrays import Array
 from ...sim import Simulator, Simultaneous, Status, bayes_nash, equilibrium, evaluate
-from ...tables.statistics import Row
+from ...sim.statistics import Row
 from ..generators import synthetic
 from .findings import Bench, Chart, Findings, curves
 

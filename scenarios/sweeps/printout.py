@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...games.printout import counted
 from ...sim import Status
-from ...tables.statistics import STATUSES
+from ...sim.statistics import STATUSES
 from .rows import DONE
 from .summary import DIFFERS
 

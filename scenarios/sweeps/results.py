@@ -12,7 +12,7 @@ import numpy as np
 
 from ...games.printout import printable
 from ...sim.outcome import risk_name
-from ...tables.statistics import ERROR, STATUSES
+from ...sim.statistics import ERROR, STATUSES
 from ..files.grid import label_of
 from ..files.values import as_in_a_file, shown
 from .folder import STORE

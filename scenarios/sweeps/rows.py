@@ -13,7 +13,7 @@ from ...games.arrays import Array
 from ...sim import Played, Simulator, Status, evaluate
 from ...sim.outcome import risk_name
 from ...sim.profile import Profile
-from ...tables.statistics import ERROR, STATUSES, Row
+from ...sim.statistics import ERROR, STATUSES, Row
 from ..files.yardstick import agents_loss
 
 #: The status of a user's measures that come with none of their own.

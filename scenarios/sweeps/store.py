@@ -14,7 +14,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ...tables.statistics import ERROR, Row
+from ...sim.statistics import ERROR, Row
 
 FORMAT_VERSION = 2
 COMMIT_SECONDS = 0.5

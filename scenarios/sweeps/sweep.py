@@ -10,8 +10,8 @@ from typing import Any
 
 from ...agents import Population
 from ...sim.progress import Progress
+from ...sim.statistics import Row
 from ...tables import write_table
-from ...tables.statistics import Row
 from ..files import Scenario
 from ..files.grid import Named
 from ..files.values import copied

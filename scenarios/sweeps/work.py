@@ -8,7 +8,7 @@ from typing import Any
 
 from ...games.checks import whole_number
 from ...sim import Simulator
-from ...tables.statistics import Row
+from ...sim.statistics import Row
 from ..files import Scenario
 from ..files.grid import Point, checked_axes, points
 from ..files.plan import Plan

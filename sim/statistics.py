@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..games.arrays import Array
-from ..sim import Status
+from .stopping import Status
 
 Row: TypeAlias = dict[str, Any]
 
