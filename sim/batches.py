@@ -34,7 +34,7 @@ class Section(NamedTuple):
 
     turns: Indices
     group: Group
-    #: Whether a `LinearCrowd` can be their view.
+    #: Whether a `LinearCrowdView` can be their view.
     linear: bool
 
 
@@ -149,7 +149,7 @@ class Planner:
 
     @cached_property
     def _crowds(self) -> Indices:
-        """For each agent, 2 · its strategy's code, plus 1 for a `LinearCrowd`. −1 for no crowd."""
+        """For each agent, 2 · its strategy's code, plus 1 if it is `linear`. −1 for no crowd."""
         match, board, strategies = self._match, self._board, self._match.by_row.strategies
         linear = match.solved(board) & match.setting.cost_table.built_in
         basic = match.basic & (board.direction is not None and not self._delayed)

@@ -1,6 +1,6 @@
 """The view of many agents who decide at once. Each value has an entry for each of their rows."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any, NoReturn, cast
 
@@ -12,16 +12,17 @@ from ..games.arrays import Array, Indices, Mask, Values
 from ..games.linear import LinearBoard
 from ..games.setting import Group
 from .match import Match
-from .options import options
 from .progress import check_time
-from .view import StrategyState, Turn
+from .view import AgentView, RowsView, StrategyState
 
 
-class Crowd:
+class CrowdView(RowsView):
     """`agents.View` for a `group` with one elementwise strategy, each as in the basic game.
 
     What takes a refit is still found an agent at a time.
     """
+
+    _rows: Indices
 
     def __init__(
         self, match: Match, board: Board, state: StrategyState, ignore: float, group: Group
@@ -32,30 +33,6 @@ class Crowd:
     @property
     def strategy(self) -> AnyStrategy:
         return self._match.by_row.strategies[self._group.agents.item(0)]
-
-    @property
-    def x(self) -> Array:
-        return self._setting.x.take(self._rows, axis=0)
-
-    @property
-    def label(self) -> Array:
-        return self._setting.y.take(self._rows)
-
-    @property
-    def peak(self) -> Array:
-        return self._setting.peaks.take(self._rows)
-
-    @property
-    def bounds(self) -> tuple[Array, Array]:
-        return self._setting.lo.take(self._rows), self._setting.hi.take(self._rows)
-
-    @property
-    def scale(self) -> float:
-        return self._setting.scale
-
-    @property
-    def dimensions(self) -> int | None:
-        return self._setting.dimensions
 
     @cached_property
     def _standing(self) -> Array:
@@ -73,33 +50,16 @@ class Crowd:
     def prediction(self) -> Array:
         return np.array(self._predicted)
 
-    @property
-    def rng(self) -> np.random.Generator:
-        return self.rng_if(lambda: True)
-
-    def rng_if(self, matters: Callable[[], bool]) -> np.random.Generator:
-        self._state.drew = self._state.drew or matters()
-        return self._state.rng
-
     def what_if(self, report: Values) -> Array:
-        return np.array([turn.what_if(own) for turn, own in self._turns(self.shaped(report))])
+        return np.array([view.what_if(own) for view, own in self._views(self.shaped(report))])
 
     def cost(self, report: Values = None) -> Values:
-        turns = self._turns(self._standing if report is None else self.shaped(report))
-        return np.array([turn.cost(None if report is None else own) for turn, own in turns])
+        views = self._views(self._standing if report is None else self.shaped(report))
+        return np.array([view.cost(None if report is None else own) for view, own in views])
 
     def costs(self, options: Values) -> Array:
-        turns = self._turns(np.transpose(options))
-        return np.column_stack([turn.costs(own.T) for turn, own in turns])
-
-    def options(self, levels: int) -> Array:
-        return options(self._match.setting, self._rows, levels)
-
-    def recall(self, key: Hashable, count: int) -> Array:
-        return self._state.notes.read(key, count, self._rows, len(self._board.reports))
-
-    def remember(self, key: Hashable, notes: Array) -> None:
-        self._state.notes.write(key, notes, self._rows, len(self._board.reports))
+        views = self._views(np.transpose(options))
+        return np.column_stack([view.costs(own.T) for view, own in views])
 
     def best_response(self, only_if: Values = True) -> Array:
         best = self.report
@@ -109,9 +69,6 @@ class Crowd:
             if (aimed := self._board.aim(self._rows.item(place))) is not None:
                 best[place] = aimed
         return best
-
-    def allowed(self, report: Values) -> Values:
-        return self._setting.nearest_allowed(self._rows, self.shaped(report))
 
     @property
     def name(self) -> Hashable:
@@ -130,17 +87,16 @@ class Crowd:
             " so it cannot be elementwise"
         )
 
-    def _turns(self, values: Array) -> Iterator[tuple[Turn, Values]]:
+    def _views(self, values: Array) -> Iterator[tuple[AgentView, Values]]:
         """Each agent's own view, with its part of `values`."""
         match, end = self._match, 0
         for agent in self._group.agents.tolist():
             rows = match.players.rows(agent)
             start, end = end, end + np.size(rows)
             own = values[start] if isinstance(rows, int) else values[start:end]
-            yield Turn(match, self._board, self._state, self._ignore, agent, rows), own
+            yield AgentView(match, self._board, self._state, self._ignore, agent, rows), own
 
     def shaped(self, report: Any) -> Array:
-        """`report` as finite numbers, one for each row. A single number serves every row."""
         try:
             if report is None or isinstance(report, str):
                 raise TypeError
@@ -151,8 +107,8 @@ class Crowd:
                 f" not a number for each of {len(self._rows):,} rows"
             ) from None
         if not np.isfinite(values).all():
-            for turn, own in self._turns(values):
-                turn.shaped(own)
+            for view, own in self._views(values):
+                view.shaped(own)
         return values
 
     def checked(self, report: Any) -> Array:
@@ -162,13 +118,13 @@ class Crowd:
             return values
         nearest: Array = self._setting.nearest_allowed(self._rows, values)
         if np.abs(nearest - values).max() > self._setting.rounding:
-            for turn, own in self._turns(values):
-                turn.checked(own)
+            for view, own in self._views(values):
+                view.checked(own)
         return nearest
 
 
-class LinearCrowd(Crowd):
-    """A `Crowd` of any agents with built-in costs that a linear board has solved: all on arrays.
+class LinearCrowdView(CrowdView):
+    """The view of any agents with built-in costs that a linear board has solved: all on arrays.
 
     They see the others' reports on `board`, which may be old, and their own in `standing`.
     """

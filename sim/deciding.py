@@ -10,9 +10,9 @@ from ..games.arrays import Array, Indices, Mask, Values
 from ..games.board import Board
 from ..games.linear import LinearBoard
 from .batches import Section
-from .crowd import Crowd, LinearCrowd
+from .crowd import CrowdView, LinearCrowdView
 from .match import Match
-from .view import StrategyState, Turn
+from .view import AgentView, StrategyState
 
 #: Agents move on a gap a little under the tolerance, so that rounding cannot leave one content in
 #: play and yet failing a fresh certificate.
@@ -63,7 +63,7 @@ class Decider:
     def one(self, player: int, rows: int | Indices) -> Values:
         """A player's next report. It knows its own standing one, however old the others are."""
         seen = self.seen
-        view = Turn(self._match, seen, self.state, self.ignore, player, rows)
+        view = AgentView(self._match, seen, self.state, self.ignore, player, rows)
         if seen is self._live or np.array_equal(seen.reports[rows], self._live.reports[rows]):
             return view.best_response() if self.best[player] else view.checked(view.strategy(view))
         stale = seen.reports[rows]
@@ -99,8 +99,8 @@ class Decider:
     def _at_once(self, section: Section) -> Array:
         given = self.state, self.ignore, section.group
         view = (
-            LinearCrowd(self._match, cast(LinearBoard, self.seen), *given, self._live.reports)
+            LinearCrowdView(self._match, cast(LinearBoard, self.seen), *given, self._live.reports)
             if section.linear
-            else Crowd(self._match, self.seen, *given)
+            else CrowdView(self._match, self.seen, *given)
         )
         return view.checked(view.strategy(view))

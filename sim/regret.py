@@ -9,7 +9,7 @@ from ..agents import Honest
 from ..games import Board, NoFit
 from ..games.arrays import Array
 from ..games.linear import LinearBoard
-from .crowd import LinearCrowd
+from .crowd import LinearCrowdView
 from .match import Match
 from .options import options
 from .progress import Progress
@@ -102,9 +102,11 @@ class Hindsight:
         )
         return np.asarray(np.maximum(truth - best, 0.0))
 
-    def _crowd(self, board: Board) -> LinearCrowd:
+    def _crowd(self, board: Board) -> LinearCrowdView:
         linear = cast(LinearBoard, board)
-        return LinearCrowd(self._match, linear, StrategyState(0), 0, self._everyone, board.reports)
+        return LinearCrowdView(
+            self._match, linear, StrategyState(0), 0, self._everyone, board.reports
+        )
 
     def _best_responses(self, board: Board) -> Array:
         match, best = self._match, board.reports.copy()

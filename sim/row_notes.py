@@ -39,10 +39,8 @@ class RowNotes:
     def write(self, key: Hashable, notes: Array, rows: int | Indices, length: int) -> None:
         """Replace the notes on `rows`."""
         table = self._table(key, len(notes), length)
-        if isinstance(rows, int):
-            table[:, rows] = notes
-        elif (np.diff(rows) == 1).all():  # a slice is several times as quick
-            table[:, rows[0] : rows[-1] + 1] = notes
+        if not isinstance(rows, int) and (np.diff(rows) == 1).all():
+            table[:, rows[0] : rows[-1] + 1] = notes  # a slice is several times as quick
         else:
             table[:, rows] = notes
 

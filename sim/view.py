@@ -33,10 +33,72 @@ class StrategyState:
         return np.random.default_rng([self._seed, 1])
 
 
-class Turn:
+class RowsView:
+    """What the view of one player and that of a crowd have in common."""
+
+    __slots__ = ("_board", "_ignore", "_match", "_rows", "_state")
+
+    _match: Match
+    _board: Board
+    _state: StrategyState
+    #: The largest gap on which an agent stays.
+    _ignore: float
+    _rows: int | Indices
+
+    @property
+    def x(self) -> Values:
+        return self._match.setting.x.take(self._rows, axis=0)
+
+    @property
+    def label(self) -> Values:
+        return self._match.setting.y[self._rows]
+
+    @property
+    def peak(self) -> Values:
+        return self._match.setting.peaks[self._rows]
+
+    @property
+    def bounds(self) -> tuple[Values, Values]:
+        return self._match.setting.lo[self._rows], self._match.setting.hi[self._rows]
+
+    @property
+    def scale(self) -> float:
+        return self._match.setting.scale
+
+    @property
+    def dimensions(self) -> int | None:
+        return self._match.setting.dimensions
+
+    @property
+    def rng(self) -> np.random.Generator:
+        self._state.drew = True
+        return self._state.rng
+
+    def rng_if(self, matters: Callable[[], bool]) -> np.random.Generator:
+        self._state.drew = self._state.drew or matters()
+        return self._state.rng
+
+    def options(self, levels: int) -> Array:
+        return options(self._match.setting, self._rows, levels)
+
+    def recall(self, key: Hashable, count: int) -> Array:
+        return self._state.notes.read(key, count, self._rows, len(self._board.reports))
+
+    def remember(self, key: Hashable, notes: Array) -> None:
+        self._state.notes.write(key, notes, self._rows, len(self._board.reports))
+
+    def allowed(self, report: Values) -> Values:
+        return self._match.setting.nearest_allowed(self._rows, self.shaped(report))
+
+    def shaped(self, report: Any) -> Values:
+        """`report` as finite numbers, one for each row. A single number serves every row."""
+        raise NotImplementedError
+
+
+class AgentView(RowsView):
     """One player's view. `agents.View` documents each member."""
 
-    __slots__ = ("_board", "_ignore", "_match", "_player", "_rows", "_state")
+    __slots__ = ("_player",)
 
     def __init__(
         self,
@@ -60,30 +122,6 @@ class Turn:
         return self._match.by_row.strategies[self._player]
 
     @property
-    def x(self) -> Values:
-        return self._match.setting.x[self._rows]
-
-    @property
-    def label(self) -> Values:
-        return self._match.setting.y[self._rows]
-
-    @property
-    def peak(self) -> Values:
-        return self._match.setting.peaks[self._rows]
-
-    @property
-    def bounds(self) -> tuple[Values, Values]:
-        return self._match.setting.lo[self._rows], self._match.setting.hi[self._rows]
-
-    @property
-    def scale(self) -> float:
-        return self._match.setting.scale
-
-    @property
-    def dimensions(self) -> int | None:
-        return self._match.setting.dimensions
-
-    @property
     def report(self) -> Values:
         return self._board.reports[self._rows]
 
@@ -94,15 +132,6 @@ class Turn:
     @property
     def memory(self) -> dict[Any, Any]:
         return self._state.memory.setdefault(self.name, {})
-
-    @property
-    def rng(self) -> np.random.Generator:
-        self._state.drew = True
-        return self._state.rng
-
-    def rng_if(self, matters: Callable[[], bool]) -> np.random.Generator:
-        self._state.drew = self._state.drew or matters()
-        return self._state.rng
 
     def what_if(self, report: Values) -> Values:
         return expected(self._board.prospect(self._rows, self.shaped(report)))
@@ -124,31 +153,20 @@ class Turn:
         errors = self.prediction - setting.peaks[row] + board.shift(row, options - self.report)
         return np.asarray(terms.cost(errors, options - setting.y[row]))
 
-    def options(self, levels: int) -> Array:
-        return options(self._match.setting, self._rows, levels)
-
-    def recall(self, key: Hashable, count: int) -> Array:
-        return self._state.notes.read(key, count, self._rows, len(self._board.reports))
-
-    def remember(self, key: Hashable, notes: Array) -> None:
-        self._state.notes.write(key, notes, self._rows, len(self._board.reports))
-
     def best_response(self, only_if: Values = True) -> Values:
         if only_if is not True and not np.any(only_if):
             return self.report
         return respond(self._match, self._board, self._player, self._ignore).report
 
-    def allowed(self, report: Values) -> Values:
-        return self._match.setting.nearest_allowed(self._rows, self.shaped(report))
-
-    def peer(self, name: Hashable) -> "Turn | None":
+    def peer(self, name: Hashable) -> "AgentView | None":
         match = self._match
         if (other := match.by_row.positions.get(name)) is None:
             return None
-        return Turn(match, self._board, self._state, self._ignore, other, match.players.rows(other))
+        return AgentView(
+            match, self._board, self._state, self._ignore, other, match.players.rows(other)
+        )
 
     def shaped(self, report: Any) -> Values:
-        """`report` as finite numbers, one for each row. A single number serves every row."""
         single = isinstance(self._rows, int)
         if single and isinstance(report, float) and report - report == 0:
             return report
