@@ -1,6 +1,6 @@
 """Agents, stored as columns so that a million of them cost a few arrays."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 from ..games.arrays import Array, Indices, common_index, finite, frozen, pandas_index
 from ..games.checks import require_number, whole_number
 from ..games.items import item_column
-from ..games.printout import counted
+from ..games.printout import Displayable, Facts, Printout, Table, counted, listed
 from .columns import Shared, number_names
 from .preferences import Preference
 from .strategy import AnyStrategy, BestResponse, strategy_name
 
 _BEST_RESPONSE = BestResponse()
+#: A notebook shows this many rows, and as many strategies and preferences.
+_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class Agent:
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Population:
+class Population(Displayable):
     """Rows of data and the agents that hold them.
 
     `x` is rows × features, or None. `owner` names each row's agent, by default one row each.
@@ -269,14 +271,42 @@ class Population:
     def __getitem__(self, position: int) -> Agent:
         agent = range(len(self))[position]
         rows = self.rows(agent)
-        ways = self.strategies[agent], self.preferences[agent]
-        return Agent(self.y[rows], self.x[rows], *ways, self.names.item(agent))
+        traits = self.strategies[agent], self.preferences[agent]
+        return Agent(self.y[rows], self.x[rows], *traits, self.names.item(agent))
 
     def __iter__(self) -> Iterator[Agent]:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         return f"Population({self.shape_text})"
+
+    def _printout(self) -> Printout:
+        def tally(column: Shared[Any], name: Callable[[Any], str]) -> str:
+            kinds = zip(column.kinds[:_SHOWN], np.bincount(column.codes).tolist(), strict=False)
+            more = ", ..." * (len(column.kinds) > _SHOWN)
+            return ", ".join(f"{name(kind)} × {count:,}" for kind, count in kinds) + more
+
+        facts = [
+            ("strategies", tally(self.strategies, strategy_name)),
+            (
+                "preferences",
+                tally(self.preferences, lambda p: "default" if p is None else strategy_name(p)),
+            ),
+        ]
+        owners, x = self.owner[:_SHOWN].tolist(), self.x[:_SHOWN]
+        columns = {
+            "agent": [str(self.names.item(agent)) for agent in owners],
+            "y": [listed(np.atleast_1d(label), 4) for label in self.y[:_SHOWN]],
+        }
+        if self.items is not None:
+            columns["item"] = [str(self.items.item(int(place))) for place in x[:, 0]]
+        elif x.size:
+            columns["x"] = [listed(row, 4) for row in x]
+        columns["strategy"] = [strategy_name(self.strategies[agent]) for agent in owners]
+        table = Table([*columns], [*zip(*columns.values(), strict=True)])
+        rest = len(self.y) - _SHOWN
+        more = [f"and {counted(rest, 'more row')}"] * (rest > 0)
+        return Printout(f"Population of {self.shape_text}", [Facts(facts), table, *more])
 
     @property
     def shape_text(self) -> str:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TypeAlias
 
-_WIDTH = 100
+from .arrays import Array
+
+_WIDTH, _LISTED = 100, 6
 #: A notebook shows this many of a long table's first rows, and as many of its last.
 _END_ROWS = 20
 
@@ -119,14 +121,11 @@ class Printout:
         return f'<div class="bestreply tex2jax_ignore mathjax_ignore">\n{parts}\n</div>'
 
 
-class Printable:
-    """A result that words itself in `_printout`, which must start no long work."""
+class Displayable:
+    """What a notebook shows by its `_printout`, which must start no long work."""
 
     def _printout(self) -> Printout:
         raise NotImplementedError
-
-    def __str__(self) -> str:
-        return self._printout().text()
 
     def _repr_html_(self) -> str:
         return self._printout().html()
@@ -137,9 +136,25 @@ class Printable:
         return {"text/plain": printout.text(), "text/html": printout.html()}
 
 
+class Printable(Displayable):
+    """A result of which `print` shows the same."""
+
+    def __str__(self) -> str:
+        return self._printout().text()
+
+
 def counted(count: int, noun: str) -> str:
     """A count with its noun: 1 agent, or 2,000 agents."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(values: Array, digits: int = 6) -> str:
+    """The first few of some numbers, or of some points."""
+    shown = [
+        f"({listed(value, digits)})" if value.ndim else f"{value + 0.0:.{digits}g}"
+        for value in values[:_LISTED]
+    ]
+    return ", ".join(shown) + ", ..." * (len(values) > _LISTED)
 
 
 def printable(text: str) -> str:

@@ -14,6 +14,7 @@ from .cycles import Cycle
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
 from .outcome import Outcome, evaluate
 from .progress import show_progress
+from .replay import Replay
 from .run import Phase, Played, Run
 from .schedulers import (
     Delayed,
@@ -56,6 +57,7 @@ __all__ = [
     "PoissonClocks",
     "RandomOrder",
     "RandomSubsets",
+    "Replay",
     "Round",
     "RoundEnd",
     "RoundRobin",

@@ -1,16 +1,17 @@
 """What outcomes cost the agents, by their own preferences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
 from ..agents import Absolute, Distance, Population, Preference, Squared
 from ..games import Board, CostTerms
-from ..games.arrays import EPS, Array, Indices, Mask, Values, finite, frozen
+from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, frozen
 from ..games.board import Prospect
 from ..games.claims import claimed, keeps
 from ..games.costs import CostTable
 from .players import Players
+from .progress import check_time
 
 _SQUARED, _ABSOLUTE, _DISTANCE = Squared(), Absolute(), Distance()
 
@@ -54,8 +55,10 @@ class Costs:
         #: All that is known of every agent's cost, as plain data.
         self.table = CostTable(np.array(rows, dtype=float), people.preferences.codes)
 
-    def _by_preference(self) -> Iterator[tuple[int, Indices]]:
+    def _by_preference(self) -> Iterable[tuple[int, Indices | slice]]:
         """Each preference's code, with the rows of the agents who hold it."""
+        if len(self._preferences) == 1:
+            return [(0, ALL)]
         codes = self._people.preferences.codes[self._people.owner]
         return enumerate(
             np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
@@ -148,13 +151,22 @@ class Costs:
         """How much of each member's cost may come from rounding, or an `error` in predictions."""
         setting, rows = board.setting, self._players.rows(player)
         prospect, report, peaks = board.prospect(rows), board.reports[rows], setting.peaks[rows]
-        worse = [(p, z + np.copysign(error or setting.rounding, z - peaks)) for p, z in prospect]
+        worse = _pushed(prospect, peaks, error or setting.rounding)
         now, then = (self.of_members(player, each, report) for each in (prospect, worse))
         return [abs(b - a) + 16 * EPS * abs(a) for a, b in zip(now, then, strict=True)]
 
-    def of_all(self, board: Board, prospect: Prospect | None = None) -> Array:
-        """Every agent's expected cost, under the board's predictions unless others are given."""
-        people, prospect, reports = self._people, prospect or board.prospect(), board.reports
+    def of_all(self, board: Board) -> Array:
+        """Every agent's expected cost."""
+        return self.under(board.prospect(), board.reports)
+
+    def noise(self, board: Board, error: float) -> Array:
+        """How much of every agent's cost may come from an `error` in the predictions."""
+        worse = _pushed(board.prospect(), board.setting.peaks, error)
+        return np.asarray(np.abs(self.under(worse, board.reports) - self.of_all(board)))
+
+    def under(self, prospect: Prospect, reports: Array) -> Array:
+        """Every agent's expected cost, for a prospect and reports on all rows."""
+        people = self._people
         by_row = np.zeros(len(reports))
         for code, rows in self._by_preference():
             preference = self._preferences[code]
@@ -168,7 +180,13 @@ class Costs:
                     by_row[rows] += chance * preference.cost(*points).repeat(self._dimensions)
                 continue
             for agent in np.unique(people.owner[rows]).tolist():
+                check_time()
                 own = self._players.own_rows(agent)
                 seen = [(chance, z[own]) for chance, z in prospect]
                 by_row[own] = self._of_agent(agent, seen, reports[own], people.y[own])
         return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
+
+
+def _pushed(prospect: Prospect, peaks: Values, error: float) -> Prospect:
+    """Every prediction, further from its peak by `error`."""
+    return [(chance, z + np.copysign(error, z - peaks)) for chance, z in prospect]

@@ -1,9 +1,11 @@
 """The social cost of a report profile, always measured against the true labels."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +13,15 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..games import Board, Game, Guarantee, NoFit, Setting
 from ..games.arrays import Array, Values, frozen
+from ..games.board import Prospect, expected
 from ..games.items import is_panel
 from ..games.mechanism import LeastRisk, linear_models
 from ..games.panels.item_values import least_constant_risk
+from ..games.printout import Facts, Printable, Printout, listed
 from ..games.regression.risk import least_risk
 from .match import Match
 from .precision import own_least_risk
+from .progress import PRINT_SECONDS, at_most
 
 #: A ratio is given only if rounding cannot change it by more than this share.
 RATIO_ACCURACY = 1e-4
@@ -24,16 +29,24 @@ _TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """Predictions (a lottery's expected labels), and their risk: the mean of |y − z|^`q`.
+class Outcome(Printable):
+    """How good the predictions are, measured against the true labels.
 
-    For points, |y − z| is the distance. Where `q` is infinite the risk is the largest of them, or a
-    lottery's expected largest. Where `q` is None the risk is the mechanism's mean deviance.
-
-    `ratio` is `risk` over `optimal_risk`, the risk of the best `benchmark`, such as "linear fit".
-    If it is None, there is no benchmark or else `withheld` says why. `bound` is the least proved
-    bound on the ratio that applies here, if any does. `tied` says that a tie rule chose among
-    equally good fits.
+    Attributes:
+        predictions: The prediction for each row, or a point for each agent. Under a lottery, the
+            expected one.
+        risk: The mean of |label − prediction|^`q`, where for points that is the distance. If `q` is
+            infinite, the largest error. Under a lottery, the expected risk.
+        optimal_risk: The least risk that the `benchmark` can have, or None.
+        ratio: `risk` over `optimal_risk`, so 1 is the best. It is None if there is no benchmark, or
+            if it is `withheld`.
+        q: The exponent of the risk. None means that the risk is the mechanism's mean deviance.
+        bound: The least proved bound on the ratio that applies to these reports, or None.
+        guarantees: Each `Guarantee` that the mechanism states, and whether it applies here.
+        risk_name: What the risk is the mean of, such as "squared error".
+        benchmark: The models behind `optimal_risk`, such as "linear fit", or None.
+        withheld: Why there is no ratio although there is a benchmark. Otherwise empty.
+        tied: Whether a tie rule chose among equally good fits.
     """
 
     predictions: Array
@@ -47,17 +60,96 @@ class Outcome:
     benchmark: str | None
     withheld: str = ""
     tied: bool = False
+    _find_costs: Callable[[], Array] = field(kw_only=True, repr=False)
+
+    @cached_property
+    def costs(self) -> Array:
+        """Each agent's cost by its own preference, any cost of lying included.
+
+        They are in the order of `people.names`, and are worked out when first asked for.
+        """
+        return frozen(self._find_costs())
 
     @property
     def risk_words(self) -> str:
         """What `risk` is, such as "mean squared error" or "largest distance"."""
         return risk_words(self.risk_name)
 
+    def _printout(self) -> Printout:
+        facts = [("predictions", listed(self.predictions))]
+        costs = "not worked out yet, since that is slow here: ask for .costs"
+        with at_most(PRINT_SECONDS):
+            costs = listed(self.costs)
+        facts.append(("costs", costs))
+        if self.optimal_risk is not None:
+            facts.append(("least risk", f"{self.optimal_risk:.6g}"))
+        title = f"risk {self.risk:.6g} ({self.risk_words})"
+        return Printout(title, [Facts([*facts, *ratio_facts(self)])])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """It travels with its costs, and so without the population."""
+        return vars(self) | {"costs": self.costs, "_find_costs": self.costs.copy}
+
+
+def ratio_text(outcome: Outcome) -> str:
+    """The ratio of an outcome that has a benchmark, or why it is withheld."""
+    if outcome.ratio is None:
+        return f"withheld ({outcome.withheld})"
+    return "infinite" if outcome.ratio == np.inf else f"{outcome.ratio:.5f}"
+
+
+def ratio_facts(
+    outcome: Outcome, honest: Outcome | None = None, truthful: bool | None = None
+) -> list[tuple[str, str]]:
+    """A printout's lines on the ratio, beside that of `honest` play, on ties and on guarantees.
+
+    `truthful` says whether the reports are the truth, if that is known.
+    """
+    facts = []
+    if outcome.benchmark is not None:
+        ratio = ratio_text(outcome)
+        if outcome.ratio == np.inf:
+            ratio += f", since the best {outcome.benchmark} has no error"
+        elif outcome.ratio is not None:
+            ratio += f" × the risk of the best {outcome.benchmark}"
+        ratio += f"; {ratio_text(honest)} if all honest" if honest else ""
+        ratio += "" if outcome.bound is None else f"; proved bound {outcome.bound:.5g}"
+        facts.append(("ratio", ratio))
+    if outcome.tied:
+        chosen = "the one whose predictions vary least, then the highest"
+        facts.append(("fit", f"tied: of several equally good fits, {chosen}"))
+    for k, guarantee in enumerate(outcome.guarantees):
+        bound = "" if guarantee.bound is None else f" {guarantee.bound:.5g}"
+        verdict = "applies" if guarantee.applies else "does not apply"
+        if guarantee.applies and bound and not truthful:
+            verdict += " to truthful reports" + ", which these are not" * (truthful is False)
+        text = f"{guarantee.name}{bound} {verdict} ({guarantee.conditions})"
+        facts.append(("" if k else "guarantees", text))
+    return facts
+
 
 def evaluate(
     game: Game, people: Population, reports: ArrayLike | None = None, q: float | None = None
 ) -> Outcome:
-    """Score `reports`, by default the truth, at exponent `q`, by default the mechanism's own."""
+    """Score one set of reports, without play.
+
+    Args:
+        game: The mechanism, and the reports that it allows.
+        people: The agents. Their true labels are what the predictions are scored against.
+        reports: One for each row, or a point for each agent. By default the truth.
+        q: The exponent of the risk, at least 1: 2 is the mean squared error, and `math.inf` the
+            largest error. By default the mechanism's own.
+
+    Returns:
+        The `Outcome`, with its risk, its ratio and each agent's cost.
+
+    Example:
+        >>> from bestreply import Game, LpRegression, Population, evaluate
+        >>> game, people = Game(LpRegression(), bounds=(0, 1)), Population([0.4, 0.5])
+        >>> outcome = evaluate(game, people, reports=[0, 1])
+        >>> round(outcome.ratio, 6), outcome.costs.round(6)
+        (2.0, array([0.01, 0.  ]))
+    """
     match = Match(game, people)
     return outcome_of(match, match.board(match.setting.checked(reports, "reports")), q)
 
@@ -108,7 +200,7 @@ def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
     return Yardstick(name, benchmark, least)
 
 
-def risk_of(board: Board, q: float | None) -> float:
+def risk_of(board: Board, q: float | None, prospect: Prospect | None = None) -> float:
     """The expected mean of |y − z|^q, or of the deviance if `q` is None. At inf, the largest."""
     setting = board.setting
 
@@ -118,13 +210,15 @@ def risk_of(board: Board, q: float | None) -> float:
         return setting.distances(z).max() if q == math.inf else np.mean(setting.distances(z) ** q)
 
     with np.errstate(over="ignore"):
-        return float(sum(chance * risk(z) for chance, z in board.prospect()))
+        return float(sum(chance * risk(z) for chance, z in prospect or board.prospect()))
 
 
 def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = True) -> Outcome:
     """`evaluate`, for a board. Without `ties` it saves the fits that `Outcome.tied` may cost."""
     game, q = match.game, exponent(match.game, q)
-    outcome = _scored(match, board, risk_of(board, q), board.predictions(), q)
+    prospect = [(chance, np.array(z)) for chance, z in board.prospect()]  # the board may move on
+    costs = partial(match.costs.under, prospect, board.reports.copy())
+    outcome = _scored(match, board, risk_of(board, q, prospect), expected(prospect), q, costs)
     bounds = [g.bound for g in outcome.guarantees if g.applies and g.bound is not None]
     covered = bounds and q == game.mechanism.q and np.array_equal(board.reports, match.setting.y)
     if covered and outcome.benchmark == _benchmark(game.against(None), match.setting, q)[1]:
@@ -132,12 +226,16 @@ def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = 
     return replace(outcome, tied=True) if ties and board.tied else outcome
 
 
-def mean_outcome(match: Match, risk: float, predictions: Array, q: float | None = None) -> Outcome:
-    """The outcome of means over rounds: of `risk_of` at `exponent(game, q)`, and of predictions."""
-    return _scored(match, match.board(match.setting.y), risk, predictions, exponent(match.game, q))
+def mean_outcome(
+    match: Match, risk: float, predictions: Array, q: float | None, costs: Callable[[], Array]
+) -> Outcome:
+    """The outcome of means over rounds: of `risk_of` at `q`, of predictions and of costs."""
+    return _scored(match, match.board(match.setting.y), risk, predictions, q, costs)
 
 
-def _scored(match: Match, board: Board, risk: float, z: Array, q: float | None) -> Outcome:
+def _scored(
+    match: Match, board: Board, risk: float, z: Array, q: float | None, costs: Callable[[], Array]
+) -> Outcome:
     mechanism, setting = match.game.mechanism, match.setting
     power = 1.0 if q == math.inf else q or 2.0  # a deviance is about a squared error
     if q is not None and not (
@@ -157,7 +255,9 @@ def _scored(match: Match, board: Board, risk: float, z: Array, q: float | None) 
         ratio, withheld = _ratio(match, board, risk / least if least else math.inf, power, *errors)
     guarantees = setting.remember("guarantees", lambda: mechanism.guarantees(setting))
     own = frozen(setting.shaped(np.array(z, dtype=float)))
-    return Outcome(own, risk, least, ratio, q, None, guarantees, name, benchmark, withheld)
+    return Outcome(
+        own, risk, least, ratio, q, None, guarantees, name, benchmark, withheld, _find_costs=costs
+    )
 
 
 def _overflow(q: float) -> ValueError:

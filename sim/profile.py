@@ -1,38 +1,28 @@
 """A report profile with all that follows from it: what a run and a direct solve both return."""
 
 import time
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..agents import Population
 from ..agents.strategy import strategy_name
 from ..games import Board, Game
-from ..games.arrays import Array, Values, frozen
+from ..games.arrays import Array, frozen
 from ..games.bounds_words import BoundsWords, bounds_words
 from ..games.checks import require_number
 from ..games.models import Model
 from ..games.printout import Facts, Printable, Printout
+from .average import LongRun
 from .certificate import Certificate, certificate_of
 from .match import Match
-from .outcome import Outcome, mean_outcome, outcome_of, risk_of
-from .progress import Progress, at_most
+from .outcome import Outcome, exponent, outcome_of, ratio_facts, ratio_text
+from .progress import PRINT_SECONDS, at_most
 
 if TYPE_CHECKING:
     import pandas as pd
-
-#: A printout gives the certificate about this long, and the long-run values as long again.
-PRINT_SECONDS = 1.0
-
-
-class LongRun(NamedTuple):
-    """The report profiles over which a result is averaged, and what they are, in words."""
-
-    states: Sequence[Array]
-    text: str
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -69,22 +59,29 @@ class Profile(Printable):
 
     @cached_property
     def certificate(self) -> Certificate:
-        """The test of these reports, from a fresh fit."""
+        """The `Certificate` of the final reports, from a fresh fit. It takes as long as it needs.
+
+        A printout gives it a second, and otherwise says "not tested yet".
+        """
         known = self._certificate
         return certificate_of(self._match, self.reports) if known is None else known
 
     @cached_property
     def outcome(self) -> Outcome:
-        """The predictions, their risk and the ratio: at an equilibrium, the price of anarchy."""
+        """The final `Outcome`. At an equilibrium, its ratio is the price of anarchy."""
         return outcome_of(self._match, self._board)
 
     @cached_property
     def honest(self) -> Outcome:
-        """The outcome if everyone told the truth."""
+        """The `Outcome` if everyone told the truth."""
         return outcome_of(self._match, self._honest_board)
 
     def ratio_at(self, q: float) -> float | None:
-        """The ratio at exponent `q`."""
+        """The ratio of the final reports, with the risk taken at another exponent.
+
+        Args:
+            q: At least 1, or `math.inf` for the largest error.
+        """
         return outcome_of(self._match, self._board, q).ratio
 
     @property
@@ -104,24 +101,34 @@ class Profile(Printable):
 
     @cached_property
     def average(self) -> Outcome:
-        """The outcome in the long run. Its risk is the mean risk, not the risk of the mean.
+        """The `Outcome` in the long run. Its risk is the mean risk, not the risk of the mean.
 
         That is the end state if play settled, the mean over the period of a cycle, and otherwise
-        the mean over the later half of the rounds.
+        the mean over the later half of the last phase's rounds. It takes a fit for each round.
         """
-        return self._average(self.outcome)
+        return self._long_run.outcome(exponent(self.game))[0] if self._long_run else self.outcome
 
     def average_at(self, q: float) -> Outcome:
-        """`average`, at exponent `q`."""
-        return self._average(outcome_of(self._match, self._board, q))
+        """`average`, with the risk taken at another exponent.
 
-    @cached_property
+        Args:
+            q: At least 1, or `math.inf` for the largest error.
+        """
+        if self._long_run:
+            return self._long_run.outcome(exponent(self.game, q))[0]
+        return outcome_of(self._match, self._board, q)
+
+    @property
     def average_costs(self) -> Array:
-        """Each agent's cost by its own preference, over the same states as `average`."""
-        return frozen(self._mean(self._match.costs.of_all)[0]) if self._long_run else self.costs[1]
+        """The same as `average.costs`, without the fits for the risk."""
+        return self._long_run.costs if self._long_run else self.costs[1]
 
     def average_errors(self, q: float) -> tuple[Array, Array]:
-        """Each agent's mean |y − z|^`q` on its rows: under all-honest play, and in the long run."""
+        """Each agent's mean error on its rows: under all-honest play, and in the long run.
+
+        Args:
+            q: The power to which each |label − prediction| is raised. At least 1.
+        """
         require_number(q, "q", 1)
         people = self.people
 
@@ -129,43 +136,12 @@ class Profile(Printable):
             by_row = sum(p * board.setting.distances(z) ** q for p, z in board.prospect())
             return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
 
-        long_run = self._mean(errors)[0] if self._long_run else errors(self._board)
+        long_run = self._long_run.mean(errors)[0] if self._long_run else errors(self._board)
         return errors(self._honest_board), long_run
-
-    def _average(self, end: Outcome) -> Outcome:
-        return self._average_by(end, np.inf)[0] if self._long_run else end
-
-    def _average_by(self, end: Outcome, deadline: float) -> tuple[Outcome, int]:
-        """The mean outcome at the q of `end`, and of how many states."""
-        mean, count = self._mean(
-            lambda board: np.concatenate([[risk_of(board, end.q)], board.predictions()]), deadline
-        )
-        return mean_outcome(self._match, float(mean[0]), mean[1:], end.q), count
-
-    def _mean(
-        self, measure: Callable[[Board], Array], deadline: float = np.inf
-    ) -> tuple[Array, int]:
-        """The mean of `measure` over the long run's states, each from a fresh fit, and their count.
-
-        They are taken in a shuffled order, so that those done by the `deadline` are a fair sample.
-        """
-        assert self._long_run
-        states, board = self._long_run.states, None
-        total: Values = 0.0
-        with Progress("rounds averaged", len(states)) as progress:
-            for count, k in enumerate(np.random.default_rng(0).permutation(len(states)), 1):
-                if board is None or not np.array_equal(states[k].ravel(), board.reports):
-                    board = self._match.board(states[k])
-                    value = measure(board)
-                total = total + value
-                if time.monotonic() > deadline:
-                    break
-                progress.show(count)
-        return total / count, count
 
     @cached_property
     def model(self) -> Model:
-        """The mechanism's fit to the reports."""
+        """The mechanism's fit to the final reports. Call its `predict(x)` on new rows."""
         return self.game.mechanism.fit(x=self.people.x, y=self.reports, owner=self.people.owner)
 
     @cached_property
@@ -180,16 +156,16 @@ class Profile(Printable):
     @cached_property
     def costs(self) -> tuple[Array, Array]:
         """Each agent's cost by its own preference: under all-honest play, and here."""
-        honest, here = (
-            self._match.costs.of_all(self._honest_board),
-            self._match.costs.of_all(self._board),
-        )
-        honest.flags.writeable = here.flags.writeable = False
-        return honest, here
+        of_all = self._match.costs.of_all
+        return frozen(of_all(self._honest_board)), frozen(of_all(self._board))
 
     @property
     def agents(self) -> "pd.DataFrame":
-        """A row per agent, with its `gain` against all-honest play. A loss is negative."""
+        """A DataFrame with a row for each agent, at the final reports.
+
+        Its columns are `strategy`, `rows`, `mean_lie`, `honest_cost` (if all were honest), `cost`,
+        and `gain`, which is the first cost less the second.
+        """
         import pandas as pd
 
         people, (honest, here) = self.people, self.costs
@@ -209,19 +185,23 @@ class Profile(Printable):
 
     @property
     def groups(self) -> "pd.DataFrame":
-        """A row per strategy: its agents' mean costs and gain, and how many gained or lost."""
+        """A DataFrame with a row for each strategy, at the final reports.
+
+        Its columns are the number of `agents`, their mean `honest_cost`, `cost` and `gain`, and how
+        many `gained` or `lost` by more than the tolerance of play can explain.
+        """
         import pandas as pd
 
         return pd.DataFrame(self._groups(*self.costs)).set_index("strategy")
 
     def cost_noise(self) -> Array:
         """How much of each agent's gain may come from the tolerance of play."""
-        return self._cost_noise(self._honest_board, self.costs[0])
+        return self._cost_noise(self._honest_board)
 
     def resolved_costs(self) -> tuple[Array, Array]:
         """`costs`, with 0 for any that the tolerance of play cannot tell from 0."""
         honest, here = (
-            np.where(np.abs(costs) <= self._cost_noise(board, costs), 0.0, costs)
+            np.where(np.abs(costs) <= self._cost_noise(board), 0.0, costs)
             for board, costs in zip((self._honest_board, self._board), self.costs, strict=True)
         )
         return honest, here
@@ -231,10 +211,8 @@ class Profile(Printable):
         differs = (reports != self.people.y).reshape(len(reports), -1).any(axis=1)
         return len(np.unique(self.people.owner[differs]))
 
-    def _cost_noise(self, board: Board, costs: Array) -> Array:
-        near, peaks = self._match.tolerance(self._board), self._match.setting.peaks
-        worse = [(p, z + np.copysign(4 * near, z - peaks)) for p, z in board.prospect()]
-        return np.asarray(np.abs(self._match.costs.of_all(board, worse) - costs))
+    def _cost_noise(self, board: Board) -> Array:
+        return self._match.costs.noise(board, 4 * self._match.tolerance(self._board))
 
     def _groups(self, honest: Array, here: Array) -> list[dict[str, str | float]]:
         strategies = self.people.strategies
@@ -273,25 +251,8 @@ class Profile(Printable):
             *self._long_run_lines(),
             ("certificate", certificate),
             ("risk", risk),
+            *ratio_facts(outcome, honest, truthful=not self.liars(self.reports)),
         ]
-        if outcome.benchmark is not None:
-            ratio = ratio_text(outcome)
-            if outcome.ratio == np.inf:
-                ratio += f", since the best {outcome.benchmark} has no error"
-            elif outcome.ratio is not None:
-                ratio += f" × the risk of the best {outcome.benchmark}"
-            bound = "" if outcome.bound is None else f"; proved bound {outcome.bound:.5g}"
-            lines.append(("ratio", f"{ratio}; {ratio_text(honest)} if all honest{bound}"))
-        if outcome.tied:
-            chosen = "the one whose predictions vary least, then the highest"
-            lines.append(("fit", f"tied: of several equally good fits, {chosen}"))
-        for k, guarantee in enumerate(outcome.guarantees):
-            bound = "" if guarantee.bound is None else f" {guarantee.bound:.5g}"
-            verdict = "applies" if guarantee.applies else "does not apply"
-            if guarantee.applies and bound and self.liars(self.reports):
-                verdict += " to truthful reports, which these are not"
-            text = f"{guarantee.name}{bound} {verdict} ({guarantee.conditions})"
-            lines.append(("" if k else "guarantees", text))
         for k, group in enumerate(self._groups(*self.resolved_costs())):
             text = (
                 "{strategy} × {agents:,}: mean cost {honest_cost:.4g} if all honest, {cost:.4g}"
@@ -308,10 +269,10 @@ class Profile(Printable):
 
     def _long_run_text(self, deadline: float) -> str:
         assert self._long_run
-        states, over = self._long_run
+        states, over = self._long_run.states, self._long_run.text
         average, count = vars(self).get("average"), len(states)
         if average is None:
-            average, count = self._average_by(self.outcome, deadline)
+            average, count = self._long_run.outcome(exponent(self.game), deadline)
         if count < len(states):
             over += f" (estimated from {count:,} of them; .average takes all)"
         else:
@@ -329,11 +290,5 @@ class Profile(Printable):
         return f"<{type(self).__name__}: {self._headline()}>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {key: value for key, value in vars(self).items() if not isinstance(value, Board)}
-
-
-def ratio_text(outcome: Outcome) -> str:
-    """The ratio of an outcome that has a benchmark, or why it is withheld."""
-    if outcome.ratio is None:
-        return f"withheld ({outcome.withheld})"
-    return "infinite" if outcome.ratio == np.inf else f"{outcome.ratio:.5f}"
+        remade = Board | Outcome
+        return {key: value for key, value in vars(self).items() if not isinstance(value, remade)}

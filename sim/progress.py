@@ -13,6 +13,8 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any
 
+#: A printout gives each of its slow figures about this long.
+PRINT_SECONDS = 1.0
 _DEADLINE = ContextVar("deadline", default=math.inf)
 _SWITCH, _OFF = "BESTREPLY_PROGRESS", ("0", "false", "no", "off")
 #: The seconds for which work goes on before a bar appears.

@@ -2,10 +2,10 @@
 
 import time
 from bisect import bisect_right
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,12 +14,16 @@ from ..games.arrays import Array, Indices, frozen
 from ..games.checks import whole_number
 from ..games.printout import counted
 from .analysis.stability import predicted_rate
+from .average import LongRun
 from .certificate import Certificate
 from .cycles import Cycle
 from .long_run import LaterHalf
 from .measures import convergence_rate, history_columns, trace_columns
-from .profile import PRINT_SECONDS, LongRun, Profile, ratio_text
+from .outcome import ratio_text
+from .profile import Profile
+from .progress import PRINT_SECONDS
 from .regret import Hindsight
+from .replay import Replay, ascending
 from .shares import SHARE, Census
 from .stopping import Status
 from .trace import Trace, history_step
@@ -35,9 +39,9 @@ _REGRET_POINTS = 60
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Played(Profile):
-    """What a `Phase` and a `Run` both tell, unlike a solution that was found without play.
+    """What a `Run` and each of its phases both are. A `Solution`, found without play, is not.
 
-    `rounds` includes the quiet one that shows that play is over. `memory` is each agent's, by name.
+    Use it in `isinstance` and in annotations. Its members are listed under `Run`.
     """
 
     status: Status
@@ -58,42 +62,116 @@ class Played(Profile):
             object.__setattr__(self, "cycle", Cycle(self.cycle.period, states))
 
     @property
-    def trace(self) -> "pd.DataFrame":
-        """A row for each report that a move changed."""
+    def _phases(self) -> tuple["Phase", ...]:
         raise NotImplementedError
+
+    def _joined(self, columns: Callable[["Phase"], dict[str, Any]]) -> "pd.DataFrame":
+        """The phases' tables, one under another. A run's has the column `phase`."""
+        import pandas as pd
+
+        parts = [pd.DataFrame(columns(phase), copy=True) for phase in self._phases]
+        if self is self._phases[0]:
+            return parts[0]
+        return pd.concat([part.assign(phase=k) for k, part in enumerate(parts)], ignore_index=True)
+
+    @property
+    def trace(self) -> "pd.DataFrame":
+        """A DataFrame with a row for each report that a move changed.
+
+        Its columns are `move`, `round`, `agent`, `row`, for points `coordinate`, the `previous`
+        report, the new `report`, and for a run `phase`.
+        """
+        trace = self._joined(lambda phase: trace_columns(phase.people, phase.start, phase._trace))
+        earlier = np.cumsum([0, *(phase.moves for phase in self._phases)])
+        return trace.assign(move=trace["move"] + earlier[trace.get("phase", 0)])
 
     @property
     def trace_complete(self) -> bool:
         """Whether the trace holds every move, rather than the first `trace_limit` changes."""
-        raise NotImplementedError
+        return not any(phase._trace.dropped for phase in self._phases)
 
     @property
     def history(self) -> "pd.DataFrame":
-        """A row for the start and for each round: moves, and how far play is from settled.
+        """A DataFrame with a row for the start and for each `round`.
 
-        A column `share_NAME` holds the share of the agents who use each strategy.
-        Past 50,000 rounds it has every second round, or every fourth, and so on, and the last.
-        `moves` then counts all since the row before.
+        - `moves`: how many were made since the row before.
+        - `gap`: the largest gap of a strategic player.
+        - `potential`: what every lone move towards a best response lowers.
+        - `distance`: the largest difference from the directly solved equilibrium's predictions.
+        - `at_bound`, `at_peak`: how many strategic agents are so on all their rows.
+        - `risk`: by the measure of that phase's own game.
+        - `share_NAME`: the share of the agents who use each strategy.
+
+        A measure that does not apply is NaN. Each row takes a fit and a certificate, and past the
+        end of the trace only `moves`, the shares and the last round are known. A phase of over
+        50,000 rounds has every second round, or every fourth, and so on, and the last.
         """
-        raise NotImplementedError
-
-    @property
-    def rate(self) -> float | None:
-        """An estimate of the factor by which the gap shrinks each round, if there is a trend."""
-        raise NotImplementedError
-
-    def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
-        """The reports at the end of each of `rounds`, ascending. None where the trace ran out."""
-        raise NotImplementedError
+        history = self._joined(lambda phase: phase._history)
+        return history.fillna({name: 0.0 for name in history.columns if name.startswith(SHARE)})
 
     @property
     def shares(self) -> "pd.DataFrame":
         """The `share_NAME` columns of `history`, as NAME and by round, without its cost in fits."""
-        raise NotImplementedError
+        import pandas as pd
+
+        def table(phase: "Phase") -> "pd.DataFrame":
+            rounds = phase._history_rounds
+            return pd.DataFrame(phase._census.shares(rounds), pd.Index(rounds, name="round"))
+
+        return pd.concat(map(table, self._phases)).fillna(0.0)
 
     @property
-    def _last_phase(self) -> "Phase":
-        raise NotImplementedError
+    def rate(self) -> float | None:
+        """An estimate of the factor by which the gap shrinks each round, or None for no trend.
+
+        It comes from the slope of the gap's logarithm over the later half of play.
+        """
+        return self._phases[-1]._rate
+
+    def replay(self, rounds: Iterable[int] | None = None) -> Replay:
+        """The reports at the end of some rounds, in a form that NumPy can average.
+
+        Args:
+            rounds: Their numbers, in ascending order. By default all. Round 0 is the start, an
+                event's round has the reports just after it, and a round past the end has the last.
+
+        Example:
+            >>> import numpy as np
+            >>> from bestreply import Game, LpRegression, Population, Simulator
+            >>> run = Simulator(Game(LpRegression(), (0, 1)), Population([0.4, 0.5])).run()
+            >>> run.replay()[1].round(6)
+            array([0.3, 0.7])
+            >>> np.mean(run.replay([1, 2]), axis=0).round(6)
+            array([0.2, 0.8])
+        """
+        every = range(self._phases[0].began, self._phases[-1]._ended + 1)
+        return Replay(self, ascending(every if rounds is None else rounds))
+
+    def _by_phase(self, rounds: list[int]) -> Iterator[tuple["Phase", list[int]]]:
+        beginnings = [phase.began for phase in self._phases[1:]]
+        for k, numbers in groupby(rounds, lambda number: bisect_right(beginnings, number)):
+            yield self._phases[k], list(numbers)
+
+    def _states(self, rounds: list[int]) -> Iterator[Array | None]:
+        for phase, numbers in self._by_phase(rounds):
+            states = phase._trace.replay(phase.start, numbers)
+            for number in numbers:
+                yield next(states, phase.reports if number >= phase._ended else None)
+
+    def _require_one_array(self, rounds: list[int]) -> None:
+        """Refuse rounds whose reports are not all real, and those of the same agents."""
+        ended = self._phases[-1]._ended
+        if rounds[-1] > ended and self.status not in (Status.EQUILIBRIUM, Status.REST):
+            raise ValueError(
+                f"rounds go up to {rounds[-1]:,}, but play stopped unsettled after {ended:,}"
+            )
+        for (one, _), (other, _) in pairwise(self._by_phase(rounds)):
+            owners = (phase.people.names[phase.people.owner].tolist() for phase in (one, other))
+            if one.reports.shape != other.reports.shape or next(owners) != next(owners):
+                raise ValueError(
+                    f"rounds span a change of agents, at or before round {other.began:,}, so their"
+                    " reports form no array: replay each of run.phases by itself"
+                )
 
     @cached_property
     def regret(self) -> Array:
@@ -101,15 +179,15 @@ class Played(Profile):
 
         That is the best in hindsight among those of `regret_against()`, with the others' reports
         as they stood at the end of each round of the last phase. It is negative for an agent who
-        did better than any fixed report, and NaN if no round was played.
+        did better than any fixed report, and NaN if no round was played. It needs the whole trace.
         """
-        phase = self._last_phase
+        phase = self._phases[-1]
         if not phase.rounds:
             return frozen(np.full(len(self.people), np.nan))
         return frozen(phase._regrets([phase.rounds], None)[0])
 
     def regret_by_round(self, levels: int | None = None) -> "pd.DataFrame":
-        """Each agent's `regret` as it stood after some of the rounds, the last among them.
+        """Each agent's `regret` as it stood after up to 60 of the rounds, the last among them.
 
         Args:
             levels: Measure against only these evenly spaced reports, those of `Hedge(levels)`.
@@ -119,7 +197,7 @@ class Played(Profile):
         """
         import pandas as pd
 
-        phase = self._last_phase
+        phase = self._phases[-1]
         if not phase.rounds:
             raise ValueError("regret needs at least one round of play, and there was none")
         counts = np.unique(np.geomspace(1, phase.rounds, _REGRET_POINTS).round().astype(int))
@@ -153,7 +231,12 @@ class Played(Profile):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Phase(Played):
-    """Play between two events: it `began` after that many rounds, from the reports `start`."""
+    """The play between two events. It has the members of a `Run`, apart from `phases`.
+
+    Attributes:
+        began: How many rounds had passed when it began.
+        cause: The events that began it, in words. Empty for the first phase.
+    """
 
     _trace: Trace = field(repr=False)
     _census: Census = field(repr=False)
@@ -172,23 +255,17 @@ class Phase(Played):
             return None
         if self.cycle and len(self.cycle.states) == self.cycle.period:
             text = f"the {counted(self.cycle.period, 'round')} of the cycle"
-            return LongRun(list(self.cycle.states), text)
+            return LongRun(self._match, list(self.cycle.states), text)
         assert self._later_half
         states, span = self._later_half.states(self._ended), self._later_half.span(self._ended)
         text = f"rounds {span[0]:,} to {span[-1]:,}" if len(span) > 1 else f"round {span[0]:,}"
         if len(states) < len(span):
             text = f"{len(states):,} evenly spread among {text}"
-        return LongRun(list(states.values()), text)
+        return LongRun(self._match, list(states.values()), text)
 
     @property
-    def trace(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(trace_columns(self.people, self.start, self._trace), copy=True)
-
-    @property
-    def trace_complete(self) -> bool:
-        return not self._trace.dropped
+    def _phases(self) -> tuple["Phase", ...]:
+        return (self,)
 
     @property
     def trace_stops(self) -> Indices:
@@ -199,12 +276,6 @@ class Phase(Played):
         return self._trace.stops()
 
     @property
-    def history(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self._history, copy=True)
-
-    @property
     def _history_rounds(self) -> list[int]:
         return [*range(self.began, self._ended, history_step(self.rounds)), self._ended]
 
@@ -213,17 +284,6 @@ class Phase(Played):
         rounds = self._history_rounds
         shares = {SHARE + name: share for name, share in self._census.shares(rounds).items()}
         return history_columns(self._match, rounds, self._trace, self.replay(rounds)) | shares
-
-    @property
-    def shares(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        rounds = self._history_rounds
-        return pd.DataFrame(self._census.shares(rounds), pd.Index(rounds, name="round"))
-
-    @property
-    def _last_phase(self) -> "Phase":
-        return self
 
     def _regrets(self, counts: list[int], levels: int | None) -> Array:
         if not self.trace_complete:
@@ -237,13 +297,8 @@ class Phase(Played):
             lambda: self._trace.replay(self.start, rounds), counts
         )
 
-    def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
-        states = self._trace.replay(self.start, _ascending(rounds))
-        for number in rounds:
-            yield next(states, self.reports if number >= self._ended else None)
-
     @cached_property
-    def rate(self) -> float | None:
+    def _rate(self) -> float | None:
         if self._later_half and not self.trace_complete:
             states = list(self._later_half.states(self._ended).items())
             return convergence_rate(self._match, states[:: 1 + len(states) // _RATE_POINTS], True)
@@ -278,16 +333,27 @@ class Phase(Played):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Run(Played):
-    """A whole run. `rounds`, `moves`, `trace`, `history`, `shares` and `replay` span its `phases`.
+    """The result of play. Print it, or leave it as the last line of a notebook's cell.
 
-    All else describes the last phase.
+    `rounds`, `moves`, `trace`, `history`, `shares` and `replay` span all its phases. All else
+    describes the last phase. A run never changes, and works out its figures when first asked.
+
+    Attributes:
+        status: How play ended: a `Status`.
+        reports: The final reports: one for each row, or a point for each agent.
+        rounds: How many were played, including the quiet one that shows that play is over.
+        moves: How many times a player changed its report.
+        cycle: The `Cycle` that play ended in, or None.
+        start: The reports from which the last phase began.
+        memory: What each agent's strategy kept in `view.memory`, by the agent's name.
+        phases: A `Phase` for each stretch of play between events.
     """
 
     phases: tuple[Phase, ...]
     _timed_out: bool = field(repr=False)
 
     @classmethod
-    def of(cls, phases: tuple[Phase, ...], finished: bool, timed_out: bool) -> "Run":
+    def _of(cls, phases: tuple[Phase, ...], finished: bool, timed_out: bool) -> "Run":
         """Join the phases. With events still to come, the run is not `finished`."""
         facts = {shared.name: getattr(phases[-1], shared.name) for shared in fields(Played)}
         facts["rounds"] = sum(phase.rounds for phase in phases)
@@ -308,47 +374,9 @@ class Run(Played):
     def _long_run(self) -> LongRun | None:
         return self.phases[-1]._long_run
 
-    def _joined(self, table: str) -> "pd.DataFrame":
-        import pandas as pd
-
-        parts = [getattr(phase, table).assign(phase=k) for k, phase in enumerate(self.phases)]
-        joined: pd.DataFrame = pd.concat(parts, ignore_index=True)
-        return joined
-
     @property
-    def trace(self) -> "pd.DataFrame":
-        trace = self._joined("trace")
-        earlier = np.cumsum([0, *(phase.moves for phase in self.phases)])
-        return trace.assign(move=trace["move"] + earlier[trace["phase"]])
-
-    @property
-    def trace_complete(self) -> bool:
-        return all(phase.trace_complete for phase in self.phases)
-
-    @property
-    def history(self) -> "pd.DataFrame":
-        history = self._joined("history")
-        return history.fillna({name: 0.0 for name in history.columns if name.startswith(SHARE)})
-
-    @property
-    def shares(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.concat([phase.shares for phase in self.phases]).fillna(0.0)
-
-    @property
-    def _last_phase(self) -> Phase:
-        return self.phases[-1]
-
-    def replay(self, rounds: Sequence[int]) -> Iterator[Array | None]:
-        """At the round of an event, the reports are those just after it."""
-        beginnings = [phase.began for phase in self.phases[1:]]
-        for k, numbers in groupby(_ascending(rounds), lambda n: bisect_right(beginnings, n)):
-            yield from self.phases[k].replay(list(numbers))
-
-    @property
-    def rate(self) -> float | None:
-        return self.phases[-1].rate
+    def _phases(self) -> tuple[Phase, ...]:
+        return self.phases
 
     def details(self) -> list[tuple[str, str]]:
         lines = super().details()
@@ -363,9 +391,3 @@ class Run(Played):
             deadline = time.monotonic() + PRINT_SECONDS / len(self.phases)
             lines.append((f"phase {k}", f"{cause}: {phase._summary(deadline, scales_differ)}"))
         return lines
-
-
-def _ascending(rounds: Sequence[int]) -> list[int]:
-    if list(rounds) != sorted(rounds):
-        raise ValueError("rounds must be in ascending order")
-    return list(rounds)

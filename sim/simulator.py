@@ -153,7 +153,7 @@ class Simulator:
 
     def result(self) -> Run:
         """The run so far. Its status is `budget` unless play is over."""
-        return Run.of((*self._earlier, self._phase()), not self._agenda, self._timed_out)
+        return Run._of((*self._earlier, self._phase()), not self._agenda, self._timed_out)
 
     def _pieces(
         self, max_rounds: int | None, until_settled: bool, halt: Callable[[], bool], told: bool
