@@ -15,11 +15,18 @@ from .advice import (
 from .board import Board, Hint, NoFit, Reply, SolverError
 from .costs import CostTerms
 from .game import Game, Within
-from .impartial import Impartial
+from .impartial import Impartial, ImpartialModel
 from .linear import LinearMap
 from .mechanism import Guarantee, Mechanism
 from .models import LinearModel, Location, Lottery
-from .panels import ByItem, GeneralizedMedian, TrimmedMean, facility_equilibrium, facility_phantoms
+from .panels import (
+    ByItem,
+    GeneralizedMedian,
+    ItemValues,
+    TrimmedMean,
+    facility_equilibrium,
+    facility_phantoms,
+)
 from .points import BoundingBox, CoordinateMedian, GeometricMedian, LeftRightMiddle, MeanPoint
 from .regression import (
     ConvexRegression,
@@ -63,7 +70,9 @@ __all__ = [
     "Hint",
     "Huber",
     "Impartial",
+    "ImpartialModel",
     "Interval",
+    "ItemValues",
     "Labeling",
     "Lasso",
     "LeftRightMiddle",

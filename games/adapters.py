@@ -5,6 +5,7 @@ import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from .arrays import Array, features, finite, real_numbers, training_data
 from .board import Board
 from .claims import keeps
 from .items import is_panel
-from .mechanism import Mechanism
-from .models import LinearModel, Location, Model
+from .mechanism import Mechanism, as_constructed, call_text
+from .models import FixedPredictions, LinearModel, Location, Model
 from .setting import Setting
 
 _tested: "weakref.WeakSet[BlackBox]" = weakref.WeakSet()
@@ -23,23 +24,6 @@ _tested: "weakref.WeakSet[BlackBox]" = weakref.WeakSet()
 
 class Unrepeatable(ValueError):
     """A rule draws lots of its own. It may repeat a fit by luck, so none of its fits counts."""
-
-
-@dataclass(frozen=True, eq=False)
-class FixedPredictions:
-    """A model that knows only the rows it was fitted on. One number stands for every row."""
-
-    values: Array
-
-    def predict(self, x: ArrayLike | None = None) -> Array:
-        """The predictions for the fitted rows."""
-        if not self.values.ndim:
-            return np.full(len(features(x)), self.values)
-        if x is not None and len(features(x)) != len(self.values):
-            raise ValueError(
-                f"the mechanism made {len(self.values)} predictions for {len(features(x))} rows"
-            )
-        return self.values.copy()
 
 
 class BlackBox(Mechanism):
@@ -114,9 +98,16 @@ class BlackBox(Mechanism):
         return getattr(self.rule, "deviance_name", super().deviance_name)
 
     def __repr__(self) -> str:
-        unnamed = " object at 0x" in repr(self.rule)
-        name = f"{type(self.rule).__name__}()" if unnamed else " ".join(repr(self.rule).split())
-        return getattr(self.rule, "__name__", name)
+        return _name(self.rule)
+
+
+def _name(rule: Any) -> str:
+    """A user's rule in a few words, with no address in memory."""
+    if hasattr(rule, "__name__"):
+        return str(rule.__name__)
+    if isinstance(rule, partial):
+        return call_text(_name(rule.func), rule.keywords)
+    return as_constructed(rule) if " object at 0x" in repr(rule) else " ".join(repr(rule).split())
 
 
 class _PointsBlackBox(BlackBox):

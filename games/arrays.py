@@ -125,6 +125,17 @@ def first_few(numbers: Values, most: int) -> str:
     return ", ".join(map(str, numbers[:most])) + ", ..." * (len(numbers) > most)
 
 
+def brief(values: ArrayLike) -> str:
+    """Numbers for a repr: on one line, to six digits, and without the middle of a long list."""
+    text = np.array2string(
+        np.asarray(values, dtype=float) + 0.0,  # which makes −0 plain 0
+        separator=", ",
+        formatter={"float_kind": "{:g}".format},
+        threshold=12,
+    )
+    return " ".join(text.split())
+
+
 def frozen(array: Array) -> Array:
     """Make `array` read-only, and return it."""
     array.flags.writeable = False

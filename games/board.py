@@ -25,11 +25,18 @@ class SolverError(RuntimeError):
 
 
 class NoFit(ValueError):
-    """The data decide no fit: none exists, or rounding error would choose it."""
+    """The data decide no fit: none exists, or rounding error would choose it.
+
+    It is a `ValueError`, and keeps `rows` and `columns` as attributes.
+
+    Args:
+        message: What is wrong with the data.
+        rows: The positions of the rows that are the cause, if any are.
+        columns: The same for the columns of x.
+    """
 
     def __init__(self, message: str, rows: Sequence[int] = (), columns: Sequence[int] = ()) -> None:
         super().__init__(message)
-        #: The positions of the rows, and of the columns of x, that are the cause.
         self.rows, self.columns = rows, columns
 
 
@@ -45,11 +52,13 @@ class Derivative(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """An exact best response.
+    """An exact best response, from `Board.best_response`.
 
-    `unique` says that no other predictions are as good for the agent. It then moves whenever they
-    differ from the present ones, even if its gain is lost in rounding. A board that knows
-    the player's `gap` may give it.
+    Args:
+        report: The best report on the agent's rows.
+        unique: Whether no other predictions are as good for the agent. It then moves whenever
+            they differ from the present ones, even if its gain is lost in rounding.
+        gap: The agent's gap, if the board knows it. By default it is worked out from the move.
     """
 
     report: Values
@@ -58,10 +67,13 @@ class Reply(NamedTuple):
 
 
 class Hint(NamedTuple):
-    """A good report that is not proved best. It counts as found by search.
+    """A good report that is not proved best, from `Board.hint`. It counts as found by search.
 
-    A `local_optimum` that gains is taken at once. Otherwise the search starts there, and makes only
-    a few guesses unless better reports are likely to lie `elsewhere`.
+    Args:
+        report: Where the search starts.
+        local_optimum: Whether no report nearby is better. If it gains, it is then taken at once.
+        elsewhere: Whether better reports are likely to lie far from it. If not, the search makes
+            only a few guesses around a local optimum.
     """
 
     report: Values
@@ -164,9 +176,36 @@ def report_gap(pull: Values, report: Values, lo: Values, hi: Values) -> Values:
 
 
 class Board:
-    """The general board, which refits after every change. Subclasses add what they can do exactly.
+    """A mechanism in play. It holds the reports, and answers "what if these rows changed?".
 
-    A new board, like one just `reset`, owes nothing to earlier play: certificates rely on that.
+    This base class refits after every change, which is right for any mechanism. To be quicker or
+    exact, subclass it, override what you can do better, and return it from `Mechanism.board`.
+    A new board, like one just `reset`, must owe nothing to earlier play: certificates rely on it.
+
+    In its methods, `rows` is an int, a slice or an array of positions. Values on an int are
+    floats, and otherwise arrays.
+
+    Args:
+        mechanism: The rule that it fits.
+        setting: The game's fixed facts.
+        reports: The report on each row. The board keeps a copy, as its attribute `reports`.
+
+    Example:
+        The largest report wins, so an agent who lies for free does best to report its peak.
+
+        >>> from bestreply import Game, Population, Simulator
+        >>> from bestreply.games import Board, LinearModel, Mechanism, Reply
+        >>> class LargestBoard(Board):
+        ...     def best_response(self, rows, terms):
+        ...         if isinstance(rows, int) and not terms.lie_cost:
+        ...             return Reply(self.setting.peaks[rows])
+        >>> class Largest(Mechanism):
+        ...     def fit(self, x=None, y=None, owner=None):
+        ...         return LinearModel([], max(y))
+        ...     def board(self, setting, reports):
+        ...         return LargestBoard(self, setting, reports)
+        >>> Simulator(Game(Largest()), Population([1, 2, 6])).run().certificate.exact
+        True
     """
 
     #: The default `tol`, as a share of the labels' range.
@@ -174,8 +213,8 @@ class Board:
     #: The share of the labels' range below which its solver cannot resolve a gap. The default
     #: tolerance goes no lower, and a ratio that would need it to is withheld.
     noise = 0.0
-    #: If each prediction is continuous and monotone in its own row's report: +1, −1, or 0 for a
-    #: row with no influence. A board that sets this implements `aim`, and `gaps` applies to it.
+    #: For each row, +1 if its prediction rises with its report, −1 if it falls, and 0 if it stays.
+    #: Set it only if that is continuous and monotone, and then implement `aim`.
     direction: Array | None = None
     #: About how many nanoseconds a best response and its move take, for the default budget. None
     #: for a guess from the table's size.
@@ -187,17 +226,30 @@ class Board:
         self.reset(reports)
 
     def reset(self, reports: Array) -> None:
-        """Start afresh from a copy of `reports`."""
+        """Start afresh, and forget all earlier play.
+
+        Args:
+            reports: The report on each row, which is copied.
+        """
         self.reports = np.array(reports, dtype=float)
         self._fitted: Prospect | None = None
 
     def move(self, rows: Rows, report: Values) -> None:
-        """Change the reports on `rows`. Must be cheap: put off any refit until it is asked for."""
+        """Change some reports. It must be cheap, so put off any refit until it is asked for.
+
+        Args:
+            rows: The rows that change.
+            report: Their new reports.
+        """
         self.reports[rows] = report
         self._fitted = None
 
     def refit(self, reports: Array) -> Prospect:
-        """The predictions on every row under `reports`."""
+        """A fresh fit's predictions on every row, in the form that `prospect` gives.
+
+        Args:
+            reports: The report on each row. The board's own do not change.
+        """
         setting, every = self.setting, slice(None, None, self.setting.dimensions)
         x = setting.x[every]
         fitted = self.mechanism.fit(
@@ -216,7 +268,15 @@ class Board:
         return checked
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
-        """The predictions on `rows`: now, or if they alone changed to `report`."""
+        """The predictions on some rows, as a list of pairs (probability, predictions).
+
+        The list has one pair, unless the mechanism is a lottery.
+
+        Args:
+            rows: By default, all.
+            report: What those rows would report instead, if they alone changed. By default,
+                nothing changes.
+        """
         if report is None:
             if self._fitted is None:
                 self._fitted = self.refit(self.reports)
@@ -228,11 +288,19 @@ class Board:
         return [(chance, predictions[rows]) for chance, predictions in fitted]
 
     def predictions(self, rows: Rows = ALL) -> Values:
-        """The expected predictions on `rows` now. Callers do not write to them."""
+        """The expected predictions now. Callers do not write to them.
+
+        Args:
+            rows: By default, all.
+        """
         return expected(self.prospect(rows))
 
     def gaps(self, rows: Rows = ALL) -> Values:
-        """The basic game's gap on `rows`: 0 just when a row can get no nearer its peak."""
+        """Each row's gap, which is 0 just when it can get no nearer its peak. Needs `direction`.
+
+        Args:
+            rows: By default, all.
+        """
         setting = self.setting
         pull = self.direction[rows] * (setting.peaks[rows] - self.predictions(rows))  # type: ignore[index]
         return report_gap(pull, self.reports[rows], setting.lo[rows], setting.hi[rows])
@@ -248,42 +316,70 @@ class Board:
         return False
 
     def aim(self, row: int) -> float | None:
-        """The report in bounds that takes `row`'s prediction closest to its peak.
+        """The report within bounds that takes a row's prediction closest to its peak.
 
-        None if the row cannot move its prediction that way at all.
+        It is None if the row cannot move its prediction that way at all.
+
+        Args:
+            row: The only row of an agent who lies for free.
         """
         raise NotImplementedError
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
-        """A report that minimises the cost on an agent's `rows`, or None if no exact rule applies.
+        """A `Reply` that minimises an agent's cost, or None if no exact rule applies.
 
         It may be the optimum over more reports than the game allows: the caller uses it only if it
         is allowed. The caller also keeps an indifferent agent where it is.
+
+        Args:
+            rows: The agent's rows.
+            terms: Its cost, as `CostTerms`.
         """
         return None
 
     def shift(self, rows: Rows, step: Values) -> Values | None:
-        """How far the predictions on `rows` move if `step` is added to their reports.
+        """How far some rows' predictions would move, if they alone changed their reports.
 
-        None unless that is known more precisely than by subtracting two fits.
+        It is None unless that is known more precisely than by subtracting two fits.
+
+        Args:
+            rows: The rows that would change.
+            step: What they would add to their reports.
         """
         return None
 
     def derivative(self, rows: Indices) -> Derivative | None:
-        """How the predictions on `rows` follow their reports, or None if the board cannot say.
+        """How some rows' predictions follow their reports, or None if the board cannot say.
 
-        Raises NoDerivative at a kink.
+        It is a pair of matrices whose product is ∂z/∂r. At a kink it raises `NoDerivative`.
+
+        Args:
+            rows: An array of positions.
         """
         return None
 
     def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
-        """Where to search for a player's best continuous report, if `best_response` gives none."""
+        """A `Hint` of where to search for a continuous report, if `best_response` gives none.
+
+        Args:
+            rows: The agent's rows.
+            terms: Its cost, as `CostTerms`.
+        """
         return None
 
     def visible(self, rows: Rows, report: Values) -> Values:
-        """The part of a report on `rows` that can affect any fit."""
+        """The part of a report that can affect any fit. By default that is all of it.
+
+        Args:
+            rows: The agent's rows.
+            report: Its reports on them.
+        """
         return report
 
     def potential(self, strategic: Mask) -> float | None:
-        """What every lone move of a `strategic` row towards its peak lowers, if there is one."""
+        """A number that every lone move towards a peak lowers, or None if there is none.
+
+        Args:
+            strategic: For each row, whether it may move.
+        """
         return None

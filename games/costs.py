@@ -10,13 +10,26 @@ from .arrays import EPS, Array, Indices, Mask, Values
 INDIFFERENCE = 1e-12
 
 
+def default_power(q: float | None) -> int:
+    """The exponent of the error that agents minimise by default, under a mechanism's `q`."""
+    return 2 if q in (2, None) else 1
+
+
 class CostTerms(NamedTuple):
-    """An agent's cost: the mean over its rows of
+    """A built-in preference as plain numbers, for `Board.best_response`.
 
-        (`over` if z > t else `under`) · |z − t|^`power`  +  `lie_cost` · |r − y|^`lie_power`
+    For prediction z, peak t, report r and label y, the cost is the mean over the agent's rows of::
 
-    for prediction z, peak t, report r and label y. Both powers are 1 or 2. For a coalition whose
-    members differ, each field is an array with an entry for each row.
+        (over if z > t else under) * abs(z - t) ** power + lie_cost * abs(r - y) ** lie_power
+
+    For a coalition whose members differ, each field is an array with an entry for each row.
+
+    Args:
+        power: The exponent of an error, 1 or 2.
+        over: The weight of a prediction above the peak.
+        under: The weight of one below it.
+        lie_cost: The weight of a lie. 0 makes lying free.
+        lie_power: The exponent of a lie, 1 or 2.
     """
 
     power: Values = 2
@@ -37,18 +50,32 @@ class CostTerms(NamedTuple):
         return bool(squares and (self.lie_power == 2 or not self.lie_cost))
 
     def cost(self, errors: Values, lies: Values = 0.0) -> Values:
-        """The cost on each row, for errors z − t and lies r − y."""
+        """The cost on each row.
+
+        Args:
+            errors: Each prediction less its peak.
+            lies: Each report less its label.
+        """
         cost = self.weights(errors) * abs(errors) ** self.power
         free = self.shared and not self.lie_cost
         return cost if free else cost + self.lie_cost * abs(lies) ** self.lie_power
 
     def weights(self, errors: Values) -> Values:
-        """`over` or `under`, for each error."""
+        """`over` or `under`, for each error.
+
+        Args:
+            errors: Each prediction less its peak.
+        """
         even = self.shared and self.over == self.under
         return self.over if even else np.where(errors > 0, self.over, self.under)
 
     def slopes(self, errors: Values, lies: Values) -> tuple[Values, Values]:
-        """The derivatives of `cost` in the errors and in the lies."""
+        """The derivatives of `cost` in the errors and in the lies.
+
+        Args:
+            errors: Each prediction less its peak.
+            lies: Each report less its label.
+        """
         by_error = self.power * np.sign(errors) * abs(errors) ** (self.power - 1)
         by_lie = self.lie_power * np.sign(lies) * abs(lies) ** (self.lie_power - 1)
         return self.weights(errors) * by_error, self.lie_cost * by_lie

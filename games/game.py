@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .adapters import as_mechanism, for_points
-from .arrays import Array, Indices, finite, frozen, real_numbers
+from .arrays import Array, Indices, brief, finite, frozen, real_numbers
 from .costs import CostTable
 from .mechanism import Mechanism, check_items, checked_labels
 from .setting import Setting
@@ -21,7 +21,17 @@ BENCHMARKS = ("constant", "linear")
 
 @dataclass(frozen=True)
 class Within:
-    """Bounds that keep each report within `share` · |label| + `amount` of its true label."""
+    """Bounds that keep each report within `share` · abs(label) + `amount` of its true label.
+
+    Args:
+        share: The largest lie, as a share of the label's size. 0.1 is 10%.
+        amount: A further allowance, in the labels' units.
+
+    Example:
+        >>> from bestreply.games import Game, LpRegression, Within
+        >>> Game(LpRegression(p=2), bounds=Within(share=0.1))
+        Game(LpRegression(p=2), bounds=Within(share=0.1, amount=0.0))
+    """
 
     share: float = 0.0
     amount: float = 0.0
@@ -37,15 +47,36 @@ class Within:
 
 @dataclass(frozen=True, init=False, eq=False)
 class Game:
-    """A mechanism with the reports allowed.
+    """A mechanism, with the reports that agents may make to it.
 
-    `mechanism` is a `Mechanism`, any object with `fit(x, y, owner)`, a scikit-learn regressor, or
-    a function of (x, y). `bounds` is (lo, hi), each a number or one per row, or a function of the
-    true labels that returns them. An infinite end is no bound. For points, an end is a number, a
-    point, or a point for each agent. `choices` makes reports finite: one
-    list for all rows or a list per row, in which "truth" stands for the row's own label.
-    `benchmark` is "constant" or "linear": the ratio is then measured against the best such fit,
-    not the mechanism's own best. On a panel, both mean a constant for each item.
+    The bounds drive the answer, so every printout shows them. Bounds or choices that exclude a
+    true label are an error. Fixed ones must lie in the mechanism's domain, such as [0, 1] for a
+    logistic fit, while bounds from a function are cut down to it.
+
+    Args:
+        mechanism: A `Mechanism`, any object with `fit(x, y, owner)`, a scikit-learn regressor, or
+            a function of (x, y).
+        bounds: (lo, hi), each a number or one for each row. For points, each is a number, a point,
+            or a point for each agent. It may also be a function from the true labels to such a
+            pair, as `Within` is. An infinite end is no bound, and is refused where agents who lie
+            for free would exaggerate without end, as under least squares.
+
+            By default, reports stay within the range of the true labels. The rules with advice,
+            their baselines, and the rules for points other than `MeanPoint` have no default
+            bounds. Classes are 0 or 1.
+        choices: The only reports allowed: one list for all rows, or a list for each row. In a
+            list, "truth" stands for the row's own label. By default reports are continuous.
+        benchmark: "constant" or "linear", to measure the ratio against the best such fit. On a
+            panel, both mean a constant for each item. By default the ratio is against the best
+            model that the mechanism itself could return.
+
+    Example:
+        >>> from bestreply import Game, LpRegression, Population, Simulator
+        >>> game = Game(LpRegression(p=2), bounds=(0, 1))
+        >>> Simulator(game, Population([0.4, 0.5])).run().reports.round(6)
+        array([0., 1.])
+        >>> Game(LpRegression(p=2), choices=[0, "truth", 1])
+        Game(LpRegression(p=2), choices=[0, 'truth', 1])
     """
 
     mechanism: Mechanism
@@ -79,7 +110,12 @@ class Game:
         costs: CostTable | None = None,
         dimensions: int | None = None,
     ) -> Setting:
-        """Apply the game's rules to a population's rows, which may be coordinates of points."""
+        """Apply the game's bounds and choices to a population's rows.
+
+        Args:
+            x, y, owner, peaks, default_preferences, single_peaked, costs, dimensions: The fields
+                of `Setting` that come from the population.
+        """
         check_items(self.mechanism, x)
         choices = self._choices(y, dimensions or 1)
         labels = y.reshape(-1, dimensions) if dimensions else y
@@ -139,7 +175,12 @@ class Game:
         return choices
 
     def on_rows(self, rows: Indices, points: bool = False) -> "Game":
-        """The same game for a selection of the rows, keeping each row's own bounds and choices."""
+        """The same game for some of the rows, each of which keeps its own bounds and choices.
+
+        Args:
+            rows: Their positions.
+            points: Whether the agents hold points, so that a flat bound is a point for all.
+        """
         game = copy.copy(self)
         if self.bounds is not None and not callable(self.bounds):
             ends = map(np.asarray, self.bounds)
@@ -149,7 +190,11 @@ class Game:
         return game
 
     def under(self, mechanism: Any) -> "Game":
-        """The same bounds, choices and benchmark under another mechanism."""
+        """The same bounds, choices and benchmark under another mechanism.
+
+        Args:
+            mechanism: Anything that `Game` takes.
+        """
         game = copy.copy(self)
         vars(game)["mechanism"] = as_mechanism(mechanism)
         return game
@@ -160,10 +205,26 @@ class Game:
         return self if rule is self.mechanism else self.under(rule)
 
     def against(self, benchmark: str | None) -> "Game":
-        """The same game, with its ratio measured against another benchmark."""
+        """The same game, with its ratio measured against another benchmark.
+
+        Args:
+            benchmark: "constant", "linear", or None for the mechanism's own.
+        """
         game = Game(self.mechanism, benchmark=benchmark)
         vars(game).update(bounds=self.bounds, choices=self.choices)
         return game
+
+    def __repr__(self) -> str:
+        parts = [repr(self.mechanism)]
+        if callable(self.bounds):
+            parts.append(f"bounds={getattr(self.bounds, '__name__', self.bounds)}")
+        elif self.bounds is not None:
+            parts.append(f"bounds=({', '.join(map(brief, self.bounds))})")
+        if self.choices is not None:
+            parts.append(f"choices={brief(self.choices).replace('nan', repr(TRUTH))}")
+        if self.benchmark:
+            parts.append(f"benchmark={self.benchmark!r}")
+        return f"Game({', '.join(parts)})"
 
 
 def _checked_bounds(bounds: Any) -> tuple[Array, Array]:

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .adapters import FixedPredictions
 from .arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
 from .board import NATIVE_TOL, Board, Derivative, Prospect, Reply
 from .costs import CostTerms
 from .linear_agents import LinearAgents
 from .linear_responses import OwnProblem, aimed_report, costly_reply, unsettled
 from .mechanism import Mechanism
+from .models import FixedPredictions
 from .setting import Setting
 
 

@@ -1,7 +1,9 @@
 """The mechanism seam: `fit` alone makes a rule playable, and the rest makes it exact or fast."""
 
-from collections.abc import Iterable
+import inspect
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -17,15 +19,33 @@ from .setting import Setting
 
 @dataclass(frozen=True)
 class Guarantee:
-    """A proved property, its conditions in words, and whether a population meets them.
+    """A proved property of a mechanism, and whether a population meets its conditions.
 
-    `bound`, if set, caps the ratio under truthful reports at the mechanism's own q.
+    An outcome lists its mechanism's as `guarantees`.
+
+    Args:
+        name: The property, such as "strategyproof" or "robustness".
+        conditions: What the proof needs, in words.
+        applies: Whether this game and population meet those conditions.
+        bound: The most that the ratio can be, under truthful reports and at the mechanism's own
+            `q`. None if the property is not a bound.
+
+    Example:
+        >>> from bestreply import Game, Population, evaluate
+        >>> from bestreply.games import CFA
+        >>> evaluate(Game(CFA(gamma=1, advice=5)), Population([0, 1, 2])).guarantees[2]
+        <consistency, ratio at most 2: does not apply. Conditions: the advice is optimal>
     """
 
     name: str
     conditions: str
     applies: bool
     bound: float | None = None
+
+    def __repr__(self) -> str:
+        bound = "" if self.bound is None else f", ratio at most {self.bound:g}"
+        verdict = "applies" if self.applies else "does not apply"
+        return f"<{self.name}{bound}: {verdict}. Conditions: {self.conditions}>"
 
 
 STRATEGYPROOF = "strategyproof"
@@ -66,9 +86,19 @@ class Mechanism(
         "on_points": ("fit",),
     },
 ):
-    """A rule that turns reports into a model.
+    """The base class of rules that turn reports into a model.
 
-    Its board, direct method and guarantees describe its `fit`, and are lost with it.
+    A subclass needs only `fit`, and its best responses are then searched for. The other methods
+    give it a ratio, make it exact or make it fast. Its `board`, `equilibrium` and `guarantees`
+    describe its `fit`, so a subclass that replaces `fit` gets their defaults back.
+
+    Example:
+        >>> from bestreply.games import LinearModel, Mechanism
+        >>> class Midrange(Mechanism):
+        ...     def fit(self, x=None, y=None, owner=None):
+        ...         return LinearModel([], (min(y) + max(y)) / 2)
+        >>> Midrange().fit(y=[1, 2, 6])
+        LinearModel(weights=[], intercept=3.5)
     """
 
     #: The exponent of the risk that the mechanism is scored by, and of its agents' default loss.
@@ -89,11 +119,29 @@ class Mechanism(
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
-        """Fit reports `y` on features `x`. `owner` names each row's agent: by default one each."""
+        """Fit a model to reports. It works outside a simulation too.
+
+        Args:
+            x: The features, as rows × features, or a vector for one feature. None is no features.
+                For a panel, it is the population's own `x`, or some of its rows.
+            y: A report for each row, or for points agents × coordinates.
+            owner: The name of each row's agent. By default each row has its own.
+
+        Returns:
+            A model, which has `predict(x)`, or a `Lottery` over models.
+        """
         raise NotImplementedError
 
     def board(self, setting: Setting, reports: Array) -> Board:
-        """A fresh board for play from `reports`. Raises ValueError if it cannot take the data."""
+        """A fresh `Board`, on which the game is played. The default one refits after each move.
+
+        Args:
+            setting: The game's fixed facts.
+            reports: The report on each row at the start.
+
+        Raises:
+            ValueError: The mechanism cannot take these data.
+        """
         return Board(self, setting, reports)
 
     def on_points(self) -> "Mechanism | None":
@@ -104,16 +152,26 @@ class Mechanism(
         return None if is_built_in(self, "fit") else self
 
     def least_risk(self, setting: Setting, q: float) -> float | None:
-        """The least mean |y − z|^q on the true labels among the models that it can return.
+        """What the ratio is measured against: the least risk of any model that it could return.
 
-        If `q` is infinite, it is the least that the largest |y − z| can be.
+        Args:
+            setting: The game's fixed facts. The risk is on the true labels, `setting.y`.
+            q: The risk is the mean of the absolute errors to this power, or their largest if `q`
+                is infinite. If the mechanism's own `q` is None, it is also asked with None, for
+                the least mean deviance.
 
-        A mechanism whose own `q` is None is also asked with None, for its least mean deviance.
+        Returns:
+            That risk, or None if it is not known. The ratio then needs the game's `benchmark`.
         """
         return None
 
     def row_risks(self, labels: Array, predictions: Array) -> Array:
-        """Each row's deviance. Only a mechanism whose `q` is None needs it."""
+        """Each row's deviance. Only a mechanism whose `q` is None needs it.
+
+        Args:
+            labels: The true labels.
+            predictions: The model's predictions for the same rows.
+        """
         raise NotImplementedError
 
     @property
@@ -122,20 +180,50 @@ class Mechanism(
         return f"deviance of {self!r}"
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
-        """Equilibrium reports found without play, or None if there is no direct method.
+        """Equilibrium reports found without play. The caller certifies them.
 
-        It is asked only when each `strategic` row is an agent of its own or a coordinate of its
-        point, with continuous reports and no cost of lying. The other rows report the truth. The
-        caller certifies the answer.
+        It is asked only when reports are continuous, lies are free, and each strategic agent
+        holds one row or one point.
+
+        Args:
+            setting: The game's fixed facts.
+            strategic: For each row, whether its agent is strategic. The others report the truth.
+
+        Returns:
+            A report for each row, or None if there is no direct method.
         """
         return None
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
-        """What is proved of this mechanism, and which of it holds for `setting`."""
+        """What is proved of this mechanism, as a `Guarantee` for each property.
+
+        Args:
+            setting: The game's fixed facts, which decide whether each applies.
+        """
         return ()
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}()"
+        return as_constructed(self)
+
+
+def as_constructed(rule: object) -> str:
+    """A rule as its constructor's call, with the arguments that it keeps under their names."""
+    try:
+        names = inspect.signature(type(rule)).parameters
+    except ValueError:  # a class written in C
+        return f"{type(rule).__name__}()"
+    kept = getattr(rule, "__dict__", {})
+    return call_text(type(rule).__name__, {name: kept[name] for name in names if name in kept})
+
+
+def call_text(name: str, arguments: Mapping[str, object]) -> str:
+    """`name(key=value, ...)`, with dots for any value that may be long."""
+
+    def shown(value: object) -> str:
+        short = value is None or isinstance(value, Real | Mechanism)
+        return repr(value) if isinstance(value, str) else str(value) if short else "..."
+
+    return f"{name}({', '.join(f'{key}={shown(value)}' for key, value in arguments.items())})"
 
 
 def check_items(mechanism: Mechanism, x: object) -> None:

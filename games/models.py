@@ -8,9 +8,11 @@ from typing import Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, features, frozen
+from .arrays import Array, brief, features, frozen
+from .printout import counted
 
 T = TypeVar("T")
+_MOST_SHOWN = 8
 
 
 class Model(Protocol):
@@ -22,7 +24,19 @@ class Model(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class LinearModel:
-    """z = x·`weights` + `intercept`. With no weights it is a constant, whatever x holds."""
+    """A model that predicts x · `weights` + `intercept`.
+
+    With collinear features the weights are not unique, so compare two fits by their predictions.
+
+    Args:
+        weights: One for each feature. With none, the model is a constant, whatever x holds.
+        intercept: The prediction where every feature is 0.
+
+    Example:
+        >>> from bestreply.games import LinearModel
+        >>> LinearModel([2], intercept=1).predict([0, 1, 2])
+        array([1., 3., 5.])
+    """
 
     weights: Array
     intercept: float = 0.0
@@ -31,7 +45,11 @@ class LinearModel:
         object.__setattr__(self, "weights", frozen(np.array(self.weights, dtype=float)))
 
     def predict(self, x: ArrayLike | None = None) -> Array:
-        """One prediction for each row of `x`. None stands for one row with no features."""
+        """A prediction for each row.
+
+        Args:
+            x: Rows × features, or a vector for one feature. None is one row with no features.
+        """
         design = features(x)
         if not len(self.weights):
             return np.full(len(design), self.intercept)
@@ -41,10 +59,13 @@ class LinearModel:
             )
         return design @ self.weights + self.intercept
 
+    def __repr__(self) -> str:
+        return f"LinearModel(weights={brief(self.weights)}, intercept={brief(self.intercept)})"
+
 
 @dataclass(frozen=True, eq=False)
 class Location:
-    """One point for everyone.
+    """A model that predicts one point for everyone.
 
     Args:
         point: Its coordinates, or a number if the labels are numbers.
@@ -56,13 +77,52 @@ class Location:
         object.__setattr__(self, "point", frozen(np.array(self.point, dtype=float)))
 
     def predict(self, x: ArrayLike | None = None) -> Array:
-        """The point, once for each row of `x`. None stands for one row."""
+        """The point, once for each row.
+
+        Args:
+            x: Only its number of rows matters. None is one row.
+        """
         return np.full((len(features(x)), *self.point.shape), self.point)
+
+    def __repr__(self) -> str:
+        return f"Location({brief(self.point)})"
+
+
+@dataclass(frozen=True, eq=False)
+class FixedPredictions:
+    """A model that knows only the rows it was fitted on. One number stands for every row."""
+
+    values: Array
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """The predictions for the fitted rows."""
+        if not self.values.ndim:
+            return np.full(len(features(x)), self.values)
+        if x is not None and len(features(x)) != len(self.values):
+            raise ValueError(
+                f"the mechanism made {len(self.values)} predictions for {len(features(x))} rows"
+            )
+        return self.values.copy()
+
+    def __repr__(self) -> str:
+        return f"FixedPredictions({brief(self.values)})"
 
 
 @dataclass(frozen=True, eq=False)
 class Lottery:
-    """Models with their probabilities. It is scored by expectation, and drawn only on request."""
+    """What a random mechanism returns: models, with their probabilities.
+
+    Risks and costs are expected values over it. No model is drawn unless you call `draw`.
+
+    Args:
+        models: The models that may be chosen.
+        probabilities: One for each, as floats or `Fraction` objects. They must sum to 1.
+
+    Example:
+        >>> from bestreply.games import Location, Lottery
+        >>> Lottery([Location(0), Location(4)], [0.75, 0.25]).predict()
+        array([1.])
+    """
 
     models: Sequence[Model]
     probabilities: Sequence[float | Fraction]
@@ -77,15 +137,30 @@ class Lottery:
             raise ValueError(f"probabilities must be at least 0 and sum to 1, not {chances}")
 
     def predict(self, x: ArrayLike | None = None) -> Array:
-        """The expected prediction for each row of `x`."""
+        """The expected prediction for each row.
+
+        Args:
+            x: Rows × features. None is one row with no features.
+        """
         design = features(x)
         pairs = zip(self.probabilities, self.models, strict=True)
         return np.asarray(sum(float(p) * np.asarray(model.predict(design)) for p, model in pairs))
 
     def draw(self, seed: int | np.random.Generator) -> Model:
-        """One model, chosen with the lottery's probabilities."""
+        """One model, chosen with the lottery's probabilities.
+
+        Args:
+            seed: A whole number, or a NumPy generator.
+        """
         chances = np.array(self.probabilities, dtype=float)
         return self.models[int(np.random.default_rng(seed).choice(len(chances), p=chances))]
+
+    def __repr__(self) -> str:
+        lines = [f"Lottery over {counted(len(self.models), 'model')}"]
+        for p, model in zip(self.probabilities[:_MOST_SHOWN], self.models, strict=False):
+            simple = isinstance(p, Fraction) and p.denominator < 1000
+            lines.append(f"  {str(p) if simple else f'{float(p):.4g}':<7} {model!r}")
+        return "\n".join(lines + ["  ..."] * (len(self.models) > _MOST_SHOWN))
 
 
 def possible_models(fitted: Model) -> list[tuple[float, Model]]:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import ALL, EPS, Array, Indices, Rows, Values, finite, frozen
+from .arrays import ALL, EPS, Array, Indices, Rows, Values, clip, finite, frozen
 from .costs import CostTable, CostTerms
+from .owners import Owners
 
 T = TypeVar("T")
 
@@ -39,15 +40,25 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """The fixed facts of a game. Arrays have one entry per row and are read-only.
+    """The fixed facts of one game on one population, as a mechanism is told them.
 
-    `owner` numbers the agents from 0 in order of first appearance. `lo` and `hi` are infinite
-    where reports are unbounded. `choices`, if reports are finite, is rows × options, with
-    repeats. `default_preferences` says that every agent minimises the mechanism's own risk on its
-    true labels, and lies for free. `single_peaked` says only that each wants its predictions near
-    their peaks, and lies for free. `costs` gives the rest, by default squared error.
+    Its arrays are read-only, and have an entry for each row. An agent who holds a point has a row
+    for each coordinate.
 
-    If agents hold points, `dimensions` is set, and each has a row for each of its coordinates.
+    Attributes:
+        x: The features, as rows × features.
+        y: The true labels.
+        owner: Each row's agent, numbered from 0 in order of first appearance.
+        lo: The least report allowed, or −∞.
+        hi: The greatest report allowed, or ∞.
+        choices: None, or the only reports allowed, as rows × options. An option may be repeated.
+        peaks: The prediction that each row's agent wants.
+        default_preferences: Whether every agent minimises the mechanism's own risk on its true
+            labels, and lies for free.
+        single_peaked: Whether every agent wants its predictions near their peaks, and lies for
+            free.
+        costs: A table of the agents' `CostTerms`. None means squared error for all.
+        dimensions: The number of coordinates, if agents hold points, and otherwise None.
     """
 
     x: Array
@@ -64,22 +75,39 @@ class Setting:
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
+    def owners(self) -> Owners:
+        """Which rows each agent holds."""
+        return Owners(self.owner)
+
+    @cached_property
     def sizes(self) -> Indices:
         """How many rows each agent holds."""
-        return np.bincount(self.owner)
+        return self.owners.sizes
 
     def shaped(self, values: Array) -> Array:
-        """Values by row as a user has them: for points, a view of agents × coordinates."""
+        """Values as a user has them. For points, that is a view of agents × coordinates.
+
+        Args:
+            values: One for each row.
+        """
         return values.reshape(-1, self.dimensions) if self.dimensions else values
 
     def place(self, row: int) -> str:
-        """Where a user finds `row`, in words."""
+        """Where a user finds a row, in words.
+
+        Args:
+            row: Its position.
+        """
         if not self.dimensions:
             return f"row {row}"
         return f"row {row // self.dimensions}, coordinate {row % self.dimensions}"
 
     def distances(self, predictions: Array) -> Array:
-        """How far each label, or each point, is from its prediction."""
+        """How far each label, or each point, is from its prediction.
+
+        Args:
+            predictions: One for each row.
+        """
         errors = np.abs(self.shaped(self.y - predictions))
         return np.asarray(np.hypot.reduce(errors, axis=1) if self.dimensions else errors)
 
@@ -88,16 +116,15 @@ class Setting:
         """Whether each agent has one row. Its number is then its row's."""
         return int(self.owner[-1]) == len(self.owner) - 1
 
-    @cached_property
-    def _by_agent(self) -> tuple[Indices, Indices]:
-        """The rows in order of their agents, and where each agent's start."""
-        return np.argsort(self.owner, kind="stable"), self.sizes.cumsum() - self.sizes
-
     def group(self, agents: Indices) -> Group:
-        """`agents` with their rows."""
+        """Some agents with their rows.
+
+        Args:
+            agents: Their numbers.
+        """
         if self.row_each:
             return Group(agents, agents)
-        (rows, starts), sizes = self._by_agent, self.sizes[agents]
+        rows, starts, sizes = self.owners.order, self.owners.starts, self.sizes[agents]
         if (total := sizes.sum()) == len(agents):
             return Group(agents, rows[starts[agents]])
         offsets = np.repeat(starts[agents] - (sizes.cumsum() - sizes), sizes)
@@ -133,6 +160,11 @@ class Setting:
         distances.partition(place := (len(distances) - 1) // 2)
         return float(distances[place])
 
+    @cached_property
+    def ordinary_range(self) -> float:
+        """The labels' range, without what a few giants add to it."""
+        return min(self.scale, 100 * self.spread)
+
     def _widest(self, lows: Array, highs: Array) -> Values:
         """The range from the least to the greatest: for points, in the widest coordinate."""
         return np.max(self.shaped(highs).max(axis=0) - self.shaped(lows).min(axis=0))
@@ -143,7 +175,12 @@ class Setting:
         return 16 * EPS * float(max(-self.y.min(), self.y.max()))
 
     def allows(self, rows: Rows, report: Values) -> bool:
-        """Whether `report` may be made on `rows`. NaN never may."""
+        """Whether a report is allowed. NaN never is.
+
+        Args:
+            rows: A position, a slice or an array of positions.
+            report: A value for each of them.
+        """
         if isinstance(rows, int) and self.choices is None:
             return bool(self.lo.item(rows) <= report <= self.hi.item(rows))
         inside = (self.lo[rows] <= report) & (report <= self.hi[rows])
@@ -152,21 +189,35 @@ class Setting:
         return bool(inside.all())
 
     def nearest_allowed(self, rows: Rows, report: Values) -> Values:
-        """The allowed report that is closest to `report` on each of `rows`."""
+        """The allowed report that is closest to a given one, row by row.
+
+        Args:
+            rows: A position, a slice or an array of positions.
+            report: A value for each of them.
+        """
         if self.choices is None:
-            return np.minimum(np.maximum(report, self.lo[rows]), self.hi[rows])
+            return clip(report, self.lo[rows], self.hi[rows])
         options = self.choices[rows].T
         closest = np.abs(options - report).argmin(axis=0)
         return np.take_along_axis(options, closest[None], axis=0)[0]
 
     def refusal(self, row: int) -> str:
-        """Why a report on `row` is not allowed."""
+        """Why a report is not allowed, in words.
+
+        Args:
+            row: The position of its row.
+        """
         if self.choices is not None:
             return f"which is not among its choices {np.unique(self.choices[row]).tolist()}"
         return f"outside its bounds [{self.lo[row]:g}, {self.hi[row]:g}]"
 
     def per_row(self, reports: ArrayLike, name: str) -> Array:
-        """`reports`, once they are known to be one finite number a row, or a point an agent."""
+        """A user's reports by row, once they are known to be finite and of the right shape.
+
+        Args:
+            reports: A number for each row, or a point for each agent.
+            name: What to call them in an error.
+        """
         profile = finite(reports, name)
         if self.dimensions:
             if profile.shape != (shape := self.shaped(self.y).shape):
@@ -183,7 +234,12 @@ class Setting:
         return profile
 
     def checked(self, reports: ArrayLike | None, name: str) -> Array:
-        """A user's report profile, by default the truth, once it is known to be allowed."""
+        """`per_row`, for reports that must also be allowed.
+
+        Args:
+            reports: None stands for the truth.
+            name: What to call them in an error.
+        """
         if reports is None:
             return self.y
         profile = self.per_row(reports, name)
@@ -193,10 +249,20 @@ class Setting:
         return frozen(profile.copy())
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Share among boards work that does not depend on the reports, such as a basis."""
+        """Share among boards work that does not depend on the reports, such as a factorisation.
+
+        Args:
+            key: Any hashable name for the work.
+            compute: A function of no arguments. It is called the first time that `key` is asked
+                for.
+        """
         if key not in self._memo:
             self._memo[key] = compute()
         return cast(T, self._memo[key])
+
+    def __repr__(self) -> str:
+        rows, features = self.x.shape
+        return f"<Setting: agents {len(self.sizes):,}, rows {rows:,}, features {features:,}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_memo": {}}

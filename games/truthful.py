@@ -29,7 +29,7 @@ class TruthfulBoard(SaturatingBoard):
         tol: float = NATIVE_TOL,
     ) -> None:
         self._predict, self.tol = predict, tol
-        size = setting.scale if tol > NATIVE_TOL else min(setting.scale, 100 * setting.spread)
+        size = setting.scale if tol > NATIVE_TOL else setting.ordinary_range
         self.margin = max(0.1 * tol * size, setting.rounding / 2)
         self.noise = 0.1 * tol * (tol > NATIVE_TOL)
         self.direction = np.ones(len(reports))
@@ -47,28 +47,27 @@ class TruthfulBoard(SaturatingBoard):
 
     def _open_gaps(self, rows: Rows) -> tuple[Values, Values]:
         gaps, unsure = super()._open_gaps(rows)
-        elsewhere = self.reports[rows] != _nearest_to_peak(self.setting, rows)
+        elsewhere = self.reports[rows] != nearest_to_peak(self.setting, rows)
         return gaps * elsewhere, unsure & elsewhere
 
     def respond(self, row: int) -> tuple[float, float]:
-        report = float(_nearest_to_peak(self.setting, row))
+        report = float(nearest_to_peak(self.setting, row))
         return report, self.prospect(row, report)[0][1]
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         if terms.lie_cost or np.size(self.reports[rows]) > 1:
             return None
-        return Reply(
-            _nearest_to_peak(self.setting, rows), unique=terms.over > 0 and terms.under > 0
-        )
+        return Reply(nearest_to_peak(self.setting, rows), unique=terms.over > 0 and terms.under > 0)
 
 
-def _nearest_to_peak(setting: Setting, rows: Rows) -> Values:
+def nearest_to_peak(setting: Setting, rows: Rows) -> Values:
+    """The report within bounds that is nearest the peak, on each of `rows`."""
     return clip(setting.peaks[rows], setting.lo[rows], setting.hi[rows])
 
 
 def peak_reports(setting: Setting, strategic: Mask) -> Array:
     """The dominant-strategy equilibrium: each strategic row reports its peak, if it may."""
-    return np.where(strategic, _nearest_to_peak(setting, ALL), setting.y)
+    return np.where(strategic, nearest_to_peak(setting, ALL), setting.y)
 
 
 def strategyproof(setting: Setting) -> tuple[Guarantee, ...]:

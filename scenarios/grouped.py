@@ -17,11 +17,23 @@ def grouped_regression(
     noise: float = 0.25,
     intercept: bool = True,
 ) -> Population:
-    """`n` agents with `rows` rows each, and a linear model of their own.
+    """Agents who each hold several rows, drawn from a linear model of their own.
 
-    `d` = 0 gives constants, and `d` = 1 with `intercept=False` gives slopes. Features are standard
-    normal. The common weights and intercept are uniform on [−1, 1], each agent's differ from them
-    with standard deviation `spread`, and labels from its model with standard deviation `noise`.
+    Features are standard normal. The common model's weights and intercept are uniform on [−1, 1].
+
+    Args:
+        n: The number of agents.
+        rows: How many rows each holds.
+        d: The number of features. 0 suits `CFA`, and 1 with `intercept=False` suits `LFA`.
+        seed: The source of all randomness.
+        spread: The standard deviation of an agent's weights and intercept around the common ones.
+        noise: The standard deviation of a label around its agent's model.
+        intercept: Whether the models have an intercept.
+
+    Example:
+        >>> from bestreply.scenarios import grouped_regression
+        >>> grouped_regression(n=4, rows=5, d=2).x.shape
+        (20, 2)
     """
     for name, count, least in (("n", n, 1), ("rows", rows, 1), ("d", d, 0), ("seed", seed, 0)):
         whole_number(count, name, least)
@@ -45,10 +57,15 @@ def shared_items(
     noise: float = 0.2,
     dissent: float = 0.25,
 ) -> Population:
-    """`n` agents that each give the same `items` items a label, 0 or 1.
+    """Agents who each give the same items a label, 0 or 1.
 
-    In the common view an item is 1 with probability `ones`. An agent takes the opposite view of
-    every item with probability `dissent`, and then flips each label with probability `noise`.
+    Args:
+        n: The number of agents.
+        items: The number of items.
+        seed: The source of all randomness.
+        ones: The chance that an item is 1 in the common view.
+        noise: The chance that an agent flips any one of its labels.
+        dissent: The chance that an agent starts from the opposite view of every item.
     """
     for name, count, least in (("n", n, 1), ("items", items, 1), ("seed", seed, 0)):
         whole_number(count, name, least)

@@ -36,10 +36,19 @@ class _Points(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An agent with a distribution over x, and a function that labels an array of x.
+    """An agent who holds a distribution of labelled points, rather than fixed rows.
 
-    `x` is a function of (generator, count) that draws points, or it lists the possible points, with
-    their `probabilities` if these are not equal. Only a list makes true risks exact.
+    Args:
+        x: A list of the possible points, or a function of (generator, count) that draws points.
+            Only a list makes true risks exact.
+        label: A function from an array of points to their true labels.
+        probabilities: The chance of each listed point. By default they are equal.
+
+    Example:
+        >>> import numpy as np
+        >>> from bestreply.scenarios import Source, sample
+        >>> sample([Source([1, 4, 9], np.sqrt), Source([1, 2], np.square)], m=10).y.shape
+        (20,)
     """
 
     x: ArrayLike | Callable[[np.random.Generator, int], ArrayLike]
@@ -95,7 +104,11 @@ def _below(threshold: float, x: Array) -> Array:
 
 
 def default_sources(binary: bool = False) -> list[Source]:
-    """Five agents with x uniform on 0.001, 0.002, …, 1, who label it by a power or a threshold."""
+    """Five sources whose x is uniform on 0.001, 0.002, …, 1. Each labels x by a different power.
+
+    Args:
+        binary: Whether each instead gives the label 1 below a threshold of its own, and 0 above.
+    """
     x = np.arange(1, 1001) / 1000
     if binary:
         return [Source(x, partial(_below, cut)) for cut in (0.3, 0.45, 0.55, 0.6, 0.8)]
@@ -103,10 +116,17 @@ def default_sources(binary: bool = False) -> list[Source]:
 
 
 def sample_size(epsilon: float, delta: float, n: int, spread: float = 1.0) -> int:
-    """⌈2B² ln(2n/δ)/ε²⌉ draws from each of `n` agents, whose labels span at most B = `spread`.
+    """How many draws from each agent leave little to gain by lying to `CFA` or `RCA`.
 
-    With probability 1 − δ, no agent then gains more than ε by lying to CFA or RCA, and the true
-    risk is at most α · optimum + (α + 1)ε/2, α being the robustness. No constant is known for LFA.
+    It is ⌈2B² ln(2n/δ)/ε²⌉. With probability 1 − δ, no agent then gains more than ε, and the true
+    risk is at most α · optimum + (α + 1)ε/2, where α is the robustness. No such constant is known
+    for `LFA`.
+
+    Args:
+        epsilon: ε, the gain that you can tolerate, in the labels' units.
+        delta: δ, the chance that the promise fails.
+        n: The number of agents.
+        spread: B, the most that the labels span. For classes it is 1.
     """
     require_number(epsilon, "epsilon", 0, open_=True)
     require_number(spread, "spread", 0, open_=True)
@@ -121,7 +141,13 @@ def _hoeffding(delta: float, n: int) -> float:
 
 
 def sample(sources: Sequence[Source], m: int, seed: int | Sequence[int] = 0) -> Population:
-    """`m` labelled draws from each source, which is the agent of those rows."""
+    """A `Population` with an agent for each source, who holds labelled draws from it.
+
+    Args:
+        sources: A list of `Source` objects.
+        m: The number of draws from each.
+        seed: The source of all randomness.
+    """
     whole_number(m, "m", 1)
     _require_sources(sources)
     require_room(2 * m * len(sources), "2 × m × the number of sources")
@@ -172,15 +198,28 @@ def learning_curve(
     spread: float | None = None,
     reference: int = 100_000,
 ) -> "pd.DataFrame":
-    """The true risk and the gain from lying: a row for each sample size `m` and replication.
+    """How the true risk and the gain from lying fall as each agent's sample grows.
 
-    `risk` is that of the fit to truthful samples, averaged over the agents' distributions. `gain`
-    is the most true risk that any one agent could shed by any report on its own sample, which it
-    does by reporting its true best model. Both are `exact` for the sample drawn if every source
-    lists its points, and are otherwise estimated on `reference` further draws from each source.
+    Args:
+        mechanism: `CFA`, `LFA`, `RCA`, or a baseline over constants, slopes or classes.
+        sources: A list of `Source` objects. By default they are `default_sources`.
+        sizes: The numbers of draws from each source to try.
+        replications: How many samples to draw of each size.
+        seed: The source of all randomness.
+        delta: The chance that the promised `epsilon` and `risk_bound` fail.
+        spread: The most that the labels span. By default it is read from the listed points.
+        reference: For a source that draws by a function, how many further draws estimate its risk.
 
-    `epsilon` and `risk_bound` are what `sample_size` promises with probability 1 − `delta`. They
-    are NaN unless the mechanism is CFA or RCA and the labels' `spread` is given or can be seen.
+    Returns:
+        A DataFrame with a row for each size `m` and each `replication`, and these columns.
+
+        - `risk`, `optimal_risk`, `ratio`: of the fit to truthful samples, averaged over the
+          agents' whole distributions.
+        - `gain`: the most true risk that any one agent could shed by any report on its sample.
+        - `epsilon`, `risk_bound`: what `sample_size` promises. They are NaN unless the mechanism
+          is CFA or RCA and the spread is known.
+        - `exact`: whether every source lists its points, so that the row is exact for its sample.
+          A mean over rows is an estimate either way.
     """
     import pandas as pd
 
@@ -214,6 +253,7 @@ def learning_curve(
         for replication in range(replications):
             people = sample(sources, m, [seed, m, replication])
             honest, gain = mechanism.fit(people.x, people.y, people.owner), 0.0
+            # An agent can do no better than report its true best model.
             for agent, (truth, favourite) in enumerate(zip(truths, favourites, strict=True)):
                 reports = np.where(people.owner == agent, favourite.predict(people.x), people.y)
                 lied = mechanism.fit(people.x, reports, people.owner)

@@ -36,32 +36,64 @@ _RANKINGS = ("111111111", "111111000", "000011111", "000000111", "001111000", "0
 
 
 def cfa_consistency(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
-    """Optimal advice, and ratio 1 + γ − (2 + γ)/(2t + 2), or 1 + γ if `exact`."""
+    """A worst case of `CFA` with optimal advice. Its ratio is 1 + γ − (2 + γ)/(2t + 2).
+
+    Args:
+        gamma: The mechanism's γ, above 0.
+        t: Each agent holds 2t + 1 rows. The ratio nears the bound as t grows.
+        exact: Whether to meet the bound 1 + γ exactly, by agents whose own best fit is a tie.
+
+    Example:
+        >>> from bestreply import evaluate
+        >>> from bestreply.scenarios import worst_cases
+        >>> round(evaluate(*worst_cases.cfa_consistency(gamma=1, t=9)).ratio, 9)
+        1.85
+    """
     return _split(CFA(gamma, 0), t, exact)
 
 
 def cfa_robustness(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
-    """Wrong advice, and ratio 1 + 4/γ − (2 + γ)/(γ(t + 1)), or 1 + 4/γ if `exact`."""
+    """A worst case of `CFA` with wrong advice. Its ratio is 1 + 4/γ − (2 + γ)/(γ(t + 1)).
+
+    Args:
+        gamma, t, exact: As for `cfa_consistency`.
+    """
     return _split(CFA(gamma, 1), t, exact)
 
 
 def lfa_consistency(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
-    """`cfa_consistency` for slopes, with two rows an agent and the same ratio."""
+    """`cfa_consistency` for `LFA`, with the same ratio and two rows an agent.
+
+    Args:
+        gamma, t, exact: As for `cfa_consistency`.
+    """
     return _split(LFA(gamma, 0), t, exact)
 
 
 def lfa_robustness(gamma: float | str = 1, t: int = 10, exact: bool = False) -> Instance:
-    """`cfa_robustness` for slopes, with two rows an agent and the same ratio."""
+    """`cfa_robustness` for `LFA`, with the same ratio and two rows an agent.
+
+    Args:
+        gamma, t, exact: As for `cfa_consistency`.
+    """
     return _split(LFA(gamma, 1), t, exact)
 
 
 def rca_consistency(gamma: float | str = 0.5, t: int = 10, exact: bool = False) -> Instance:
-    """Optimal advice, and ratio (1 + γ)(2t + 1)/(2t + 2), or 1 + γ if `exact`."""
+    """A worst case of `RCA` with optimal advice. Its ratio is (1 + γ)(2t + 1)/(2t + 2).
+
+    Args:
+        gamma, t, exact: As for `cfa_consistency`.
+    """
     return _split(RCA(gamma, 0), t, exact)
 
 
 def rca_robustness(gamma: float | str = 0.5, t: int = 10, exact: bool = False) -> Instance:
-    """Wrong advice, and ratio (1 + 1/γ)(2t + 1)/(2t + 2), or 1 + 1/γ if `exact`."""
+    """A worst case of `RCA` with wrong advice. Its ratio is (1 + 1/γ)(2t + 1)/(2t + 2).
+
+    Args:
+        gamma, t, exact: As for `cfa_consistency`.
+    """
     return _split(RCA(gamma, 1), t, exact)
 
 
@@ -94,12 +126,21 @@ def _bits(*words: str) -> list[list[int]]:
 
 
 def three_labelings_erm() -> Instance:
-    """ERM is manipulable on Table 2: the third agent gains by reporting its second choice."""
+    """A case in which `ERM` over three labelings can be manipulated (their Table 2).
+
+    The truthful ratio is 1, but the third agent gains by reporting its second choice.
+    """
     return Game(ERM(_bits(*_LABELINGS))), labelled(_bits(*_RANKINGS))
 
 
 def three_labelings_dictator(n: int = 12) -> Instance:
-    """A dictator that barely prefers all ones, among agents that want all zeros: 3n/2 − 1."""
+    """A `Dictator` who barely prefers all ones, among agents who want all zeros.
+
+    The ratio is 3n/2 − 1.
+
+    Args:
+        n: The number of agents, at least 2.
+    """
     whole_number(n, "n", 2)
     require_room(90 * n, "90 × n")
     labels = np.repeat(_bits(_RANKINGS[1], _RANKINGS[5]), [1, n - 1], axis=0)
@@ -107,7 +148,14 @@ def three_labelings_dictator(n: int = 12) -> Instance:
 
 
 def three_labelings_random_dictator(n: int = 10, k: int = 100) -> Instance:
-    """Three blocks of `k` items, with a labeling for each: ratio 3 − 2/n − 2n/(k + n)."""
+    """A worst case of `RandomDictator` over three labelings, one for each block of items.
+
+    The ratio is 3 − 2/n − 2n/(k + n).
+
+    Args:
+        n: The number of agents, at least 3.
+        k: The number of items in a block, at least 2.
+    """
     whole_number(n, "n", 3)
     whole_number(k, "k", 2)
     require_room(30 * n * k, "30 × n × k")
@@ -119,7 +167,15 @@ def three_labelings_random_dictator(n: int = 10, k: int = 100) -> Instance:
 
 
 def facility_location(n: int = 10, p: float = 2) -> Instance:
-    """Hossain and Shah's Theorem 2: one peak at phantom n − 1 and the rest at 1. The ratio is n."""
+    """A game with no features whose ratio is n (Theorem 2).
+
+    One agent's peak is at phantom n − 1 of `facility_phantoms`, and the others' are at 1. Those
+    must be 10⁻¹⁰ apart or more, and near that limit the ratio is withheld.
+
+    Args:
+        n: The number of agents, at least 2.
+        p: The exponent of the regression's loss, above 1.
+    """
     whole_number(n, "n", 2)
     require_room(10 * n, "10 × n")
     y = np.ones(n)
@@ -132,9 +188,13 @@ def facility_location(n: int = 10, p: float = 2) -> Instance:
 
 
 def unbounded_anarchy(epsilon: float = 0.1, p: float = 2) -> Instance:
-    """Hossain and Shah's Theorem 6: four nearly collinear agents. The ratio is 1 + 1/ε².
+    """Four nearly collinear agents, whose ratio is 1 + 1/ε² (Theorem 6).
 
-    The middle two lie `epsilon` apart, on the line that fits the reports (0, 1, 0, 1).
+    The middle two lie on the line that fits the reports (0, 1, 0, 1).
+
+    Args:
+        epsilon: ε, the distance between the middle two in x. It is from 10⁻⁴ up to but not 1.
+        p: The exponent of the regression's loss, above 1. A p near 1 needs a larger ε.
     """
     require_number(epsilon, "epsilon", 1e-4, 1 - 1e-6)
     require_number(p, "p", 1, open_=True)
@@ -150,9 +210,15 @@ def unbounded_anarchy(epsilon: float = 0.1, p: float = 2) -> Instance:
 
 
 def regularized_anarchy(l2: float = 1.0, l1: float = 0.0, p: float = 2) -> Instance:
-    """Theorem 6 with a regulariser: the truth is a line, which the fit misses, so the ratio is ∞.
+    """Two agents on a line that a penalised fit misses, so that the ratio is ∞ (Theorem 6).
 
-    Both agents' labels are at their bounds, so no lie can undo the shrinkage.
+    Both labels are at their bounds, so no lie can undo the shrinkage. The penalty must be large
+    enough that the fit misses them by 10⁻⁵.
+
+    Args:
+        l2: The weight of the ridge penalty.
+        l1: The weight of the lasso penalty.
+        p: The exponent of the regression's loss, above 1.
     """
     regularizer = ElasticNet(l1, l2) if l1 else Ridge(l2)
     if not (l1 or l2):

@@ -30,7 +30,7 @@ class Precision:
     @cached_property
     def size(self) -> float:
         """The labels' range, without what a few giants add to it."""
-        return min(self._setting.scale, 100 * self._setting.spread)
+        return self._setting.ordinary_range
 
     @cached_property
     def nil(self) -> float:

@@ -10,10 +10,9 @@ import numpy as np
 from ...agents import BestResponse, Honest, Population, Strategy
 from ...agents.columns import Shared
 from ...games import Game
-from ...games.adapters import FixedPredictions
 from ...games.arrays import Array, Indices, Mask
 from ...games.board import Prospect, expected
-from ...games.models import Model
+from ...games.models import FixedPredictions, Model
 from ...sim import NoDirectMethod, Run, Simulator, Status, equilibrium
 from ...sim.match import Match
 from ...sim.profile import Profile

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import ALL, Array, Mask, Rows, Values, common_index, refuse_masked, training_data
+from ..arrays import ALL, Array, Mask, Rows, Values, common_index, training_data
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..claims import keeps
 from ..costs import CostTerms
 from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism, check_items, checked_labels
 from ..models import Lottery, Model
+from ..owners import Owners
 from ..setting import Setting
 from .exact import fractions
-from .groups import Groups
 from .space import Chances, Space
 from .tallies import Tally
 
@@ -30,7 +30,7 @@ class TallyMechanism(Mechanism):
     #: Whether `fit` returns a `Lottery`.
     _random = False
 
-    def _space(self, x: Array, groups: Groups) -> Any:
+    def _space(self, x: Array, owners: Owners) -> Any:
         raise NotImplementedError
 
     def _tally(self, space: Any, reports: Array) -> Tally:
@@ -60,19 +60,15 @@ class TallyMechanism(Mechanism):
     ) -> tuple[Any, Array]:
         check_items(self, x)
         common_index(y=y, x=x, owner=owner)
-        refuse_masked(owner, "owner")
         design, labels = training_data(x, y)
-        return self._space(design, Groups.named(owner, len(labels))), checked_labels(self, labels)
+        return self._space(design, Owners.named(owner, len(labels))), checked_labels(self, labels)
 
     def _space_of(self, setting: Setting) -> Any:
-        return setting.remember(
-            (self, "space"), lambda: self._space(setting.x, Groups(setting.owner))
-        )
+        return setting.remember((self, "space"), lambda: self._space(setting.x, setting.owners))
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
-        """The model, or the lottery over models, for reports `y`."""
         space, reports = self._data(x, y, owner)
         chances, choices = zip(*self._tally(space, reports).outcome(), strict=True)
         models: list[Model] = [space.model(choice) for choice in choices]
@@ -85,7 +81,14 @@ class TallyMechanism(Mechanism):
         owner: ArrayLike | None = None,
         reports: ArrayLike | None = None,
     ) -> Fraction:
-        """The expected risk on the labels `y` of the fit to `reports`, by default the truth."""
+        """The expected risk on the true labels, as an exact `Fraction`.
+
+        Args:
+            x: The features, as for `fit`.
+            y: The true labels.
+            owner: The name of each row's agent. By default each row has its own.
+            reports: What the mechanism is fitted to. By default it is the truth.
+        """
         if not keeps(self, TallyMechanism, "fit"):
             raise ValueError(f"{self!r} has its own fit, so score it with evaluate")
         space, labels = self._data(x, y, owner)
@@ -107,7 +110,6 @@ class TallyMechanism(Mechanism):
         return LeastRisk(space.least_risk(setting.y, q), space.words)
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
-        """The truth, where strategyproofness applies."""
         safe = setting.default_preferences and not self._manipulable(self._space_of(setting))
         return setting.y.copy() if safe else None
 
@@ -141,7 +143,7 @@ class _TallyBoard(Board):
 
     def _outcome(self) -> Chances:
         if self._now is None:
-            if self._tally is None or len(self._changed) > 8 + len(self._space.groups) // 8:
+            if self._tally is None or len(self._changed) > 8 + len(self._space.owners) // 8:
                 self._tally = self._rule._tally(self._space, self.reports)
             else:
                 for agent in self._changed:

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Indices
+from ..checks import whole_number
 from ..mechanism import Guarantee
+from ..owners import Owners
 from ..setting import Setting
 from .base import CLASSES, TallyMechanism
-from .groups import Groups
 from .labelings import EveryLabeling, Labelings, checked_labelings, last_least
 from .lines import Line
 from .space import Chances, Space
@@ -32,9 +33,7 @@ _EXACT_ROWS = 1000  # beyond it, sums of arbitrary floats as fractions can grow 
 
 @dataclass(frozen=True, repr=False)
 class Baseline(TallyMechanism):
-    """`over` is "constants", "slopes", "classes" (all zeros or all ones), "labelings" (every
-    labeling of the shared items), or a list of labelings. Ties go to the largest, or last.
-    """
+    """A mechanism without advice, which chooses `over` one class of models. See `ERM`."""
 
     over: str | Sequence[ArrayLike] = "constants"
 
@@ -47,12 +46,12 @@ class Baseline(TallyMechanism):
             vars(self)["choices"] = CLASSES
         vars(self)["takes_items"] = self.over != "slopes"
 
-    def _space(self, x: Array, groups: Groups) -> Space:
+    def _space(self, x: Array, owners: Owners) -> Space:
         if not self.choices:
-            return Line(groups, x=x if self.over == "slopes" else None)
+            return Line(owners, x=x if self.over == "slopes" else None)
         if self.over == "labelings":
-            return EveryLabeling(groups, x)
-        return Labelings(groups, x, None if self.over == "classes" else self.over)  # type: ignore[arg-type]
+            return EveryLabeling(owners, x)
+        return Labelings(owners, x, None if self.over == "classes" else self.over)  # type: ignore[arg-type]
 
     def _shown(self) -> str:
         return repr(self.over) if isinstance(self.over, str) else f"{len(self.over)} labelings"
@@ -70,7 +69,21 @@ def _three_or_more(space: Space) -> bool:
 
 
 class ERM(Baseline):
-    """Plain risk minimisation: the pooled median, the pooled slope, or the best labeling."""
+    """Empirical risk minimisation: the model with the least absolute error on all the reports.
+
+    Over constants that is the median of all rows. Ties go to the largest value, or to the last
+    labeling. An agent with several rows can gain by lying, except over "labelings".
+
+    Args:
+        over: The models to choose from. It is "constants", "slopes" (lines through the origin),
+            "classes" (all zeros or all ones), "labelings" (every way to label the shared items),
+            or a list of labelings.
+
+    Example:
+        >>> from bestreply.games import ERM
+        >>> ERM("constants").fit(y=[1, 2, 9]).intercept
+        2.0
+    """
 
     def _tally(self, space: Any, reports: Array) -> Tally:
         if isinstance(space, Line):
@@ -80,7 +93,7 @@ class ERM(Baseline):
         return ItemMajority(space, reports)
 
     def _manipulable(self, space: Space) -> bool:
-        return not isinstance(space, EveryLabeling) and bool(space.groups.sizes.max() > 1)
+        return not isinstance(space, EveryLabeling) and bool(space.owners.sizes.max() > 1)
 
     def _theorems(self, space: Space, setting: Setting) -> list[Guarantee]:
         # Agents can trade their votes on separate items.
@@ -90,9 +103,12 @@ class ERM(Baseline):
 
 
 class ProjectAndFit(Baseline):
-    """ERM after each agent's reports are replaced by its own best model's predictions.
+    """`ERM`, after each agent's reports are replaced by its own best model's predictions.
 
-    For constants and slopes it is CFA and LFA at γ = 2 (Dekel, Fischer and Procaccia).
+    Over constants and slopes it is `CFA` and `LFA` at γ = 2 (Dekel, Fischer and Procaccia).
+
+    Args:
+        over: The models to choose from, as for `ERM`.
     """
 
     def _tally(self, space: Any, reports: Array) -> Tally:
@@ -116,19 +132,23 @@ class ProjectAndFit(Baseline):
 
 @dataclass(frozen=True, repr=False)
 class Dictator(Baseline):
-    """The best model for one `agent`, given by its position in order of first appearance."""
+    """The model that best fits the reports of one fixed agent.
+
+    Args:
+        over: The models to choose from, as for `ERM`.
+        agent: The dictator's position, from 0, in the order in which agents first appear.
+    """
 
     agent: int = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.agent, int | np.integer) or self.agent < 0:
-            raise ValueError(f"agent must be a position, from 0, not {self.agent!r}")
+        whole_number(self.agent, "agent, a position from 0,", 0)
 
-    def _space(self, x: Array, groups: Groups) -> Space:
-        if self.agent >= len(groups):
-            raise ValueError(f"agent is {self.agent}, but the last position is {len(groups) - 1}")
-        return super()._space(x, groups)
+    def _space(self, x: Array, owners: Owners) -> Space:
+        if self.agent >= len(owners):
+            raise ValueError(f"agent is {self.agent}, but the last position is {len(owners) - 1}")
+        return super()._space(x, owners)
 
     def _tally(self, space: Space, reports: Array) -> Tally:
         return DrawnVote(space, reports, {self.agent: SURE})
@@ -144,7 +164,14 @@ class Dictator(Baseline):
 
 
 class RandomDictator(Baseline):
-    """A lottery over the agents' own best models, in proportion to their rows, or Σ|x|."""
+    """A `Lottery` over the agents' own best models.
+
+    An agent's chance is its share of the rows, or for slopes its share of the sum of abs(x). The
+    chances are exact, except for slopes on over 1,000 rows whose x has more than six decimals.
+
+    Args:
+        over: The models to choose from, as for `ERM`.
+    """
 
     _random = True
 

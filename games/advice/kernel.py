@@ -1,25 +1,10 @@
-"""Grouping and weighted selection in linear time, compiled."""
+"""Weighted selection in linear time, compiled."""
 
 import numpy as np
 
 from ..arrays import Array, Indices
 from ..compiled import compiled
 from .exact import Whole
-
-
-@compiled
-def renumber(names: Indices, least: int, span: int) -> Indices:
-    """Number names, all within `span` of `least`, in order of first appearance."""
-    numbers = np.full(span + 1, -1, dtype=np.intp)
-    owner = np.empty(len(names), dtype=np.intp)
-    count = 0
-    for row in range(len(names)):
-        name = names[row] - least
-        if numbers[name] < 0:
-            numbers[name] = count
-            count += 1
-        owner[row] = numbers[name]
-    return owner
 
 
 @compiled

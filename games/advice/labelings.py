@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import ALL, Array, Indices, Rows, Values, features, finite, frozen
+from ..arrays import ALL, Array, Indices, Rows, Values, brief, features, finite, frozen
 from ..costs import CostTerms
 from ..models import LinearModel, Model
+from ..owners import Owners
 from ..setting import Setting
-from .groups import Groups
 from .space import Space, short_list
 
 Table: TypeAlias = tuple[tuple[int, ...], ...]
@@ -18,13 +18,22 @@ Table: TypeAlias = tuple[tuple[int, ...], ...]
 
 @dataclass(frozen=True, eq=False)
 class Labeling:
-    """One label, 0 or 1, for each shared item."""
+    """A model that gives each shared item a label.
+
+    Attributes:
+        labels: A 0 or a 1 for each item, in the items' sorted order.
+    """
 
     labels: Array
     _fitted_items: Indices = field(repr=False)
 
     def predict(self, x: ArrayLike | None = None) -> Array:
-        """The label of each row's item. Rows with no features are the items, or the fitted rows."""
+        """The label of each row's item.
+
+        Args:
+            x: Each row's item, from 0, in the first column. None stands for every item. With no
+                columns, the rows are the items or the fitted rows, whichever are as many.
+        """
         design = features(x, len(self.labels))
         if design.shape[1]:
             return self.labels[_item_numbers(design, len(self.labels))]
@@ -33,6 +42,9 @@ class Labeling:
         if len(design) != len(self._fitted_items):
             raise ValueError("x must give each row's item in its first column")
         return self.labels[self._fitted_items]
+
+    def __repr__(self) -> str:
+        return f"Labeling({brief(self.labels)})"
 
 
 def checked_labelings(labelings: Any) -> Table:
@@ -61,21 +73,21 @@ def _item_numbers(x: Array, count: int) -> Indices:
     return column.astype(np.intp)
 
 
-def _shared_items(x: Array, groups: Groups, count: int | None) -> Indices:
+def _shared_items(x: Array, owners: Owners, count: int | None) -> Indices:
     """Each row's item, once it is known that every agent labelled each of `count` items once."""
-    sizes, order = groups.sizes, groups.order
+    sizes, order = owners.sizes, owners.order
     each = int(sizes[0])
     if (odd := sizes != each).any():
         raise ValueError(
             f"agents labelled different items: the agent of row 0 has {each} rows, and the agent"
-            f" of row {groups.rows(int(odd.argmax()))[0]} has {sizes[odd.argmax()]}"
+            f" of row {owners.rows(int(odd.argmax()))[0]} has {sizes[odd.argmax()]}"
         )
     if x.shape[1]:
         held = np.sort(x[order, 0].reshape(-1, each), axis=1)
         if (odd := (held != held[0]).any(axis=1)).any():
             raise ValueError(
                 "agents labelled different items: compare the agents of rows 0 and"
-                f" {groups.rows(int(odd.argmax()))[0]}"
+                f" {owners.rows(int(odd.argmax()))[0]}"
             )
         if len(twice := held[0, 1:][np.diff(held[0]) == 0]):
             raise ValueError(f"each agent must label item {twice[0]:g} once, not several times")
@@ -96,26 +108,26 @@ def last_least(counts: Any) -> Any:
 class Labelings(Space):
     """A finite set of labelings. With no `table`: all zeros and all ones, on any rows."""
 
-    def __init__(self, groups: Groups, x: Array, table: Table | None = None) -> None:
-        self.groups, self._shared = groups, table is not None
+    def __init__(self, owners: Owners, x: Array, table: Table | None = None) -> None:
+        self.owners, self._shared = owners, table is not None
         self.table = frozen(np.array(table or ((0,), (1,)), dtype=float))
         if table is None:
             self._items = np.zeros(len(x), dtype=np.intp)
             self.words = "constant among 0.0, 1.0"
         else:
-            self._items = _shared_items(x, groups, len(table[0]))
+            self._items = _shared_items(x, owners, len(table[0]))
             spelt = sorted({"".join(map(str, labeling)) for labeling in table})
             self.words = f"labeling among {short_list(spelt)}"
 
     def mistakes(self, reports: Array) -> Indices:
         """Agents × labelings: on how many rows they differ."""
-        owner = self.groups.owner
+        owner = self.owners.owner
         counts = [np.bincount(owner, row[self._items] != reports) for row in self.table]
         return np.column_stack(counts).astype(np.intp)
 
     def own_mistakes(self, agent: int, reports: Array) -> Indices:
         """`mistakes(reports)[agent]`."""
-        rows = self.groups.rows(agent)
+        rows = self.owners.rows(agent)
         return np.asarray((self.table[:, self._items[rows]] != reports[rows]).sum(axis=1))
 
     def votes(self, reports: Array) -> Indices:
@@ -164,16 +176,16 @@ class EveryLabeling(Space):
 
     words = "labeling"
 
-    def __init__(self, groups: Groups, x: Array) -> None:
-        self.groups, self._items = groups, _shared_items(x, groups, None)
+    def __init__(self, owners: Owners, x: Array) -> None:
+        self.owners, self._items = owners, _shared_items(x, owners, None)
 
     def votes(self, reports: Array) -> Array:
-        table = np.empty((len(self.groups), self.groups.sizes[0]))
-        table[self.groups.owner, self._items] = reports
+        table = np.empty((len(self.owners), self.owners.sizes[0]))
+        table[self.owners.owner, self._items] = reports
         return table
 
     def vote(self, agent: int, reports: Array) -> Array:
-        rows = self.groups.rows(agent)
+        rows = self.owners.rows(agent)
         return reports[rows[self._items[rows].argsort()]]
 
     def decisive(self, y: Array) -> bool:
@@ -187,7 +199,7 @@ class EveryLabeling(Space):
 
     def least_risk(self, y: Array, q: float) -> float:
         ones = np.bincount(self._items, y)
-        return _risk_of_mistakes(np.minimum(ones, len(self.groups) - ones).sum(), len(y), q)
+        return _risk_of_mistakes(np.minimum(ones, len(self.owners) - ones).sum(), len(y), q)
 
     def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The label that the agent prefers, item by item."""

@@ -12,20 +12,25 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import ALL, EPS, Array, Indices, Rows, Values
+from ..arrays import ALL, EPS, Array, Indices, Rows, Values, clip
 from ..costs import CostTerms
 from ..mechanism import linear_models
 from ..models import LinearModel
+from ..owners import Owners
 from ..setting import Setting
 from .exact import Exact, Weights, as_fraction, fractions
-from .groups import Groups
 from .quantiles import upper_medians, upper_quantile
 from .space import Space, short_list
 
 
 @dataclass(frozen=True)
 class Interval:
-    """The real numbers from `lo` to `hi`, both included. Either may be infinite."""
+    """A range of allowed `values` for `CFA`, with both ends included.
+
+    Args:
+        lo: The least value. By default there is none.
+        hi: The greatest value. By default there is none.
+    """
 
     lo: float = -math.inf
     hi: float = math.inf
@@ -46,8 +51,8 @@ REALS = Interval()
 class Line(Space):
     """The constants among `values` or, given `x`, the lines through the origin."""
 
-    def __init__(self, groups: Groups, values: Allowed = REALS, x: Array | None = None) -> None:
-        self.groups = groups
+    def __init__(self, owners: Owners, values: Allowed = REALS, x: Array | None = None) -> None:
+        self.owners = owners
         self._finite = None if isinstance(values, Interval) else np.array(values)
         ends = (values.lo, values.hi) if isinstance(values, Interval) else values
         self._lo, self._hi = float(ends[0]), float(ends[-1])
@@ -58,7 +63,7 @@ class Line(Space):
             self.words += f" from {self._lo!r} to {self._hi!r}"
         self._x = None
         if x is None:
-            self.row_weights = Weights(np.ones(len(groups.owner), dtype=np.int64))
+            self.row_weights = Weights(np.ones(len(owners.owner), dtype=np.int64))
         elif x.shape[1] != 1:
             raise ValueError(f"a slope needs x with exactly one feature, not {x.shape[1]}")
         else:
@@ -70,7 +75,7 @@ class Line(Space):
         """The weight of each agent: its number of rows, or its Σ|x|."""
         if self._x is None:
             return super().weights
-        return self.row_weights.summed(self.groups.owner, len(self.groups))
+        return self.row_weights.summed(self.owners.owner, len(self.owners))
 
     def positions(self, labels: Array, rows: Rows = ALL) -> Array:
         """The parameter that fits each of `rows` exactly: y/x, and 0 where x is 0."""
@@ -84,35 +89,35 @@ class Line(Space):
         return slopes
 
     def votes(self, reports: Array) -> Array:
-        return self._minimisers(reports, self.groups, 1)
+        return self._minimisers(reports, self.owners, 1)
 
     def vote(self, agent: int, reports: Array) -> float:
-        rows = self.groups.rows(agent)
+        rows = self.owners.rows(agent)
         positions = self.positions(reports, rows)
         median = upper_quantile(positions, self.row_weights.take(rows))
         if self._finite is None:
             return min(max(median, self._lo), self._hi)
-        alone = Groups(np.zeros(len(rows), dtype=np.intp))
+        alone = Owners(np.zeros(len(rows), dtype=np.intp))
         return float(_best_values(self._finite, np.array([median]), positions, alone)[0])
 
-    def _minimisers(self, labels: Array, groups: Groups, side: int) -> Array:
+    def _minimisers(self, labels: Array, owners: Owners, side: int) -> Array:
         """Each group's largest risk minimiser if `side` is 1, and its smallest if −1."""
         positions = self.positions(labels) if side > 0 else -self.positions(labels)
-        medians = upper_medians(positions, self.row_weights, groups)
+        medians = upper_medians(positions, self.row_weights, owners)
         if self._finite is None:
             return np.clip(side * medians, self._lo, self._hi)
-        return side * _best_values(side * self._finite[::side], medians, positions, groups)
+        return side * _best_values(side * self._finite[::side], medians, positions, owners)
 
     def decisive(self, y: Array) -> bool:
-        if self._x is not None and not np.bincount(self.groups.owner, self._x != 0).all():
+        if self._x is not None and not np.bincount(self.owners.owner, self._x != 0).all():
             return False
-        low, high = self._minimisers(y, self.groups, -1), self.votes(y)
+        low, high = self._minimisers(y, self.owners, -1), self.votes(y)
         # Equal slopes, such as 0.3/0.1 and 3/1, can differ by rounding.
         return bool((high - low <= (self._x is not None) * 4 * EPS * np.abs(high)).all())
 
     def optima(self, y: Array) -> tuple[float, float]:
         """The smallest and the largest minimiser of the risk on all rows."""
-        pooled = Groups(np.zeros(len(y), dtype=np.intp))
+        pooled = Owners(np.zeros(len(y), dtype=np.intp))
         return float(self._minimisers(y, pooled, -1)[0]), float(self._minimisers(y, pooled, 1)[0])
 
     def distance(self, choice: float, y: Array) -> float:
@@ -143,7 +148,7 @@ class Line(Space):
     def predict(self, choice: float, rows: Rows) -> Values:
         if self._x is not None:
             return choice * self._x[rows]
-        return choice if isinstance(rows, int) else np.full(len(self.groups.owner[rows]), choice)
+        return choice if isinstance(rows, int) else np.full(len(self.owners.owner[rows]), choice)
 
     def model(self, choice: float) -> LinearModel:
         if self._x is None:
@@ -192,7 +197,7 @@ class Line(Space):
         wanted = self.predict(self._favourite(setting.peaks, rows, terms), rows)
         if self._x is not None:
             wanted = np.where(self._x[rows] == 0, setting.y[rows], wanted)
-        return [np.minimum(np.maximum(wanted, setting.lo[rows]), setting.hi[rows])]
+        return [clip(wanted, setting.lo[rows], setting.hi[rows])]
 
     def strictly_convex(self, terms: CostTerms) -> bool:
         return terms.power == 2 and self._finite is None
@@ -239,13 +244,13 @@ def _neighbours(values: Array, points: Array) -> tuple[Array, Array]:
     return values[np.maximum(place - 1, 0)], values[np.minimum(place, len(values) - 1)]
 
 
-def _best_values(values: Array, medians: Array, labels: Array, groups: Groups) -> Array:
+def _best_values(values: Array, medians: Array, labels: Array, owners: Owners) -> Array:
     """Each agent's largest risk minimiser among `values`, which is a neighbour of its median.
 
     The upper neighbour b is as good as the lower one a if Σ (2 · clip(y, a, b) − a − b) ≥ 0.
     """
     low, high = _neighbours(values, medians)
-    owner, sizes = groups.owner, groups.sizes
+    owner, sizes = owners.owner, owners.sizes
     clipped = np.clip(labels, low[owner], high[owner])
     lean = 2 * np.bincount(owner, clipped) - sizes * (low + high)
     size = sizes * np.maximum(np.abs(low), np.abs(high))
@@ -253,6 +258,6 @@ def _best_values(values: Array, medians: Array, labels: Array, groups: Groups) -
         close = (np.abs(lean) <= 4 * EPS * (sizes + 2) * size) & (low < high)
         for agent in np.flatnonzero(close).tolist():
             ends = as_fraction(low[agent]) + as_fraction(high[agent])
-            wins = 2 * fractions(clipped[groups.rows(agent)]).sum() >= int(sizes[agent]) * ends
+            wins = 2 * fractions(clipped[owners.rows(agent)]).sum() >= int(sizes[agent]) * ends
             lean[agent] = 1 if wins else -1
     return np.where(lean >= 0, high, low)

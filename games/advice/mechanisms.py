@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import EPS, Array, Indices, finite
+from ..arrays import EPS, Array, Indices, brief, finite
 from ..mechanism import Guarantee
+from ..owners import Owners
 from ..setting import Setting
 from .base import CLASSES, TallyMechanism
 from .exact import Number, as_fraction
-from .groups import Groups
 from .labelings import Labelings, Table, checked_labelings
 from .lines import REALS, Allowed, Interval, Line
 from .space import Chances
@@ -31,17 +31,24 @@ class Advised(TallyMechanism):
 
     @property
     def consistency(self) -> float:
-        """1 + γ: the worst ratio when the advice is optimal."""
+        """The worst ratio when the advice is optimal, which is 1 + γ."""
         return float(1 + self.gamma)
 
     @property
     def robustness(self) -> float:
-        """The worst ratio for any advice: 1 + 4/γ, or 1 + 1/γ for RCA."""
+        """The worst ratio for any advice, which is 1 + 4/γ, or 1 + 1/γ for RCA."""
         return float(1 + self._most**2 / self.gamma) if self.gamma else math.inf
 
     @classmethod
     def gamma_for(cls, worst_ratio: Number) -> Fraction:
-        """The least γ, so the best consistency, with a robustness of `worst_ratio`."""
+        """The γ that trusts the advice most, among those that keep the ratio within a limit.
+
+        It is a `Fraction`. For `TwoLabelings`, ask the mechanism inside it.
+
+        Args:
+            worst_ratio: The robustness that you need: at least 3 for CFA and LFA, and 2 for
+                RCA.
+        """
         if cls is TwoLabelings:
             raise ValueError("gamma depends on the mechanism: ask CFA.gamma_for or RCA.gamma_for")
         ratio = as_fraction(worst_ratio, "worst_ratio")
@@ -55,9 +62,15 @@ class Advised(TallyMechanism):
     def advice_error(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> float:
-        """The mean distance from the advice's predictions to the nearest optimum's ÷ least risk.
+        """How wrong the advice is. The ratio is at most 1 + γ + this error.
 
-        It is Balkanski and Zhu's η for a constant, and η · mean|x| for a slope. `y` is the truth.
+        It is the mean distance from the advice's predictions to those of the nearest optimum,
+        divided by the least risk.
+
+        Args:
+            x: The features, as for `fit`.
+            y: The true labels.
+            owner: The name of each row's agent. By default each row has its own.
         """
         return self._error(*self._data(x, y, owner))
 
@@ -75,12 +88,20 @@ class Advised(TallyMechanism):
         error: float = 0.0,
         below: bool = False,
     ) -> Self:
-        """A copy whose advice has that `advice_error` on the true labels `y`: 0 is the optimum.
+        """A copy whose advice has a chosen `advice_error`.
 
-        The advice lies above the optimum, or `below` it, unless only the other side has room.
-        Where the allowed values do not offer that error, it has the next larger one on its side, or
-        else the largest. If the best fit is perfect, any other constant or slope has an infinite
-        error, and the advice is the optimum.
+        Where the allowed values do not offer that error, the copy has the next larger one on its
+        side, or else the largest. So any positive error gives RCA the other class. If the best fit
+        is perfect, any other constant or slope has an infinite error, and the advice is the
+        optimum.
+
+        Args:
+            x: The features, as for `fit`.
+            y: The true labels.
+            owner: The name of each row's agent. By default each row has its own.
+            error: The error wanted. 0 gives the optimum.
+            below: Whether the advice lies below the optimum, rather than above it. If only one
+                side has room, it lies there.
         """
         if as_fraction(error, "error") < 0:
             raise ValueError(f"error must be at least 0, not {error}")
@@ -115,8 +136,9 @@ class Advised(TallyMechanism):
 
     def __repr__(self) -> str:
         gamma = self.gamma if self.gamma.denominator < 1000 else f"{float(self.gamma):g}"
-        values = f", values={self.values}" if isinstance(self, CFA) and self.values else ""
-        return f"{type(self).__name__}(gamma={gamma}, advice={self.advice:.15g}{values})"
+        values = getattr(self, "values", None)
+        among = f", values={brief(values) if isinstance(values, tuple) else values}" * bool(values)
+        return f"{type(self).__name__}(gamma={gamma}, advice={self.advice:.15g}{among})"
 
 
 def _bound(ratio: float) -> float | None:
@@ -130,11 +152,23 @@ def quantile_shares(gamma: Fraction) -> tuple[Fraction, Fraction]:
 
 @dataclass(frozen=True, init=False, repr=False)
 class CFA(Advised):
-    """Constant Fit with Advice (Mechanism 1), for γ in [0, 2].
+    """Constant Fit with Advice: a strategyproof rule that picks one number.
 
-    With bᵢ agent i's own best constant, it returns the largest a among `values` that minimises
-    Σ|Sᵢ||a − bᵢ| + λ|S||a − advice|, λ = (2 − γ)/(2 + γ). `values` is all reals, an `Interval`, or
-    a finite set.
+    Each agent votes for the constant that best fits its own reports. The rule returns the largest
+    weighted median of those votes and the advice. A vote weighs as many rows as its agent holds,
+    and the advice (2 − γ)/(2 + γ) of all rows. It is Balkanski and Zhu's Mechanism 1.
+
+    Args:
+        gamma: γ, from 0 to 2. A smaller γ trusts the advice more, and 2 ignores it. It may be a
+            float, a `Fraction`, or text such as "2/3".
+        advice: A guess at the best constant. It must be among `values`.
+        values: The constants allowed, as an `Interval` or a list. By default all are. Labels may
+            lie outside them.
+
+    Example:
+        >>> from bestreply.games import CFA
+        >>> CFA(gamma=1, advice=10).fit(y=[1, 2, 3, 4, 5]).intercept
+        4.0
     """
 
     gamma: Fraction
@@ -152,8 +186,8 @@ class CFA(Advised):
         vars(self)["values"] = values
         self._keep(gamma, advice, self.values or REALS)
 
-    def _space(self, x: Array, groups: Groups) -> Line:
-        return Line(groups, self.values or REALS)
+    def _space(self, x: Array, owners: Owners) -> Line:
+        return Line(owners, self.values or REALS)
 
     def _tally(self, space: Line, reports: Array) -> Tally:
         return ClampedAdvice(space, reports, quantile_shares(self.gamma), self.advice)
@@ -165,9 +199,20 @@ class CFA(Advised):
 
 @dataclass(frozen=True, init=False, repr=False)
 class LFA(Advised):
-    """Linear Fit with Advice (Mechanism 2), for a line through the origin and γ in [0, 2].
+    """Linear Fit with Advice: a strategyproof rule that picks a line through the origin.
 
-    It is CFA on the values y/x with weights |x|. The advice is a slope.
+    It needs exactly one feature, and is `CFA` on the slopes y/x with the weights abs(x). A row
+    with x = 0 counts only in the risk, and if every x is 0 the rule returns the advice. It is
+    Balkanski and Zhu's Mechanism 2, and has the same methods as `CFA`.
+
+    Args:
+        gamma: γ, from 0 to 2, as for `CFA`.
+        advice: A guess at the best slope.
+
+    Example:
+        >>> from bestreply.games import LFA
+        >>> LFA(gamma=1, advice=2.5).fit(x=[1, 1, 2], y=[1, 3, 4])
+        LinearModel(weights=[2], intercept=0)
     """
 
     gamma: Fraction
@@ -178,8 +223,8 @@ class LFA(Advised):
 
     takes_items = False
 
-    def _space(self, x: Array, groups: Groups) -> Line:
-        return Line(groups, x=x)
+    def _space(self, x: Array, owners: Owners) -> Line:
+        return Line(owners, x=x)
 
     def _tally(self, space: Line, reports: Array) -> Tally:
         return ClampedAdvice(space, reports, quantile_shares(self.gamma), self.advice)
@@ -187,10 +232,20 @@ class LFA(Advised):
 
 @dataclass(frozen=True, init=False, repr=False)
 class RCA(Advised):
-    """Random Classification with Advice (Mechanism 3), for γ in (0, 1].
+    """Random Classification with Advice: a strategyproof lottery between all zeros and all ones.
 
-    It is a lottery over all zeros and all ones. The odds are the squares of the shares of rows
-    whose agents prefer each, after the advised one's share is divided by γ.
+    Each agent votes for the class of most of its reports. The rule takes the share of rows behind
+    each class, divides the advised one by γ, and uses the squares as odds. It is Balkanski and
+    Zhu's Mechanism 3, and has the same methods as `CFA`.
+
+    Args:
+        gamma: γ, above 0 and at most 1. A smaller γ trusts the advice more, and 1 ignores it.
+        advice: A guess at the better class, 0 or 1.
+
+    Example:
+        >>> from bestreply.games import RCA
+        >>> RCA(gamma="1/2", advice=1).fit(y=[1, 1, 0]).probabilities
+        (Fraction(1, 17), Fraction(16, 17))
     """
 
     gamma: Fraction
@@ -203,8 +258,8 @@ class RCA(Advised):
     def __init__(self, gamma: Number, advice: Number) -> None:
         self._keep(gamma, advice, (0, 1))
 
-    def _space(self, x: Array, groups: Groups) -> Labelings:
-        return Labelings(groups, x)
+    def _space(self, x: Array, owners: Owners) -> Labelings:
+        return Labelings(owners, x)
 
     def _tally(self, space: Labelings, reports: Array) -> Tally:
         return VoteCount(space, reports, self._between_two)
@@ -217,10 +272,22 @@ class RCA(Advised):
 
 @dataclass(frozen=True, init=False, repr=False)
 class TwoLabelings(Advised):
-    """CFA or RCA as a choice between two labelings of shared items (Theorem 27).
+    """`CFA` or `RCA`, as a choice between two ways to label shared items.
 
-    The mechanism's advice, 0 or 1, is the position of the advised labeling; `advice` replaces it.
-    Each agent votes for the labeling nearer its reports, and on a tie for the second.
+    Each agent votes for the labeling nearer its reports, and on a tie for the second. The model is
+    a `Labeling`, or under RCA a lottery over both. It has the inner mechanism's γ, bounds on the
+    ratio and methods (Balkanski and Zhu, Theorem 27).
+
+    Args:
+        mechanism: A `CFA` or an `RCA`. Its advice, 0 or 1, is the advised labeling's position.
+        labelings: Two lists, each with a 0 or a 1 for every item, in the items' sorted order.
+        advice: Replaces the mechanism's own advice, if given.
+
+    Example:
+        >>> from bestreply.games import CFA, TwoLabelings
+        >>> rule = TwoLabelings(CFA(gamma=1, advice=0), [[0, 0, 1], [1, 1, 1]])
+        >>> rule.fit(y=[1, 1, 1, 0, 0, 0], owner=["a", "a", "a", "b", "b", "b"])
+        Labeling([0, 0, 1])
     """
 
     mechanism: CFA | RCA
@@ -257,8 +324,8 @@ class TwoLabelings(Advised):
             _most=mechanism._most,
         )
 
-    def _space(self, x: Array, groups: Groups) -> Labelings:
-        return Labelings(groups, x, self.labelings)
+    def _space(self, x: Array, owners: Owners) -> Labelings:
+        return Labelings(owners, x, self.labelings)
 
     def _tally(self, space: Labelings, reports: Array) -> Tally:
         if self.labelings[0] != self.labelings[1]:

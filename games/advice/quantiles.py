@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..owners import Owners
 from .exact import Weights, rounding_slack
-from .groups import Groups
 
 HALF = Fraction(1, 2)
 
@@ -32,14 +32,14 @@ def upper_quantile(values: Array, weights: Weights, share: Fraction = HALF) -> f
     return 0.0
 
 
-def upper_medians(values: Array, weights: Weights, groups: Groups) -> Array:
+def upper_medians(values: Array, weights: Weights, owners: Owners) -> Array:
     """`upper_quantile` at one half, for each agent's rows."""
     from .kernel import medians
 
-    found, margins, totals = medians(values, weights.units, groups.owner, groups.sizes)
+    found, margins, totals = medians(values, weights.units, owners.owner, owners.sizes)
     if weights.slack:
-        for agent in np.flatnonzero(margins < rounding_slack(groups.sizes, totals)).tolist():
-            rows = groups.rows(agent)
+        for agent in np.flatnonzero(margins < rounding_slack(owners.sizes, totals)).tolist():
+            rows = owners.rows(agent)
             found[agent] = upper_quantile(values[rows], weights.take(rows))
     return found
 

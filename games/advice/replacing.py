@@ -11,7 +11,8 @@ from ..adapters import BlackBox, Estimator, as_mechanism
 from ..mechanism import Mechanism
 
 
-def _advised_part(mechanism: Any) -> Any:
+def advised_part(mechanism: Any) -> Any:
+    """What would hold the advice: a mechanism, or the user's own rule inside it."""
     rule = mechanism.rule if isinstance(mechanism, BlackBox) else mechanism
     return rule.template if isinstance(rule, Estimator) else rule
 
@@ -22,7 +23,7 @@ def _is_function(rule: Any) -> bool:
 
 def takes_advice(mechanism: Any) -> bool:
     """Whether a rule has an attribute `advice`, or is a function with such a parameter."""
-    if _is_function(rule := _advised_part(mechanism)):
+    if _is_function(rule := advised_part(mechanism)):
         return "advice" in inspect.signature(rule).parameters
     return hasattr(rule, "advice")
 
@@ -36,7 +37,7 @@ def with_advice(mechanism: Any, advice: Any) -> Mechanism:
     """
     if not takes_advice(mechanism):
         raise ValueError(f"{mechanism!r} takes no advice")
-    if _is_function(rule := _advised_part(mechanism)):
+    if _is_function(rule := advised_part(mechanism)):
         bound = partial(rule, advice=advice)
         name = getattr(rule, "__name__", None) or getattr(rule.func, "__name__", "function")
         vars(bound).update(getattr(rule, "__dict__", {}), advice=advice, __name__=name)

@@ -11,9 +11,9 @@ import numpy as np
 from ..arrays import Array, Indices, Rows, Values
 from ..costs import CostTerms
 from ..models import Model
+from ..owners import Owners
 from ..setting import Setting
 from .exact import Exact, Weights, fractions
-from .groups import Groups
 
 #: One model of a space: a constant, a slope, a labeling's position, or a labeling.
 Choice: TypeAlias = Any
@@ -30,14 +30,14 @@ def short_list(values: list[Any]) -> str:
 class Space(ABC):
     """A class of models. An agent's *vote* is the one with the least risk on its reports."""
 
-    groups: Groups
+    owners: Owners
     #: One of its models, as in "the best constant". Unequal spaces have unequal words.
     words: str
 
     @cached_property
     def weights(self) -> Weights:
         """The weight of each agent: its number of rows."""
-        return Weights(self.groups.sizes.astype(np.int64))
+        return Weights(self.owners.sizes.astype(np.int64))
 
     @abstractmethod
     def votes(self, reports: Array) -> Any:

@@ -52,7 +52,7 @@ class ClampedAdvice:
             for share in set(self._shares) - {0}:
                 self._running[share] = RunningQuantile(self._values, self._weights, share)
         if self._pooled:
-            rows = self._line.groups.rows(agent)
+            rows = self._line.owners.rows(agent)
             changes = list(
                 zip(rows.tolist(), self._line.positions(reports, rows).tolist(), strict=True)
             )
@@ -84,11 +84,11 @@ class VoteCount:
         self, space: Labelings, reports: Array, decide: Callable[[Indices], Chances]
     ) -> None:
         self._space, self._decide, self._votes = space, decide, space.votes(reports)
-        counts = np.bincount(self._votes, space.groups.sizes, len(space.table))
+        counts = np.bincount(self._votes, space.owners.sizes, len(space.table))
         self._counts = counts.astype(np.intp)
 
     def update(self, agent: int, reports: Array) -> None:
-        size = self._space.groups.sizes[agent]
+        size = self._space.owners.sizes[agent]
         self._counts[self._votes[agent]] -= size
         self._votes[agent] = self._space.vote(agent, reports)
         self._counts[self._votes[agent]] += size

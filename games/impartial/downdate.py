@@ -6,8 +6,8 @@ In a basis Q with QᵀQ + penalty = I, the fit without the agent whose rows are 
 
 import numpy as np
 
-from ..advice.groups import Groups
 from ..arrays import Array, Indices
+from ..owners import Owners
 from ..regression.basis import Basis
 
 #: Taking an agent of leverage h out of I magnifies rounding error by 1/(1 − h).
@@ -15,28 +15,28 @@ _MOST_LEVERAGE = 0.9
 
 
 class Downdate:
-    """Predicts each of the `groups` from the others, except the `heavy` agents.
+    """Predicts each of the `owners` from the others, except the `heavy` agents.
 
     Those have nearly all the leverage in some direction, so they need a fit of their own. Leverages
     sum to the rank, so they are about that many at most.
     """
 
-    def __init__(self, basis: Basis, groups: Groups) -> None:
+    def __init__(self, basis: Basis, owners: Owners) -> None:
         from .kernel import grams
 
         self._q = q = np.ascontiguousarray(basis.q)
-        self._groups, self._intercept, sizes = groups, basis.intercept, groups.sizes
+        self._owners, self._intercept, sizes = owners, basis.intercept, owners.sizes
         tall = sizes >= q.shape[1]
         self._tall = np.flatnonzero(tall)
         slots = np.where(tall, tall.cumsum() - 1, -1)
         #: I − QₐᵀQₐ for the agents with many rows.
-        self._left, heavy = _left_over(grams(q, groups.owner, slots, len(self._tall)))
+        self._left, heavy = _left_over(grams(q, owners.owner, slots, len(self._tall)))
         found = [self._tall[heavy]]
         #: For the others, by their number of rows: those rows, and the smaller matrix I − QₐQₐᵀ.
         self._short: list[tuple[Indices, Array]] = []
         for size in np.unique(sizes[~tall]):
             agents = np.flatnonzero(sizes == size)
-            rows = groups.order[groups.starts[agents, None] + np.arange(size)]
+            rows = owners.order[owners.starts[agents, None] + np.arange(size)]
             own = q.take(rows, axis=0)
             left, heavy = _left_over(own @ own.mT)
             self._short.append((rows, left))
@@ -47,7 +47,7 @@ class Downdate:
         """The prediction on every row. Those of the `heavy` agents mean nothing."""
         from .kernel import moments
 
-        q, owner, agents = self._q, self._groups.owner, len(self._groups)
+        q, owner, agents = self._q, self._owners.owner, len(self._owners)
         # Reports are measured from one of them, which for the first agent must be another's.
         origin, second = self._intercept * reports[[0, (owner != 0).argmax()]]
         fits = _sums_of_others(moments(q, owner, agents, reports, origin))

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..adapters import FixedPredictions
-from ..advice.groups import Groups
 from ..arrays import Array, Indices, first_few, frozen
 from ..board import NoFit, SolverError
 from ..claims import keeps
 from ..mechanism import Mechanism
-from ..models import Model, couple, possible_models
+from ..models import FixedPredictions, Model, couple, possible_models
+from ..owners import Owners
 from ..regression.basis import basis
 from ..regression.losses import POWER
 from ..regression.mechanism import Regression
@@ -25,26 +24,26 @@ _UNEXPLAINED = 1e-7
 
 
 class Folds:
-    """Fits `rule` without each of the `groups` in turn. `owner` names them for it."""
+    """Fits `rule` without each of the `owners` in turn. `owner` names them for it."""
 
-    def __init__(self, rule: Mechanism, x: Array, groups: Groups, owner: Any) -> None:
-        if len(groups) < 2:
+    def __init__(self, rule: Mechanism, x: Array, owners: Owners, owner: Any) -> None:
+        if len(owners) < 2:
             raise NoFit(
                 f"Impartial({rule!r}) needs at least two agents, but all rows have one owner"
             )
-        self._rule, self._x, self._groups, self._owner = rule, x, groups, owner
+        self._rule, self._x, self._owners, self._owner = rule, x, owners, owner
         #: For least squares and ridge, what spares most agents a fit of their own.
         self.downdate: Downdate | None = None
-        self._refitted = np.arange(len(groups))
+        self._refitted = np.arange(len(owners))
         if not isinstance(rule, Regression):
             return
         weights = elastic_weights(rule.regularizer if x.shape[1] else None)
         native = keeps(rule, Regression, "fit", "_solver") and rule.solver == "auto"
         if native and rule.loss.code() == (POWER, 2) and weights and not weights[0]:
-            self.downdate = Downdate(basis(x, rule.fit_intercept, weights[1]), groups)
+            self.downdate = Downdate(basis(x, rule.fit_intercept, weights[1]), owners)
             self._refitted = suspects = self.downdate.heavy
         elif weights == (0, 0):
-            suspects = Downdate(basis(x, rule.fit_intercept), groups).heavy
+            suspects = Downdate(basis(x, rule.fit_intercept), owners).heavy
         for agent in suspects.tolist() if weights == (0, 0) else ():
             self._refuse_own_feature(agent, rule.fit_intercept)
 
@@ -52,7 +51,7 @@ class Folds:
         """An `ImpartialModel`, or a lottery over them if the rule draws lots."""
         known = self.downdate.predict(reports) if self.downdate else np.empty(reports.shape)
         agents, lookup = self._refitted.tolist(), _Lookup(self, reports.copy())
-        rows = [self._groups.rows(agent) for agent in agents]
+        rows = [self._owners.rows(agent) for agent in agents]
 
         def joined(parts: list[Array]) -> ImpartialModel:
             predictions = known.copy()
@@ -64,11 +63,11 @@ class Folds:
 
     def without(self, agent: int, reports: Array) -> Model:
         """The rule's fit to the reports of all but `agent`."""
-        others = self._groups.owner != agent
+        others = self._owners.owner != agent
         return self._rule.fit(x=self._x[others], y=reports[others], owner=self._owner[others])
 
     def _prospect(self, agent: int, reports: Array) -> list[tuple[float, Array]]:
-        rows = self._groups.rows(agent)
+        rows = self._owners.rows(agent)
         try:
             models = possible_models(self.without(agent, reports))
             return [(p, self._predict(model, rows, reports[rows].shape)) for p, model in models]
@@ -96,8 +95,8 @@ class Folds:
         """With no penalty, nothing decides a weight that the others' rows leave open."""
         from scipy.linalg import null_space
 
-        rows, x = self._groups.rows(agent), np.asarray(self._x)
-        others, own = x[self._groups.owner != agent], x[rows]
+        rows, x = self._owners.rows(agent), np.asarray(self._x)
+        others, own = x[self._owners.owner != agent], x[rows]
         size = np.abs(others).max(axis=0)
         size = np.where(size > 0, size, np.abs(own).max(axis=0))
         size[size == 0] = 1.0
@@ -125,7 +124,7 @@ class Folds:
     @cached_property
     def positions(self) -> dict[Hashable, int]:
         """Each agent's position, by name."""
-        names = self._owner[self._groups.order[self._groups.starts]].tolist()
+        names = self._owner[self._owners.order[self._owners.starts]].tolist()
         return {name: k for k, name in enumerate(names)}
 
 

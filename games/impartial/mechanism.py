@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..adapters import BlackBox, Wrapper, for_points
-from ..advice.groups import Groups
-from ..arrays import Array, Mask, common_index, finite, refuse_masked, training_data
+from ..arrays import Array, Mask, common_index, finite, training_data
 from ..board import Board
 from ..items import is_panel
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, check_items, checked_labels
 from ..models import Model
+from ..owners import Owners
 from ..setting import Setting
 from .board import ImpartialBoard
 from .folds import Folds
@@ -20,19 +20,21 @@ from .folds import Folds
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Impartial(Wrapper):
-    """Predicts each agent's rows from a fit to everyone else's, so no lone lie can pay.
+    """Predicts each agent's rows from a fit to everyone else's, so that no lone lie can pay.
 
     That holds whatever an agent wants, and however many rows it has. In return there is no one
     shared model, a coalition can still gain, and a feature that only one agent has cannot be
-    learnt. Least squares and ridge take about one fit in all, and other rules one for each agent.
+    learnt. Its model is an `ImpartialModel`, or a lottery over them if the inner rule draws lots.
 
     Args:
-        mechanism: Anything that `Game` takes, if its models can predict new rows.
+        mechanism: The inner rule. It is anything that `Game` takes, if its models can predict new
+            rows. Least squares and ridge take about one fit in all, and other rules one for each
+            agent.
 
     Example:
-        >>> from bestreply.games import TrimmedMean
-        >>> Impartial(TrimmedMean(0)).fit(y=[1, 2, 6]).predict().tolist()
-        [4.0, 3.5, 1.5]
+        >>> from bestreply.games import Impartial, TrimmedMean
+        >>> Impartial(TrimmedMean(0)).fit(y=[1, 2, 6])
+        ImpartialModel(predictions=[4, 3.5, 1.5])
     """
 
     @property
@@ -50,25 +52,23 @@ class Impartial(Wrapper):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
-        """An `ImpartialModel`, or a lottery over them if the inner rule draws lots."""
         check_items(self, x)
         common_index(y=y, x=x, owner=owner)
-        refuse_masked(owner, "owner")
         points = finite([] if y is None else y, "y")
         design, reports = training_data(x, points[:, 0] if points.ndim == 2 else points)
         rule = for_points(self.mechanism) if points.ndim == 2 else self.mechanism
-        groups = Groups.named(owner, len(reports))
-        names: Any = groups.owner if owner is None else owner
+        owners = Owners.named(owner, len(reports))
+        names: Any = owners.owner if owner is None else owner
         names = np.array(names) if hasattr(names, "dtype") else np.fromiter(names, object)
         design = np.asanyarray(x) if is_panel(x) else design
-        folds = Folds(rule, design.copy() if design.flags.writeable else design, groups, names)
+        folds = Folds(rule, design.copy() if design.flags.writeable else design, owners, names)
         return folds.fit(checked_labels(self, points))
 
     def board(self, setting: Setting, reports: Array) -> Board:
         def split() -> Folds:
             every = slice(None, None, setting.dimensions)
             owner = setting.owner[every]
-            folds = Folds(self.mechanism, setting.x[every], Groups(owner), owner)
+            folds = Folds(self.mechanism, setting.x[every], Owners(owner), owner)
             board = ImpartialBoard(self, setting, setting.y, folds)
             board.prospect()  # so that data with no fit are refused before play
             if isinstance(self.mechanism, BlackBox):

@@ -6,20 +6,28 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, features
+from ..arrays import Array, brief, features
 from ..models import Model
 
 
 @dataclass(frozen=True, eq=False)
 class ImpartialModel:
-    """The `predictions` on the fitted rows, each from the fit to the other agents' rows."""
+    """The model of `Impartial`, which has a separate fit for each agent.
+
+    Attributes:
+        predictions: On each fitted row, the prediction of the fit to the other agents' rows.
+    """
 
     predictions: Array
     _x: Array = field(repr=False)
     _without: Callable[[Hashable], Model] = field(repr=False)
 
     def predict(self, x: ArrayLike | None = None) -> Array:
-        """The predictions on the fitted rows. For other rows, see `without`."""
+        """The predictions on the fitted rows. For other rows, see `without`.
+
+        Args:
+            x: The features of the fitted rows, or None. Any others are refused.
+        """
         if x is not None and not np.array_equal(features(x), self._x):
             raise ValueError(
                 "an impartial rule has a model for each agent, and none for all: predict an"
@@ -38,3 +46,6 @@ class ImpartialModel:
             The inner rule's fit to everyone else's reports.
         """
         return self._without(agent)
+
+    def __repr__(self) -> str:
+        return f"ImpartialModel(predictions={brief(self.predictions)})"

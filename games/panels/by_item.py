@@ -10,32 +10,37 @@ from ..arrays import training_data
 from ..board import NoFit
 from ..items import Items
 from ..models import Model, couple, possible_models
+from ..owners import Owners
 from ..setting import Setting
 from .item_values import least_constant_risk, model_of
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class ByItem(Wrapper):
-    """Fits each item's marks alone, with no features. Best responses come from a search.
+    """Any rule, fitted to each item of a panel by itself, with no features.
+
+    Its model is an `ItemValues`, or a lottery over them if the rule draws lots. Best responses
+    come from a search.
 
     Args:
         mechanism: Anything that `Game` takes. A function of (x, y) returns one number.
 
     Example:
-        >>> from bestreply.agents import Population
+        >>> from bestreply import Population
+        >>> from bestreply.games import ByItem
         >>> people = Population([1, 2, 6, 4, 5], item=list("aaabb"))
         >>> midrange = ByItem(lambda x, y: (y.min() + y.max()) / 2)
-        >>> midrange.fit(people.x, people.y).values.tolist()
-        [3.5, 4.5]
+        >>> midrange.fit(people.x, people.y)
+        <ItemValues: item 'a' is 3.5, item 'b' is 4.5>
     """
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
-        """A value for each item, or a lottery over such values if the rule draws lots."""
         marks = training_data(x, y)[1]
         items = Items(x, len(marks))
-        owners = np.arange(len(marks)) if owner is None else np.asarray(owner)
+        numbers = Owners.named(owner, len(marks)).owner
+        owners = numbers if owner is None else np.asarray(owner)
         groups = np.split(np.argsort(items.codes, kind="stable"), items.starts[1:])
         lotteries = []
         for item, rows in enumerate(groups):

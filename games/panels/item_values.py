@@ -14,21 +14,36 @@ from ..regression.risk import least_risk
 from ..setting import Setting
 
 EACH_ITEM = "constant for each item"
+_MOST_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
 class ItemValues:
-    """`values` holds a number for each item that has a mark, in the items' sorted order."""
+    """The model of a rule for panels: a value for each item.
+
+    Attributes:
+        values: A number for each item that has a mark, in the order of the population's `items`.
+    """
 
     values: Array
     _items: Items = field(repr=False)
 
     def predict(self, x: ArrayLike | None = None) -> Array:
-        """The value of each row's item. `x` is a population's, or positions in its `items`."""
+        """The value of each row's item.
+
+        Args:
+            x: A population's `x`, or positions in its `items`.
+        """
         found, missing = self._items.find(x)
         if missing:
             raise NoFit(f"{missing} has no mark")
         return self.values[found]
+
+    def __repr__(self) -> str:
+        shown = enumerate(self.values[:_MOST_SHOWN])
+        pairs = [f"{self._items.name(item)} is {value:g}" for item, value in shown]
+        more = f", ... ({len(self.values):,} items)" * (len(self.values) > _MOST_SHOWN)
+        return f"<ItemValues: {', '.join(pairs)}{more}>"
 
 
 def model_of(values: Array, items: Items) -> ItemValues | LinearModel:
@@ -43,11 +58,15 @@ def items_of(setting: Setting) -> Items:
     return setting.remember("items", lambda: Items(setting.x, len(setting.y)))
 
 
+def without_features(setting: Setting) -> Setting:
+    """The same setting, with no columns in x."""
+    return setting.remember("no features", lambda: replace(setting, x=setting.x[:, :0]))
+
+
 def least_constant_risk(setting: Setting, q: float) -> float:
     """The least mean |y − z|^q of a constant: one for each item, or else one for all rows."""
     if not is_panel(setting.x):
-        bare = setting.remember("no features", lambda: replace(setting, x=setting.x[:, :0]))
-        return least_risk(bare, q, intercept=True)
+        return least_risk(without_features(setting), q, intercept=True)
     least = setting.remember((EACH_ITEM, q), lambda: _least(items_of(setting), setting.y, q))
     return LeastRisk(least, EACH_ITEM)
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask, finite, frozen
+from ..arrays import Array, Mask, brief, finite, frozen
 from ..board import Board, NoFit
+from ..checks import require_number, whole_number
 from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
 from ..points import CoordinateMedian
-from ..regression.penalties import number
 from ..setting import Setting
 from ..truthful import peak_reports, strategyproof, strategyproof_by_item
 from .board import PanelBoard
@@ -24,15 +23,18 @@ from .middle_rule import MiddleRule
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class GeneralizedMedian(MiddleRule):
-    """The median of the reports and of fixed `phantoms`, which may be infinite.
+    """The median of each item's marks, or of all rows if there are no items.
 
-    Of two middle values it takes the larger, since their mean could be manipulated. Features play
-    no part. On a panel, each item has its own median.
+    Of two middle values it takes the larger, since their mean could be manipulated. It is
+    strategyproof if each agent marks an item at most once, wants its own marks, and lies for free.
+    Features play no part. Its model is an `ItemValues`, or with no items a constant `LinearModel`.
 
     Args:
-        phantoms: Fixed votes, which join the reports on every item.
+        phantoms: Fixed votes, which join the reports on every item. They may be infinite, but the
+            fit raises `NoFit` if that makes a median infinite.
 
     Example:
+        >>> from bestreply.games import GeneralizedMedian
         >>> GeneralizedMedian(phantoms=[0, 0]).fit(y=[3, 5, 9]).intercept
         3.0
     """
@@ -78,20 +80,26 @@ class GeneralizedMedian(MiddleRule):
         return (strategyproof_by_item(setting, items.most_by_one_agent(setting.owner)),)
 
     def __repr__(self) -> str:
-        few = len(self.phantoms) <= 6
-        listed = f"[{', '.join(f'{value:g}' for value in self.phantoms[:6])}]"
-        return f"{type(self).__name__}({listed if few else f'{len(self.phantoms)} phantoms'})"
+        return f"{type(self).__name__}({brief(self.phantoms) if len(self.phantoms) else ''})"
 
 
 def facility_phantoms(n: int, p: float = 2, bounds: Sequence[float] = (0, 1)) -> Array:
-    """The n + 1 phantoms of the ℓp game among `n` agents (Hossain and Shah, §3).
+    """The phantoms whose median with the peaks is the ℓp game's outcome, if there are no features.
 
     Phantom k is the fit when k agents report the upper bound and the rest the lower. On [0, 1] that
-    is kᵉ / (kᵉ + (n − k)ᵉ), with e = 1 / (p − 1).
+    is kᵉ / (kᵉ + (n − k)ᵉ), with e = 1 / (p − 1) (Hossain and Shah, §3).
+
+    Args:
+        n: The number of agents.
+        p: The exponent of the regression's loss, above 1.
+        bounds: The least and the greatest report.
+
+    Returns:
+        The n + 1 phantoms, in rising order.
     """
-    if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
-        raise ValueError(f"n must be a whole number of at least 1, not {n!r}")
-    if number(p, "p", 1) == 1:
+    whole_number(n, "n", 1)
+    require_number(p, "p", 1)
+    if p == 1:
         raise ValueError("p must be above 1: at p = 1 the fit is a median of the reports alone")
     ends = finite(bounds, "bounds")
     if ends.shape != (2,) or ends[0] > ends[1]:
@@ -103,7 +111,20 @@ def facility_phantoms(n: int, p: float = 2, bounds: Sequence[float] = (0, 1)) ->
 
 
 def facility_equilibrium(peaks: ArrayLike, p: float = 2, bounds: Sequence[float] = (0, 1)) -> float:
-    """Where the ℓp game settles with every agent strategic: the median of peaks and phantoms."""
+    """Where the ℓp game with no features settles, if every agent is strategic.
+
+    It is the median of the peaks and of `facility_phantoms`.
+
+    Args:
+        peaks: The value that each agent wants.
+        p: The exponent of the regression's loss, above 1.
+        bounds: The least and the greatest report.
+
+    Example:
+        >>> from bestreply.games import facility_equilibrium
+        >>> facility_equilibrium([0.1, 0.2])
+        0.2
+    """
     values = finite(peaks, "peaks")
     if values.ndim != 1 or not len(values):
         raise ValueError("peaks must hold one number for each agent, and at least one")

@@ -20,7 +20,6 @@ class MiddleRule(Mechanism):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> ItemValues | LinearModel:
-        """A value for each item if `x` is that of a population with items, or else a constant."""
         marks = training_data(x, y)[1]
         items = Items(x, len(marks))
         return model_of(self._middle(items).values(marks), items)

@@ -1,20 +1,21 @@
 """The trimmed mean, by which panels of judges are scored."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..board import Board, NoFit
+from ..checks import whole_number
 from ..claims import keeps
-from ..items import Items
+from ..items import Items, is_panel
 from ..mechanism import Guarantee, Mechanism
 from ..points import MeanPoint
+from ..regression import LpRegression
 from ..setting import Setting
 from ..truthful import strategyproof_by_item
 from .board import PanelBoard
-from .item_values import items_of
+from .item_values import items_of, without_features
 from .middle import Middle
 from .middle_rule import MiddleRule
 
@@ -23,14 +24,18 @@ from .middle_rule import MiddleRule
 class TrimmedMean(MiddleRule):
     """The mean of each item's marks without the most extreme, or of all rows if there are no items.
 
-    Features play no part. Best responses are exact, and of equally good marks an agent takes the
-    one nearest its present mark.
+    Trimming limits a lie, but does not remove the reason for it. Features play no part. Its model
+    is an `ItemValues`, or with no items a constant `LinearModel`.
+
+    With no items, `TrimmedMean(0)` is least squares with no features. So `equilibrium`,
+    `stability` and `bayes_nash` solve it exactly.
 
     Args:
         trim: How many marks to drop from each end. 0 gives the plain mean. Every item needs more
-            than twice as many marks.
+            than twice as many marks, or the fit raises `NoFit`.
 
     Example:
+        >>> from bestreply.games import TrimmedMean
         >>> TrimmedMean(1).fit(y=[0, 5, 6, 7, 100]).intercept
         6.0
     """
@@ -38,11 +43,7 @@ class TrimmedMean(MiddleRule):
     trim: int
 
     def __post_init__(self) -> None:
-        if isinstance(self.trim, bool) or not isinstance(self.trim, Integral) or self.trim < 0:
-            raise ValueError(
-                "trim is how many marks to drop from each end: a whole number, at least 0,"
-                f" not {self.trim!r}"
-            )
+        whole_number(self.trim, "trim, the number of marks to drop from each end,", 0)
 
     def _middle(self, items: Items) -> Middle:
         if (few := items.counts <= 2 * self.trim).any():
@@ -57,9 +58,20 @@ class TrimmedMean(MiddleRule):
         low = np.full(len(items.counts), self.trim, dtype=np.intp)
         return Middle(items, low, items.counts - 2 * low, np.empty(0))
 
+    def _is_least_squares(self, setting: Setting) -> bool:
+        """Whether it is the plain mean of all rows, in a game that least squares solves exactly."""
+        return not (self.trim or is_panel(setting.x)) and setting.choices is None
+
     def board(self, setting: Setting, reports: Array) -> Board:
+        if self._is_least_squares(setting):
+            return LpRegression(2).board(without_features(setting), reports)
         middle = setting.remember(("trimmed", self.trim), lambda: self._middle(items_of(setting)))
         return PanelBoard(self, setting, reports, middle)
+
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
+        if self._is_least_squares(setting):
+            return LpRegression(2).equilibrium(without_features(setting), strategic)
+        return None
 
     def on_points(self) -> Mechanism | None:
         plain = keeps(self, TrimmedMean, "fit", "_middle")

@@ -54,7 +54,6 @@ class _ClippedAdvice(PointRule):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Location:
-        """The point for the reports `y`, which are agents × coordinates."""
         points, shape = reported_points(y)
         ranks = self._ranks(len(points))
         ends = np.partition(points, ranks, axis=0)[list(ranks)]
@@ -83,19 +82,19 @@ class _ClippedAdvice(PointRule):
 
 @dataclass(frozen=True)
 class CoordinateMedian(_ClippedAdvice):
-    """Each coordinate's upper median, with `confidence` · n copies of the `advice` added.
+    """The median of each coordinate of the reported points. It can lean towards advice.
 
-    It is strategyproof, and is scored by mean distance. In the plane, for a whole number c·n of
-    copies, its ratio is at most √(2c² + 2)/(1 + c) with optimal advice and √(2c² + 2)/(1 − c) with
-    any (Agrawal, Balkanski, Gkatzelis, Ou and Tan). On a line those are 1 and (1 + c)/(1 − c).
+    Of two middle values it takes the larger. It is strategyproof, and is scored by mean distance.
 
     Args:
         advice: A guess at the best point. It is needed if `confidence` is above 0.
-        confidence: The advice's weight c as a share of the agents, from 0 up to but not 1.
+        confidence: The advice's weight c, from 0 up to but not 1. Among n agents, c · n copies of
+            the advice join the reports.
 
     Example:
-        >>> CoordinateMedian().fit(y=[(0, 5), (1, 3), (9, 4)]).point
-        array([1., 4.])
+        >>> from bestreply.games import CoordinateMedian
+        >>> CoordinateMedian().fit(y=[(0, 5), (1, 3), (9, 4)])
+        Location([1, 4])
     """
 
     advice: Any = None
@@ -138,17 +137,17 @@ class CoordinateMedian(_ClippedAdvice):
 
 @dataclass(frozen=True)
 class BoundingBox(_ClippedAdvice):
-    """The `advice`, clipped to the reports' range in each coordinate.
+    """The advice, moved into the smallest box around the reported points.
 
-    It is strategyproof, and is scored by the largest distance. Its ratio is 1 with optimal advice.
-    With any, it is at most 1 + √k in k dimensions: 2 on a line, and 1 + √2 in the plane.
+    It is strategyproof, and is scored by the largest distance.
 
     Args:
-        advice: A guess at the centre of the smallest ball around the points.
+        advice: A guess at the centre of the smallest ball around the true points.
 
     Example:
-        >>> BoundingBox(advice=(9, 0.5)).fit(y=[(0, 0), (2, 1)]).point
-        array([2. , 0.5])
+        >>> from bestreply.games import BoundingBox
+        >>> BoundingBox(advice=(9, 0.5)).fit(y=[(0, 0), (2, 1)])
+        Location([2, 0.5])
     """
 
     advice: Any

@@ -17,19 +17,20 @@ from .geometric_board import GeometricMedianBoard
 
 @dataclass(frozen=True)
 class GeometricMedian(PointRule):
-    """The point of least total distance. Its ratio is 1, but it can be manipulated.
+    """The point of least total distance from the reported points.
 
-    If the reports lie on one line and a segment ties, it takes the upper end.
+    It is scored by mean distance, so its truthful ratio is 1. It can be manipulated, except on a
+    line. If the reports lie on one line and a segment ties, it takes the upper end.
 
     Example:
-        >>> GeometricMedian().fit(y=[(-1, 0), (1, 0), (1, 1)]).point.round(6)
-        array([0.745431, 0.304504])
+        >>> from bestreply.games import GeometricMedian
+        >>> GeometricMedian().fit(y=[(-1, 0), (1, 0), (1, 1)])
+        Location([0.745431, 0.304504])
     """
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Location:
-        """The point for the reports `y`, which are agents × coordinates."""
         points, shape = reported_points(y)
         return Location(geometric_median(points).reshape(shape))
 

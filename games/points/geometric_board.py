@@ -6,6 +6,7 @@ so its point nearest to the peak is found only locally.
 """
 
 import math
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,63 +21,91 @@ _FEW = 16
 _FLAT = 1e-6
 
 
+#: Some rows, as their coordinates and their agents.
+_Cells: TypeAlias = tuple[Values, Values]
+
+
+class _Lie(NamedTuple):
+    """A `report` and the `median` that it leads to, which is only a forecast unless `checked`."""
+
+    cells: _Cells
+    report: Array
+    median: Array
+    checked: bool
+
+    def is_same(self, cells: _Cells, report: Values) -> bool:
+        return np.array_equal(report, self.report) and all(map(np.array_equal, cells, self.cells))
+
+
 class GeometricMedianBoard(Board):
     """Refits from the last median, and knows each agent's locally best lie."""
 
     def reset(self, reports: Array) -> None:
         super().reset(reports)
+        #: The reports, as coordinates × agents.
+        self._columns = self.setting.shaped(self.reports).T.copy()
         self._last: Array | None = None
         self._settled = False
+        #: The latest lie that was weighed, with where it takes the median.
+        self._lie: _Lie | None = None
 
     def move(self, rows: Rows, report: Values) -> None:
+        cells = self._cells(rows)
+        known = self._lie if self._lie and self._lie.is_same(cells, report) else None
+        self._last = known.median if known else self._last
+        self._settled, self._lie = bool(known and known.checked), None
         super().move(rows, report)
-        self._settled = False
+        self._columns[cells] = report
 
-    def _columns(self) -> Array:
-        return self.setting.shaped(self.reports).T.copy()
+    def _cells(self, rows: Rows) -> _Cells:
+        numbers = np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows
+        agents, coordinates = np.divmod(numbers, len(self._columns))
+        return coordinates, agents
 
     def _place(self) -> Array:
         if self._last is None or not self._settled:
-            self._last, self._settled = _median_near(self._columns(), self._last), True
+            self._last, self._settled = _median_near(self._columns, self._last), True
         return self._last
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
-        if isinstance(rows, slice):
-            rows = np.arange(len(self.reports))[rows]
-        place = self._place()
-        agents, coordinates = np.divmod(rows, len(place))
+        place, cells = self._place(), self._cells(rows)
         if report is not None and np.any(report != self.reports[rows]):
-            columns = self._columns()
-            columns[coordinates, agents] = report
-            place = _median_near(columns, place)
-        return [(1.0, place[coordinates])]
+            start = self._lie.median if self._lie and self._lie.is_same(cells, report) else place
+            try:
+                self._columns[cells] = report
+                place = _median_near(self._columns, start)
+            finally:
+                self._columns[cells] = self.reports[rows]
+            self._lie = _Lie(cells, np.array(report), place, checked=True)
+        return [(1.0, place[cells[0]])]
 
     def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
         setting, place = self.setting, self._place()
         own = np.atleast_1d(np.asarray(rows))
         if len(own) != len(place) or terms.lie_cost or not terms.quadratic:
             return None
-        others, peak = np.delete(self._columns(), own[0] // len(place), axis=1), setting.peaks[own]
-        if (found := _nearest_reachable(others, place, peak)) is None:
+        agent, peak = int(own[0]) // len(place), setting.peaks[own]
+        if (found := _nearest_reachable(self._columns, agent, place, peak)) is None:
             return None
         place, pull = found
         report = _along(place, pull, math.dist(place, peak), setting.lo[own], setting.hi[own])
         allowed = np.abs(setting.nearest_allowed(own, report) - report).max() <= setting.rounding
-        return Hint(report, bool(allowed), elsewhere=others.shape[1] < _FEW)
+        self._lie = _Lie(self._cells(own), report.copy(), place, checked=False)
+        return Hint(report, bool(allowed), elsewhere=self._columns.shape[1] <= _FEW)
 
 
-def _forces(columns: Array, place: Array) -> tuple[Array, Array, Array, float] | None:
-    """The total distance at `place`, or None where it has a kink or is flat.
+def _forces(
+    columns: Array, place: Array, absent: int = -1
+) -> tuple[Array, Array, Array, float] | None:
+    """The total distance at `place`, without any `absent` agent. None at a kink, or if it is flat.
 
     That is its slope, its curvatures with their axes, and the distance to the nearest kink.
     """
-    offsets = place[:, None] - columns
-    distances = np.sqrt(np.einsum("ij,ij->j", offsets, offsets))
-    if (nearest := float(distances.min(initial=np.inf))) in (0, np.inf):
+    from .kernel import pulls  # only play needs Numba
+
+    slope, hessian, total, nearest = pulls(columns, place, absent)
+    if nearest in (0, np.inf):
         return None
-    weights = 1 / distances
-    total, slope = weights.sum(), offsets @ weights
-    hessian = total * np.eye(len(place)) - offsets * (weights * weights * weights) @ offsets.T
     curvatures, axes = np.linalg.eigh(hessian)
     return (slope, curvatures, axes, nearest) if curvatures[0] > _FLAT * total else None
 
@@ -97,14 +126,16 @@ def _median_near(columns: Array, start: Array | None) -> Array:
     return geometric_median(columns.T)
 
 
-def _nearest_reachable(others: Array, place: Array, peak: Array) -> tuple[Array, Array] | None:
-    """The reachable place nearest to `peak`, from `place` on, and the pull that holds it there.
+def _nearest_reachable(
+    columns: Array, agent: int, place: Array, peak: Array
+) -> tuple[Array, Array] | None:
+    """The place nearest to `peak` that `agent` can reach from `place`, and the pull that holds it.
 
     Each step takes the others' force to be linear, which makes the region an ellipse.
     """
     before, share = math.inf, 1.0
     for _ in range(60):
-        if (forces := _forces(others, place)) is None:
+        if (forces := _forces(columns, place, agent)) is None:
             return None
         slope, curvatures, axes, nearest = forces
         slope = slope @ axes

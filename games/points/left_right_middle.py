@@ -2,30 +2,34 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Rows, clip
+from ..arrays import Array, Rows
 from ..board import NATIVE_TOL, Board, Reply
 from ..costs import CostTerms
 from ..mechanism import STRATEGYPROOF, Guarantee
 from ..models import Location, Lottery
 from ..setting import Setting
+from ..truthful import nearest_to_peak
 from .base import PointRule, reported_points
 
 
 @dataclass(frozen=True)
 class LeftRightMiddle(PointRule):
-    """On a line: the least report, the greatest or their midpoint, with chances ¼, ¼ and ½.
+    """A lottery on a line, among the least report, the greatest and their midpoint.
 
-    It is strategyproof in expectation, and its expected largest distance is 3/2 times the least
-    (Procaccia and Tennenholtz).
+    It is strategyproof in expectation, and is scored by the expected largest distance (Procaccia
+    and Tennenholtz).
 
     Example:
-        >>> [float(model.point) for model in LeftRightMiddle().fit(y=[0, 1, 4]).models]
-        [0.0, 4.0, 2.0]
+        >>> from bestreply.games import LeftRightMiddle
+        >>> LeftRightMiddle().fit(y=[0, 1, 4])
+        Lottery over 3 models
+          0.25    Location(0)
+          0.25    Location(4)
+          0.5     Location(2)
     """
 
     q = math.inf
@@ -34,7 +38,6 @@ class LeftRightMiddle(PointRule):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Lottery:
-        """The lottery for the reports `y`."""
         points, shape = reported_points(y)
         if points.shape[1] > 1:
             raise ValueError(
@@ -60,12 +63,8 @@ class LeftRightMiddleBoard(Board):
 
     tol = NATIVE_TOL
 
-    @cached_property
-    def _nearest_to_peaks(self) -> Array:
-        return np.asarray(clip(self.setting.peaks, self.setting.lo, self.setting.hi))
-
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         by_distance = terms.power == 1 and terms.over == terms.under and not terms.lie_cost
         if not (by_distance and isinstance(rows, int)):
             return None
-        return Reply(self._nearest_to_peaks[rows])
+        return Reply(nearest_to_peak(self.setting, rows))

@@ -1,13 +1,16 @@
 """The mean of points, which may be trimmed."""
 
 from dataclasses import dataclass
-from numbers import Integral
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask
-from ..board import Board, Fitting, NoFit
+from ..arrays import ALL, Array, Indices, Mask, Rows, Values
+from ..board import Board, Derivative, Fitting, NoFit, Prospect
+from ..checks import whole_number
+from ..linear import LinearBoard
+from ..linear_agents import LinearAgents
 from ..mechanism import Guarantee
 from ..models import Location
 from ..setting import Setting
@@ -17,12 +20,18 @@ from .coordinate_board import CoordinateBoard, Ranked
 
 @dataclass(frozen=True)
 class MeanPoint(PointRule):
-    """The mean of the points, scored by mean squared distance. Anyone can drag it.
+    """The mean of the reported points, which anyone can drag.
 
-    `LpRegression(2)` and `TrimmedMean(trim)` become this rule when they are given points.
+    It is scored by mean squared distance. `LpRegression(2)` and `TrimmedMean(trim)` become this
+    rule when they are given points.
 
     Args:
         trim: How many reports to drop from each end of each coordinate.
+
+    Example:
+        >>> from bestreply.games import MeanPoint
+        >>> MeanPoint().fit(y=[(0, 5), (1, 3), (8, 4)])
+        Location([3, 4])
     """
 
     trim: int = 0
@@ -30,8 +39,7 @@ class MeanPoint(PointRule):
     bounded = True
 
     def __post_init__(self) -> None:
-        if isinstance(self.trim, bool) or not isinstance(self.trim, Integral) or self.trim < 0:
-            raise ValueError(f"trim must be a whole number, at least 0, not {self.trim!r}")
+        whole_number(self.trim, "trim, the number of reports to drop from each end,", 0)
 
     def _check_count(self, count: int) -> None:
         if count <= 2 * self.trim:
@@ -40,7 +48,6 @@ class MeanPoint(PointRule):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Location:
-        """The point for the reports `y`, which are agents × coordinates."""
         points, shape = reported_points(y)
         self._check_count(len(points))
         kept = np.sort(points, axis=0)[self.trim : len(points) - self.trim]
@@ -48,6 +55,8 @@ class MeanPoint(PointRule):
 
     def board(self, setting: Setting, reports: Array) -> Board:
         self._check_count(len(reports) // (setting.dimensions or 1))
+        if not (self.trim or setting.dimensions):
+            return MeanOfNumbersBoard(self, setting, reports)
         return MeanBoard(self, setting, reports, self.trim)
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
@@ -91,3 +100,42 @@ class MeanBoard(CoordinateBoard):
 
     def _window(self, others: Ranked) -> tuple[Array, Array]:
         return others(self._trim - 1), others(self._count - 1 - self._trim)
+
+
+class MeanOfNumbersBoard(LinearBoard):
+    """The plain mean of labels that are numbers. It is linear, and every entry of H is 1/n."""
+
+    move_work = MeanBoard.move_work
+
+    def __init__(self, mechanism: Fitting, setting: Setting, reports: Array) -> None:
+        self.direction = np.ones(len(reports))
+        self.slopes = self.direction / len(reports)
+        super().__init__(mechanism, setting, reports)
+
+    def refit(self, reports: Array) -> Prospect:
+        return [(1.0, np.broadcast_to(reports.mean(), len(reports)))]
+
+    def predictions(self, rows: Rows = ALL) -> Values:
+        return Board.prospect(self, rows)[0][1].copy()
+
+    def derivative(self, rows: Indices) -> Derivative:
+        column = np.sqrt(self.slopes[rows, None])
+        return Derivative(column, column.T)
+
+    def visible(self, rows: Rows, report: Values) -> Values:
+        return report if isinstance(rows, int) else np.full(len(report), report.mean())
+
+    @property
+    def agents(self) -> LinearAgents:
+        setting, factorise = self.setting, partial(_factors, len(self.reports))
+        return setting.remember("mean", lambda: LinearAgents(setting, self.slopes, factorise))
+
+    def own_block(self, rows: Indices) -> tuple[Array, Array]:
+        span, image = _factors(len(self.reports), rows[None])
+        return span[0], image[0]
+
+
+def _factors(count: int, rows: Indices) -> tuple[Array, Array]:
+    agents, size = rows.shape
+    span = np.full((agents, 1, size), size**-0.5)
+    return span, span * size / count

@@ -69,7 +69,7 @@ def test_finding_nothing_is_not_called_a_proof():
     assert not card.pair_lie
     assert card.verdict == "No profitable lie was found, which is not a proof."
     assert card.worst["truthful"].ratio == card.worst["equilibrium"].ratio == 2
-    assert card.means["median"] == card.means["GeneralizedMedian([])"]
+    assert card.means["median"] == card.means["GeneralizedMedian()"]
 
 
 def test_only_a_pair_breaks_the_coordinate_median():

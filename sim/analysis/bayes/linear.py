@@ -90,11 +90,12 @@ class LinearBayes:
     def _least(self, labels: Array, variances: Array) -> float | None:
         """The expected risk of the benchmark's fit to the true labels."""
         game, setting = self._private.game, self._private.setting
-        if game.benchmark is None and not keeps(game.mechanism, Regression, "least_risk"):
+        measure = yardstick(game, setting, 2.0)
+        constant = measure.benchmark == "constant"
+        known = constant or game.benchmark or keeps(game.mechanism, Regression, "least_risk")
+        if measure.least_risk is None or not known:
             return None
-        if yardstick(game, setting, 2.0).least_risk is None:
-            return None
-        if game.benchmark == "constant":
+        if constant:
             q = np.full((len(labels), 1), len(labels) ** -0.5)
             intercept = True
         else:

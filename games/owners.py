@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Indices
+from .arrays import Indices, refuse_masked
 
 
-class Groups:
+class Owners:
     """Rows by agent. `owner` numbers the agents from 0 in order of first appearance."""
 
     def __init__(self, owner: Indices) -> None:
@@ -16,19 +16,19 @@ class Groups:
         self.sizes = np.bincount(owner)
 
     @classmethod
-    def named(cls, names: Any, rows: int) -> "Groups":
-        """The groups of any hashable `names`, one for each row. None gives each row an agent."""
+    def named(cls, names: Any, rows: int) -> "Owners":
+        """The rows of any hashable `names`, one for each row. None gives each row an agent."""
         if names is None:
             return cls(np.arange(rows))
+        refuse_masked(names, "owner")
         if isinstance(names, str) or not hasattr(names, "__len__") or len(names) != rows:
             raise ValueError(f"owner must name one agent for each of the {rows} rows")
         array = np.asarray(names) if hasattr(names, "dtype") else np.fromiter(names, object)
         if array.ndim != 1:
             raise ValueError(f"owner must hold one name for each row, not shape {array.shape}")
-        if array.dtype.kind == "i" and (span := int(array.max()) - int(array.min())) < 4 * rows:
-            from .kernel import renumber
-
-            return cls(renumber(array.astype(np.intp, copy=False), int(array.min()), span))
+        if array.dtype.kind == "i" and int(array.max()) - (least := int(array.min())) < 4 * rows:
+            whole = array.astype(np.intp, copy=False)
+            return cls(_by_first_appearance(whole - least if least else whole))
         import pandas as pd
 
         try:
@@ -57,3 +57,13 @@ class Groups:
         """The rows of `agent`, in order."""
         start = self.starts[agent]
         return self.order[start : start + self.sizes[agent]]
+
+
+def _by_first_appearance(names: Indices) -> Indices:
+    """Small whole numbers, numbered anew. It is quicker than pandas, which is also slow to load."""
+    first = np.full(names.max() + 1, len(names))
+    np.minimum.at(first, names, np.arange(len(names)))
+    seen = names[np.sort(first[first < len(names)])]
+    numbers = np.empty_like(first)
+    numbers[seen] = np.arange(len(seen))
+    return numbers.take(names)
