@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..games import Game, LpRegression, Mechanism
 from ..games.arrays import Indices
 from ..games.checks import require_number, whole_number
-from ..tables import ReadOptions, Source, Table, read_table
+from ..tables import ReadOptions, Table, TableSource, read_table
 from ..tables.amounts import amount, lie_limit
 from .computed.candidates import Candidate, candidates_for, is_yes_no, own_candidate
 from .computed.evidence import Options
@@ -18,10 +18,11 @@ from .computed.limits import Limits
 from .computed.model_check import check_model
 from .computed.motives import MOTIVES
 from .result import Audit
+from .wording.allowed import allowed
 
 
 def audit(
-    source: Source,
+    source: TableSource,
     label: str,
     features: Iterable[str] | None = None,
     agent: str | None = None,
@@ -103,10 +104,13 @@ def audit(
         several_rows_each = 1 < len(table.people) <= len(table.rows) / 2
         facts = inquiry.evidence(rules, levels=usual and several_rows_each)
     base = next(rule for rule in rules if rule.key == facts["baseline"])
+    by_motive = inquiry.small_lies(base)
     options = Options(
         motive=motive,
-        allowed=inquiry.allowed(base, limits),
-        allowed_by_motive=inquiry.allowed(base, inquiry.small_lies(base)),
+        allowed=allowed(base, limits),
+        allowed_by_motive=allowed(base, by_motive),
+        small_lies=by_motive is not limits,
+        scaled=base.scaled,
         held_out=0 if held is None else len(held),
         seed=seed,
         intercept=fit_intercept,

@@ -1,7 +1,6 @@
 """The page of an audit."""
 
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,8 +10,9 @@ from ..audits import Audit, Verdict
 from ..audits.computed.evidence import agent_names
 from ..audits.wording import comparison
 from ..audits.wording.assumptions import without_curves
+from ..audits.wording.headline import sentences
 from ..audits.wording.remedy import safest
-from ..audits.wording.terms import ERROR_NAMES, MEASURES, error_in, errors
+from ..audits.wording.terms import ERROR_FIELDS, ERROR_NAMES, error_in, errors
 from ..games import LinearModel
 from ..sim import Status
 from .fit import plot_fit, state_of
@@ -43,7 +43,6 @@ _HEADINGS = {
     "error": "Error if all are strategic",
     "rows": "Rows",
 }
-_AFTER_FIRST_SENTENCE = re.compile(r"(?<=\.) (?=That is|Agents who|A search)")
 _NO_FIGURE = {"not_played": ": no fit", "error": ": failed"}
 _SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the truth)"
 _FEWEST_DRAWS = 5  # the interval of fewer can be so wide that it flattens every other curve
@@ -79,13 +78,13 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
         del headings["rows"]
     if base.status != Status.EQUILIBRIUM:
         headings |= {"gain": "Gain, unsettled", "error": "Error, unsettled"}
-    first, *rest = _AFTER_FIRST_SENTENCE.split(audit.headline(), maxsplit=1)
+    first, *rest = sentences(audit)
     return write_page(
         "audit.html",
         path,
         title=title,
         headline=first,
-        rest_of_headline=rest,
+        rest_of_headline=" ".join(rest),
         findings=audit.findings(),
         comparison=comparison.comparison(audit),
         caption=comparison.caption(audit),
@@ -102,13 +101,18 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "A
     )
 
 
+def _features(audit: Audit) -> list[str]:
+    """The names of the features as the baseline has them."""
+    return [f"{name}, scaled" if audit.options.scaled else name for name in audit.table.features]
+
+
 def _subject(audit: Audit) -> Subject | None:
     if audit.result is None:
         return None
     table, base = audit.table, audit.mechanisms[audit.baseline]
     honest = error_in(base, base.loss, "honest_")
     harm = Harm("harm_alone", ERROR_NAMES[base.loss], honest, "If it alone made its best report")
-    return Subject(audit.result, harm, table.label, table.features, table.people.names)
+    return Subject(audit.result, harm, table.label, _features(audit), table.people.names)
 
 
 def _replay(audit: Audit) -> dict[str, Any] | None:
@@ -118,19 +122,19 @@ def _replay(audit: Audit) -> dict[str, Any] | None:
     if not play or not play.moves:
         return None
     played = pd.Index(table.people.names).get_indexer(pd.Index(play.people.names))
-    return replay(play, table.label, table.features, agent_names(table)[played])
+    return replay(play, table.label, _features(audit), agent_names(table)[played])
 
 
 def _pictures(audit: Audit) -> list[Picture]:
     table, base = audit.table, audit.mechanisms[audit.baseline]
-    error, measure = ERROR_NAMES[base.loss], MEASURES[base.loss]
+    error, measure = ERROR_NAMES[base.loss], ERROR_FIELDS[base.loss]
     caption = "Further left is better. A bar shows how far agents who want accuracy could move it."
     pictures = [picture(_rules(audit), "What each rule would cost", caption)]
     if audit.by_motive:
         caption = f"{base.name}, where {audit.options.allowed_by_motive}."
         pictures.append(picture(_motives(audit), "What each motive would cost", caption))
     if audit.result is not None:
-        ax = plot_fit(audit.result, page_axes(), label=table.label, features=table.features)
+        ax = plot_fit(audit.result, page_axes(), label=table.label, features=_features(audit))
         caption = f"{base.name}, {state_of(audit.result)}. Its reports are simulated, for"
         caption += " agents who want accuracy."
         caption += " Only a sample was played." * bool(base.sampled_rows)
@@ -255,8 +259,7 @@ def _weights(audit: Audit) -> list[dict[str, Any]]:
     """The baseline's coefficients, fitted to the truth and to the reports."""
     if audit.result is None or audit.mechanisms[audit.baseline].sampled_rows:
         return []
-    scaled = audit.baseline == "logistic_ridge"  # its weights are not those of the table's features
-    if scaled or not isinstance(bent := audit.result.model, LinearModel):
+    if audit.options.scaled or not isinstance(bent := audit.result.model, LinearModel):
         return []
     people = audit.result.people
     honest: Any = audit.result.game.mechanism.fit(x=people.x, y=people.y, owner=people.owner)

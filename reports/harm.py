@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..audits.wording.figures import error_of
-from ..games import LpRegression, NoFit, SolverError
+from ..audits.computed.projection import added_squares, is_projection
+from ..audits.wording.figures import error_name
+from ..games import NoFit, SolverError
 from ..games.arrays import Array
 from ..games.linear import LinearBoard
 from ..sim import Outcome
@@ -18,6 +19,14 @@ from ..sim.profile import Profile
 
 #: Where each agent costs a fit, this many of the largest liars are tried, and more for this long.
 _ALWAYS_TRIED, _SECONDS = 50, 2.0
+
+
+def error_of(outcome: Outcome) -> tuple[str, float]:
+    """An outcome's error, by name: in the labels' units, unless its risk is a deviance."""
+    if outcome.q in (None, math.inf) or outcome.predictions.ndim > 1:
+        return outcome.risk_words, outcome.risk
+    assert outcome.q
+    return error_name(outcome.q), outcome.risk ** (1 / outcome.q)
 
 
 def resolved_error(result: Profile, outcome: Outcome) -> tuple[str, float]:
@@ -38,13 +47,12 @@ def harm_alone(result: Profile) -> Array:
     sizes = np.bincount(people.owner, np.abs(lies))
     risks: Any = np.where(sizes > 0, np.nan, honest.risk)
     liars = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-    plain = type(rule) is LpRegression and rule.p == honest.q == 2 and rule.regularizer is None
-    if plain and isinstance(board, LinearBoard) and not result.people.dimensions:
-        # Least squares' errors are orthogonal to all that a lie moves, so the squares add up.
+    squared = honest.q == 2 and not result.people.dimensions
+    if squared and isinstance(board, LinearBoard) and is_projection(rule, board):
         added = np.bincount(people.owner, board.slopes * lies**2)
         for agent in liars[people.sizes[liars] > 1].tolist():
             rows = people.rows(agent)
-            added[agent] = np.sum(lies[rows] * board.shift(rows, lies[rows]))
+            added[agent] = added_squares(board, rows, lies[rows])
         risks, liars = honest.risk + added / len(lies), liars[:0]
     deadline = time.monotonic() + _SECONDS
     for tried, agent in enumerate(liars.tolist(), 1):

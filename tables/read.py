@@ -9,8 +9,8 @@ from .table import Table
 if TYPE_CHECKING:
     from narwhals.typing import IntoDataFrame
 
-Source: TypeAlias = "str | os.PathLike[str] | IntoDataFrame"
-Values: TypeAlias = Iterable[str | float] | str | float | None
+TableSource: TypeAlias = "str | os.PathLike[str] | IntoDataFrame"
+Codes: TypeAlias = Iterable[str | float] | str | float | None
 
 
 class ReadOptions(TypedDict, total=False):
@@ -21,13 +21,13 @@ class ReadOptions(TypedDict, total=False):
     sheet: str | None
     decimal: str | None
     drop_incomplete: bool
-    missing: Values
-    keep: Values
+    missing: Codes
+    keep: Codes
     encoding: str | None
 
 
 def read_table(
-    source: Source,
+    source: TableSource,
     label: str,
     features: Iterable[str] | None = None,
     agent: str | None = None,
@@ -37,8 +37,8 @@ def read_table(
     decimal: str | None = None,
     drop_incomplete: bool = False,
     *,
-    missing: Values = (),
-    keep: Values = (),
+    missing: Codes = (),
+    keep: Codes = (),
     encoding: str | None = None,
 ) -> Table:
     """Read a population from a file or a DataFrame.

@@ -10,7 +10,7 @@ import numpy as np
 from ..agents import Population
 from ..games import Game, NoFit, printout
 from ..games.arrays import Indices, first_few
-from .cells import quoted_list
+from .cells import clipped, quoted_list
 
 V = TypeVar("V")
 #: A printout shows this many rows and features.
@@ -165,7 +165,4 @@ class Table(printout.Printable):
 
 
 def _shown(value: object) -> str:
-    """A short cell, with nothing in it that a terminal would act on."""
-    text = f"{value:.12g}" if isinstance(value, float) else str(value)
-    text = text if len(text) <= 30 else text[:29] + "…"
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return clipped(f"{value:.12g}" if isinstance(value, float) else str(value), 30)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents import BestResponse
-from ...games import LpRegression, NoFit
+from ...games import NoFit
 from ...games.arrays import Array, Indices, Values
 from ...games.linear import LinearBoard
 from ...sim.responses import respond
@@ -13,6 +13,7 @@ from .budgets import Budget
 from .candidates import Method
 from .lies import simple_lies
 from .plans import plan_for
+from .projection import added_squares, is_projection
 from .trial import Arena
 
 
@@ -33,17 +34,11 @@ class Alone(NamedTuple):
         return np.argsort(np.minimum(*ranks), kind="stable")
 
 
-def is_projection(arena: Arena) -> bool:
-    """Whether the rule is plain least squares, whose errors are orthogonal to any other fit."""
-    rule = arena.rule.game.mechanism
-    return type(rule) is LpRegression and rule.p == 2 and rule.regularizer is None
-
-
 def each_alone(arena: Arena, order: Indices, budget: Budget) -> Alone:
     """Try the agents in `order`, at least the first and then while `budget` lasts."""
     rule, board, people = arena.rule, arena.board, arena.rule.people
     costs, errors = np.full((2, len(people)), np.nan)
-    reports, projection = people.y.copy(), is_projection(arena)
+    reports, projection = people.y.copy(), is_projection(rule.game.mechanism, board)
     total = float(arena.honest.squared @ people.sizes)
     if at_once := len(people) == len(people.y) and isinstance(board, LinearBoard):
         reports, moves = _linear_lies(arena, board)
@@ -62,8 +57,8 @@ def each_alone(arena: Arena, order: Indices, budget: Budget) -> Alone:
                 arena, int(agent), plan.strategy == BestResponse()
             )
         if projection:
-            lie = reports[rows] - people.y[rows]
-            errors[agent] = np.sqrt((total + np.sum(lie * board.shift(rows, lie))) / len(people.y))
+            added = added_squares(board, rows, reports[rows] - people.y[rows])
+            errors[agent] = np.sqrt((total + added) / len(people.y))
         else:
             errors[agent] = arena.error(arena.lone_lie(int(agent), reports))
     gains = arena.honest.each(arena.power) - costs ** (1 / arena.power)

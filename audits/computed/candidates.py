@@ -71,6 +71,8 @@ class Candidate:
     graded: bool = True
     #: How many times as long its fits and turns take as is usual.
     slowness: float = 1.0
+    #: Whether each feature of `people` is the table's, divided by its spread.
+    scaled: bool = False
 
     @property
     def fit_work(self) -> float:
@@ -166,7 +168,7 @@ class _Rules:
         spread = x.std(axis=0) if self.intercept else np.sqrt(np.mean(x**2, axis=0))
         flat = spread <= 1e-12 * np.abs(x).max(axis=0)
         scaled = Population(people.y, x / np.where(flat, np.inf, spread), people.owner)
-        return replace(rule, people=scaled)
+        return replace(rule, people=scaled, scaled=True)
 
     def least_squares(self) -> Candidate:
         return self._rule("ols", "Least squares", self._power(2))

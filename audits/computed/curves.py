@@ -18,28 +18,28 @@ SHARES = (0.1, 0.25, 0.5, 0.75)
 LIES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
 MOST_DRAWS = 20
 _CHANGES = ("honest_harm", "strategic_gain")
-MEASURES = ("ratio", "rmse", "mae", *_CHANGES)
+_MEASURES = ("ratio", "rmse", "mae", *_CHANGES)
 
 
-class Point(NamedTuple):
-    """One game's status, its `MEASURES`, and the work that it took."""
+class _Measurement(NamedTuple):
+    """One game's status, its `_MEASURES`, and the work that it took."""
 
     status: str
     values: tuple[float, ...]
     work: float
 
 
-def _point(arena: Arena, group: Mask, budget: float, hunt: Hunt | None = None) -> Point:
+def _point(arena: Arena, group: Mask, budget: float, hunt: Hunt | None = None) -> _Measurement:
     try:
         trial = arena.play(group, budget)
     except (NoFit, SolverError):
-        return Point(ERROR, (), 4 * arena.rule.fit_work)
+        return _Measurement(ERROR, (), 4 * arena.rule.fit_work)
     if hunt and group.any():
         hunt.note(trial)
     return _measured(arena, trial)
 
 
-def _measured(arena: Arena, trial: Trial) -> Point:
+def _measured(arena: Arena, trial: Trial) -> _Measurement:
     """Harm and gain are changes in a group's error, at the rule's own loss."""
 
     def change(group: Mask) -> float:
@@ -49,16 +49,18 @@ def _measured(arena: Arena, trial: Trial) -> Point:
 
     ratio, errors = arena.ratio(trial), map(trial.errors.overall, (2, 1))
     changes = change(~trial.strategic), -change(trial.strategic)
-    return Point(trial.status, (np.nan if ratio is None else ratio, *errors, *changes), trial.work)
+    return _Measurement(
+        trial.status, (np.nan if ratio is None else ratio, *errors, *changes), trial.work
+    )
 
 
-def _summary(points: list[Point]) -> Row:
+def _summary(points: list[_Measurement]) -> Row:
     """Counts by status, and each measure's statistics over the games that did not fail."""
     statuses = [one.status for one in points]
     row: Row = {"runs": len(points)}
     row |= {status: statuses.count(status) for status in STATUSES}
     known = [one.values for one in points if one.status != ERROR]
-    for k, name in enumerate(MEASURES):
+    for k, name in enumerate(_MEASURES):
         least = -math.inf if name in _CHANGES else 0.0
         row |= statistics(name, np.array([values[k] for values in known]), (least, math.inf))
     return row
@@ -72,7 +74,7 @@ def by_share(arena: Arena, everyone: Trial, hunt: Hunt, work: float) -> list[Row
     agents, budget = len(arena.everyone), Budget(work)
     counts = sorted({round(share * agents) for share in SHARES} - {0, agents})
     points = {0: [_point(arena, ~arena.everyone, work)]}
-    known: dict[bytes, Point] = {}  # few agents make few groups
+    known: dict[bytes, _Measurement] = {}  # few agents make few groups
     for draw in range(1, MOST_DRAWS + 1):
         dealt = np.random.default_rng(arena.seed * MOST_DRAWS + draw).permutation(agents)
         for count in counts:

@@ -29,6 +29,10 @@ class Options(NamedTuple):
     allowed: str
     #: The same where motives are compared.
     allowed_by_motive: str
+    #: Whether motives are compared under `SMALL_LIE`, and not under the audit's own limits.
+    small_lies: bool
+    #: Whether the baseline's features are the table's, each divided by its spread.
+    scaled: bool
     held_out: int
     seed: int
     intercept: bool

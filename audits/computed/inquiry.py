@@ -7,7 +7,6 @@ import numpy as np
 
 from ...games import Huber, NoFit, SolverError, Within
 from ...games.arrays import Array, Indices, frozen
-from ...games.bounds_words import bounds_words
 from ...sim import Run, equilibrium
 from ...sim.profile import Profile
 from ...sim.progress import Progress
@@ -168,21 +167,6 @@ class Inquiry:
             return play(result.game, people, work, round_work)
         except (NoFit, SolverError):
             return None
-
-    def allowed(self, rule: Candidate, limits: Limits) -> str:
-        """The reports that `limits` allow under `rule`, as a clause."""
-        people, choices = rule.people, None if rule.game.choices is None else (0, 1)
-
-        def clause(part: Limits) -> str:
-            game = part.game(rule.game.mechanism, people.y, choices)
-            return bounds_words(
-                game, game.setting(people.x, people.y, people.owner, people.y)
-            ).clause
-
-        if limits.lie is None or limits.bounds is None or choices:
-            return clause(limits)
-        bounds = clause(replace(limits, lie=None)).removeprefix("a report may be anything")
-        return f"{clause(replace(limits, bounds=None))}, and {bounds.strip() or 'of any size'}"
 
 
 def huber_threshold(rules: list[Candidate]) -> float | None:

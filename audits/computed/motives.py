@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...games import LpRegression, NoFit, SolverError
+from ...games import NoFit, Regression, SolverError
 from ...games.arrays import ALL, Array, Indices, Mask
 from ...games.linear import LinearBoard
 from ...games.regression.basis import shared_basis
 from ...sim.statistics import ERROR
 from . import budgets
-from .alone import is_projection
 from .examination import hunt_for_accuracy
+from .projection import is_projection
 from .trial import NOT_PLAYED, Arena, Trial
 from .worst import Hunt, Worst
 
@@ -118,7 +118,7 @@ def _influence(arena: Arena) -> Array:
         return np.ones(len(people.y)) if board.direction is None else board.direction
     if len(people) == len(people.y):
         return board.slopes
-    if isinstance(rule, LpRegression) and is_projection(arena):
+    if isinstance(rule, Regression) and is_projection(rule, board):
         q = shared_basis(arena.match.setting, rule.fit_intercept).q
         influence = sum(column * np.bincount(people.owner, column)[people.owner] for column in q.T)
     else:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents import BestResponse, Strategy
-from ...games import Game, LpRegression, Setting
+from ...games import Game, Setting
 from ...games.arrays import Indices
 from ...sim.search import BUDGETED_ROWS, ENUMERATION_LIMIT
 from . import budgets
 from .candidates import Candidate, Method
 from .lies import SIMPLE_LIES, SimpleLiar
+from .projection import is_least_squares
 
 #: The reports that a search tries for each row: the fewest that the simulator takes.
 SEARCH_BUDGET = 16
@@ -27,35 +28,35 @@ _FEWEST_AGENTS, _FEWEST_EACH, _FEWEST_A_WEIGHT = 30, 20, 40
 _CHEAP_ROWS = 1000
 
 
-class Plan(NamedTuple):
+class TurnPlan(NamedTuple):
     """What strategic agents do on their turn, and the work of one."""
 
     strategy: Strategy
     turn_work: float
 
 
-def plan_for(rule: Candidate, turns: float, budget: float) -> Plan:
+def plan_for(rule: Candidate, turns: float, budget: float) -> TurnPlan:
     """Best responses, or simple lies if `turns` searches would not fit in `budget`."""
     people = rule.people
     (rows, width), agents = people.x.shape, len(people)
     if rule.method is Method.DESCENT:
-        return Plan(BestResponse(), _DESCENT_FITS * rule.fit_work)
+        return TurnPlan(BestResponse(), _DESCENT_FITS * rule.fit_work)
     if rule.method is Method.SEARCH:
         search = SEARCH_BUDGET * min(rows / agents, BUDGETED_ROWS) * rule.fit_work
         if rule.game.choices is not None:  # every report is tried, if they are few enough
             search = np.minimum(2.0 ** people.sizes.clip(max=64), ENUMERATION_LIMIT).mean()
             search *= rule.fit_work
         if turns * search <= budget:
-            return Plan(BestResponse(), search)
-        return Plan(SimpleLiar(), (SIMPLE_LIES + 2) * rule.fit_work)
-    if isinstance(mechanism := rule.game.mechanism, LpRegression) and mechanism.p == 2:
-        return Plan(BestResponse(), 5e-6 + 1e-9 * (width + 2) * (width + 50) * rows / agents)
+            return TurnPlan(BestResponse(), search)
+        return TurnPlan(SimpleLiar(), (SIMPLE_LIES + 2) * rule.fit_work)
+    if is_least_squares(rule.game.mechanism):
+        return TurnPlan(BestResponse(), 5e-6 + 1e-9 * (width + 2) * (width + 50) * rows / agents)
     if agents == rows and people.items is None:
-        return Plan(BestResponse(), rule.fit_work)
-    return Plan(BestResponse(), rule.slowness * (1.2e-4 + 2e-6 * rows / agents))
+        return TurnPlan(BestResponse(), rule.fit_work)
+    return TurnPlan(BestResponse(), rule.slowness * (1.2e-4 + 2e-6 * rows / agents))
 
 
-def plan_of_play(rule: Candidate, budget: float) -> Plan:
+def plan_of_play(rule: Candidate, budget: float) -> TurnPlan:
     """The plan for rounds in which every agent has a turn."""
     return plan_for(rule, _ROUNDS_OF_SEARCH * len(rule.people), budget)
 

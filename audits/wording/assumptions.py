@@ -17,8 +17,8 @@ _REMARKS = {
 }
 
 
-def assumptions(audit: Evidence) -> list[str]:
-    """Everything that a reader must accept to accept the findings."""
+def assumptions(audit: Evidence, bounds: bool = True) -> list[str]:
+    """Everything that a reader must accept to accept the findings, or all but the `bounds`."""
     table, verdicts = audit.table, audit.mechanisms.values()
     who = (
         f"Each value of {quoted(table.agent)}" if table.agent else "With no agent column, each row"
@@ -31,7 +31,7 @@ def assumptions(audit: Evidence) -> list[str]:
     notes = [
         "The table is taken as the truth. This is no evidence that any agent has misreported.",
         f"{who} is one agent. It can misreport only the label, at no cost, and acts for itself.",
-        f"Bounds: {audit.options.allowed}.",
+        *([f"Bounds: {audit.options.allowed}."] if bounds else []),
         *table.notes(),
         *_remarks(audit),
     ]

@@ -2,7 +2,7 @@
 
 import math
 
-from ...sim import Outcome
+from ...tables.cells import clipped
 
 
 def figure(value: float | None, digits: int = 4) -> str:
@@ -37,16 +37,6 @@ def error_name(q: float) -> str:
     return "mean absolute error" if q == 1 else "typical error" if q == 2 else f"L{q:g} error"
 
 
-def error_of(outcome: Outcome) -> tuple[str, float]:
-    """An outcome's error, by name: in the labels' units, unless its risk is a deviance."""
-    if outcome.q in (None, math.inf) or outcome.predictions.ndim > 1:
-        return outcome.risk_words, outcome.risk
-    assert outcome.q
-    return error_name(outcome.q), outcome.risk ** (1 / outcome.q)
-
-
 def quoted(name: object) -> str:
     """A name in quotes, short, and with nothing in it that a terminal would act on."""
-    text = str(name)
-    text = text if len(text) <= 60 else text[:59] + "…"
-    return "“" + "".join(c if c.isprintable() else " " for c in text) + "”"
+    return f"“{clipped(str(name), 60)}”"

@@ -10,7 +10,7 @@ from .figures import change, figure, quoted
 from .headline import pushed_reports
 from .remedy import remedy
 from .terms import (
-    MEASURES,
+    ERROR_FIELDS,
     agent_called,
     baseline,
     capitalised,
@@ -183,7 +183,7 @@ def _motives(audit: Evidence) -> str:
     no_fit = []
     for motive in sorted(audit.by_motive, key=lambda motive: motive != options.motive):
         found = audit.by_motive[motive]
-        if getattr(found, MEASURES[base.loss]) is None:
+        if getattr(found, ERROR_FIELDS[base.loss]) is None:
             cause = f"{pushed_reports(audit, motive)}, and " * (motive != ACCURATE)
             result = (
                 f"{cause}no fit would exist" if found.status == "not_played" else "the fit fails"

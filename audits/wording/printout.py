@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from ...games.printout import Bullets, Heading, Part, Printout, Table
+from ...tables.cells import clipped
 from ..computed.evidence import Evidence
 from .assumptions import assumptions
 from .comparison import MAIN, caption, comparison, in_brief, key
@@ -19,16 +20,14 @@ def printout(audit: Evidence) -> Printout:
     for question, answer in findings(audit).items():
         parts += [Heading(question), f"  {answer}"]
     parts += [Heading(caption(audit)), *_tables(audit), Heading(), "  " + " ".join(key(audit))]
-    notes = assumptions(audit)
-    if audit.result:  # the findings give the bounds
-        notes = [note for note in notes if not note.startswith("Bounds: ")]
+    notes = assumptions(audit, bounds=audit.result is None)  # or else the findings give them
     return Printout(headline(audit), [*parts, Heading("Assumptions"), Bullets(notes)], wrap=True)
 
 
 def _tables(audit: Evidence) -> list[Part]:
     """The comparison in briefer words than the page's, and in two tables if one is too wide."""
     rows = [
-        row | {"Rule": _shortened(row["Rule"]), "Game": in_brief(verdict)}
+        row | {"Rule": clipped(row["Rule"], _LONGEST_NAME), "Game": in_brief(verdict)}
         for row, verdict in zip(comparison(audit), audit.mechanisms.values(), strict=True)
     ]
 
@@ -41,7 +40,3 @@ def _tables(audit: Evidence) -> list[Part]:
     if all(heading.startswith("Ratio") for heading in more):
         return [main]
     return [main, Heading(), table(["Rule", *more], 22)]
-
-
-def _shortened(name: str) -> str:
-    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + "…"

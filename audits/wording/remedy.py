@@ -3,7 +3,7 @@
 import math
 
 from ..computed.evidence import Evidence
-from ..computed.motives import ACCURATE, MOTIVES
+from ..computed.motives import ACCURATE, MOTIVES, SMALL_LIE
 from ..computed.verdict import Verdict
 from .figures import figure, percent
 from .terms import baseline, capitalised, caveat, error_in, in_prose, joined
@@ -154,10 +154,10 @@ def _mildest(audit: Evidence, proved: Verdict | None) -> str:
 
 def _limit_on_lies(audit: Evidence) -> str:
     """What checking the reports would buy under each motive, unless they are so limited already."""
-    base, options = baseline(audit), audit.options
+    base = baseline(audit)
     honest = error_in(base, base.loss, "honest_")
     worst = [error_in(found.worst, base.loss) for found in audit.by_motive.values()]
-    if options.allowed == options.allowed_by_motive or honest <= audit.tolerance:
+    if not audit.options.small_lies or honest <= audit.tolerance:
         return ""
     if len(worst) < len(MOTIVES) or not all(error >= 0 for error in worst):
         return ""
@@ -170,6 +170,6 @@ def _limit_on_lies(audit: Evidence) -> str:
         else f"{lower} if lower and {higher} if higher"
     )
     return (
-        f"With a 10% limit on lies, the worst rise found is {accurate} if agents want accurate"
-        f" predictions{caveat(found.status, found.sampled_rows)}, {pushed}."
+        f"With a {SMALL_LIE:.0%} limit on lies, the worst rise found is {accurate} if agents want"
+        f" accurate predictions{caveat(found.status, found.sampled_rows)}, {pushed}."
     )

@@ -12,8 +12,8 @@ from ..computed.worst import Worst
 from .figures import error_name, figure, quoted
 
 ERROR_NAMES = {"squared": error_name(2), "absolute": error_name(1)}
-MEASURES = {"squared": "rmse", "absolute": "mae"}
-_WITH_ARTICLE = ("Pooled", "M", "Lottery", "Random", "Impartial logistic")
+ERROR_FIELDS = {"squared": "rmse", "absolute": "mae"}
+_WITH_ARTICLE = ("Pooled", "Mean", "Median", "Majority", "Lottery", "Random", "Impartial logistic")
 
 
 def baseline(audit: Evidence) -> Verdict:
@@ -23,7 +23,7 @@ def baseline(audit: Evidence) -> Verdict:
 
 def error_in(found: object, loss: str, prefix: str = "") -> float:
     """The `rmse` or `mae` of a result, whichever goes with `loss`. NaN where unknown."""
-    value = getattr(found, prefix + MEASURES[loss], None)
+    value = getattr(found, prefix + ERROR_FIELDS[loss], None)
     return np.nan if value is None else float(value)
 
 

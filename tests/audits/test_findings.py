@@ -1,7 +1,9 @@
 """The model check, the motives, the worst case and the advice, against independent answers."""
 
+import base64
 import itertools
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,8 @@ from scipy.special import expit
 
 from bestreply.agents import BestResponse, Honest
 from bestreply.audits.wording.comparison import comparison
-from bestreply.games import Game, Huber, Impartial, LpRegression, Regression
+from bestreply.games import Game, Huber, Impartial, LpRegression, Power, Regression
+from bestreply.reports import write_audit_page
 from bestreply.scenarios import audit
 from bestreply.sim import Simulator, equilibrium
 
@@ -202,7 +205,7 @@ def test_a_flat_fit_is_not_advised_though_it_is_the_best_safe_one():
     assert "impartial least squares, which" in found.findings()[REMEDY].lower()
 
 
-def test_separable_classes_are_no_error():
+def test_separable_classes_are_no_error_and_their_scaled_axis_says_so(tmp_path):
     found = quick(pd.DataFrame({"x": [1, 2, 3, 7, 8, 9], "y": ["No"] * 3 + ["Yes"] * 3}), "y")
     logistic = found.mechanisms["logistic"]
     assert (logistic.status, logistic.error, found.baseline) == (
@@ -211,6 +214,11 @@ def test_separable_classes_are_no_error():
         "logistic_ridge",
     )
     assert "separate Yes from No" in logistic.reason
+    page = write_audit_page(found, tmp_path / "a.html").read_text(encoding="utf-8")
+    plots = map(base64.b64decode, re.findall(r"svg\+xml;base64,([\w+/=]+)", page))
+    assert {name for plot in plots for name in re.findall(rb">(x|x, scaled)<", plot)} == {
+        b"x, scaled"
+    }
 
 
 def test_a_panel_of_marks():
@@ -255,6 +263,17 @@ def test_an_own_built_in_rule_is_exact_and_one_that_copies_the_labels_is_refused
     assert found.mechanisms["own"].rmse == pytest.approx(found.mechanisms["ols"].rmse)
     with pytest.raises(ValueError, match="fits every row exactly"):
         quick(shops(), "y", mechanism=lambda x, y: y)
+
+
+def test_least_squares_is_audited_alike_however_it_is_written():
+    frame = shops(6, 3)
+    rules = LpRegression(), Regression(Power(2)), LpRegression(solver="cvxpy")
+    usual, same, slow = (quick(frame, "y", agent="who", mechanism=r, effort=1e-3) for r in rules)
+    assert same.mechanisms["own"].rounds == usual.mechanisms["own"].rounds
+    pd.testing.assert_frame_equal(same.agents, usual.agents)
+    assert slow.agents["harm_alone"].iloc[0] == pytest.approx(
+        usual.agents["harm_alone"].iloc[0], rel=0.05
+    )
 
 
 def test_an_own_classifier_is_sent_only_yes_and_no():
