@@ -93,7 +93,8 @@ def test_a_simple_lie_is_found_and_is_really_available():
     assert not found.mechanisms["erm"].strategyproof
 
 
-def test_each_point_of_the_lie_curve_is_an_audit_with_that_limit(grouped):
+def test_each_point_of_the_lie_curve_is_an_audit_with_that_limit(grouped, only):
+    only("ols")
     point = grouped.by_lie.query("mechanism == 'ols' and max_lie == 0.1").iloc[0]
     capped = audit(stores(), "sales", agent="store", max_lie="10%", effort=0.05)
     assert point["ratio"] == capped.mechanisms["ols"].ratio
@@ -163,7 +164,8 @@ def test_a_failed_solver_is_a_row_and_no_equilibrium(monkeypatch, p, key):
     assert "failed: out of luck" in str(found)
 
 
-def test_advice_is_used_only_when_given():
+def test_advice_is_used_only_when_given(only):
+    only("ols", "cfa")
     frame = stores()
     people = {"y": frame["sales"], "owner": frame["store"]}
     for advice, rule in ((None, CFA(2, 0)), (0.0, CFA(1, 0))):

@@ -52,7 +52,8 @@ def found():
     return audit(shops(), "y", agent="who", effort=0.1)
 
 
-def test_parts_that_add_up_to_the_label_stop_the_audit():
+def test_parts_that_add_up_to_the_label_stop_the_audit(only):
+    only("ols")
     with pytest.raises(ValueError, match=r"^'members', 'guests' add up to the label.*`exclude`"):
         quick("parts_sum_to_label.csv", "visits", agent="shop")
     ols = quick("parts_sum_to_label.csv", "visits", ["temp"], "shop", effort=0.05).mechanisms["ols"]
@@ -82,7 +83,8 @@ def test_items_that_nobody_shares_stop_the_audit():
         quick(shops(), "y", agent="who", item="x")
 
 
-def test_a_weak_fit_is_shown_beside_one_with_a_level_for_each_agent():
+def test_a_weak_fit_is_shown_beside_one_with_a_level_for_each_agent(only):
+    only("ols", "impartial")
     weak = quick("panel.csv", "sales", agent="shop", effort=0.05)
     named = quick("panel.csv", "sales", ["shop", "temp"], "shop", effort=0.05)
     ols, levels = named.mechanisms["ols"], weak.with_levels
@@ -113,7 +115,8 @@ def test_the_worst_case_is_that_of_all_groups(found):
 
 
 @pytest.mark.parametrize("agent", ["who", None])
-def test_the_harm_of_each_agent_alone(agent):
+def test_the_harm_of_each_agent_alone(agent, only):
+    only("ols")
     frame = shops()
     found, matrix, y = quick(frame, "y", agent=agent), hat(frame), frame["y"].to_numpy()
     miss, owner, expected = y - matrix @ y, found.table.people.owner, []
@@ -125,7 +128,8 @@ def test_the_harm_of_each_agent_alone(agent):
     assert found.worst.rmse >= rms(miss) + max(expected) - 1e-6
 
 
-def test_among_many_agents_those_on_one_side_do_most_harm():
+def test_among_many_agents_those_on_one_side_do_most_harm(only):
+    only("ols")
     frame = shops(2000, 50)
     found = quick(frame, "y", effort=0.1)
     miss = frame["y"] - design(frame) @ np.linalg.lstsq(design(frame), frame["y"])[0]
@@ -138,7 +142,8 @@ def test_among_many_agents_those_on_one_side_do_most_harm():
 
 
 @pytest.mark.parametrize(("motive", "sign"), [("lower", -1), ("higher", 1)])
-def test_a_push_is_each_agents_best_report(motive, sign):
+def test_a_push_is_each_agents_best_report(motive, sign, only):
+    only("ols")
     # The first shop's rows lie so far out that one of them pulls its predictions the other way.
     x, y = [10, 10, -10, *np.linspace(-1, 1, 12)], [7, 9, 4, 3, 5, 2, 6, 1, 8, 4, 4, 7, 2, 6, 3]
     frame = pd.DataFrame({"who": list("aaabbbcccdddeee"), "x": x, "y": y})
@@ -205,7 +210,8 @@ def test_a_flat_fit_is_not_advised_though_it_is_the_best_safe_one():
     assert "impartial least squares, which" in found.findings()[REMEDY].lower()
 
 
-def test_separable_classes_are_no_error_and_their_scaled_axis_says_so(tmp_path):
+def test_separable_classes_are_no_error_and_their_scaled_axis_says_so(tmp_path, only):
+    only("logistic", "logistic_ridge")
     found = quick(pd.DataFrame({"x": [1, 2, 3, 7, 8, 9], "y": ["No"] * 3 + ["Yes"] * 3}), "y")
     logistic = found.mechanisms["logistic"]
     assert (logistic.status, logistic.error, found.baseline) == (
@@ -243,7 +249,9 @@ def test_repeated_marks_void_the_medians_proof_and_have_a_limit():
 
 
 @pytest.mark.parametrize("agent", ["who", None])
-def test_an_own_rule_is_the_baseline(agent):
+def test_an_own_rule_is_the_baseline(agent, only):
+    only("ols")
+
     def line(x, y):
         return np.polyval(np.polyfit(x[:, 0], y, 1), x[:, 0])
 
@@ -257,7 +265,8 @@ def test_an_own_rule_is_the_baseline(agent):
     json.dumps(found.as_dict())
 
 
-def test_an_own_built_in_rule_is_exact_and_one_that_copies_the_labels_is_refused():
+def test_an_own_built_in_rule_is_exact_and_one_that_copies_the_labels_is_refused(only):
+    only("ols")
     found = quick(shops(), "y", agent="who", mechanism=LpRegression(), effort=0.05)
     assert found.mechanisms["own"].exact
     assert found.mechanisms["own"].rmse == pytest.approx(found.mechanisms["ols"].rmse)
@@ -265,7 +274,8 @@ def test_an_own_built_in_rule_is_exact_and_one_that_copies_the_labels_is_refused
         quick(shops(), "y", mechanism=lambda x, y: y)
 
 
-def test_least_squares_is_audited_alike_however_it_is_written():
+def test_least_squares_is_audited_alike_however_it_is_written(only):
+    only("ols")
     frame = shops(6, 3)
     rules = LpRegression(), Regression(Power(2)), LpRegression(solver="cvxpy")
     usual, same, slow = (quick(frame, "y", agent="who", mechanism=r, effort=1e-3) for r in rules)
@@ -286,13 +296,15 @@ def test_an_own_classifier_is_sent_only_yes_and_no():
     assert found.agents["gain_alone"]["a"] == pytest.approx((2 / 3) ** 0.5 - (1 / 3) ** 0.5)
 
 
-def test_nobody_pushes_an_own_impartial_rule():
+def test_nobody_pushes_an_own_impartial_rule(only):
+    only("ols")
     found = quick(shops(), "y", agent="who", mechanism=Impartial(LpRegression()))
     assert [each.shift for each in found.by_motive.values()] == [0, 0, 0]
     assert found.findings()[REMEDY].startswith("None is needed, whether")
 
 
-def test_play_beyond_the_budget_is_estimated_from_a_sample_and_says_so():
+def test_play_beyond_the_budget_is_estimated_from_a_sample_and_says_so(only):
+    only("ols", "p3")
     found = quick(shops(3000, 10), "y", agent="who", effort=0.02)
     ols, p3 = found.mechanisms["ols"], found.mechanisms["p3"]
     assert ols.sampled_rows is None
@@ -302,7 +314,8 @@ def test_play_beyond_the_budget_is_estimated_from_a_sample_and_says_so():
     assert p3.rmse == pytest.approx(whole.average.risk**0.5, rel=0.1)
 
 
-def test_play_that_wanders_is_given_by_its_long_run():
+def test_play_that_wanders_is_given_by_its_long_run(only):
+    only("ols")
     found = quick(shops(), "y", agent="who", effort=2e-4)
     ols = found.mechanisms["ols"]
     run = Simulator(Game(LpRegression()), found.table.people).run(ols.rounds)
@@ -324,7 +337,8 @@ def test_a_limit_that_forbids_lying_about_yes_and_no_gives_no_all_clear(features
         quick(leavers(), "y", features, "who", max_lie=max_lie)
 
 
-def test_a_push_that_leaves_no_fit_is_searched_among_fewer_agents():
+def test_a_push_that_leaves_no_fit_is_searched_among_fewer_agents(only):
+    only("logistic")
     frame = leavers()
     found = quick(frame, "y", ["x"], "who", motive="lower", effort=0.05)
     x, weights = design(frame), np.zeros(2)
@@ -337,7 +351,8 @@ def test_a_push_that_leaves_no_fit_is_searched_among_fewer_agents():
     assert all(text in found.headline() for text in (f"{found.worst.rmse:.3f}"[:4], "no fit"))
 
 
-def test_a_price_is_too_high_only_for_every_motive_that_the_rule_stops():
+def test_a_price_is_too_high_only_for_every_motive_that_the_rule_stops(only):
+    only("ols", "impartial")
     frame = shops()
     small = quick(frame, "y", ["x"], "who", max_lie="0.1%")
     assert small.findings()[REMEDY].startswith("Only at too high a price")
@@ -347,7 +362,8 @@ def test_a_price_is_too_high_only_for_every_motive_that_the_rule_stops():
     assert "but not for lower or higher ones" in found.findings()[REMEDY]
 
 
-def test_each_finding_from_a_sample_or_unsettled_play_says_so():
+def test_each_finding_from_a_sample_or_unsettled_play_says_so(only):
+    only("logistic")
     found = quick(leavers(600, 150), "y", ["x"], "who")
     base, said = found.mechanisms["logistic"], found.findings()
     asks = "How far", "Who would pay", "What if"
@@ -368,7 +384,8 @@ def test_a_push_that_moves_nothing_is_not_called_a_fall():
     assert "not move if lower, and rise by 1 if higher" in " ".join(found.findings().values())
 
 
-def test_no_agent_can_join_or_leave_the_worst_group_and_make_it_worse():
+def test_no_agent_can_join_or_leave_the_worst_group_and_make_it_worse(only):
+    only("ols")
     found = quick(shops(20), "y", ["x"], effort=0.3)
     people, group = found.table.people, np.isin(found.table.rows, found.worst.agents)
     for liars in group ^ np.eye(20, dtype=bool):
