@@ -60,7 +60,6 @@ class Game:
             or a point for each agent. It may also be a function from the true labels to such a
             pair, as `Within` is. An infinite end is no bound, and is refused where agents who lie
             for free would exaggerate without end, as under least squares.
-
             By default, reports stay within the range of the true labels. The rules with advice,
             their baselines, and the rules for points other than `MeanPoint` have no default
             bounds. Classes are 0 or 1.

@@ -9,7 +9,7 @@ from ..games import Board, CostTerms
 from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, frozen
 from ..games.board import Prospect
 from ..games.claims import claimed, keeps
-from ..games.costs import CostTable
+from ..games.costs import CostTable, default_power
 from .players import Players
 from .progress import check_time
 
@@ -27,7 +27,7 @@ class Costs:
     ) -> None:
         self._people, self._players, self._dimensions = people, players, dimensions
         row_each = len(people) == len(people.y)
-        default: Preference = _SQUARED if q in (2, None) else _ABSOLUTE
+        default: Preference = _SQUARED if default_power(q) == 2 else _ABSOLUTE
         if dimensions:
             default = _ABSOLUTE if row_each else _DISTANCE
         self._preferences = [

@@ -12,6 +12,7 @@ from ...agents.columns import Shared
 from ...games import Game
 from ...games.arrays import Array, Indices, Mask
 from ...games.board import Prospect, expected
+from ...games.costs import default_power
 from ...games.models import FixedPredictions, Model
 from ...sim import NoDirectMethod, Run, Simulator, Status, equilibrium
 from ...sim.match import Match
@@ -31,7 +32,7 @@ _SAMPLED_STATES = 5
 
 def loss_power(game: Game) -> int:
     """The exponent of the loss that agents minimise on their own rows."""
-    return 2 if game.mechanism.q in (2, None) else 1
+    return default_power(game.mechanism.q)
 
 
 class Errors(NamedTuple):

@@ -39,10 +39,12 @@ class Impartial(Wrapper):
 
     @property
     def takes_items(self) -> bool:  # type: ignore[override]
+        """Whether the inner rule takes a panel."""
         return self.mechanism.takes_items
 
     @property
     def dimensions(self) -> int | None:  # type: ignore[override]
+        """The inner rule's."""
         return self.mechanism.dimensions
 
     def on_points(self) -> Mechanism | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...agents import Population
 from ...games import Mechanism
+from ...games.costs import default_power
 from ...games.panels.item_values import EACH_ITEM
 from ...sim.match import Match
 from ...sim.outcome import risk_name, yardstick
@@ -34,7 +35,7 @@ def agents_loss(mechanism: Mechanism, people: Population) -> str:
     """The name of the loss that agents with no preference of their own minimise."""
     if people.dimensions:
         return risk_name(1, points=True)
-    return risk_name(2 if mechanism.q in (2, None) else 1)
+    return risk_name(default_power(mechanism.q))
 
 
 def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list[Plan]:

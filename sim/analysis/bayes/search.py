@@ -10,6 +10,7 @@ import numpy as np
 
 from ....games import NoFit, SolverError
 from ....games.arrays import Array, Indices
+from ....games.costs import default_power
 from ...certificate import Certificate
 from ...outcome import exponent, risk_of, yardstick
 from ...progress import Progress
@@ -84,7 +85,7 @@ def _best_reports(
     distinct, place = np.unique(made, axis=0, return_inverse=True)
     weights = np.bincount(place.ravel(), profiles.weights)
     boards = [mechanism.board(private.setting, profile) for profile in distinct]
-    power = 2 if mechanism.q in (2, None) else 1
+    power = default_power(mechanism.q)
     error = max(private.by_type.rounding, boards[0].noise * private.by_type.scale)
 
     @cache

@@ -30,6 +30,7 @@ from ....games import (
     TrimmedMean,
 )
 from ....games.advice.replacing import with_advice
+from ....games.costs import default_power
 from ...certificate import certificate_of
 from ...match import Match
 from ...outcome import risk_of, yardstick
@@ -100,7 +101,7 @@ def preference_of(game: Game, shape: Shape) -> Preference | None:
     """What the agents of `game` want, so that they can want the same under every rule."""
     if shape.dimensions:
         return None
-    return Squared() if game.mechanism.q in (2, None) else Absolute()
+    return Squared() if default_power(game.mechanism.q) == 2 else Absolute()
 
 
 def mean_ratios(

@@ -12,7 +12,7 @@ from ....agents import Population
 from ....games import LFA, Game, Interval, LinearModel, LpRegression, Mechanism
 from ....games.adapters import as_mechanism, for_points
 from ....games.advice.mechanisms import Advised
-from ....games.advice.replacing import takes_advice, with_advice
+from ....games.advice.replacing import advised_part, takes_advice, with_advice
 from ....games.arrays import Array, Indices, frozen
 from ....games.checks import whole_number
 from ....games.points.centres import best_point
@@ -124,7 +124,11 @@ class Instances:
         mechanism = first_mechanism(rule)
         if advice and not takes_advice(mechanism):
             raise ValueError(f"{mechanism!r} takes no advice: give it a parameter called advice")
-        if not advice and mechanism is not rule and getattr(_inner(mechanism), "advice", 0) is None:
+        if (
+            not advice
+            and mechanism is not rule
+            and getattr(advised_part(mechanism), "advice", 0) is None
+        ):
             raise ValueError(f'{mechanism!r} needs advice: give advice="optimal" or "any"')
         self.shape, self.advice, self._rule = shape, advice, mechanism
         if isinstance(mechanism, LFA) and shape.features != 1:
@@ -231,7 +235,7 @@ class Instances:
         """The rule's name, without the advice that is replaced."""
         if self.advice is None:
             return repr(self._rule)
-        rule = _inner(self._rule)
+        rule = advised_part(self._rule)
         if function := getattr(getattr(rule, "func", rule), "__name__", None):
             return str(function)
         return without_advice(repr(self._rule))
@@ -245,11 +249,7 @@ def without_advice(name: str) -> str:
 
 def advice_of(game: Game) -> Any:
     """The advice that a game's rule holds, or None."""
-    return getattr(_inner(game.mechanism), "advice", None)
-
-
-def _inner(mechanism: Mechanism) -> Any:
-    return getattr(mechanism, "rule", mechanism)
+    return getattr(advised_part(game.mechanism), "advice", None)
 
 
 def _nearest(values: Array, options: Array) -> Array:
