@@ -1,4 +1,4 @@
-"""`python -m bestreply.cli`."""
+"""`python -m bestreply.cli`, which is the same as `python -m bestreply`."""
 
 import sys
 

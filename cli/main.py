@@ -55,11 +55,13 @@ def _parser() -> argparse.ArgumentParser:
         text = f"for hossain-shah: the {table.title()} housing table"
         study.add_argument(f"--{table}", metavar="FILE", help=text)
 
-    audit.add_arguments(command("audit", "audit", "run", "find how far agents could bend a fit"))
-    examine.add_arguments(
-        command("examine", "examine", "run", "search your own rule for lies and worst cases")
-    )
+    auditing = command("audit", "audit", "run", "find how far agents could bend a fit")
+    audit.add_arguments(auditing)
+    examining = command("examine", "examine", "run", "search your rule for lies and worst cases")
+    examine.add_arguments(examining)
 
+    for sub in (run, replay, study, auditing, examining):
+        sub.add_argument("--no-progress", action="store_true", help="draw no progress bars")
     for sub in (run, study):
         text = "processes for a sweep; -1 is one for each core"
         sub.add_argument("--jobs", type=int, default=1, metavar="N", help=text)
@@ -92,6 +94,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.print_help()
         return OK
     try:
+        if getattr(args, "no_progress", False):
+            from ..sim import show_progress
+
+            show_progress(False)
         module, function = args.handler
         code: int = getattr(import_module(f".{module}", __package__), function)(args)
         sys.stdout.flush()

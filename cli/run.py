@@ -80,9 +80,14 @@ def _run_sweep(scenario: Scenario, args: Namespace) -> int:
             notes.append(f"Wrote {folder.path / 'runs.csv'} and its summary.")
             notes.append(f"Its page is {folder.path / 'sweep.html'}.")
     if args.json:
-        record = {"runs": runs, "computed": results.computed, "counts": results.counts}
+        record: dict[str, object] = {
+            "runs": runs,
+            "computed": results.computed,
+            "counts": results.counts,
+        }
+        record["notes"] = [*results.notes, *notes]
         summary = results.summary.to_dict("records")
-        print(as_json(record | {"axes": results.axes, "summary": summary, "notes": notes}))
+        print(as_json(record | {"axes": results.axes, "summary": summary}))
     else:
         print(*filter(None, [scenario.description]), results, *notes, sep="\n")
     return exit_code(results.counts["error"])

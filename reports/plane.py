@@ -7,6 +7,7 @@ import numpy as np
 from ..games.arrays import Array
 from ..games.points.centres import best_point
 from ..sim import Played, evaluate
+from ..sim.analysis.examining.instances import advice_of
 from ..sim.profile import Profile
 from .style import (
     BLUE,
@@ -83,7 +84,7 @@ def draw_plane(result: Profile, ax: "Axes", title: str, most: int) -> None:
     mark("report", reports, "x", PINK, mew=1.2, **dots)
     if len(way := _way(result, plane)) > 1:
         mark("outcome by round", way, ".", RED, linestyle="-", lw=0.8, ms=3, alpha=0.6)
-    advice = np.ravel(getattr(result.game.mechanism, "advice", ()))
+    advice = np.ravel(advice_of(result.game))
     if advice.dtype.kind in "fi" and advice.shape == people.y.shape[1:]:
         mark("advice", plane.outcomes(advice[None]), "^", INK, ms=8, fillstyle="none")
     if outcome.q is not None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..audits.wording.terms import joined
 from ..games.arrays import Array, Indices
 from ..games.printout import counted
 from ..sim import Phase, Played, evaluate
@@ -136,10 +137,9 @@ class _Film:
             for name in self._names[largest].tolist()
         ]
         who += [counted(count - len(who), "other")] * (count > len(who))
-        listed = " and ".join(filter(None, [", ".join(who[:-1]), who[-1]]))
         one_step = np.ptp(np.searchsorted(self._stops, [begin, end], "right")) == 1
         at_once = " at once" * bool(one_step and self._moves[begin] != self._moves[end - 1])
-        return f"{rounds}, {moves} of {self._phase.moves:,}, by {listed}{at_once}."
+        return f"{rounds}, {moves} of {self._phase.moves:,}, by {joined(who)}{at_once}."
 
 
 def _span(noun: str, first: int, last: int) -> str:

@@ -71,7 +71,7 @@ def save_results(
         if table is not None:
             raise ValueError("`table` is for one run. For a sweep, give notes=table.notes()")
         out = Folder(folder, SWEEP_FILES)
-        out.claim_for_saving(result.launch)
+        out.claim_for_saving(result._launch)
         write_sweep_files(result, out, title or "A sweep", notes)
     elif isinstance(result, Run | Solution):
         first = result.phases[0] if isinstance(result, Run) else result

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..audits.wording.terms import joined
 from ..games.printout import counted
 from ..scenarios import Results
 from ..scenarios.sweeps.printout import caveats, scales_of
@@ -87,8 +88,7 @@ def _headline(results: Results, searched: int) -> str:
         counts["stopped where search found no improvement"] = searched
     total, points = sum(counts.values()), counted(len(results.summary), "grid point")
     parts = [f"{'all' if n == total > 1 else f'{n:,}'} {did}" for did, n in counts.items() if n]
-    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-    return f"Of {counted(total, 'run')} at {points}, {listed}."
+    return f"Of {counted(total, 'run')} at {points}, {joined(parts)}."
 
 
 def _values(column: list[Any]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from ..games.arrays import Array, Mask
 from ..scenarios.studies import Chart
 from ..scenarios.sweeps import Results
+from ..scenarios.sweeps.printout import ratio_words
 from ..scenarios.sweeps.rows import SCALES
 from .style import INK, LONGEST_NAME, add_legend, axes_or_new, describe, plain_ticks, series, shown
 
@@ -21,7 +22,7 @@ MOST_CURVES = 28
 _SCALE_KEYS = {
     "risk_name": {"play.q"},
     "benchmark": {"game.benchmark", "benchmark"},
-    "cost_name": set[str](),
+    "cost_name": {"population.preference.over", "population.preference.under"},
 }
 #: For each statistic, the endings of the summary's columns for it and its band, and their note.
 _STATISTICS = {
@@ -44,7 +45,7 @@ def plot_sweep(
 ) -> "Axes":
     """Draw a measure of a sweep against one of its swept keys.
 
-    A point is ringed if any of its runs cycled, was cut short or raised, and a note counts those
+    A point is ringed if any of its runs cycled, was cut short or failed, and a note counts those
     runs. A point with no finite value is a cross on the axis. A point at which the measure does
     not apply is left out. An axis that spans decades is logarithmic.
 
@@ -177,7 +178,7 @@ def _run_notes(table: "pd.DataFrame") -> list[str]:
     fates = {
         "cycle": "cycled, and count by their mean over a period",
         "budget": "were cut short, and count by their later half",
-        "error": "raised, and are left out",
+        "error": "failed, and are left out",
         "withheld": "have no ratio",
     }
     counts = {fate: _counts(table, status).sum() for status, fate in fates.items()}
@@ -192,9 +193,11 @@ def _scale(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:
     scales = table.loc[table[y].notna(), keys].drop_duplicates()
     if not keys or scales.empty:
         return []
-    names = [" over that of the best ".join(map(str, row)) for row in scales.to_numpy()]
+    names = [
+        f"in {row[0]}" if keys == ["cost_name"] else ratio_words(*row) for row in scales.values
+    ]
     if len(names) == 1:
-        return [f"{'In' if keys == ['cost_name'] else 'Mean'} {shown(names[0], 120)}."]
+        return [f"{names[0][0].upper()}{shown(names[0][1:], 120)}."]
     if any(scales[key].nunique() > 1 and not _SCALE_KEYS[key] & {*asked} for key in keys):
         raise ValueError(
             f"{y} is on different scales ({'; '.join(names[:3])}). Select the rows of one, or let"

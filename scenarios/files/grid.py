@@ -16,7 +16,7 @@ MAX_RUNS = 10_000_000
 _LONGEST = 120
 
 
-class Point(NamedTuple):
+class GridPoint(NamedTuple):
     """A grid point: its value on each axis, and how tables show those values."""
 
     values: dict[str, Any]
@@ -77,19 +77,22 @@ def _axis(name: str, given: Any) -> list[Any]:
     return values
 
 
-def points(axes: Mapping[str, list[Any]]) -> Iterator[Point]:
+def points(axes: Mapping[str, list[Any]]) -> Iterator[GridPoint]:
     """Every combination of values. The last axis changes fastest."""
     labelled = [_labelled(values) for values in axes.values()]
     for pairs in itertools.product(*labelled):
         named = list(zip(axes, pairs, strict=True))
-        yield Point({k: pair[0] for k, pair in named}, {k: pair[1] for k, pair in named})
+        yield GridPoint({k: pair[0] for k, pair in named}, {k: pair[1] for k, pair in named})
 
 
-def label_of(value: Any) -> Any:
-    """How tables show a value: numbers and text as they are, and all else as text."""
-    if isinstance(value, Named):
-        return value.name
-    return value if isinstance(value, int | float | str) else _written(value)[:_LONGEST]
+def label_of(value: Any, cut_mark: str = "") -> Any:
+    """How tables show a value: numbers and text as they are, and all else as a short text."""
+    if isinstance(value, int | float | str):
+        return value
+    text = _written(value)
+    if len(text) <= _LONGEST or isinstance(value, Named):
+        return text
+    return text[:_LONGEST] + cut_mark
 
 
 def _labelled(values: list[Any]) -> list[tuple[Any, Any]]:
@@ -103,6 +106,8 @@ def _labelled(values: list[Any]) -> list[tuple[Any, Any]]:
 
 
 def _written(value: Any) -> str:
+    if isinstance(value, Named):
+        return value.name
     if isinstance(value, Mapping):
         table = {spelling(key): item for key, item in value.items()}
         kind = _written(table.pop("kind", ""))

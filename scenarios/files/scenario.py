@@ -12,13 +12,14 @@ from typing import Any
 
 from ...agents import Population
 from ...games.checks import whole_number
+from ...games.printout import Facts, Printable, Printout, counted
 from ...sim import Run, Solution
 from ...tables import Table
 from .evolution import REPLICATIONS, EvolutionSection
-from .grid import Point, checked_axes, points
+from .grid import GridPoint, checked_axes, label_of, points
 from .plan import Plan
 from .threads import one_thread
-from .values import Place, copied, keyed, nearest, shown, typed, with_value
+from .values import Place, copied, dotted, keyed, nearest, shown, typed, with_value
 from .yardstick import on_one_yardstick
 
 MAX_BYTES = 20_000_000
@@ -27,7 +28,7 @@ _KEYS = ("description", "seed", "replications", *_TABLES, "sweep", "evolution")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class Scenario:
+class Scenario(Printable):
     """A population, a game and how to play it, perhaps with axes to sweep.
 
     The arguments are a scenario file's tables and keys. In Python, a ready object or your own
@@ -39,7 +40,7 @@ class Scenario:
     seed: int
     replications: int
     #: Each grid point, with its checked plan. A scenario with no sweep has one.
-    grid: tuple[tuple[Point, Plan], ...]
+    grid: tuple[tuple[GridPoint, Plan], ...]
     #: The checked `[evolution]`, if strategies are to compete.
     evolution: EvolutionSection | None
     _data: dict[str, Any]
@@ -101,7 +102,7 @@ class Scenario:
                 "this scenario has an [evolution] table: use `bestreply run`, or evolve_scenario"
             )
 
-    def _plan(self, point: Point) -> Plan:
+    def _plan(self, point: GridPoint) -> Plan:
         data = self._data
         try:
             for key in sorted(point.values):  # a table comes before the keys inside it
@@ -228,6 +229,23 @@ class Scenario:
 
     def __repr__(self) -> str:
         return f"Scenario({', '.join(f'{k}={shown(v)}' for k, v in self.as_dict().items() if v)})"
+
+    def _printout(self) -> Printout:
+        kind = "one run"
+        if self.evolution:
+            kind = f"a contest of {len(self.evolution.strategies)} strategies"
+        elif self.is_sweep:
+            repeats = counted(self.replications, "replication")
+            kind = f"a sweep of {counted(len(self.grid), 'grid point')} × {repeats}"
+        given = {key: table for key, table in self._data.items() if key not in ("sweep", "events")}
+        given["events"] = dict(enumerate(self._data["events"]))
+        facts = {"seed": str(self.seed)}
+        facts |= {key: str(label_of(value, "…")) for key, value in dotted(given)}
+        facts |= {
+            key: f"each of {label_of(axis, '…')}" for key, axis in self._data["sweep"].items()
+        }
+        description = [self.description] * bool(self.description)
+        return Printout(f"A scenario for {kind}", [*description, Facts([*facts.items()])])
 
 
 def _same(label: Any, wanted: Any) -> bool:

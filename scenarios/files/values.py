@@ -5,7 +5,7 @@ import math
 import os
 import reprlib
 import types
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -64,6 +64,15 @@ def keyed(table: Any, where: Place) -> dict[str, Any]:
             raise ValueError(f"{where / spelling(key)} is given twice, in different spellings")
         by_spelling[spelling(key)] = value
     return by_spelling
+
+
+def dotted(table: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Every value in nested tables, under its dotted key."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def nearest(word: object, options: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...games.printout import Facts, Printable, Printout
 from ...sim.statistics import ERROR, STATUSES
 from ...tables import write_table
 from ..files import Scenario
@@ -44,7 +45,7 @@ def curves(lines: Mapping[str, tuple["pd.DataFrame", str, str]], bound: str = ""
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class Findings(Printable):
     """A study's summary `tables` and `charts`, and the `sweeps` behind them, each by name."""
 
     tables: Mapping[str, "pd.DataFrame"] = field(repr=False)
@@ -56,6 +57,13 @@ class Findings:
     def errors(self) -> int:
         """How many runs raised."""
         return sum(results.counts[ERROR] for results in self.sweeps.values())
+
+    def _printout(self) -> Printout:
+        endings = [(name, results.headline) for name, results in self.sweeps.items()]
+        contents = [("tables", ", ".join(self.tables)), ("charts", ", ".join(self.charts))]
+        return Printout(
+            "A study's sweeps", [Facts(endings), *self.notes, "It has:", Facts(contents)]
+        )
 
 
 class Bench:

@@ -27,7 +27,7 @@ _SOLVED = {"status": Status.EQUILIBRIUM.value}
 _RATIO = "squared error ÷ the least possible"
 
 
-class Plan(NamedTuple):
+class Extent(NamedTuple):
     """The values along a question's axis, and the replications at each."""
 
     values: tuple[float, ...]
@@ -35,18 +35,18 @@ class Plan(NamedTuple):
 
 
 FULL = {
-    "information": Plan((5, 10, 20, 50, 100, 300, 1000), 200),
-    "sample": Plan((30, 100, 300, 1000, 3000, 10_000), 100),
-    "fee": Plan((5, 10, 20, 50, 100, 300, 1000), 400),
-    "learners": Plan((10, 30, 100, 300, 1000), 30),
-    "huber": Plan((0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1.0), 200),
+    "information": Extent((5, 10, 20, 50, 100, 300, 1000), 200),
+    "sample": Extent((30, 100, 300, 1000, 3000, 10_000), 100),
+    "fee": Extent((5, 10, 20, 50, 100, 300, 1000), 400),
+    "learners": Extent((10, 30, 100, 300, 1000), 30),
+    "huber": Extent((0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 1.0), 200),
 }
 QUICK = {
-    "information": Plan((5, 20, 100, 1000), 20),
-    "sample": Plan((30, 300, 3000), 20),
-    "fee": Plan((5, 20, 100, 1000), 40),
-    "learners": Plan((10, 30, 100), 8),
-    "huber": Plan((0.003, 0.03, 0.1, 0.3, 1.0), 20),
+    "information": Extent((5, 20, 100, 1000), 20),
+    "sample": Extent((30, 300, 3000), 20),
+    "fee": Extent((5, 20, 100, 1000), 40),
+    "learners": Extent((10, 30, 100), 8),
+    "huber": Extent((0.003, 0.03, 0.1, 0.3, 1.0), 20),
 }
 #: The agents from whom samples are drawn, by `quick`.
 CROWD = {False: 200_000, True: 20_000}
@@ -152,8 +152,8 @@ def open_questions(
     Returns:
         A table and a chart for each question.
     """
-    plans = QUICK if quick else FULL
-    bench = Bench("open-questions", quick, [*plans], out, jobs, cluster)
+    extents = QUICK if quick else FULL
+    bench = Bench("open-questions", quick, [*extents], out, jobs, cluster)
     sweeps: dict[str, tuple[Any, dict[str, Any], str]] = {
         "information": (_information_row, {}, "n"),
         "sample": (partial(_sample_row, CROWD[quick]), {}, "agents"),
@@ -163,22 +163,22 @@ def open_questions(
     }
     tables = {}
     for name, (row, axes, axis) in sweeps.items():
-        values, replications = plans[name]
+        values, replications = extents[name]
         tables[name] = bench.function(name, row, axes | {axis: [*values]}, replications, quick)
-    charts = _charts(tables, plans, CROWD[quick])
+    charts = _charts(tables, extents, CROWD[quick])
     notes = ["The learners play a set number of rounds, so most of their runs end on that budget."]
     # A chart has no means if all its runs raised.
     return bench.findings(tables, {k: c for k, c in charts.items() if "y" in c.points}, notes)
 
 
 def _charts(
-    tables: dict[str, "pd.DataFrame"], plans: dict[str, Plan], crowd: int
+    tables: dict[str, "pd.DataFrame"], extents: dict[str, Extent], crowd: int
 ) -> dict[str, Chart]:
     def lines(name: str, x: str, columns: dict[str, str]) -> "pd.DataFrame":
         return curves({words: (tables[name], x, y) for y, words in columns.items()})
 
     def each(name: str, things: str = "populations") -> str:
-        return f"Bounds [0, 1]. {plans[name].replications:,} {things} a point."
+        return f"Bounds [0, 1]. {extents[name].replications:,} {things} a point."
 
     by_learner = tables["learners"].groupby("learner", sort=False)
     return {

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...games.printout import printable
+from ...games.printout import Printable, Printout
 from ...sim.outcome import risk_name
 from ...sim.statistics import ERROR, STATUSES
 from ..files.grid import label_of
 from ..files.values import as_in_a_file, shown
 from .folder import STORE
-from .printout import summary_text
+from .printout import summary_parts
 from .rows import DONE, FLAGS, holds_games
 from .store import Launch, Store
 from .summary import paired, summarise
@@ -33,14 +33,14 @@ _FORMAT_1 = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
+class Results(Printable):
     """The runs of a sweep over `axes`. `computed` of them were not yet in the store.
 
     `versions` lists the sets of library versions that computed the rows, and `notes` says what a
     reader should know of rows that came from the store.
     """
 
-    launch: Launch
+    _launch: Launch
     computed: int
     versions: tuple[Mapping[str, str], ...]
     notes: tuple[str, ...]
@@ -65,7 +65,7 @@ class Results:
     @property
     def axes(self) -> tuple[str, ...]:
         """The swept keys."""
-        return tuple(self.launch.axes)
+        return tuple(self._launch.axes)
 
     @property
     def runs(self) -> "pd.DataFrame":
@@ -128,12 +128,11 @@ class Results:
     def __repr__(self) -> str:
         return f"<Results: {self.headline}>"
 
-    def __str__(self) -> str:
-        lines = [self.headline, *summary_text(self._summary, self.axes)]
-        lines += failure_lines(self._runs[ERROR])
+    def _printout(self) -> Printout:
+        parts = [*summary_parts(self._summary, self.axes), *failure_lines(self._runs[ERROR])]
         if len(self.versions) > 1:
-            lines.append(f"The rows come from {len(self.versions)} sets of library versions.")
-        return printable("\n".join([*lines, *self.notes]))
+            parts.append(f"The rows come from {len(self.versions)} sets of library versions.")
+        return Printout(self.headline, [*parts, *self.notes])
 
 
 def _equal(one: Any, other: Any) -> bool:

@@ -105,7 +105,11 @@ def _cost_name(preference: object) -> str:
     if type(preference) is Distance:
         return risk_name(1, points=True)
     terms = preference.terms() if isinstance(preference, Preference) else None
-    return type(preference).__name__ if terms is None else risk_name(terms[0])
+    if terms is None:
+        return type(preference).__name__
+    power, over, under, *_ = terms
+    weights = "" if over == under == 1 else f" (× {over:g} over, × {under:g} under)"
+    return risk_name(power) + weights
 
 
 def row_from(returned: Any, axes: tuple[str, ...]) -> Row:

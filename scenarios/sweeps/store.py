@@ -10,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ...sim.statistics import ERROR, Row
+from ..files.values import dotted
 
 FORMAT_VERSION = 2
 COMMIT_SECONDS = 0.5
@@ -262,8 +264,12 @@ def _changed(
     old: Launch, new: Launch, counts: Callable[[str, Any], bool] = lambda key, value: True
 ) -> list[str]:
     """The dotted keys in which two launches differ, among those that `counts` accepts."""
-    before, now = dict(_flat(old.scenario)), dict(_flat(new.scenario))
-    keys = [key for key in before | now if counts(key, now.get(key))]
+    before, now = dict(dotted(old.scenario)), dict(dotted(new.scenario))
+    keys = [
+        key
+        for key in (before | now).keys() - {"description", "replications"}
+        if counts(key, now.get(key))
+    ]
     return sorted(key for key in keys if before.get(key) != _plain(now.get(key)))
 
 
@@ -276,6 +282,7 @@ def _comparable_with_format_1(key: str, value: Any) -> bool:
     return key != SOURCE and not key.startswith("sweep.") and _plain(value) is value
 
 
+@cache
 def versions() -> dict[str, str]:
     """The versions of Python and of the libraries that results depend on."""
     found = {"python": platform.python_version()}
@@ -283,11 +290,3 @@ def versions() -> dict[str, str]:
         with suppress(metadata.PackageNotFoundError):
             found[name] = metadata.version(name)
     return found
-
-
-def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
-        elif f"{prefix}{key}" not in ("description", "replications"):
-            yield f"{prefix}{key}", value

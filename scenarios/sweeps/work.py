@@ -10,7 +10,7 @@ from ...games.checks import whole_number
 from ...sim import Simulator
 from ...sim.statistics import Row
 from ..files import Scenario
-from ..files.grid import Point, checked_axes, points
+from ..files.grid import GridPoint, checked_axes, points
 from ..files.plan import Plan
 from ..files.seeds import short_seed
 from ..files.threads import one_thread
@@ -30,7 +30,7 @@ class Work:
     launch: Launch
     jobs: list[Job]
     wholes: list[Callable[[int], Any]]
-    grid: Sequence[Point] = ()
+    grid: Sequence[GridPoint] = ()
 
     def replay(self, labels: list[Any], replication: int) -> Any:
         """The whole result behind a row."""

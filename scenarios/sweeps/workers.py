@@ -28,7 +28,7 @@ _UNSENDABLE = (
     "the scenario or function holds something that cannot be sent to a worker, such as an open"
     " file or a lock. Take that out, or use one job."
 )
-_QUIET = {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class WorkerLost(RuntimeError):
@@ -129,7 +129,9 @@ def run_in_pool(tasks: Iterator[Task], jobs: int) -> Generator[Finished, None, N
 
     batches = _Batches(tasks)
     for restarts in range(RESTARTS + 1):
-        pool = ProcessPoolExecutor(jobs, initializer=_enlist, initargs=(os.getpid(),), env=_QUIET)
+        pool = ProcessPoolExecutor(
+            jobs, initializer=_enlist, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
         try:
             yield from batches.drain(partial(_submit_shielded, pool), lambda: jobs)
             return
@@ -159,9 +161,6 @@ def _submit_shielded(pool: Any, task: Task) -> Any:
 
 def _enlist(parent: int) -> None:
     """Set up a worker: it leaves Ctrl-C to the sweep, and does not outlive it."""
-    from tqdm import tqdm
-
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped worker would leak
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -1,10 +1,12 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -167,7 +169,7 @@ def test_a_solver_failure_exits_1(cli, monkeypatch, tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
 def test_ctrl_c_says_how_to_go_on(tmp_path):
     (tmp_path / "s.toml").write_text("replications = 1_000_000")
-    command = [sys.executable, "-m", "bestreply.cli", "run", "s.toml", "--out", "o", "--jobs", "2"]
+    command = [sys.executable, "-m", "bestreply", "run", "s.toml", "--out", "o", "--jobs", "2"]
     with subprocess.Popen(
         command,
         cwd=tmp_path,
@@ -261,3 +263,20 @@ def test_each_phase_names_its_scale(cli):
     toml = "population.n = 9\n[[events]]\nkind = 'change-game'\ngame.mechanism = 'poisson'"
     phases = cli("run", "s.toml", "--json", toml=toml)["phases"]
     assert [phase["risk_name"] for phase in phases] == ["squared error", "Poisson deviance"]
+
+
+def test_progress_bars_can_be_turned_off(cli, monkeypatch, capsys):
+    monkeypatch.setenv("BESTREPLY_PROGRESS", "1")
+    monkeypatch.setattr("bestreply.sim.progress._DELAY", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    cli("list", toml="replications = 2\npopulation.n = 9")
+    for flags in [], ["--no-progress"]:
+        assert main(["run", "s.toml", *flags]) == 0
+        assert ("runs" in capsys.readouterr().err) == (not flags)
+
+
+def test_json_has_the_notes_on_stored_rows(cli, tmp_path):
+    stores = Path(__file__).parents[1] / "scenarios" / "sweeps" / "stores"
+    shutil.copytree(stores / "scenario", tmp_path / "old")
+    found = cli("run", "old/scenario.toml", "--out", "old/results", "--json")
+    assert "from bestreply 0.1.0" in found["notes"][0]

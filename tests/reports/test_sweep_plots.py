@@ -47,7 +47,7 @@ def test_runs_that_did_not_settle_are_marked_and_counted(summary):
     assert points(ax, "none") == [[[1, 0]]]
     notes = ax.texts[0].get_text().replace("\n", " ")
     assert "3 of 60 runs were cut short" in notes
-    assert "10 of 60 runs raised" in notes
+    assert "10 of 60 runs failed" in notes
 
 
 def test_a_plot_names_its_scale_and_mixes_none(summary):

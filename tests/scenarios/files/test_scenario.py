@@ -1,3 +1,4 @@
+import inspect
 import re
 from dataclasses import dataclass
 from math import inf
@@ -9,7 +10,7 @@ from scipy.optimize import lsq_linear
 from bestreply import agents, games, sim
 from bestreply.agents import BestResponse, Honest, Population
 from bestreply.games import Game, LpRegression, Regression, Within, advice
-from bestreply.scenarios import Scenario, synthetic
+from bestreply.scenarios import Scenario, read_table, synthetic
 from bestreply.scenarios.files.behaviour import GRAPHS, PREFERENCES, STRATEGIES
 from bestreply.scenarios.files.timing import EVENTS, SCHEDULERS
 from bestreply.sim import Simulator
@@ -454,3 +455,9 @@ def test_categories_need_an_intercept(tmp_path):
     table = {"source": "table", "path": str(tmp_path / "t.csv"), "label": "y", "features": ["kind"]}
     with pytest.raises(ValueError, match="categories of 'kind'"):
         Scenario(population=table, game={"fit_intercept": False}).run()
+
+
+def test_a_table_source_has_every_option_of_the_reader():
+    options = [*inspect.signature(read_table).parameters][1:]
+    with pytest.raises(ValueError, match=f"the keys are: path, {', '.join(options)}, source"):
+        Scenario({"source": "table", "unknown": 1})

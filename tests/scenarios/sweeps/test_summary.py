@@ -1,6 +1,7 @@
 """A summary leaves out no run for how it ended, and mixes no scales."""
 
 import io
+import re
 from contextlib import redirect_stdout
 
 import networkx as nx
@@ -298,3 +299,28 @@ def test_a_baseline_is_the_object_itself_among_those_that_look_alike():
         results.differences("rule", lambda: 1)
     with pytest.raises(ValueError, match="more than once"):
         compare(SMALL, {"a": "lp", "b": "lp"}, [0], 1).differences("game.mechanism", "lp")
+
+
+def test_weighted_costs_are_scales_of_their_own():
+    people = SMALL | {"preference": {"kind": "asymmetric", "over": 1, "under": 1}}
+    key = "population.preference.over"
+    results = sweep(Scenario(people), {key: [1, 10]})
+    names = ["absolute error", "absolute error (× 10 over, × 1 under)"]
+    assert results.summary["cost_name"].tolist() == names
+    assert results.differences(key, 1)["strategic_gain"].isna().all()
+
+
+def test_a_largest_error_is_no_mean():
+    assert "Ratio: largest error over" in str(sweep(Scenario(SMALL, play={"q": np.inf})))
+
+
+def test_a_notebook_shows_a_scenario_and_its_results_as_tables():
+    def cells(result):
+        return re.findall(r"<t[dh] [^>]*>(.*?)</t[dh]>", result._repr_html_())
+
+    scenario = Scenario(SMALL, sweep={"game.p": [2, 3]}, events=[{"kind": "leave", "agents": [0]}])
+    facts = dict(zip(*[iter(cells(scenario))] * 2, strict=True))
+    assert facts.items() >= {("population.n", "10"), ("game.p", "each of [2, 3]")}
+    assert facts["events.0.kind"] == "leave"
+    results = sweep(lambda seed, name: {"v": 2.5}, {"name": ["<b>"]})
+    assert cells(results) == ["name", "runs", "done", "v", "&lt;b&gt;", "1", "1", "2.5"]

@@ -1,6 +1,7 @@
 """Sweeps in real processes: a script's own classes, kills, a second writer, and a cluster."""
 
 import os
+import runpy
 import signal
 import subprocess
 import sys
@@ -56,7 +57,9 @@ sweep(scenario, out="cluster", cluster=sys.argv[1])
 
 @contextmanager
 def script(folder, code, *arguments):
-    command = [sys.executable, "-c", code, *arguments]
+    if not (file := folder / "script.py").exists():
+        file.write_text(code)
+    command = [sys.executable, file, *arguments]
     with subprocess.Popen(command, cwd=folder, start_new_session=True) as process:
         try:
             yield process
@@ -65,9 +68,13 @@ def script(folder, code, *arguments):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def finish(folder, code, *arguments):
-    with script(folder, code, *arguments) as process:
-        assert process.wait(120) == 0
+def finish_here(folder):
+    """Run `LOGGING` in this process, which has the libraries loaded."""
+    (folder / "script.py").write_text(LOGGING)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(sys, "argv", ["script.py", "out", "1"])
+        runpy.run_path("script.py", run_name="__main__")
 
 
 def wait_until(condition):
@@ -93,7 +100,7 @@ def alive(pid):
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    finish(folder := tmp_path_factory.mktemp("unbroken"), LOGGING, "out", "1")
+    finish_here(folder := tmp_path_factory.mktemp("unbroken"))
     return (folder / "out" / "runs.csv").read_bytes()
 
 
@@ -108,7 +115,7 @@ def test_a_killed_sweep_resumes_and_repeats_one_stored_run_a_point(tmp_path, unb
     stored = Results.load(tmp_path / "out").runs
     (tmp_path / "hold").unlink()
     (tmp_path / "log").unlink()
-    finish(tmp_path, LOGGING, "out", "1")
+    finish_here(tmp_path)
     again = {(seed, k) for _, seed, k in started(tmp_path)}
     checked = again & {*zip(stored["seed"], stored["k"], strict=True)}
     assert len(again - checked) == 120 - len(stored)
@@ -156,47 +163,39 @@ def test_runs_see_one_blas_thread_and_the_caller_keeps_its_own():
         assert threads(0) == before
 
 
-def local_cluster():
-    return pytest.importorskip("distributed").LocalCluster(
+@pytest.fixture(scope="module")
+def client():
+    cluster = pytest.importorskip("distributed").LocalCluster(
         n_workers=1,
         threads_per_worker=2,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
+    with cluster, cluster.get_client() as client:
+        yield client
 
 
-def test_one_worker_two_workers_and_a_cluster_give_identical_tables(tmp_path):
-    with local_cluster() as cluster:
-        finish(tmp_path, OWN_CLASSES, cluster.scheduler_address)
-        with cluster.get_client() as client:
-            scenario = Scenario({"n": 20}, replications=4)
-            assert sweep(scenario, cluster=client).runs.equals(sweep(scenario).runs)
-            assert (
-                sweep(lambda seed: {"pid": os.getpid()}, cluster=client).runs["pid"][0]
-                != os.getpid()
-            )
+def test_one_worker_two_workers_and_a_cluster_give_identical_tables(tmp_path, monkeypatch, client):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["script.py", client.scheduler.address])
+    (tmp_path / "script.py").write_text(OWN_CLASSES)
+    runpy.run_path("script.py", run_name="__main__")
     tables = {(tmp_path / name / "runs.csv").read_bytes() for name in ("one", "two", "cluster")}
     assert len(tables) == 1
     assert pd.read_csv(tmp_path / "one" / "runs.csv")["ratio"].nunique() == 12
 
+    scenario = Scenario({"n": 20}, replications=4)
+    assert sweep(scenario, cluster=client).runs.equals(sweep(scenario).runs)
+    assert sweep(lambda seed: {"pid": os.getpid()}, cluster=client).runs["pid"][0] != os.getpid()
 
-def test_a_module_that_a_cluster_cannot_import_is_named(tmp_path):
-    distributed = pytest.importorskip("distributed")
+
+def test_a_module_that_a_cluster_cannot_import_is_named(tmp_path, monkeypatch, client):
+    # The worker has started already, so it does not know this folder.
     (tmp_path / "only_here.py").write_text("def measure(seed): return {'v': 1}")
-    with local_cluster() as cluster, distributed.Client(cluster) as client:
-        # The script's folder is known to neither the scheduler nor the worker.
-        code = (
-            "import sys, only_here, pytest; from bestreply.scenarios import sweep\n"
-            "with pytest.raises(ValueError, match=\"No module named 'only_here'\"):\n"
-            "    sweep(only_here.measure, replications=9, cluster=sys.argv[1])"
-        )
-        finish(tmp_path, code, cluster.scheduler_address)
-        assert sweep(lambda seed: {"v": 1}, cluster=client).counts["done"] == 1
+    monkeypatch.syspath_prepend(tmp_path)
+    import only_here
 
-
-def test_a_progress_bar_in_a_worker_holds_no_semaphore_to_leak():
-    from tqdm import tqdm
-
-    found = sweep(lambda seed: {"shared": hasattr(tqdm.get_lock(), "mp_lock")}, jobs=2)
-    assert found.runs["shared"].tolist() == [False]
+    with pytest.raises(ValueError, match="No module named 'only_here'"):
+        sweep(only_here.measure, replications=9, cluster=client)
+    assert sweep(lambda seed: {"v": 1}, cluster=client).counts["done"] == 1
