@@ -40,7 +40,7 @@ def plot_evolution(evolution: Evolution, ax: "Axes | None" = None) -> "Axes":
     """Draw which mixes are stable, and where switching leads from the others.
 
     Two strategies are drawn on a line, under their costs. Three are drawn on a simplex, with the
-    paths of imitation.
+    paths of imitation. Arrows are drawn at up to 40 mixes of a line, or 300 of a simplex.
 
     Args:
         evolution: What `evolve` returned, for two or three strategies.

@@ -1,12 +1,12 @@
 """A drawing of a small game's improvement graph."""
 
 from collections import Counter
-from collections.abc import Hashable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..sim import ImprovementGraph
 from .style import BLUE, COLOURS, GREY, INK, PALE, RED, add_legend, axes_or_new, describe, shown
 
 if TYPE_CHECKING:
@@ -17,16 +17,25 @@ MOST_NODES = 64
 MOST_LABELLED = 9
 
 
-def plot_improvement_graph(improvements: Any, ax: "Axes | None" = None) -> "Axes":
-    """Draw the result of `improvement_graph`: a node per profile, an arrow per gainful move.
+def plot_improvement_graph(improvements: ImprovementGraph, ax: "Axes | None" = None) -> "Axes":
+    """Draw a small game: a node for each profile, and an arrow for each move that gains.
 
-    Equilibria and the cycles that play cannot leave are at the bottom. A large graph is cut down
-    to the profiles nearest them.
+    Equilibria, and the cycles that play cannot leave, are at the bottom. A large graph is cut down
+    to the 64 profiles nearest them.
+
+    Args:
+        improvements: What `improvement_graph` returned.
+        ax: The axes to draw on. By default, those of a new pyplot figure.
+
+    Returns:
+        The axes.
     """
     import networkx as nx
     from matplotlib.lines import Line2D
     from matplotlib.patches import FancyArrowPatch
 
+    if not isinstance(improvements, ImprovementGraph):
+        raise ValueError(f"improvements must be an ImprovementGraph, not {shown(improvements)}")
     ax, graph = axes_or_new(ax), improvements.graph
     stable = set(improvements.equilibria)
     trapped = [node for sink in sorted(improvements.sinks, key=len) for node in sorted(sink)]
@@ -38,7 +47,7 @@ def plot_improvement_graph(improvements: Any, ax: "Axes | None" = None) -> "Axes
     )
     heights = dict(islice(ranked, MOST_NODES))
     places, few = _places(heights), max(Counter(heights.values()).values()) <= MOST_LABELLED
-    edges = list(graph.subgraph(heights).edges(data="agent"))
+    edges = [(a, b, move["agent"]) for a, b, move in graph.subgraph(heights).edges(data=True)]
     movers = sorted({agent for _, _, agent in edges}, key=str)
     colours = dict(zip(movers, COLOURS[2:], strict=False)) if len(movers) <= 5 else {}
     for here, there, agent in edges:
@@ -82,7 +91,7 @@ def plot_improvement_graph(improvements: Any, ax: "Axes | None" = None) -> "Axes
     return ax
 
 
-def _places(heights: dict[Hashable, int]) -> dict[Any, tuple[float, float]]:
+def _places(heights: dict[Any, int]) -> dict[Any, tuple[float, float]]:
     """Layers, each sagging into an arc so that an arrow within one passes through no node."""
     places = {}
     for height in set(heights.values()):

@@ -52,7 +52,7 @@ def plot_witness(witness: WorstCase | Manipulation, ax: "Axes | None" = None) ->
 
     Args:
         witness: What `worst_case` returns, or the `witness` of a search for lies.
-        ax: The axes to draw on, by default new ones.
+        ax: The axes to draw on, by default those of a new pyplot figure.
 
     Returns:
         The axes. Each outcome of a lottery is drawn, more faintly the less likely it is.
@@ -190,9 +190,10 @@ def _best(case: WorstCase) -> Array | None:
     groups = np.asarray(people.x[:, 0]) if people.items is not None else np.zeros(len(points))
     fits.append(np.array([best_point(points[groups == group], q) for group in groups]))
     if people.x.size and people.items is None:
-        with suppress(ValueError):  # there is no regression at this exponent
-            rule = LpRegression(q, fit_intercept="origin" not in (outcome.benchmark or ""))
-            fits.append(rule.fit(people.x, people.y).predict(people.x)[:, None])
+        for intercept in True, False:
+            with suppress(ValueError):  # there is no regression at this exponent
+                model = LpRegression(q, fit_intercept=intercept).fit(people.x, people.y)
+                fits.append(model.predict(people.x)[:, None])
     for fit in fits:
         errors = np.linalg.norm(points - fit, axis=1)
         risk = errors.max() if q == math.inf else np.mean(errors**q)

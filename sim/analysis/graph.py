@@ -4,7 +4,8 @@ import itertools
 import math
 import os
 import re
-from dataclasses import dataclass, field
+import textwrap
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -15,6 +16,7 @@ from ...agents import Population
 from ...agents.strategy import is_honest
 from ...games import Game
 from ...games.arrays import Array
+from ...games.printout import Part, Printable, Printout, Table
 from ..match import Match
 from ..outcome import outcome_of
 from ..progress import Progress
@@ -28,18 +30,23 @@ Node: TypeAlias = tuple[float, ...]
 MAX_PROFILES = 50_000
 #: The most pairs of profiles that differ in one agent's report, and so might be edges.
 MAX_DEVIATIONS = 2_000_000
+_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ImprovementGraph:
-    """A game's profiles, with an edge wherever one strategic agent gains by changing its report.
+class ImprovementGraph(Printable):
+    """Every profile of reports in a small game, and every move by which one agent gains.
 
-    In `graph`, a node has the attributes `costs` (one per strategic agent), `risk` and `ratio`,
-    and an edge has `agent`, `gain`, and `best`, which says that it is a best response.
+    A profile is a tuple with the report on each row. `plot_improvement_graph` draws the graph.
+
+    Attributes:
+        graph: A NetworkX digraph whose nodes are the profiles. A node has the attributes `costs`
+            (one for each strategic agent), `risk` and `ratio`. An edge is one agent's improving
+            move, with `agent`, `gain`, and `best`, which says that it is a best response.
     """
 
     graph: "nx.DiGraph[Node]"
-    _options: dict[str, list[Node]] = field(repr=False)
+    _options: dict[str, list[Node]]
 
     @cached_property
     def equilibria(self) -> list[Node]:
@@ -54,7 +61,11 @@ class ImprovementGraph:
         return list(nx.attracting_components(self.graph))
 
     def cycles(self, limit: int = 100) -> list[list[Node]]:
-        """Cycles of improving moves: at most `limit`, since there may be exponentially many."""
+        """Cycles of improving moves, each as a list of profiles.
+
+        Args:
+            limit: The most to return, since there may be exponentially many.
+        """
         import networkx as nx
 
         return list(itertools.islice(nx.simple_cycles(self.graph), limit))
@@ -70,11 +81,16 @@ class ImprovementGraph:
 
     @property
     def price_of_stability(self) -> float | None:
-        """The best equilibrium's ratio."""
+        """The best equilibrium's ratio, or None."""
         return min(self._ratios(), default=None)
 
     def write_nfg(self, path: str | os.PathLike[str], title: str = "bestreply") -> None:
-        """Export to Gambit's strategic-form format, with the negated costs as payoffs."""
+        """Export to Gambit's strategic-form format, with the negated costs as payoffs.
+
+        Args:
+            path: The file to write.
+            title: The game's title in that file.
+        """
         if not self._options:
             raise ValueError("a game with no strategic agent has no strategic form")
         shape = [len(options) for options in self._options.values()]
@@ -93,11 +109,30 @@ class ImprovementGraph:
         ]
         Path(path).expanduser().write_text("\n".join(lines) + "\n", encoding="utf-8")
 
-    def __repr__(self) -> str:
+    def _headline(self) -> str:
         return (
-            f"<ImprovementGraph: {len(self.graph):,} profiles, {len(self.equilibria):,} pure"
-            f" equilibria, {sum(len(sink) > 1 for sink in self.sinks):,} sinks that cycle>"
+            f"{len(self.graph):,} profiles, {len(self.equilibria):,} pure equilibria,"
+            f" {sum(len(sink) > 1 for sink in self.sinks):,} sinks that cycle"
         )
+
+    def _printout(self) -> Printout:
+        rows = []
+        for node in self.equilibria[:_MOST_SHOWN]:
+            facts, reports = self.graph.nodes[node], ", ".join(f"{report:.8g}" for report in node)
+            ratio = "none" if facts["ratio"] is None else f"{facts['ratio']:.6g}"
+            rows.append([textwrap.shorten(reports, 60), f"{facts['risk']:.6g}", ratio])
+        parts: list[Part] = [Table(["equilibrium", "risk", "ratio"], rows)] if rows else []
+        if len(rows) < len(self.equilibria):
+            parts.append(f"These are the first {len(rows)}. The list `equilibria` has all.")
+        if self.price_of_anarchy is not None:
+            parts.append(
+                f"The price of stability is {self.price_of_stability:.6g}, and the price of anarchy"
+                f" {self.price_of_anarchy:.6g}."
+            )
+        return Printout(self._headline(), parts)
+
+    def __repr__(self) -> str:
+        return f"<ImprovementGraph: {self._headline()}>"
 
 
 def _quoted(text: str) -> str:
@@ -111,7 +146,25 @@ def _quoted(text: str) -> str:
 
 
 def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
-    """List every profile of the strategic agents' reports, while the others tell the truth."""
+    """Solve a small game with finite reports, by listing every profile.
+
+    Args:
+        game: A game with `choices`.
+        people: Strategic agents who act alone, and honest ones, who stay at the truth.
+
+    Returns:
+        An `ImprovementGraph`, with all the `equilibria`.
+
+    Raises:
+        ValueError: The game has over 50,000 profiles, or 2,000,000 possible edges.
+
+    Example:
+        >>> from bestreply import Game, LpRegression, Population
+        >>> from bestreply.sim import improvement_graph
+        >>> game = Game(LpRegression(), choices=[0, "truth", 1])
+        >>> improvement_graph(game, Population([0.4, 0.5])).equilibria
+        [(0.0, 1.0), (0.4, 0.5), (1.0, 0.0)]
+    """
     import networkx as nx
 
     match = Match(game, people)

@@ -10,7 +10,7 @@ from ...agents import Population
 from ...games import Game, LinearMap, SolverError
 from ...games.advice.exact import as_fraction
 from ...games.arrays import Array, Indices, Mask, frozen
-from ...games.printout import counted
+from ...games.printout import Part, Printable, Printout, Table, counted
 from ..certificate import certificate_of
 from ..match import Match
 
@@ -18,10 +18,11 @@ from ..match import Match
 MOST_LISTED = 10
 #: A matrix counts as singular if its least singular value is below this share of its largest.
 SINGULAR = 1e-11
+_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LinearEquilibria:
+class LinearEquilibria(Printable):
     """The equilibrium outcomes of a linear map.
 
     Attributes:
@@ -43,16 +44,17 @@ class LinearEquilibria:
             return "a continuum of equilibrium outcomes"
         return counted(len(self.outcomes), "equilibrium outcome")
 
-    def __str__(self) -> str:
-        lines = [self._headline() + ", among them" * self.continuum]
-        for z, r in zip(self.outcomes[:20], self.reports, strict=False):
-            lines.append(f"  predictions {_listed(z)} from reports {_listed(r)}")
-        lines += ["  ..."] * (len(self.outcomes) > 20)
+    def _printout(self) -> Printout:
+        shown = zip(self.outcomes[:_MOST_SHOWN], self.reports, strict=False)
+        rows = [[_listed(outcome), _listed(reports)] for outcome, reports in shown]
+        parts: list[Part] = [Table(["predictions", "from reports"], rows)]
+        if len(rows) < len(self.outcomes):
+            parts.append(f"These are the first {len(rows)}. The array `outcomes` has all.")
         if self.column_adequate:
-            lines.append("  the map is column adequate: any peaks and bounds give one outcome")
+            parts.append("The map is column adequate: any peaks and bounds give one outcome.")
         elif self.column_adequate is not None:
-            lines.append("  the map is not column adequate: some peaks and bounds give several")
-        return "\n".join(lines)
+            parts.append("The map is not column adequate: some peaks and bounds give several.")
+        return Printout(self._headline() + ", among them" * self.continuum, parts)
 
     def __repr__(self) -> str:
         return f"<LinearEquilibria: {self._headline()}>"
@@ -71,9 +73,12 @@ def linear_equilibria(game: Game, people: Population) -> LinearEquilibria:
         people: Honest agents, and at most 10 strategic ones who hold a row each and lie for free.
 
     Returns:
-        The outcomes, with certified reports. Outcomes within the tolerance of play count as one.
+        A `LinearEquilibria`. Outcomes within the tolerance of play count as one.
 
     Example:
+        >>> from bestreply import Game, Population
+        >>> from bestreply.games import LinearMap
+        >>> from bestreply.sim import linear_equilibria
         >>> game = Game(LinearMap([[0.8, -1], [-1.2, 1]]), bounds=(0, 1))
         >>> linear_equilibria(game, Population([0, 0])).reports.tolist()
         [[0.0, 0.0], [1.0, 1.0]]

@@ -11,7 +11,7 @@ from ...games import Game, SolverError
 from ...games.arrays import Array, Indices, first_few, frozen
 from ...games.board import Derivative, NoDerivative
 from ...games.checks import require_number
-from ...games.printout import counted
+from ...games.printout import Facts, Printable, Printout, counted
 from ..certificate import certificate_of
 from ..match import Match
 from .direct import NoDirectMethod, solve
@@ -19,13 +19,13 @@ from .linear_equilibria import MOST_LISTED, SINGULAR, listed_equilibria, matrix_
 from .linear_path import linear_equilibrium
 
 _SCOPE = (
-    "stability needs a LinearMap, or a regression under a smooth loss with no penalty, Ridge, Lasso"
-    " or ElasticNet"
+    "stability needs a LinearMap, the mean of all rows, or a regression under a smooth loss with no"
+    " penalty, Ridge, Lasso or ElasticNet"
 )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Stability:
+class Stability(Printable):
     """How play behaves near an equilibrium. Far from it, play may be slower, or may cycle.
 
     Attributes:
@@ -64,9 +64,9 @@ class Stability:
         creeping = max(1 - step, 0.0) if self._pressed else 0.0
         return float(np.abs(1 - step * self._eigenvalues).max(initial=creeping))
 
-    def __str__(self) -> str:
+    def _printout(self) -> Printout:
         if self.rate is None or self.largest_step is None:
-            return f"stability is undefined: {self.undefined}"
+            return Printout(f"stability is undefined: {self.undefined}", wrap=True)
         rate = rate_text(self.rate)
         turns = f"shrinks the gap by the factor {rate} a round"
         if self.rate < 1e-12:
@@ -74,14 +74,15 @@ class Stability:
         elif self.rate > 1 - 1e-12:
             turns = f"does not converge (rate {rate})"
         together = f"converges for steps below {self.largest_step:.5g}"
-        lines = [
-            "stability of best responses near the equilibrium; play from far away may differ",
-            f"  round robin  {turns}",
-            f"  simultaneous {together if self.largest_step else 'converges for no step'}",
-            f"  decided by   {counted(len(self.free), 'agent')} at a peak and inside the bounds",
+        facts = [
+            ("round robin", turns),
+            ("simultaneous", together if self.largest_step else "converges for no step"),
+            ("decided by", f"{counted(len(self.free), 'agent')} at a peak and inside the bounds"),
         ]
-        others = "  others       this map may have other equilibria, with other figures"
-        return "\n".join(lines + [others] * self._may_have_others)
+        if self._may_have_others:
+            facts.append(("others", "this map may have other equilibria, with other figures"))
+        title = "stability of best responses near the equilibrium; play from far away may differ"
+        return Printout(title, [Facts(facts)])
 
     def __repr__(self) -> str:
         if self.undefined:
@@ -98,19 +99,23 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
     """The rate of round robin and the largest simultaneous step, near an equilibrium.
 
     Args:
-        game: A `LinearMap`, or a regression under a smooth loss with no penalty, `Ridge`, `Lasso`
-            or `ElasticNet`. Reports must be continuous.
-        people: Each strategic agent holds one row, lies for free and acts alone.
+        game: A `LinearMap`, `TrimmedMean(0)` without items, or a regression under a smooth loss
+            with no penalty, `Ridge`, `Lasso` or `ElasticNet`. Reports must be continuous.
+        people: Each strategic agent holds one row, lies for free and acts alone. Others may be
+            honest.
         reports: The equilibrium to examine. By default it is solved for, with no play.
 
     Returns:
-        The two figures, or why they are undefined at this equilibrium.
+        A `Stability`: the two figures, or why they are undefined at this equilibrium.
 
     Raises:
         ValueError: The game is of another kind, or `reports` are no equilibrium.
+        SolverError: No equilibrium of a linear map was found.
 
     Example:
+        >>> from bestreply import Game, Population
         >>> from bestreply.games import LinearMap
+        >>> from bestreply.sim import stability
         >>> game = Game(LinearMap([[1, 0.5], [0.5, 1]]), bounds=(0, 1))
         >>> stability(game, Population([0.6, 0.7]))
         <Stability: local rate 0.25, largest step 1.33333>

@@ -1,8 +1,6 @@
 """Private information, against solved cases, closed forms and sums over every profile."""
 
-import doctest
 import json
-import sys
 from itertools import product
 from pathlib import Path
 
@@ -12,7 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bestreply.agents import Prior
-from bestreply.games import RCA, Game, LinearMap, LpRegression, Ridge, SolverError, Within
+from bestreply.games import (
+    RCA,
+    Game,
+    LinearMap,
+    LpRegression,
+    Ridge,
+    SolverError,
+    TrimmedMean,
+    Within,
+)
 from bestreply.scenarios import synthetic
 from bestreply.sim import bayes_nash, equilibrium
 
@@ -206,11 +213,17 @@ def test_bad_input(call, message):
         call()
 
 
-@pytest.mark.parametrize("name", [Prior, bayes_nash])
-def test_the_docstring_example(name):
-    results = doctest.testmod(sys.modules[name.__module__])
-    assert results.attempted
-    assert not results.failed
+@pytest.mark.parametrize("benchmark", [None, "linear"])
+def test_the_plain_mean_is_solved_exactly_whatever_the_features(benchmark):
+    prior = Prior([[0.3, 0.6], [0.45, 0.5], [0.2, 0.7]], [0.4, 0.6], x=[0, 1, 3])
+    found = bayes_nash(Game(TrimmedMean(0), (0, 1), benchmark=benchmark), prior)
+    options = options_near(found.reports, 0, 1)
+    risk, gain = by_every_profile(lambda r: np.full(3, r.mean()), prior, found.reports, options)
+    design = np.vander([0, 1, 3], 2 if benchmark else 1)
+    hat = design @ np.linalg.pinv(design)
+    least, _ = by_every_profile(hat.__matmul__, prior, prior.types, options)
+    assert (found.method, gain < 1e-12) == ("solved exactly", True)
+    assert (found.risk, found.optimal_risk) == pytest.approx((risk, least))
 
 
 def test_a_search_prints_only_digits_that_it_has():

@@ -2,7 +2,19 @@ import numpy as np
 import pytest
 
 from bestreply.agents import Population
-from bestreply.games import CFA, ERM, LFA, RCA, Game, LinearModel, Lottery, LpRegression
+from bestreply.games import (
+    CFA,
+    ERM,
+    LFA,
+    RCA,
+    Game,
+    LinearModel,
+    Logistic,
+    Lottery,
+    LpRegression,
+    Regression,
+    Ridge,
+)
 from bestreply.sim import evaluate, find_manipulation
 
 
@@ -51,3 +63,16 @@ def test_a_coalition_breaks_cfa_when_an_optimum_is_not_unique():
 
 def test_the_pooled_median_is_safe_with_one_row_each():
     assert not find_manipulation(Game(ERM()), max_rows=1, max_fits=2000)
+
+
+@pytest.mark.parametrize(
+    ("game", "lo", "hi"),
+    [
+        (Game(lambda x, y: y.mean(), (0, np.inf)), 0, 4),
+        (Game(lambda x, y: y.mean(), (-np.inf, -1)), -5, -1),
+        (Game(Regression(Logistic(), Ridge(1))), 0, 1),
+    ],
+)
+def test_drawn_labels_are_ones_that_the_game_takes(game, lo, hi):
+    labels = find_manipulation(game).witness.people.y
+    assert lo <= labels.min() <= labels.max() <= hi

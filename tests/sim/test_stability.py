@@ -1,8 +1,6 @@
 """Rates without play, against solved cases, differences of refits, and play itself."""
 
-import doctest
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +20,10 @@ from bestreply.games import (
     Poisson,
     Regression,
     Ridge,
+    TrimmedMean,
 )
 from bestreply.scenarios import synthetic
-from bestreply.sim import Simulator, Simultaneous, certify, linear_equilibria, stability
+from bestreply.sim import Simulator, Simultaneous, certify, stability
 
 CASES = json.loads((Path(__file__).parent.parent / "cases" / "populations.json").read_text())
 OLS = Game(LpRegression(), (0, 1))
@@ -213,8 +212,13 @@ def test_overshooting_alone_lowers_the_potential_of_least_squares_and_may_cycle_
         Damped(2.1)
 
 
-@pytest.mark.parametrize("function", [stability, linear_equilibria])
-def test_the_docstring_example(function):
-    results = doctest.testmod(sys.modules[function.__module__])
-    assert results.attempted
-    assert not results.failed
+def test_the_mean_is_linear_whatever_the_features():
+    game = Game(TrimmedMean(0), (0, 1))
+    people = Population([0.1, 0.45, 0.9], x=[3, 1, 2])
+    found = stability(game, people)
+    assert found.reports == pytest.approx([0, 0.35, 1])
+    assert (found.rate, found.largest_step, found.free.tolist()) == (0, 2, [1])
+    assert stability(game, people, [0, 0.35, 1]).simultaneous_rate(1.5) == pytest.approx(0.5)
+    for rule, item in (TrimmedMean(1), None), (TrimmedMean(0), ["a", "a", "b"]):
+        with pytest.raises(ValueError, match="the mean of all rows"):
+            stability(game.under(rule), Population(people.y, item=item))

@@ -12,7 +12,7 @@ from ....games.bounds_words import bounds_words
 from ....games.checks import whole_number
 from ....games.linear import LinearBoard
 from ....games.mechanism import is_strategyproof
-from ....games.printout import printable
+from ....games.printout import Facts, Heading, Part, Printable, Printout, Table
 from ...certificate import Certificate
 from ...outcome import exponent, risk_words, yardstick
 from . import search
@@ -26,10 +26,12 @@ _PARTS, _FRESH_PARTS = 8, 32
 _LEAST_ROUNDS, _PAIR_ROUNDS = 25, 100_000
 #: The most labels in all the profiles of one sample.
 _MOST_LABELS = 20_000_000
+#: The printout lists the reports if there are no more types than this in all.
+_MOST_SHOWN = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BayesNash:
+class BayesNash(Printable):
     """A Bayes–Nash equilibrium: what each agent reports for each label that it may have.
 
     Attributes:
@@ -37,7 +39,7 @@ class BayesNash:
         risk: The expected risk, against the true labels.
         honest_risk: The same if every type told the truth.
         optimal_risk: The expected least risk, or None if the game has no benchmark.
-        ratio: `risk` over `optimal_risk`, with 0/0 = 1.
+        ratio: `risk` over `optimal_risk`, with 0/0 = 1. It is a ratio of expectations.
         certificate: That no type can lower its expected cost. For an estimate it speaks only of
             the sample, unless the rule is strategyproof.
         estimate: Whether the figures come from a sample of the profiles of types.
@@ -68,7 +70,7 @@ class BayesNash:
         digits = 6 if self.certificate.exact else 4  # a search stops short of the equilibrium
         return f"{value:.4g} ± {error:.2g}" if self.estimate else f"{value:.{digits}g}"
 
-    def __str__(self) -> str:
+    def _printout(self) -> Printout:
         private, game = self._private, self._private.game
         name, benchmark, *_ = yardstick(game, private.setting, None)
         risk = self._figure(self.risk, self.risk_error)
@@ -88,8 +90,22 @@ class BayesNash:
             lines["errors"] = (
                 f"± is one standard error; a report's is at most {self.reports_error.max():.2g}"
             )
-        shown = (f"  {key:<12} {text}" for key, text in lines.items())
-        return printable("\n".join([self._headline(), *shown]))
+        parts: list[Part] = [Facts([*lines.items()])]
+        if self.reports.size <= _MOST_SHOWN:
+            parts += [Heading(), self._table()]
+        return Printout(self._headline(), parts)
+
+    def _table(self) -> Table:
+        prior, rows = self._private.prior, []
+        # Reports that differ from 0 only by the solver's rounding are shown as 0.
+        reports = np.where(abs(self.reports) <= self.certificate.tolerance, 0.0, self.reports)
+        for place in zip(*np.nonzero(prior.probabilities), strict=True):
+            report = self._figure(reports[place], self.reports_error[place])
+            if self.certificate.exact:
+                report = f"{reports[place]:.8g}"
+            label, chance = prior.types[place], prior.probabilities[place]
+            rows.append([str(place[0]), f"{label:.8g}", f"{chance:.4g}", report])
+        return Table(["agent", "type", "probability", "report"], rows)
 
     def __repr__(self) -> str:
         return f"<BayesNash: {self._headline()}>"
@@ -100,26 +116,32 @@ def bayes_nash(
 ) -> BayesNash:
     """The equilibrium when each agent knows its own label, and only the prior of the others'.
 
-    Every agent is strategic, holds one row, lies for free and minimises its expected loss. Least
-    squares, ridge and linear maps are solved exactly, at any number of profiles. Other mechanisms
-    are searched, over all the profiles of types or a sample of them.
+    Every agent is strategic, holds one row, lies for free and minimises its expected loss. That
+    loss is absolute under a mechanism that is scored so, and otherwise squared. The mean, least
+    squares, ridge and linear maps are solved exactly, at any size. Other mechanisms are searched,
+    over all the profiles of types or a sample of them. A profile is one type for each agent.
 
     Args:
-        game: The mechanism and the reports allowed. Bounds default to the range of all the types.
+        game: The mechanism and the reports allowed. Bounds default to the range of all the types,
+            and `Within` bounds follow each type's own label.
         prior: The agents' types, probabilities and features.
-        tol: The largest gap that counts as none, as a share of the types' range.
+        tol: The largest gap that counts as none, as a share of the types' range. By default it is
+            10⁻⁸ for a linear rule, 10⁻⁵ for a search, and 10⁻³ on a sample.
         profiles: For a search: list the profiles if there are at most this many, and otherwise
-            sample this many, rounded down to a multiple of 8.
+            sample this many, rounded down to a multiple of 8. Types in all × profiles may be at
+            most 30,000, unless the rule is strategyproof.
         seed: Fixes that sample.
 
     Returns:
-        The reports by agent and type, their certificate, and the expected risks.
+        A `BayesNash`: the reports by agent and type, their certificate, and the expected risks.
 
     Raises:
         SolverError: No equilibrium was found. One in pure strategies need not exist.
 
     Example:
-        >>> from bestreply.games import LpRegression
+        >>> from bestreply import Game, LpRegression
+        >>> from bestreply.agents import Prior
+        >>> from bestreply.sim import bayes_nash
         >>> found = bayes_nash(Game(LpRegression(), bounds=(0, 1)), Prior([[0.4, 0.6]] * 2))
         >>> found.reports.round(6).tolist()
         [[0.3, 0.7], [0.3, 0.7]]
@@ -162,7 +184,7 @@ def _check_size(private: PrivateGame, profiles: int) -> None:
         raise ValueError(
             f"too many profiles: {profiles:,} of them × {size:,} {what} is more than the {most:,}"
             f" that bayes_nash takes under {private.game.mechanism!r}; {fewer}."
-            " Least squares, ridge and linear maps have no such limit"
+            " The mean, least squares, ridge and linear maps have no such limit"
         )
 
 

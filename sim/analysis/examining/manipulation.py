@@ -13,18 +13,24 @@ from ....games import Board, Game, NoFit
 from ....games.arrays import Array, frozen
 from ....games.board import SOLVER_TOL, Prospect
 from ....games.checks import whole_number
-from ....games.printout import printable
+from ....games.printout import Printable, Printout, Table, counted
 from ...match import Match
 from ...progress import Progress
 from ...responses import respond
 
-MAX_FITS = 50_000
 _MOST_REFUSED = 1000
 
 
-@dataclass(frozen=True, eq=False)
-class Manipulation:
-    """`agents` gain by making the `reports` differ from the truth, while all others are honest."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Manipulation(Printable):
+    """A profitable lie, made while all other agents tell the truth. `plot_witness` draws it.
+
+    Attributes:
+        game: The game in which it pays.
+        people: The population.
+        agents: The names of those who lie together. One of them gains, and none loses.
+        reports: Everyone's reports, the lies included.
+    """
 
     game: Game
     people: Population
@@ -32,7 +38,7 @@ class Manipulation:
     reports: Array
 
     def replay(self) -> dict[Hashable, tuple[float, float]]:
-        """Each liar's cost under the truth and under the lie, from two new fits."""
+        """By each liar's name, its cost under the truth and under the lie, from two new fits."""
         match = Match(self.game, self.people)
         before, after = (
             match.costs.of_all(Board(match.game.mechanism, match.setting, reports.ravel()))
@@ -41,25 +47,32 @@ class Manipulation:
         places = {name: self.people.position(name) for name in self.agents}
         return {name: (float(before[k]), float(after[k])) for name, k in places.items()}
 
-    def __str__(self) -> str:
-        lines = [f"{self.game.mechanism!r} can be manipulated, on {self.people!r}:"]
-        held = "at" if self.people.dimensions else "with labels"
-        for name, (before, after) in self.replay().items():
-            rows = self.people.rows(self.people.position(name))
-            labels, reports = (
-                np.array2string(v[rows].ravel(), threshold=12)
-                for v in (self.people.y, self.reports)
-            )
-            lines.append(
-                f"  agent {name!r} {held} {labels} reports {reports}:"
-                f" its cost goes from {before:.6g} to {after:.6g}"
-            )
-        return printable("\n".join(lines))
+    def _printout(self) -> Printout:
+        people, rows = self.people, []
+        for name, costs in self.replay().items():
+            own = people.rows(people.position(name))
+            held = (v[own].squeeze() for v in (people.y, self.reports))
+            texts = (np.array2string(values, threshold=12, max_line_width=999) for values in held)
+            rows.append([str(name), *texts, *(f"{cost:.6g}" for cost in costs)])
+        truth = "point" if people.dimensions else "label"
+        table = Table(["agent", truth, "report", "cost if honest", "cost with the lie"], rows)
+        return Printout(f"{self.game.mechanism!r} can be manipulated, on {people!r}:", [table])
+
+    def __repr__(self) -> str:
+        return f"<Manipulation of {self.game.mechanism!r} by {counted(len(self.agents), 'agent')}>"
 
 
-@dataclass(frozen=True, eq=False)
-class Finding:
-    """A `witness`, or None, and how much was tried. It is true if there is a witness."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Finding(Printable):
+    """The result of a search for lies. It is true if one was found.
+
+    Attributes:
+        witness: The `Manipulation`, or None.
+        populations: How many populations were tried.
+        groups: How many agents or coalitions.
+        fits: How many fits that took.
+        out_of_budget: Whether the search stopped for lack of fits, and not of populations.
+    """
 
     witness: Manipulation | None
     populations: int
@@ -70,14 +83,18 @@ class Finding:
     def __bool__(self) -> bool:
         return self.witness is not None
 
-    def __str__(self) -> str:
+    def _printout(self) -> Printout:
         if self.witness:
-            return str(self.witness)
+            return self.witness._printout()
         end = ", when the budget ran out" if self.out_of_budget else ""
-        return (
+        return Printout(
             f"no manipulation found in {self.groups:,} agents or coalitions of {self.populations:,}"
             f" populations ({self.fits:,} fits{end}). This is a search, not a proof."
         )
+
+    def __repr__(self) -> str:
+        found = "a profitable lie" if self.witness else "no lie, which is no proof"
+        return f"<Finding: {found}, after {counted(self.fits, 'fit')}>"
 
 
 def find_manipulation(
@@ -89,14 +106,34 @@ def find_manipulation(
     max_rows: int = 3,
     dimensions: int | None = None,
     seed: int = 0,
-    max_fits: int = MAX_FITS,
+    max_fits: int = 50_000,
 ) -> Finding:
-    """Search for up to `coalition` agents whose joint lie helps one of them and hurts none.
+    """Search for agents who gain by lying while all others tell the truth.
 
-    `people` is one population or many. By default they are drawn from `seed`: 2 to 5 agents with
-    up to `max_rows` rows each, `features` features, and simple labels. With `dimensions` they
-    hold a point each, as they do by default under a rule for points. A witness lies on as few
-    rows as it can, and a drawn one also loses the agents that it does not need.
+    It calls only the mechanism's `fit`, so it tests a claim of strategyproofness rather than
+    trusting it. Finding no lie proves nothing.
+
+    Args:
+        game: The mechanism and the reports allowed.
+        people: One population, or any iterable of them. By default small ones are drawn: 2 to 5
+            agents, with labels on a few levels within the bounds. Give your own for a panel.
+        coalition: The most agents who lie together. Their lie must help one and hurt none.
+        features: How many features a drawn row has.
+        max_rows: The most rows that a drawn agent holds.
+        dimensions: If given, each drawn agent holds a point with that many coordinates, as it does
+            by default under a rule for points.
+        seed: For the drawn populations.
+        max_fits: The search ends with the agent or group during which this many fits are reached.
+
+    Returns:
+        A `Finding`, which is true if it has a `witness`.
+
+    Example:
+        >>> from bestreply import Game, LpRegression, Population
+        >>> from bestreply.sim import find_manipulation
+        >>> found = find_manipulation(Game(LpRegression()), Population([0.0, 0.4, 0.5]))
+        >>> found.witness.agents, found.witness.reports.tolist()
+        ((1,), [0.0, 0.5, 0.5])
     """
     if not isinstance(game, Game):
         raise ValueError(f"game must be a Game: write Game({game!r})")
@@ -177,7 +214,7 @@ class Hunt:
 
         honest, lying = costs(truth[rows]), costs(lie)
 
-        def keeps(other: Array, share: float, gains: Array) -> bool:
+        def still_pays(other: Array, share: float, gains: Array) -> bool:
             try:
                 left = honest - costs(other)
             except NoFit:
@@ -186,11 +223,13 @@ class Hunt:
 
         for k in np.flatnonzero(lie != truth[rows])[:100]:
             smaller = np.where(np.arange(len(rows)) == k, truth[rows], lie)
-            if keeps(smaller, 0.5, honest - lying):
+            if still_pays(smaller, 0.5, honest - lying):
                 lie = smaller
         for decimals in np.arange(4) - math.ceil(math.log10(match.setting.scale)) + 1:
             rounder = np.where(lie == truth[rows], lie, lie.round(decimals) + 0.0)
-            if match.setting.allows(rows, rounder) and keeps(rounder, 0.95, honest - costs(lie)):
+            if match.setting.allows(rows, rounder) and still_pays(
+                rounder, 0.95, honest - costs(lie)
+            ):
                 lie = rounder
                 break
         reports = truth.copy()
@@ -225,17 +264,27 @@ def _with_a_fit(game: Game, populations: Iterator[Population]) -> Iterator[Popul
             yield people
 
 
+def _drawn_range(game: Game, shape: tuple[int, ...]) -> tuple[Array, Array, Array | None]:
+    """The ends to draw labels of that `shape` between, and the game's only choices, if it has any.
+
+    An open end is closed 4 from the other.
+    """
+    given = game.mechanism.domain if game.bounds is None or callable(game.bounds) else game.bounds
+    low, high = ends = [np.asarray(end, dtype=float) for end in given]
+    if any(end.shape not in ((), shape) for end in ends):
+        kind = f"no points of dimension {shape[0]}" if shape else "given for each row"
+        raise ValueError(f"the game's bounds are {kind}, so give its people too")
+    lo = np.where(np.isfinite(low), low, np.minimum(0.0, high - 4))
+    offered = game.mechanism.choices or game.choices
+    fixed = None if offered is None or np.isnan(offered).any() else np.unique(offered)
+    return lo, np.where(np.isfinite(high), high, lo + 4), fixed
+
+
 def _small_populations(
     game: Game, rng: np.random.Generator, features: int, max_rows: int
 ) -> Iterator[Population]:
     """Labels come from a few levels, since ties are where rules tend to break."""
-    lo, hi = 0.0, 4.0
-    if game.bounds is not None and not callable(game.bounds):
-        if np.ndim(game.bounds[0]) or np.ndim(game.bounds[1]):
-            raise ValueError("the game has bounds for each row, so give its people too")
-        lo, hi = np.asarray(game.bounds, dtype=float)
-    offered = game.mechanism.choices or game.choices
-    fixed = None if offered is None or np.isnan(offered).any() else np.unique(offered)
+    lo, hi, fixed = _drawn_range(game, ())
     for count in itertools.count():
         agents = rng.integers(2, min(5, 2 + math.isqrt(count // 2)), endpoint=True)
         owner = np.repeat(np.arange(agents), rng.integers(1, max_rows, agents, endpoint=True))
@@ -248,16 +297,7 @@ def _small_point_sets(
     game: Game, rng: np.random.Generator, dimensions: int
 ) -> Iterator[Population]:
     """As `_small_populations`, with each coordinate from a few levels."""
-    lo, hi = np.zeros(dimensions), np.full(dimensions, 4.0)
-    if game.bounds is not None and not callable(game.bounds):
-        low, high = ends = [np.asarray(end) for end in game.bounds]
-        if any(end.shape not in ((), (dimensions,)) for end in ends):
-            raise ValueError(f"the bounds are no points of dimension {dimensions}: give people too")
-        lo = np.where(np.isfinite(low), low, np.minimum(lo, high - 4))
-        hi = np.where(np.isfinite(high), high, lo + 4)
-    fixed = (
-        None if game.choices is None or np.isnan(game.choices).any() else np.unique(game.choices)
-    )
+    lo, hi, fixed = _drawn_range(game, (dimensions,))
     for count in itertools.count():
         shape = 3 if count < 10 else rng.integers(2, 5, endpoint=True), dimensions
         shares = rng.choice(np.linspace(0, 1, rng.choice([2, 3, 5, 9])), shape)
