@@ -1,6 +1,7 @@
 """The ratio of each instance that a search tries, at the truth or at an equilibrium."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ from ...certificate import Certificate, certificate_of
 from ...match import Match
 from ...outcome import outcome_of
 from ...precision import typical_error
-from ...progress import Progress
 from ...simulator import Simulator
 from ...stopping import Status
 from ..direct import NoDirectMethod, solve
@@ -42,10 +42,15 @@ class Scored(NamedTuple):
 
 
 class Scorer:
-    """Gives each vector its ratio, and counts the work and the populations that have none."""
+    """Gives each vector its ratio, and counts the work and the populations that have none.
 
-    def __init__(self, space: Instances, strategic: bool, progress: Progress) -> None:
-        self._space, self._strategic, self._progress = space, strategic, progress
+    It tells `show` how much work is done, with a note for a progress bar.
+    """
+
+    def __init__(self, space: Instances, strategic: bool, show: Callable[[int, str], None]) -> None:
+        self._space, self._strategic, self._show = space, strategic, show
+        reports = "at equilibrium" if strategic else "truthful"
+        self._what = f"{counted(space.shape.agents, 'agent')}, {reports}"
         self.work = self.tried = self.unsettled = 0
         self.failures = Failures()
         self.limit, self._best = math.inf, 0.0
@@ -56,7 +61,7 @@ class Scorer:
         if found is None:
             return -math.inf
         self._best = max(self._best, found.ratio)
-        self._progress.show(self.work, f"ratio {self._best:.5g}")
+        self._show(self.work, f"{self._what}: ratio about {self._best:.3g}")
         return found.ratio
 
     def measure(self, values: Array, finely: bool = False) -> Scored | None:

@@ -186,8 +186,9 @@ def search(
 ) -> WorstCase:
     """`worst_case` over `space`. It `also` starts from what earlier searches there found."""
     rng = np.random.default_rng(whole_number(seed, "seed", 0))
-    with Progress("trials", whole_number(budget, "budget", 1)) as progress, quietly():
-        scorer = Scorer(space, strategic, progress)
+    for_rounding = max(whole_number(budget, "budget", 1) // 4, 300)
+    with Progress("trials", total := budget + for_rounding) as progress, quietly():
+        scorer = Scorer(space, strategic, lambda work, note: progress.show(min(work, total), note))
         starts = [case._values for case in also]
         summits = climb(space, scorer.score, lambda: scorer.work / budget, rng, starts)
         best = None
@@ -198,7 +199,7 @@ def search(
         if best is None:
             raise scorer.why_none()
         enough = best.ratio * (1 - _ROUNDING_COST)
-        scorer.limit = scorer.work + max(budget // 4, 300)
+        scorer.limit = scorer.work + for_rounding
         values = simplified(space, scorer.score, best.values, enough)
         if not np.array_equal(values, best.values):
             plain = scorer.measure(values, finely=True)
