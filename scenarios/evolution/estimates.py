@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...games.arrays import Array, Indices
-from ...games.printout import Printable, Printout, Table
+from ...games.printout import Facts, Printable, Printout
 from ...sim.statistics import STATUSES, half_width
 from .contest import seat_column
 from .design import Deal, Design, Mix, moved, moves_from
@@ -39,8 +39,11 @@ class Estimate(_Interval, Printable):
     """
 
     def _printout(self) -> Printout:
-        figures = ["unknown" if np.isnan(figure) else f"{figure:.6g}" for figure in self]
-        return Printout("An estimate with its 95% interval", [Table(self._fields, [figures])])
+        value, low, high = ("unknown" if np.isnan(part) else f"{part:.6g}" for part in self)
+        interval = "unknown" if np.isnan(self.low) else f"{low} to {high}"
+        if self.low == self.high:
+            interval = "has no width, so the value is exact if every deal was played"
+        return Printout("Estimate", [Facts([("value", value), ("95% interval", interval)])])
 
 
 @dataclass(frozen=True, eq=False)

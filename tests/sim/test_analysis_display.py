@@ -43,7 +43,7 @@ def linear(analysis, matrix, peaks):
     ("make", "row"),
     [
         (evolution, ["honest", NAME, "cost of honest", f"cost of {NAME}", "verdict"]),
-        (lambda: evolution().least_fee(), ["0.0025"] * 3),
+        (lambda: evolution().least_fee(), ["value", "0.0025"]),
         (finding, [NAME, "0.4", "0.5", "0.01", "0.00444444"]),
         (lambda: finding().witness, [NAME, "0.4", "0.5", "0.01", "0.00444444"]),
         (lambda: worst_case(top, 2, budget=50), ["labels", "0, 1"]),
