@@ -48,8 +48,9 @@ class Solution(Profile):
 def equilibrium(game: Game, people: Population, tol: float | None = None) -> Solution:
     """Solve for the equilibrium directly, with no play. Honest agents tell the truth.
 
-    It covers regression games whose strategic agents each hold one row and act alone. Under least
-    squares and ridge they may also pay for lying. Under a strategyproof rule it gives the truth.
+    It covers regression games, and the mean `TrimmedMean(0)` without items, if the strategic agents
+    each hold one row and act alone. Under least squares and ridge they may also pay for lying.
+    Under a strategyproof rule it gives the truth.
 
     Args:
         game: The mechanism and the reports allowed.
