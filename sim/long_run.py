@@ -44,9 +44,9 @@ class LaterHalf:
         return range((self._began + clock) // 2 + 1, clock + 1)
 
     def _chosen(self, rounds: Values, clock: int) -> Values:
-        span = self.span(clock)
+        half = (self._began + clock) // 2
         draw = (rounds - self._began) * _GOLDEN % 1
-        return (rounds >= span.start) & (draw * len(span) < self._room)
+        return (rounds > half) & (draw * (clock - half) < self._room)
 
     def end_round(self, clock: int, reports: Array) -> None:
         """Take the reports at the end of a round, unless the log covers it."""

@@ -26,6 +26,8 @@ class Precision:
             raise ValueError(f"tol is a share of the labels' range, between 0 and 1, not {tol!r}")
         self._mechanism, self._setting, self._tol = mechanism, setting, tol
         self._default: float | None = None
+        #: The tolerance, once it is known not to follow the reports.
+        self._fixed: float | None = None
 
     @cached_property
     def size(self) -> float:
@@ -63,10 +65,14 @@ class Precision:
 
     def tolerance(self, board: Board) -> float:
         """The largest gap that counts as none."""
-        floor = self._setting.rounding
-        if self.follows_reports(board):  # huge reports may excuse only so much
-            floor = max(floor, min(_growth(board) * _rounding_of(board), SOLVER_TOL * self.size))
-        return float(max(self._wanted(board), floor))
+        if self._fixed is not None:
+            return self._fixed
+        usual = float(max(self._wanted(board), self._setting.rounding))
+        if not self.follows_reports(board):
+            self._fixed = usual
+            return usual
+        # Huge reports may excuse only so much.
+        return float(max(usual, min(_growth(board) * _rounding_of(board), SOLVER_TOL * self.size)))
 
     def follows_reports(self, board: Board) -> bool:
         """Whether reports may be so much larger than the labels that they set the tolerance."""

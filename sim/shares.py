@@ -34,6 +34,8 @@ class Census:
 
     def count(self, memory: Mapping[Hashable, Mapping[Any, Any]], round: int) -> None:
         """Note what the imitators use at the end of `round`."""
+        if self._counts and not self._imitators:
+            return
         counts = Counter(
             strategy_name(strategy_on_show(self._strategies[agent], memory.get(name, {})))
             for name, agent in self._imitators
