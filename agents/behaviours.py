@@ -20,7 +20,11 @@ _COPYING = "imitating now"
 
 @dataclass(frozen=True)
 class Damped(Strategy):
-    """Goes the share `step` of the way to its best response. Above 1, up to 2, it overshoots."""
+    """Goes part of the way to its best response.
+
+    Args:
+        step: The share of the way, above 0. Above 1, up to 2, it overshoots.
+    """
 
     step: float = 0.5
     deterministic = elementwise = True
@@ -34,7 +38,12 @@ class Damped(Strategy):
 
 @dataclass(frozen=True)
 class Noisy(Strategy):
-    """Adds normal noise, of standard deviation `sd` in the labels' units, to `base`'s report."""
+    """Adds normal noise to another strategy's report. It is strategic if that one is.
+
+    Args:
+        sd: The standard deviation, in the labels' units.
+        base: The other strategy.
+    """
 
     sd: float
     base: AnyStrategy = field(default=BestResponse())
@@ -73,7 +82,11 @@ class TruthBiased(Strategy):
 
 @dataclass(frozen=True)
 class Cautious(Strategy):
-    """Stays put while every prediction is within `radius` of its peak, in the labels' units."""
+    """Best-responds, but stays put while all its predictions are near enough to their peaks.
+
+    Args:
+        radius: How near that is, in the labels' units.
+    """
 
     radius: float
     deterministic = elementwise = True
@@ -89,8 +102,12 @@ class Cautious(Strategy):
 class Exaggerate(Strategy):
     """Always reports `centre` + `factor` · (label − `centre`) + `shift`, as far as is allowed.
 
-    Like `Honest` it is a fixed habit, so certificates do not count it. For an agent who holds a
-    point, `centre` and `shift` may be points.
+    Like `Honest` it is a fixed habit, so certificates do not count it.
+
+    Args:
+        factor: By how much it stretches its label's distance from `centre`.
+        shift: What it adds, in the labels' units. For an agent with a point, it may be a point.
+        centre: The label that `factor` leaves as it is. It may be a point too.
     """
 
     factor: float = 1.0
@@ -112,12 +129,17 @@ class Exaggerate(Strategy):
 
 @dataclass(frozen=True)
 class Learner(Strategy):
-    """An ε-greedy bandit that sees only its own cost.
+    """An ε-greedy bandit that sees only the cost of the report that it made.
 
-    Its options are the truth and `levels` even steps from there to each bound (to one label range
-    away, where there is no bound), or for a point to each corner of its bounds. It tries each once.
-    After that it picks one at random with probability `explore`, and otherwise the one whose
-    running mean cost, in which the latest observation has weight `rate`, is least.
+    It tries each of its options once. After that it mostly picks the one whose running mean cost
+    is least.
+
+    Args:
+        levels: Its options are the truth, and this many even steps from there to each bound, or
+            for a point to each corner. An open end counts as one range of the labels away. At
+            most 10,000.
+        explore: The chance on each turn that it picks an option at random instead.
+        rate: The weight of the latest cost in a running mean. Above 0, and at most 1.
     """
 
     levels: int = 4
@@ -162,7 +184,7 @@ class Imitator(Strategy):
     """Plays `start` until it meets a better-off neighbour, and then that neighbour's strategy.
 
     Each turn it compares its cost with that of one random neighbour in `graph`, whose nodes are
-    the agents' names. The strategy in use is `memory["strategy"]`.
+    the agents' names. The strategy in use is `run.memory[name]["strategy"]`.
 
     Args:
         graph: A NetworkX graph.
@@ -241,8 +263,13 @@ def _on_show(view: View) -> AnyStrategy:
 class Coalition(Strategy):
     """Agents who hold equal `Coalition`s are one player, which moves on its first member's turn.
 
-    It lowers the mean cost over its members' rows, without making any member worse off unless
-    `transfers` can make up for that. A certificate tests the coalition in place of its members.
+    It lowers the mean cost over its members' rows. A certificate tests the coalition in place of
+    its members.
+
+    Args:
+        name: What tells one coalition from another.
+        transfers: Whether members can pay each other. If not, no move may leave a member worse off
+            than it is now.
     """
 
     name: str = "coalition"

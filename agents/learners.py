@@ -35,12 +35,12 @@ class Hedge(Strategy):
 
     Args:
         levels: How many evenly spaced reports it chooses among, from bound to bound. In a game
-            with `choices` it chooses among those.
+            with `choices` it chooses among those. From 2 to 10,000.
 
     Example:
-        >>> from bestreply.agents import Population
-        >>> from bestreply.games import Game, LpRegression
-        >>> from bestreply.sim import Simulator, Simultaneous
+        >>> from bestreply import Game, LpRegression, Population, Simulator
+        >>> from bestreply.agents import Hedge
+        >>> from bestreply.sim import Simultaneous
         >>> people = Population([0.2, 0.9], strategy=Hedge(levels=3))
         >>> Simulator(Game(LpRegression(), (0, 1)), people, Simultaneous()).run(200).reports
         array([0., 1.])
@@ -78,16 +78,17 @@ class FictitiousPlay(Strategy):
 
     That is a best response to the others' past reports, each turn counting equally. It adds up the
     costs of the truth and of `levels` reports, and looks between those by fitting a parabola. This
-    is exact for a linear rule with squared costs, and for finite reports.
+    is exact for a linear rule with squared costs, and for finite reports. Elsewhere, more levels
+    bring it closer.
 
     Args:
         levels: How many evenly spaced reports it keeps totals for. In a game with `choices` it
-            keeps them for those.
+            keeps them for those. From 4 to 10,000.
 
     Example:
-        >>> from bestreply.agents import Population
-        >>> from bestreply.games import Game, LpRegression
-        >>> from bestreply.sim import Simulator, Simultaneous
+        >>> from bestreply import Game, LpRegression, Population, Simulator
+        >>> from bestreply.agents import FictitiousPlay
+        >>> from bestreply.sim import Simultaneous
         >>> people = Population([0.4, 0.5], strategy=FictitiousPlay())
         >>> run = Simulator(Game(LpRegression(), (0, 1)), people, Simultaneous()).run(2)
         >>> run.reports.round(6)  # the first has seen 0.5 and 0.6
@@ -137,14 +138,15 @@ class GradientPlay(Strategy):
 
     Under least squares with one row each, squared costs and free lies, any rate below 1 converges.
     One agent among n has a slope of the order 1/n, so a crowd needs a larger rate or more rounds.
+    Too large a rate makes play swing. A game with `choices` is refused.
 
     Args:
         rate: The step for each unit of slope. Above 0.
 
     Example:
-        >>> from bestreply.agents import Population
-        >>> from bestreply.games import Game, LpRegression
-        >>> from bestreply.sim import Simulator, Simultaneous
+        >>> from bestreply import Game, LpRegression, Population, Simulator
+        >>> from bestreply.agents import GradientPlay
+        >>> from bestreply.sim import Simultaneous
         >>> people = Population([0.4, 0.5], strategy=GradientPlay(rate=1))
         >>> run = Simulator(Game(LpRegression(), (0, 1)), people, Simultaneous()).run(1)
         >>> run.reports.round(6)

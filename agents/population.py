@@ -23,7 +23,15 @@ _SHOWN = 8
 
 @dataclass(frozen=True, eq=False)
 class Agent:
-    """One data source: its true labels, its features (a row for each label), and how it acts."""
+    """One data source, as `people[k]` gives it and `Population.of` takes it.
+
+    Args:
+        y: Its true label, or a list with one for each of its rows. A point is `[[a, b]]`.
+        x: Its features, a row for each label. By default it has none.
+        strategy: How it picks its reports.
+        preference: What it wants. By default, a low error by the mechanism's own measure.
+        name: What to call it. By default its position.
+    """
 
     y: ArrayLike
     x: ArrayLike | None = None
@@ -34,18 +42,36 @@ class Agent:
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Population(Displayable):
-    """Rows of data and the agents that hold them.
+    """Rows of data, and the agents that hold them. It never changes: its methods return copies.
 
-    `x` is rows × features, or None. `owner` names each row's agent, by default one row each.
-    `strategy` and `preference` are one for all, or one per agent in order of first appearance; a
-    preference of None is the mechanism's own loss. `item` names the shared item that each row
-    labels, in place of `x`.
+    Rows are paired by position, so pandas columns must have equal indexes. Unequal ones are
+    refused, as are NaN, NaT and masked values. `len(people)` counts the agents, and `people[k]` or
+    a loop gives each as an `Agent`.
 
-    A `y` of agents × coordinates gives each agent a point. There are then no features or items,
-    `owner` only names the agents, and a preference of None is `Distance()`.
+    Args:
+        y: The true label of each row. An array of agents × coordinates gives each agent a point,
+            and there are then no features or items.
+        x: The public features, as rows × features. A vector is one feature, and None is none.
+        owner: The name of each row's agent. By default each row is an agent, called by its number.
+        strategy: One for all, or a list with one for each agent in order of first appearance.
+        preference: One for all, or one for each agent. None is `Squared()` under a regression,
+            `Absolute()` under a mechanism with advice, and `Distance()` for points.
+        item: For a panel, in place of `x`: the name of the shared item that each row labels.
 
-    The attribute `owner` numbers the agents from 0, and `names` holds their names in that order.
-    With items, the one column of `x` is the position in the sorted `items`, and tells a rule so.
+    Attributes:
+        y: The labels, or the points.
+        x: The features. For a panel, one column with each row's position in `items`.
+        owner: The position of each row's agent, from 0.
+        names: The agents' names, by position.
+        items: The items' names in sorted order, or None.
+
+    Example:
+        >>> from bestreply import Honest, Population
+        >>> people = Population(y=[3, 5, 4], x=[10, 20, 30], owner=["north", "south", "north"])
+        >>> people
+        Population(2 agents, 3 rows, 1 feature)
+        >>> people.replace(strategy=Honest())[0].y
+        array([3., 4.])
     """
 
     y: NDArray[np.float64]
@@ -103,7 +129,11 @@ class Population(Displayable):
 
     @classmethod
     def of(cls, agents: Iterable[Agent]) -> "Population":
-        """A population of `agents`. One with no name is called by its position."""
+        """Build a population an agent at a time.
+
+        Args:
+            agents: A list of `Agent`.
+        """
         members = list(agents)
         if not members:
             raise ValueError("a population needs at least one agent")
@@ -129,9 +159,14 @@ class Population(Displayable):
         )
 
     def mix(self, shares: Mapping[Any, float], seed: int = 0) -> "Population":
-        """Deal out strategies at random, in exact counts: shares are rounded by largest remainder.
+        """A copy with strategies dealt out at random, in exact counts.
 
-        With two strategies and one seed, a larger share contains every agent of a smaller one.
+        Shares are rounded by largest remainder. With two strategies and one seed, a larger share
+        contains every agent of a smaller one.
+
+        Args:
+            shares: A dict from each strategy to its share of the agents. They must sum to 1.
+            seed: For the deal.
         """
         if not hasattr(shares, "items"):
             raise ValueError(f"shares must be a dict such as {{Honest(): 1.0}}, not {shares!r}")
@@ -150,7 +185,11 @@ class Population(Displayable):
         return self._with(strategies=Shared(kinds, codes).select(slice(None)))
 
     def replace(self, **changes: Any) -> "Population":
-        """A copy with another `y`, `strategy` or `preference`, each given as to the constructor."""
+        """A copy with other labels, strategies or preferences.
+
+        Args:
+            **changes: Any of `y`, `strategy` and `preference`, each given as to the constructor.
+        """
         new: dict[str, Any] = {}
         for key, value in changes.items():
             if key != "y" and self.names is not self.owner:
@@ -168,7 +207,11 @@ class Population(Displayable):
         return self._with(**new)
 
     def take(self, rows: ArrayLike) -> "Population":
-        """The population of some rows (positions or a mask). Agents keep their names and ways."""
+        """The population of some rows. Agents keep their names, strategies and preferences.
+
+        Args:
+            rows: Their positions, or a mask.
+        """
         try:
             chosen = np.arange(len(self.y))[np.asarray(rows)]
         except IndexError as error:
@@ -182,7 +225,11 @@ class Population(Displayable):
         )
 
     def joined(self, other: "Population") -> "Population":
-        """This population followed by `other`, whose agents are numbered on if it has no owners."""
+        """This population followed by another.
+
+        Args:
+            other: The newcomers. If it was given no owners, its agents are numbered on.
+        """
         if not isinstance(other, Population):
             raise ValueError(f"newcomers must be a Population, not a {type(other).__name__}")
         if other.dimensions != self.dimensions:
@@ -220,7 +267,7 @@ class Population(Displayable):
     def _holding(self) -> str:
         return f"points of dimension {self.dimensions}" if self.dimensions else "numbers"
 
-    def by_coordinate(self) -> "Population":
+    def split_points(self) -> "Population":
         """The same agents as play sees them: a point becomes a row for each coordinate."""
         if not self.dimensions:
             return self
@@ -242,7 +289,11 @@ class Population(Displayable):
         return order, np.append(0, np.cumsum(self.sizes))
 
     def rows(self, agent: int) -> Indices:
-        """The rows of the agent at position `agent`."""
+        """The positions of an agent's rows.
+
+        Args:
+            agent: The agent's position.
+        """
         order, starts = self._grouped
         return order[starts[agent] : starts[agent + 1]]
 
@@ -260,7 +311,11 @@ class Population(Displayable):
         return {name: k for k, name in enumerate(self.names.tolist())}
 
     def position(self, name: Hashable) -> int:
-        """The position of the agent called `name`."""
+        """An agent's position.
+
+        Args:
+            name: The agent's name.
+        """
         if name not in self.positions:
             raise ValueError(f"no agent is called {name!r}; the first is {self.names.item(0)!r}")
         return self.positions[name]

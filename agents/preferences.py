@@ -12,7 +12,7 @@ from .offsets import fitting, number_or_point
 
 
 class Preference(Guarded, claims=dict.fromkeys(("single_peaked", "terms"), ("cost", "peak"))):
-    """Subclass this, or give any object the method `cost`.
+    """The base of preferences. Any object with the method `cost` is a preference too.
 
     Values are floats for an agent with one row, and arrays for an agent with several.
     """
@@ -22,11 +22,21 @@ class Preference(Guarded, claims=dict.fromkeys(("single_peaked", "terms"), ("cos
     single_peaked: bool = False
 
     def peak(self, labels: Any) -> Any:
-        """The prediction that each row would like best."""
+        """The prediction that each row would like best. By default its label.
+
+        Args:
+            labels: The agent's true labels.
+        """
         return labels
 
     def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
-        """The agent's cost: one number, or one per row to be averaged."""
+        """The agent's cost: one number, or one for each row, which are then averaged.
+
+        Args:
+            predictions: What the mechanism predicts on its rows.
+            reports: What it reported there.
+            labels: Its true labels.
+        """
         raise NotImplementedError
 
     def terms(self) -> CostTerms | None:
@@ -77,9 +87,18 @@ class _PowerLoss(Preference, claims=dict.fromkeys(("single_peaked", "terms"), ("
 
 @dataclass(frozen=True)
 class Squared(_PowerLoss):
-    """Squared error about the peak `factor` · label + `shift`.
+    """The squared error of a prediction about the agent's peak: the default in regression.
 
-    Lying adds `lie_cost` · |report − label|^`lie_power`.
+    Args:
+        shift: What is added to the peak, which is `factor` · label + `shift`.
+        factor: By how much the peak stretches the label.
+        lie_cost: Lying adds `lie_cost` · |report − label|^`lie_power` to the cost. 0 is free.
+        lie_power: 1 or 2.
+
+    Example:
+        >>> from bestreply.agents import Squared
+        >>> float(Squared(lie_cost=2).cost(predictions=5, reports=3, labels=2))  # 3² + 2 · 1²
+        11.0
     """
 
     def _shape(self) -> tuple[int, float, float]:
@@ -88,7 +107,11 @@ class Squared(_PowerLoss):
 
 @dataclass(frozen=True)
 class Absolute(_PowerLoss):
-    """Absolute error, which is 0-1 error for classes. The keywords are those of `Squared`."""
+    """The absolute error about the agent's peak, which for classes is the 0-1 error.
+
+    Args:
+        shift, factor, lie_cost, lie_power: As for `Squared`.
+    """
 
     def _shape(self) -> tuple[int, float, float]:
         return 1, 1.0, 1.0
@@ -96,7 +119,14 @@ class Absolute(_PowerLoss):
 
 @dataclass(frozen=True)
 class Asymmetric(_PowerLoss):
-    """|error|^`power`, weighted by `over` above the peak and by `under` below it."""
+    """An error that costs more on one side of the agent's peak than on the other.
+
+    Args:
+        over: The weight of an error when the prediction is above the peak. Above 0.
+        under: The weight when it is below. Above 0.
+        power: 1 for the absolute error, or 2 for its square.
+        shift, factor, lie_cost, lie_power: As for `Squared`.
+    """
 
     over: float
     under: float
@@ -117,6 +147,8 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
         lie_power: 1 or 2.
 
     Example:
+        >>> import numpy as np
+        >>> from bestreply.agents import Distance
         >>> float(Distance().cost(np.array([3, 4]), np.zeros(2), np.zeros(2)))
         5.0
     """
@@ -138,11 +170,10 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
         return not self.lie_cost
 
     def peak(self, labels: Any) -> Any:
-        """`factor` · label + `shift`."""
         return self.factor * labels + fitting(self.shift, "shift", labels)
 
     def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
-        """The cost of one point, or of each in an array of agents × coordinates."""
+        # Each may be one point, or an array of agents × coordinates.
         cost = _length(predictions - self.peak(labels))
         if self.lie_cost:
             return cost + self.lie_cost * _length(reports - labels) ** self.lie_power

@@ -20,6 +20,7 @@ class Prior:
         x: Agents × features, known to all, or None.
 
     Example:
+        >>> from bestreply.agents import Prior
         >>> Prior([[0.2, 0.6], [0.4, 0.9], [0.1, 0.5]], probabilities=[0.25, 0.75])
         Prior(3 agents, 2 types each, 0 features)
     """

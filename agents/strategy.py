@@ -10,7 +10,10 @@ from ..games.claims import Guarded, claimed, keeps
 
 
 class View(Protocol):
-    """One agent's turn. Values are floats for an agent with one row, and arrays for several."""
+    """What a strategy is called with: all that one agent sees on its turn.
+
+    Values are floats for an agent with one row, and arrays for an agent with several.
+    """
 
     @property
     def name(self) -> Hashable:
@@ -61,52 +64,93 @@ class View(Protocol):
         """The run's random generator."""
 
     def rng_if(self, matters: Callable[[], bool]) -> np.random.Generator:
-        """`rng`, for a draw that cannot affect the report or the memory unless `matters()`.
+        """`rng`, for a draw that may have no effect on the report or the memory.
 
         Play goes on for as long as strategies draw. A draw that does not matter lets it end.
+
+        Args:
+            matters: A function of no arguments that says whether this draw can have an effect.
         """
 
     def what_if(self, report: Any) -> Any:
-        """Its prediction if it alone changed to `report`."""
+        """Its prediction if it alone changed its report.
+
+        Args:
+            report: The report to try.
+        """
 
     def cost(self, report: Any = None) -> float:
-        """Its expected cost: now, or if it alone changed to `report`."""
+        """Its expected cost.
+
+        Args:
+            report: A report to try while the others keep theirs. By default its standing one.
+        """
 
     def options(self, levels: int) -> Any:
-        """Reports to choose among, on a first axis: the game's choices, or else `levels` evenly
-        spaced from bound to bound. An open end counts as one range of the labels from its own.
+        """Reports to choose among, on a first axis: the game's choices, if it has any.
+
+        Args:
+            levels: Otherwise, how many evenly spaced reports to give, from bound to bound. An open
+                end counts as one range of the labels from the agent's own.
         """
 
     def costs(self, options: Any) -> Any:
-        """For each of `options` and each row: its cost if that row alone changed to that report."""
+        """For each option and each row: its cost if that row alone changed to that report.
+
+        Args:
+            options: Reports on a first axis, as `options` gives them.
+        """
 
     def recall(self, key: Hashable, count: int) -> Any:
-        """The `count` numbers that it keeps under `key` for each row, on a first axis. At first 0.
+        """The numbers that it keeps for each row, on a first axis. At first they are 0.
 
         Unlike `memory`, these serve an elementwise strategy too.
+
+        Args:
+            key: A name for them.
+            count: How many each row has.
         """
 
     def remember(self, key: Hashable, notes: Any) -> None:
-        """Keep `notes`, in the shape that `recall` gives."""
+        """Keep numbers for `recall`.
+
+        Args:
+            key: A name for them.
+            notes: The numbers, in the shape that `recall` gives.
+        """
 
     def best_response(self, only_if: Any = True) -> Any:
         """Its best report: the standing one if that is as good, within the run's tolerance.
 
-        It is also the standing one, at no cost in time, unless `only_if` is true on some row.
+        Args:
+            only_if: A test, for each row or for all. Unless it is true on some row, the standing
+                report is returned, and nothing is solved.
         """
 
     def allowed(self, report: Any) -> Any:
-        """The allowed report that is nearest to `report`."""
+        """The allowed report that is nearest to another.
+
+        Args:
+            report: Any report.
+        """
 
     def peer(self, name: Hashable) -> "View | None":
-        """Another agent's view, or None if it is not in the game."""
+        """Another agent's view, or None if it is not in the game.
+
+        Args:
+            name: That agent's name.
+        """
 
 
 class Strategy(
     Guarded,
     claims=dict.fromkeys(("strategic", "deterministic", "elementwise", "defers_to"), ("__call__",)),
 ):
-    """A frozen value that many agents share. A plain function of the view is a strategy too."""
+    """The base of strategies. A plain function of the `View` is a strategy too.
+
+    Its `__call__(view)` returns the agent's next report. Many agents share one strategy, so it
+    keeps no state of its own: that goes in `view.memory`.
+    """
 
     #: Whether its agents count in a certificate.
     strategic: bool = True
@@ -126,7 +170,11 @@ class Strategy(
         raise NotImplementedError
 
     def defers_to(self, memory: Mapping[Any, Any]) -> "AnyStrategy | None":
-        """The strategy whose report it passes on unchanged, given an agent's memory, if any."""
+        """The strategy whose report this one passes on unchanged, if any. For wrappers.
+
+        Args:
+            memory: The agent's memory.
+        """
         return None
 
 
@@ -159,7 +207,7 @@ def strategy_name(strategy: AnyStrategy) -> str:
 
 @dataclass(frozen=True)
 class Honest(Strategy):
-    """Reports the true label."""
+    """Reports the true label. Certificates do not count it."""
 
     strategic = False
     deterministic = elementwise = True
@@ -170,7 +218,7 @@ class Honest(Strategy):
 
 @dataclass(frozen=True)
 class BestResponse(Strategy):
-    """Makes the report that serves it best, given everyone else's."""
+    """Makes the report that serves it best, given everyone else's. It is the default."""
 
     deterministic = elementwise = True
 

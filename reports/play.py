@@ -58,7 +58,7 @@ def recorded_rounds(phase: Phase, most: int) -> list[int]:
 
 
 def flat_rows(people: Population, trace: "pd.DataFrame") -> Indices:
-    """For each change in a trace, its row of `people.by_coordinate()`."""
+    """For each change in a trace, its row of `people.split_points()`."""
     rows: Indices = trace["row"].to_numpy()
     return rows * people.dimensions + trace["coordinate"].to_numpy() if people.dimensions else rows
 
@@ -103,7 +103,7 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
     if crowded and run.trace_complete:
         moved = np.unique(flat_rows(run.people, run.trace))
     for phase in phases:
-        people = phase.people.by_coordinate()
+        people = phase.people.split_points()
         pool = moved if len(moved) else np.arange(len(people.y))
         for row in pool[sample(len(pool), MOST_LINES)].tolist():
             own = int(np.searchsorted(people.rows(people.owner[row]), row))
@@ -114,7 +114,7 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
     named, entries = len(keys) <= MOST_NAMED, []
     ends = [phase.began for phase in phases[1:]] + [phases[-1].began + phases[-1].rounds]
     for phase, end in zip(phases, ends, strict=True):
-        people, trace = phase.people.by_coordinate(), phase.trace
+        people, trace = phase.people.split_points(), phase.trace
         changed = flat_rows(phase.people, trace)
         when, value = trace["round"].to_numpy(), trace["report"].to_numpy()
         known = end if phase.trace_complete else max(when.max(initial=0) - 1, phase.began)
@@ -206,7 +206,7 @@ def plot_orbit(run: Played, ax: "Axes | None" = None) -> "Axes":
     if not cycles:
         raise ValueError(f"plot_orbit draws a cycle, but this run's status is {run.status}")
     (phase, cycle), ax = cycles[-1], axes_or_new(ax)
-    states, people = cycle.states.reshape(len(cycle.states), -1), phase.people.by_coordinate()
+    states, people = cycle.states.reshape(len(cycle.states), -1), phase.people.split_points()
     rows = np.sort(np.argsort(-np.ptp(states, axis=0), kind="stable")[:2])
     names = [f"report of {_row_name(people, row, phase.people.dimensions)}" for row in rows]
     points, entries, whole = states[:, rows], [], len(cycle.states) == cycle.period

@@ -110,7 +110,7 @@ def write_run_files(
 def _rows(result: Run | Solution, table: Table | None) -> "pd.DataFrame":
     import pandas as pd
 
-    people, (lo, hi) = result.people.by_coordinate(), result.bounds
+    people, (lo, hi) = result.people.split_points(), result.bounds
     columns = {
         "agent": people.names[people.owner],
         "label": people.y,

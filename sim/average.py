@@ -9,9 +9,10 @@ import numpy as np
 
 from ..games import Board
 from ..games.arrays import Array, Values, frozen
+from .interrupts import check_time
 from .match import Match
 from .outcome import Outcome, mean_outcome, risk_of
-from .progress import Progress, check_time
+from .progress import Progress
 
 
 class LongRun:

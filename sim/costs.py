@@ -10,8 +10,8 @@ from ..games.arrays import ALL, EPS, Array, Indices, Mask, Values, finite, froze
 from ..games.board import Prospect
 from ..games.claims import claimed, keeps
 from ..games.costs import CostTable, default_power
+from .interrupts import check_time
 from .players import Players
-from .progress import check_time
 
 _SQUARED, _ABSOLUTE, _DISTANCE = Squared(), Absolute(), Distance()
 

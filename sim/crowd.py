@@ -11,8 +11,8 @@ from ..games import Board
 from ..games.arrays import Array, Indices, Mask, Values
 from ..games.linear import LinearBoard
 from ..games.setting import Group
+from .interrupts import check_time
 from .match import Match
-from .progress import check_time
 from .view import AgentView, RowsView, StrategyState
 
 

@@ -17,9 +17,12 @@ STATES_LIMIT = 10_000_000
 
 @dataclass(frozen=True, eq=False)
 class Cycle:
-    """Play repeats every `period` rounds. `states` holds the reports at the end of each of them.
+    """Play that repeats for ever.
 
-    A cycle too large for that keeps its first states only.
+    Attributes:
+        period: After how many rounds it repeats.
+        states: The reports at the end of each of them, on a first axis. A cycle of over 10⁷
+            reports keeps its first states only.
     """
 
     period: int

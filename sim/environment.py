@@ -28,7 +28,7 @@ _TOGETHER = Simultaneous()
 _ByAgent = dict[Hashable, Any]
 
 
-class Driven(Strategy):
+class _Driven(Strategy):
     """Makes the reports that it is handed, by the agent's name."""
 
     def __init__(self) -> None:
@@ -56,7 +56,9 @@ class _Episode(Simulator):
 
 
 class ReportingEnv(ParallelEnv):  # type: ignore[misc]
-    """A step is one round. The agents named make the reports given; the rest keep their strategies.
+    """A game as a PettingZoo parallel environment, in which a step is one round.
+
+    The agents named make the reports that you give. The rest keep their strategies.
 
     An action is the agent's report on each of its rows or coordinates, and one beyond the bounds
     is moved to them. In a game with `choices`, it is each report's position among them. An agent
@@ -72,7 +74,8 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
         trace_limit: How many changed reports `result()` keeps.
 
     Example:
-        >>> from bestreply.games import LpRegression
+        >>> from bestreply import Game, LpRegression, Population
+        >>> from bestreply.sim.environment import ReportingEnv
         >>> env = ReportingEnv(Game(LpRegression(), (0, 1)), Population([0.4, 0.5]), agents=[0])
         >>> observations, infos = env.reset(seed=0)
         >>> env.step({0: [0.1]})[0][0].round(6)  # the other has moved to 0.6
@@ -107,7 +110,7 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
         self.possible_agents: list[Hashable] = list(self._positions)
         self.agents: list[Hashable] = []
 
-        self._driven, strategies = Driven(), list(people.strategies)
+        self._driven, strategies = _Driven(), list(people.strategies)
         for position in positions:
             strategies[position] = self._driven
         self._play = game, people.replace(strategy=strategies), scheduler, start
@@ -132,15 +135,28 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
         return spaces.Discrete(counts[0]) if len(rows) == 1 else spaces.MultiDiscrete(counts)
 
     def observation_space(self, agent: Hashable) -> Any:
-        """The agent's labels, then its reports, then its predictions."""
+        """A `Box` of the agent's labels, then its reports, then its predictions.
+
+        Args:
+            agent: Its name.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: Hashable) -> Any:
-        """The agent's reports: a box, or positions among the game's choices in ascending order."""
+        """A `Box` of the agent's reports, or positions among the choices in ascending order.
+
+        Args:
+            agent: Its name.
+        """
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[_ByAgent, _ByAgent]:
-        """Begin an episode, with empty memories. By default its seed follows from the last."""
+        """Begin an episode, with empty memories. Returns observations and infos, by agent.
+
+        Args:
+            seed: For the chance in this episode. By default it follows from the last seed.
+            options: Ignored.
+        """
         if seed is None:
             seed = int(self._seeds.integers(2**63))
         else:
@@ -150,7 +166,11 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
         return self._observations(), {name: {} for name in self.agents}
 
     def step(self, actions: Mapping[Hashable, Any]) -> tuple[_ByAgent, ...]:
-        """Play a round. Returns observations, rewards, terminations, truncations and infos."""
+        """Play a round. Returns observations, rewards, terminations, truncations and infos.
+
+        Args:
+            actions: A dict with an action for every driven agent, by name.
+        """
         if not self.agents:
             raise ValueError("no episode is under way: call reset() first")
         if not isinstance(actions, Mapping):

@@ -21,7 +21,13 @@ from .match import Match
 
 
 class Stage(NamedTuple):
-    """The game, the people and their reports. Reports are then moved to the nearest allowed."""
+    """What an event is called with, and returns. Change one with `stage._replace(...)`.
+
+    Attributes:
+        game: The `Game`.
+        people: The `Population`.
+        reports: The standing reports. After the event, each moves to the nearest allowed one.
+    """
 
     game: Game
     people: Population
@@ -56,9 +62,12 @@ def _count(names: Sequence[Hashable] | None) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Join(_Timed):
-    """`people` join, reporting the truth. If they were given no owners, they are numbered on.
+    """More agents join, reporting the truth.
 
-    Give `game` if the present one has bounds or choices for each row.
+    Args:
+        people: A `Population` of newcomers. If it was given no owners, they are numbered on.
+        game: The `Game` from then on. Give one if the present one has bounds or choices by row.
+        at: After how many rounds it happens. By default, once play has stopped.
     """
 
     people: Population
@@ -76,7 +85,20 @@ class Join(_Timed):
 
 @dataclass(frozen=True, eq=False)
 class Leave(_Timed):
-    """The agents called `agents` leave, with their rows."""
+    """Some agents leave, with their rows.
+
+    Args:
+        agents: Their names.
+        at: After how many rounds it happens. By default, once play has stopped.
+
+    Example:
+        >>> from bestreply import Game, LpRegression, Population, Simulator
+        >>> from bestreply.sim import Leave
+        >>> game, people = Game(LpRegression(), (0, 1)), Population([0.4, 0.5, 0.9])
+        >>> run = Simulator(game, people, events=[Leave([2])]).run()
+        >>> [phase.reports.round(6).tolist() for phase in run.phases]
+        [[0.0, 0.5, 1.0], [0.0, 1.0]]
+    """
 
     agents: Sequence[Hashable]
 
@@ -93,7 +115,13 @@ class Leave(_Timed):
 
 @dataclass(frozen=True, eq=False)
 class Switch(_Timed):
-    """The agents called `agents`, by default all, take up `strategy` with an empty memory."""
+    """Agents take up another strategy, with an empty memory.
+
+    Args:
+        strategy: The new strategy.
+        agents: Their names. By default all.
+        at: After how many rounds it happens. By default, once play has stopped.
+    """
 
     strategy: AnyStrategy
     agents: Sequence[Hashable] | None = None
@@ -109,9 +137,13 @@ class Switch(_Timed):
 
 @dataclass(frozen=True, eq=False)
 class ShiftLabels(_Timed):
-    """The true labels of `agents`, by default all, change `by` a number, or one for each row.
+    """The true labels of some agents change.
 
-    Points move by one vector, or by one each.
+    Args:
+        by: What is added: a number, or one for each of their rows. For points, one vector, or one
+            for each agent.
+        agents: Their names. By default all.
+        at: After how many rounds it happens. By default, once play has stopped.
     """
 
     by: ArrayLike
@@ -132,7 +164,12 @@ class ShiftLabels(_Timed):
 
 @dataclass(frozen=True, eq=False)
 class ChangeGame(_Timed):
-    """Play goes on under `game`: a whole `Game`, or a mechanism, with the same reports allowed."""
+    """Play goes on under another rule.
+
+    Args:
+        game: A whole `Game`, or a mechanism, which keeps the present bounds and choices.
+        at: After how many rounds it happens. By default, once play has stopped.
+    """
 
     game: Any
 
@@ -146,7 +183,15 @@ class ChangeGame(_Timed):
 
 @dataclass(frozen=True, eq=False)
 class ChangeAdvice(_Timed):
-    """The mechanism gets new `advice`."""
+    """Play goes on under a copy of the mechanism that has new advice.
+
+    A class of your own is built anew, if it keeps its constructor's arguments under their names.
+    Otherwise the copy's attribute `advice` is set.
+
+    Args:
+        advice: As the mechanism takes it.
+        at: After how many rounds it happens. By default, once play has stopped.
+    """
 
     advice: Any
 

@@ -37,7 +37,7 @@ class Match:
             raise ValueError(f"people must be a Population, not a {type(people).__name__}")
         #: The population as it was given. In `by_row`, a point is a row for each coordinate.
         self.population, dimensions = people, people.dimensions
-        game, people = game.on_points() if dimensions else game, people.by_coordinate()
+        game, people = game.on_points() if dimensions else game, people.split_points()
         self.game, self.by_row, self.tol = game, people, tol
         self.search_budget = whole_number(search_budget, "search_budget", 16)
         self.players = Players(people)

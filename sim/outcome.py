@@ -19,9 +19,9 @@ from ..games.mechanism import LeastRisk, linear_models
 from ..games.panels.item_values import least_constant_risk
 from ..games.printout import Facts, Printable, Printout, listed
 from ..games.regression.risk import least_risk
+from .interrupts import PRINT_SECONDS, at_most
 from .match import Match
 from .precision import own_least_risk
-from .progress import PRINT_SECONDS, at_most
 
 #: A ratio is given only if rounding cannot change it by more than this share.
 RATIO_ACCURACY = 1e-4

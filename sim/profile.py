@@ -17,9 +17,10 @@ from ..games.models import Model
 from ..games.printout import Facts, Printable, Printout
 from .average import LongRun
 from .certificate import Certificate, certificate_of
+from .interrupts import PRINT_SECONDS, at_most
 from .match import Match
 from .outcome import Outcome, exponent, outcome_of, ratio_facts, ratio_text
-from .progress import PRINT_SECONDS, at_most
+from .stopping import Status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +31,7 @@ class Profile(Printable):
     """`reports`, one per row or a point per agent. The rest is computed when first asked for."""
 
     reports: Array
+    status: Status = Status.EQUILIBRIUM
     _match: Match = field(repr=False)
     _certificate: Certificate | None = field(repr=False)
 
@@ -59,10 +61,7 @@ class Profile(Printable):
 
     @cached_property
     def certificate(self) -> Certificate:
-        """The `Certificate` of the final reports, from a fresh fit. It takes as long as it needs.
-
-        A printout gives it a second, and otherwise says "not tested yet".
-        """
+        """The `Certificate` of the final reports, from a fresh fit."""
         known = self._certificate
         return certificate_of(self._match, self.reports) if known is None else known
 
@@ -83,6 +82,11 @@ class Profile(Printable):
             q: At least 1, or `math.inf` for the largest error.
         """
         return outcome_of(self._match, self._board, q).ratio
+
+    @property
+    def searched(self) -> bool:
+        """Whether the status is `equilibrium` only because a search found no improvement."""
+        return self.status is Status.EQUILIBRIUM and not self.certificate.exact
 
     @property
     def timed_out(self) -> bool:

@@ -12,8 +12,8 @@ from ..games.arrays import Array, Values
 from ..games.board import ReachesNearest, SolvesCoalitions, expected, offers
 from ..games.linear import LinearBoard
 from .gap import gap_of
+from .interrupts import check_time
 from .match import MANY, Match
-from .progress import check_time
 from .search import Search
 
 

@@ -17,11 +17,11 @@ from .analysis.stability import predicted_rate
 from .average import LongRun
 from .certificate import Certificate
 from .cycles import Cycle
+from .interrupts import PRINT_SECONDS
 from .long_run import LaterHalf
 from .measures import convergence_rate, history_columns, trace_columns
 from .outcome import ratio_text
 from .profile import Profile
-from .progress import PRINT_SECONDS
 from .regret import Hindsight
 from .replay import Replay, ascending
 from .shares import SHARE, Census
@@ -44,7 +44,6 @@ class Played(Profile):
     Use it in `isinstance` and in annotations. Its members are listed under `Run`.
     """
 
-    status: Status
     rounds: int
     moves: int
     cycle: Cycle | None
@@ -144,7 +143,7 @@ class Played(Profile):
             >>> np.mean(run.replay([1, 2]), axis=0).round(6)
             array([0.2, 0.8])
         """
-        every = range(self._phases[0].began, self._phases[-1]._ended + 1)
+        every = range(self._phases[0].began, self._phases[-1].ended + 1)
         return Replay(self, ascending(every if rounds is None else rounds))
 
     def _by_phase(self, rounds: list[int]) -> Iterator[tuple["Phase", list[int]]]:
@@ -156,11 +155,11 @@ class Played(Profile):
         for phase, numbers in self._by_phase(rounds):
             states = phase._trace.replay(phase.start, numbers)
             for number in numbers:
-                yield next(states, phase.reports if number >= phase._ended else None)
+                yield next(states, phase.reports if number >= phase.ended else None)
 
     def _require_one_array(self, rounds: list[int]) -> None:
         """Refuse rounds whose reports are not all real, and those of the same agents."""
-        ended = self._phases[-1]._ended
+        ended = self._phases[-1].ended
         if rounds[-1] > ended and self.status not in (Status.EQUILIBRIUM, Status.REST):
             raise ValueError(
                 f"rounds go up to {rounds[-1]:,}, but play stopped unsettled after {ended:,}"
@@ -219,7 +218,7 @@ class Played(Profile):
 
     def _headline(self) -> str:
         status = f"cycle of period {self.cycle.period}" if self.cycle else str(self.status)
-        if self.status is Status.EQUILIBRIUM and not self.certificate.exact:
+        if self.searched:
             status += " (no improvement found by search)"
         meaning = {
             Status.REST: ": nobody will move, but this is no equilibrium",
@@ -246,7 +245,8 @@ class Phase(Played):
     _together: bool | None = field(repr=False)
 
     @property
-    def _ended(self) -> int:
+    def ended(self) -> int:
+        """How many rounds had passed when it ended."""
         return self.began + self.rounds
 
     @cached_property
@@ -257,7 +257,7 @@ class Phase(Played):
             text = f"the {counted(self.cycle.period, 'round')} of the cycle"
             return LongRun(self._match, list(self.cycle.states), text)
         assert self._later_half
-        states, span = self._later_half.states(self._ended), self._later_half.span(self._ended)
+        states, span = self._later_half.states(self.ended), self._later_half.span(self.ended)
         text = f"rounds {span[0]:,} to {span[-1]:,}" if len(span) > 1 else f"round {span[0]:,}"
         if len(states) < len(span):
             text = f"{len(states):,} evenly spread among {text}"
@@ -277,7 +277,7 @@ class Phase(Played):
 
     @property
     def _history_rounds(self) -> list[int]:
-        return [*range(self.began, self._ended, history_step(self.rounds)), self._ended]
+        return [*range(self.began, self.ended, history_step(self.rounds)), self.ended]
 
     @cached_property
     def _history(self) -> dict[str, Any]:
@@ -292,7 +292,7 @@ class Phase(Played):
                 f" trace_limit of {self.rounds * self.reports.size:,}, or more if agents have"
                 " several turns a round"
             )
-        rounds = list(range(self.began + 1, self._ended + 1))
+        rounds = list(range(self.began + 1, self.ended + 1))
         return self._hindsight(levels).regrets(
             lambda: self._trace.replay(self.start, rounds), counts
         )
@@ -300,9 +300,9 @@ class Phase(Played):
     @cached_property
     def _rate(self) -> float | None:
         if self._later_half and not self.trace_complete:
-            states = list(self._later_half.states(self._ended).items())
+            states = list(self._later_half.states(self.ended).items())
             return convergence_rate(self._match, states[:: 1 + len(states) // _RATE_POINTS], True)
-        rounds = list(range(self.began, self._ended + 1, 1 + self.rounds // _RATE_POINTS))
+        rounds = list(range(self.began, self.ended + 1, 1 + self.rounds // _RATE_POINTS))
         replayed = zip(rounds, self._trace.replay(self.start, rounds), strict=True)
         return convergence_rate(self._match, replayed, False)
 
@@ -368,6 +368,10 @@ class Run(Played):
 
     @cached_property
     def certificate(self) -> Certificate:
+        """The `Certificate` of the final reports, from a fresh fit. It takes as long as it needs.
+
+        A printout gives it a second, and otherwise says "not tested yet".
+        """
         return self.phases[-1].certificate
 
     @property
@@ -383,7 +387,7 @@ class Run(Played):
         if liars := (first := self.phases[0]).liars(first.start):
             agents = counted(len(first.people), "agent")
             lines.insert(3, ("start", f"not the truth: {liars:,} of {agents} began with a lie"))
-        if idle := (clock := self.phases[-1]._ended) - self.rounds:
+        if idle := (clock := self.phases[-1].ended) - self.rounds:
             lines.append(("clock", f"round {clock:,}, counting {idle:,} idle ones before events"))
         scales_differ = len(self.phases) > 1 and len({phase._scale for phase in self.phases}) > 1
         for k, phase in enumerate(self.phases if len(self.phases) > 1 else ()):

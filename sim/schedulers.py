@@ -20,7 +20,13 @@ MAX_DELAY = 100_000
 
 @dataclass(frozen=True)
 class Round:
-    """What a scheduler sees. `number` counts from 1, and `gaps()` is each agent's gap now."""
+    """What a scheduler is called with.
+
+    Attributes:
+        number: The round's number, from 1.
+        people: The `Population`.
+        gaps: A function that gives each agent's gap as it is now.
+    """
 
     number: int
     people: Population
@@ -34,14 +40,22 @@ class Round:
 
 
 class Turns(NamedTuple):
-    """Agents, by position, who act one after another or, if `together`, unseen by each other."""
+    """The turns of many agents, for a scheduler to yield.
+
+    Attributes:
+        agents: Their positions, in the order in which they act.
+        together: Whether they act at once, so that none sees another's move.
+    """
 
     agents: ArrayLike
     together: bool = False
 
 
 class Scheduler(Guarded, claims=dict.fromkeys(("period", "fixed"), ("__call__",))):
-    """Yields each round's turns. A plain function of the round is a scheduler too."""
+    """The base of schedulers. A plain function of the `Round` is a scheduler too.
+
+    Its `__call__(round)` yields that round's turns: an agent's position, or the `Turns` of many.
+    """
 
     #: The rounds after which it repeats itself, given the same reports. None if it is random or
     #: you cannot say: play then never ends in `cycle`.
@@ -91,7 +105,11 @@ class RandomOrder(Scheduler):
 
 @dataclass(frozen=True)
 class GivenOrder(Scheduler):
-    """The agents called `names`, in that order. One may act twice, or never."""
+    """Some agents in turn, in the same order each round.
+
+    Args:
+        names: The agents' names in that order. One may act twice, or never.
+    """
 
     names: Sequence[Hashable]
     period = 1
@@ -108,7 +126,10 @@ class GivenOrder(Scheduler):
 
 @dataclass(frozen=True)
 class LargestGapFirst(Scheduler):
-    """Every agent once a round, and next always the one with the largest gap among those left."""
+    """Every agent once a round, and next always the one with the largest gap among those left.
+
+    It measures every gap before each move, so a round of n agents costs up to n times as much.
+    """
 
     period = 1
 
@@ -122,7 +143,12 @@ class LargestGapFirst(Scheduler):
 
 @dataclass(frozen=True)
 class RandomSubsets(Scheduler):
-    """Each round, every agent wakes with probability `share`. They act at once, or in turn."""
+    """Each round, only the agents who wake by chance act.
+
+    Args:
+        share: Each agent's chance of waking. Above 0, and at most 1.
+        together: Whether they act at once. If false, they take turns in a random order.
+    """
 
     share: float = 0.5
     together: bool = True
@@ -137,7 +163,11 @@ class RandomSubsets(Scheduler):
 
 @dataclass(frozen=True)
 class PoissonClocks(Scheduler):
-    """Each agent acts when its own clock rings, `rates` times a round: one rate, or one each."""
+    """Each agent acts whenever its own random clock rings. A round is one unit of time.
+
+    Args:
+        rates: How often a clock rings in a round, on average: one rate, or one for each agent.
+    """
 
     rates: float | Sequence[float] = 1.0
 
@@ -160,7 +190,13 @@ class PoissonClocks(Scheduler):
 
 @dataclass(frozen=True)
 class Delayed(Scheduler):
-    """`schedule`, with agents seeing the others' reports `rounds` rounds before this one began."""
+    """Agents act on old information. Each still knows its own standing report.
+
+    Args:
+        rounds: They see the others' reports as they stood this many rounds before the present one
+            began. At most 100,000, and `rounds` × rows may be at most 5·10⁷.
+        schedule: The scheduler that says who moves when.
+    """
 
     rounds: int = 1
     schedule: AnyScheduler = field(default=RoundRobin())
@@ -171,14 +207,17 @@ class Delayed(Scheduler):
 
     @property
     def delay(self) -> int:  # type: ignore[override]
+        """`rounds`, and any delay of the `schedule` too."""
         return int(self.rounds) + (getattr(self.schedule, "delay", None) or 0)
 
     @property
     def period(self) -> int | None:  # type: ignore[override]
+        """That of the `schedule`."""
         return cast(int | None, claimed(self.schedule, "period", Scheduler))
 
     @property
     def fixed(self) -> bool:  # type: ignore[override]
+        """Whether the `schedule` is."""
         return bool(claimed(self.schedule, "fixed", Scheduler))
 
     def __call__(self, round: Round) -> Iterable[Turns | int]:

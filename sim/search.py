@@ -9,7 +9,7 @@ import numpy as np
 
 from ..games import Setting
 from ..games.arrays import Array, Indices, Values
-from .progress import check_time
+from .interrupts import check_time
 
 #: A player with at most this many possible reports has them all tried, which is exact.
 ENUMERATION_LIMIT = 4096

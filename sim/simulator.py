@@ -16,12 +16,13 @@ from ..agents.columns import same_kind
 from ..games import Game, NoFit
 from ..games.arrays import ALL, Array, Indices, Values, frozen
 from ..games.checks import as_tuple, require_callable, require_number, whole_number
-from .budget import MAX_ROUNDS as MAX_ROUNDS
+from ..games.printout import counted
 from .budget import Budget
 from .events import Agenda, AnyEvent, Stage, after, described, match_after
+from .interrupts import Interruption
 from .match import SEARCH_BUDGET, Match
 from .play import TurnLoop
-from .progress import Interruption, Progress
+from .progress import Progress
 from .run import Phase, Run
 from .schedulers import AnyScheduler, RoundRobin, Simultaneous
 from .shares import Census
@@ -34,7 +35,14 @@ _TOGETHER: dict[type, bool] = {RoundRobin: False, Simultaneous: True}
 
 
 class Move(NamedTuple):
-    """In round `round`, `agent` changed its report on `rows`."""
+    """A player changed its report. `Simulator.steps` yields these, and observers get them.
+
+    Attributes:
+        round: The round's number, from 1.
+        agent: The agent's name. For a coalition, its first member's.
+        rows: The position of its row, or an array of several.
+        report: Its new report on them.
+    """
 
     round: int
     agent: Hashable
@@ -43,14 +51,24 @@ class Move(NamedTuple):
 
 
 class RoundEnd(NamedTuple):
-    """Round `round` is over."""
+    """A round is over.
+
+    Attributes:
+        round: The round's number, from 1.
+        reports: A copy of all the reports.
+    """
 
     round: int
     reports: Array
 
 
 class Change(NamedTuple):
-    """After round `round`, `event` happened."""
+    """An event happened.
+
+    Attributes:
+        round: How many rounds had passed.
+        event: The event.
+    """
 
     round: int
     event: AnyEvent
@@ -60,11 +78,29 @@ Step: TypeAlias = Move | RoundEnd | Change
 
 
 class Simulator:
-    """Plays `game` among `people`, from the reports `start`, by default the truth.
+    """Plays a game round by round. `run()` plays it to the end.
 
-    `tol` is a share of the labels' range. Each of `observers` is called with every `Move`,
-    `RoundEnd` and `Change`. The trace keeps the first `trace_limit` changed reports. A search for
-    a best response tries at most `search_budget` reports a row.
+    Args:
+        game: The mechanism, and the reports that it allows.
+        people: The agents, with their strategies and preferences.
+        scheduler: Who moves when. By default everyone in turn.
+        start: The first reports: one for each row, or a point for each agent. By default the truth.
+        seed: All the chance in strategies and schedulers comes from it.
+        tol: The largest gap that counts as none, as a share of the labels' range. By default it
+            follows from the accuracy of the mechanism's solver.
+        events: Changes to the game or the agents between rounds, such as `Leave`.
+        observers: Functions to call with every `Move`, `RoundEnd` and `Change`.
+        trace_limit: How many changed reports the trace keeps, at 32 bytes each. By default the
+            first 2,000,000. `average` and `rate` do not need the trace.
+        search_budget: How many reports a search for a best response may try, for each row. By
+            default 200, and at least 16.
+
+    Example:
+        >>> from bestreply import Game, LpRegression, Population, Simulator
+        >>> game = Game(LpRegression(), bounds=(0, 1))
+        >>> run = Simulator(game, Population([0.4, 0.5])).run()
+        >>> print(run.status, run.rounds, run.reports)
+        equilibrium 4 [0. 1.]
     """
 
     def __init__(
@@ -108,17 +144,31 @@ class Simulator:
         """A copy of the standing reports."""
         return self._loop.match.setting.shaped(self._loop.board.reports.copy())
 
+    def __repr__(self) -> str:
+        rule, people = self._loop.match.game.mechanism, self._loop.match.population
+        played = counted(self._loop.clock, "round")
+        return f"<Simulator: {rule!r} on {people.shape_text}, after {played}. Call .run() to play>"
+
     def run(
         self,
         max_rounds: int | None = None,
         max_seconds: float | None = None,
         until_settled: bool = True,
     ) -> Run:
-        """Play until it ends, for at most `max_rounds` more rounds and about `max_seconds`.
+        """Play until play is over, or the budget ends. A later call goes on from there.
 
-        By default that is 20,000 rounds. Where the game has a potential and agents take turns, it
-        runs on to about ten seconds' worth of counted work. With `until_settled=False` it plays
-        exactly `max_rounds` rounds. After a budget or Ctrl-C, a new call goes on from there.
+        Ctrl-C stops it after the present turn and raises KeyboardInterrupt. `result()` is then the
+        run so far.
+
+        Args:
+            max_rounds: The most rounds to play in this call. By default 20,000. Where the game has
+                a potential and agents take turns, the default runs on to about ten seconds' worth
+                of counted work.
+            max_seconds: About how long it may take. By default there is no limit.
+            until_settled: False plays exactly `max_rounds` rounds, settled or not.
+
+        Returns:
+            The `Run`, from the very start.
         """
         if max_seconds is not None and max_seconds != math.inf:
             require_number(max_seconds, "max_seconds", 0)
@@ -141,7 +191,14 @@ class Simulator:
         return self.result()
 
     def steps(self, max_rounds: int | None = None, until_settled: bool = True) -> Iterator[Step]:
-        """Play a turn at a time, yielding what happens. Leave off anywhere, and go on later."""
+        """Play a turn at a time, yielding each `Move`, `RoundEnd` and `Change`.
+
+        You may leave off anywhere, and go on later by `steps` or `run`.
+
+        Args:
+            max_rounds: As for `run`.
+            until_settled: As for `run`.
+        """
         yield from self._read()
         for piece in self._pieces(max_rounds, until_settled, lambda: True, True):
             piece()

@@ -22,7 +22,7 @@ PATIENCE = 100
 
 
 class Status(StrEnum):
-    """How play ended."""
+    """How play ended. Each equals its name in lower case, as in `run.status == "equilibrium"`."""
 
     #: The certificate holds, and no strategy shows any sign of moving again.
     EQUILIBRIUM = "equilibrium"

@@ -188,11 +188,11 @@ class AgentView(RowsView):
             return report
         nearest = setting.nearest_allowed(self._rows, report)
         off = np.atleast_1d(abs(nearest - report))
-        if off.max() <= self._match.setting.rounding:
+        if off.max() <= setting.rounding:
             return nearest
         row = np.atleast_1d(self._rows)[off.argmax()]
         value = np.atleast_1d(report)[off.argmax()]
-        raise self._refusal(f"{value} in {setting.place(row)}, {self._match.setting.refusal(row)}")
+        raise self._refusal(f"{value} in {setting.place(row)}, {setting.refusal(row)}")
 
     def _refusal(self, what: str) -> ValueError:
         name = strategy_name(self.strategy)

@@ -1,12 +1,10 @@
-import doctest
-
 import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from bestreply.agents import BestResponse, Hedge, Noisy, Population
 from bestreply.games import Game, LpRegression
-from bestreply.sim import RandomOrder, Simulator, Simultaneous, environment
+from bestreply.sim import RandomOrder, Simulator, Simultaneous
 from bestreply.sim.environment import parallel_env
 
 GAME = Game(LpRegression(), (0, 1))
@@ -29,10 +27,6 @@ def test_pettingzoos_own_tests(make):
     for name, seen in env.reset()[0].items():
         assert env.observation_space(name).contains(seen)
     assert env.state_space.contains(env.state())
-
-
-def test_the_example_in_the_docstring():
-    assert doctest.testmod(environment) == (0, 4)
 
 
 def test_an_episode_is_the_run_of_the_same_reports():

@@ -1,5 +1,4 @@
 import dataclasses
-import doctest
 import pickle
 
 import networkx as nx
@@ -20,7 +19,6 @@ from bestreply.agents import (
     Noisy,
     Population,
     Squared,
-    learners,
 )
 from bestreply.games import Game, GeneralizedMedian, LinearMap, LpRegression
 from bestreply.scenarios import Scenario, evolve, sweep, synthetic
@@ -53,10 +51,6 @@ def hat(people):
 
 def one_at_a_time(strategy):
     return lambda view: strategy(view)
-
-
-def test_the_examples_in_docstrings():
-    assert doctest.testmod(learners) == (0, 17)
 
 
 @pytest.mark.parametrize("strategy", LEARNERS, ids=repr)
