@@ -128,10 +128,28 @@ def state_of(result: Profile) -> str:
 def plot_fit(
     result: Profile, ax: "Axes | None" = None, *, label: str = "label", features: Sequence[str] = ()
 ) -> "Axes":
-    """Draw the true labels and the reports of a `Run` or `Solution`, and the fit to each.
+    """Draw the true labels and the reports, and the fit to each.
 
-    With several features, rows are placed by their honest prediction, so that fit is the diagonal.
-    `label` and `features` name the axes. Points are drawn in their plane.
+    Rows are placed by their feature if there is one, and by their true label if there is none.
+    With several features they are placed by their honest prediction, so the honest fit is the
+    diagonal. A logistic or Poisson fit on one feature is drawn as its curve. Shared items get a
+    point each, at the mean of their rows. Points are drawn in their plane. Of more than 1,500
+    rows, a sample is drawn.
+
+    Args:
+        result: A `Run` or a `Solution`.
+        ax: The axes to draw on. By default those of a new figure.
+        label: The name of the vertical axis.
+        features: The features' names. If there is one feature, it names the horizontal axis.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> from bestreply import Scenario
+        >>> from bestreply.reports import new_axes, plot_fit
+        >>> ax = plot_fit(Scenario.load("tug-of-war").run(), new_axes(), label="sales")
+        >>> ax.figure.savefig("fit.svg")
     """
     if not isinstance(result, Profile):
         raise ValueError(f"plot_fit draws a Run or a Solution, not a {type(result).__name__}")

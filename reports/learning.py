@@ -20,6 +20,8 @@ _OTHERS = "all others"
 def plot_regret(run: Played, ax: "Axes | None" = None, *, levels: int | None = None) -> "Axes":
     """Draw each strategy's mean regret against the rounds played, and its holders' range.
 
+    Regret is measured at up to 60 rounds. Of more than 7 strategies, the rarest are drawn as one.
+
     Args:
         run: A run or a phase. Of a run, the last phase is drawn.
         ax: The axes to draw on. By default those of a new figure.
@@ -66,6 +68,8 @@ def plot_regret(run: Played, ax: "Axes | None" = None, *, levels: int | None = N
 
 def plot_shares(run: Played, ax: "Axes | None" = None) -> "Axes":
     """Draw the share of the agents who use each strategy, round by round.
+
+    Of more than 7 strategies, the rarest are drawn as one.
 
     Args:
         run: A run or a phase. An imitator counts under the strategy that it has taken up.

@@ -94,7 +94,19 @@ def _over_time(ax: "Axes", phases: tuple[Phase, ...]) -> list[str]:
 
 
 def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report") -> "Axes":
-    """Draw each row's report against the round, with a mark where an event began a new phase."""
+    """Draw each row's report against the round, with a mark at each event.
+
+    Of more than 30 rows, a sample is drawn: with no events, a sample of those that moved. Up to 8
+    rows are named in a legend.
+
+    Args:
+        run: A run or a phase.
+        ax: The axes to draw on. By default those of a new figure.
+        label: The name of the vertical axis.
+
+    Returns:
+        The axes.
+    """
     phases, ax = phases_of(run), axes_or_new(ax)
     # A row is followed through the phases as its agent's kth, since events renumber the rows.
     followed: dict[tuple[Hashable, int], str] = {}
@@ -165,9 +177,18 @@ def _draw_predicted_rate(
 
 
 def plot_gap(run: Played, ax: "Axes | None" = None) -> "Axes":
-    """Draw the gap, which is how far play is from an equilibrium, on a log scale.
+    """Draw the gap, which is how far play is from an equilibrium, round by round on a log scale.
 
-    Where `stability` applies to the play, a dotted line falls at the rate that it predicts.
+    A dashed line marks the tolerance. Where `stability` applies to the play, a dotted line falls
+    at the rate that it predicts. The gap is measured at up to 120 rounds of each phase, and at
+    fewer for large tables or where best responses need a search.
+
+    Args:
+        run: A run or a phase.
+        ax: The axes to draw on. By default those of a new figure.
+
+    Returns:
+        The axes.
     """
     phases, ax = phases_of(run), axes_or_new(ax)
     floor = min(phase.certificate.tolerance for phase in phases) / 10
@@ -201,7 +222,15 @@ def plot_gap(run: Played, ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_orbit(run: Played, ax: "Axes | None" = None) -> "Axes":
-    """Draw the last cycle of a run, in the plane of the two reports that swing the most."""
+    """Draw a cycle, in the plane of the two reports that swing the most.
+
+    Args:
+        run: A run or a phase that cycled. Of several cycles, the last is drawn.
+        ax: The axes to draw on. By default those of a new figure.
+
+    Returns:
+        The axes.
+    """
     cycles = [(phase, phase.cycle) for phase in phases_of(run) if phase.cycle]
     if not cycles:
         raise ValueError(f"plot_orbit draws a cycle, but this run's status is {run.status}")

@@ -51,10 +51,10 @@ _HEADINGS = {
 def write_run_page(
     run: Profile, path: str | os.PathLike[str], title: str = "A run", notes: Iterable[str] = ()
 ) -> Path:
-    """Write the page of a `Run` or `Solution`: one HTML file that works offline.
+    """Write the page of a run: one HTML file that works offline, with a replay of the moves.
 
     Args:
-        run: The result to show.
+        run: A `Run` or a `Solution`.
         path: Where to write it. The name must end in .html.
         title: The line above the headline.
         notes: Sentences about its data.

@@ -31,7 +31,16 @@ _AXIS_DEPTH, _LEAST_HEIGHT = 32, 200
 
 
 def new_axes(size: tuple[float, float] = _SIZE) -> "Axes":
-    """Axes on a figure of `size` inches that pyplot does not know: no window, nothing to close."""
+    """Make axes for a script or a server: they open no window, and need no closing.
+
+    Pyplot does not know their figure. Save it with `ax.figure.savefig(path)`.
+
+    Args:
+        size: The figure's width and height, in inches. A long legend makes it taller.
+
+    Returns:
+        The axes.
+    """
     from matplotlib.figure import Figure
 
     return _dressed(Figure(figsize=size, dpi=150, layout="constrained").add_subplot())
@@ -40,6 +49,8 @@ def new_axes(size: tuple[float, float] = _SIZE) -> "Axes":
 def axes_or_new(ax: "Axes | None") -> "Axes":
     """`ax`, or axes on a new pyplot figure, which a notebook or `pyplot.show` displays."""
     if ax is not None:
+        if not _is_laid_out(ax) and _is_plain_grid(ax):
+            ax.figure.figure.set_layout_engine("tight")  # which makes room for notes and a legend
         return ax
     from matplotlib import pyplot
 
@@ -80,9 +91,7 @@ def describe(ax: "Axes", title: str, x: str, y: str, notes: Sequence[str] = ()) 
     inches = ax.bbox.width / ax.figure.dpi
     lines = textwrap.wrap(" ".join(notes), max(int(inches * 16), 20))
     for earlier in [text for text in ax.texts if text.get_gid() == "notes"]:
-        _make_room(ax, above=-11 * len(earlier.get_text().splitlines()))
         earlier.remove()
-    _make_room(ax, above=11 * len(lines))
     if lines:
         place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         look: dict[str, Any] = {"fontsize": 8.5, "color": GREY, "va": "bottom", "gid": "notes"}
@@ -107,7 +116,7 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
             artist.set_label(name)
         if not named:
             return
-        _make_room(ax, below=-_legend_depth(ax))
+        _make_room(ax, -_legend_depth(ax))
         texts, columns = _in_columns([*named], 1.05 * _points(ax, ax.bbox.width))
         axis = ax.xaxis.get_tightbbox() if ax.axison else None
         drop = max(_points(ax, ax.bbox.y0 - axis.y0), _AXIS_DEPTH) if axis else 0
@@ -128,9 +137,10 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
             text.set(text=written, label=name, parse_math=False)
         for key in legend.get_lines():
             key.set(alpha=1, markersize=min(max(key.get_markersize(), 5), 11))
+            key.set_linewidth(min(key.get_linewidth(), 6))
         depth = _legend_depth(ax)
     _grow_figure(ax, depth)
-    _make_room(ax, below=depth)
+    _make_room(ax, depth)
 
 
 def _in_columns(names: list[str], room: float) -> tuple[list[str], int]:
@@ -171,6 +181,17 @@ def _is_laid_out(ax: "Axes") -> bool:
     return isinstance(engine, ConstrainedLayoutEngine | TightLayoutEngine)
 
 
+def _is_plain_grid(ax: "Axes") -> bool:
+    """Whether nobody has placed or spaced the figure's axes by hand."""
+    figure = ax.figure.figure
+    grids: list[Any] = [
+        (cell := other.get_subplotspec()) and cell.get_topmost_subplotspec().get_gridspec()
+        for other in figure.axes
+    ]
+    plain = all(grid and not grid.locally_modified_subplot_params() for grid in grids)
+    return plain and not figure.subfigs
+
+
 def _grow_figure(ax: "Axes", depth: float) -> None:
     """Make the figure taller if a legend `depth` points deep would squash the plot."""
     height = _points(ax, ax.bbox.height)
@@ -180,13 +201,12 @@ def _grow_figure(ax: "Axes", depth: float) -> None:
         figure.set_figheight(figure.get_figheight() * wanted / height)
 
 
-def _make_room(ax: "Axes", below: float = 0, above: float = 0) -> None:
-    """Shrink the axes by so many points, unless their figure will see to that."""
+def _make_room(ax: "Axes", depth: float) -> None:
+    """Raise the foot of the axes by so many points, unless their figure will see to that."""
     if not _is_laid_out(ax):
-        box, point = ax.get_position(original=True), 1 / _points(ax, ax.figure.bbox.height)
-        height = max(box.height - (below + above) * point, box.height / 10)
-        ax.set_position((box.x0, box.y0 + below * point, box.width, height))
-        ax.set_in_layout(True)  # so that a later `tight_layout` still counts them
+        box, share = ax.get_position(original=True), depth / _points(ax, ax.figure.bbox.height)
+        ax.set_position((box.x0, box.y0 + share, box.width, box.height - share))
+        ax.set_in_layout(True)  # so that a tight `savefig` still counts them
 
 
 @contextmanager

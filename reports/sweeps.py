@@ -29,7 +29,7 @@ _STATISTICS = {
     "mean": ("", "_low", "_high", "Means, with 95% intervals."),
     "median": (
         *("_median", "_q1", "_q3"),
-        "Medians. A band holds the middle half of the runs, and is no confidence interval.",
+        "Points are medians. A band holds the middle half of the runs, and is no confidence interval.",
     ),
 }
 
@@ -138,7 +138,7 @@ def _plot(
     ax = axes_or_new(ax)
     places, numeric = _places(ax, table[x])
     first = sum(line.get_gid() == "curve" for line in ax.lines)
-    entries, marks = [], []
+    entries, marks, shade = [], [], min(0.18, 0.6 / len(curves))
     irregular = np.any([_counts(table, status) for status in ("cycle", "budget", "error")], axis=0)
     applies = table[y].notna().to_numpy() | (_counts(table, "error") > 0)
     applies |= (_counts(table, "withheld") > 0) & ("benchmark" in SCALES.get(measure, ()))
@@ -150,7 +150,7 @@ def _plot(
         line = ax.plot(at, centre, gid="curve", **look if numeric else look | {"linestyle": ""})[0]
         entries.append((line, name or y_name))
         if numeric and np.isfinite(centre + high[rows]).all() and len(rows) > 1:
-            ax.fill_between(at, low[rows], high[rows], color=colour, alpha=0.18, linewidth=0)
+            ax.fill_between(at, low[rows], high[rows], color=colour, alpha=shade, linewidth=0)
         else:
             ax.vlines(at, low[rows], high[rows], color=colour, alpha=0.6, linewidth=2)
         if bounded:
@@ -274,6 +274,8 @@ def _places(ax: "Axes", column: "pd.Series[Any]") -> tuple[Array, bool]:
     texts = [str(value) for value in column]
     order = {text: k for k, text in enumerate(dict.fromkeys(texts))}
     labels = [shown(text, 24) for text in order]
+    if len({*labels}) < len(labels):  # cutting has made some alike
+        labels = [f"{k}: {label}" for k, label in enumerate(labels, 1)]
     ax.set_xticks(range(len(order)), labels, parse_math=False)
     ax.set_xlim(-0.5, len(order) - 0.5)
     if len(labels) * max(map(len, labels)) > 60:

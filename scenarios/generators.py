@@ -18,11 +18,25 @@ def require_room(cells: int, name: str) -> None:
 
 
 def synthetic(n: int = 100, d: int = 5, seed: int = 0, noise: float = 0.25) -> Population:
-    """`n` one-row agents with `d` features, all best responders, with labels in [0, 1].
+    """Draw agents around a random linear model, as in Hossain and Shah's experiments.
 
-    Features are N(0, 0.5²), the weights and the intercept are uniform on [−1, 1], and the noise
-    is normal with standard deviation `noise`. Labels are shifted up to 0 if any is negative, and
-    then divided by the largest if that exceeds 1.
+    Each agent holds one row, and best-responds. Features are N(0, 0.5²), and the weights and the
+    intercept are uniform on [−1, 1]. A label is its row's linear score plus normal noise. Labels
+    are shifted up to 0 if any is negative, and then divided by the largest if that exceeds 1.
+
+    Args:
+        n: The number of agents.
+        d: The number of features, which may be 0.
+        seed: The seed of all draws.
+        noise: The noise's standard deviation, before labels are scaled.
+
+    Returns:
+        A population whose labels lie in [0, 1].
+
+    Example:
+        >>> from bestreply import synthetic
+        >>> synthetic(n=20, d=3).x.shape
+        (20, 3)
     """
     require_number(noise, "noise", 0)
     rng, x, scores = _linear(n, d, seed)
@@ -32,10 +46,16 @@ def synthetic(n: int = 100, d: int = 5, seed: int = 0, noise: float = 0.25) -> P
 
 
 def synthetic_shares(n: int = 100, d: int = 5, seed: int = 0, trials: int = 20) -> Population:
-    """Agents for a logistic fit: each label is the share of successes in `trials` trials.
+    """Draw agents for a logistic fit, whose labels are shares of successes.
 
-    The features and the linear score are those of `synthetic`, and a success has the chance
-    1 / (1 + exp(−2 · score)). With one trial, the labels are the classes 0 and 1.
+    The features and the linear score are those of `synthetic`. A trial succeeds with the chance
+    1 / (1 + exp(−2 · score)).
+
+    Args:
+        n: The number of agents.
+        d: The number of features.
+        seed: The seed of all draws.
+        trials: The trials behind each label. With one, the labels are the classes 0 and 1.
     """
     whole_number(trials, "trials", 1, MAX_COUNT)
     rng, x, scores = _linear(n, d, seed)
@@ -43,9 +63,16 @@ def synthetic_shares(n: int = 100, d: int = 5, seed: int = 0, trials: int = 20) 
 
 
 def synthetic_counts(n: int = 100, d: int = 5, seed: int = 0, rate: float = 10.0) -> Population:
-    """Agents for a Poisson fit: each label is a count whose mean is `rate` · exp(score).
+    """Draw agents for a Poisson fit, whose labels are counts.
 
-    The features and the linear score are those of `synthetic`.
+    The features and the linear score are those of `synthetic`. A label's mean is
+    `rate` · exp(score).
+
+    Args:
+        n: The number of agents.
+        d: The number of features.
+        seed: The seed of all draws.
+        rate: The mean count at a score of 0.
     """
     require_number(rate, "rate", 0, MAX_COUNT, open_=True)
     rng, x, scores = _linear(n, d, seed)

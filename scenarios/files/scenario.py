@@ -29,11 +29,35 @@ _KEYS = ("description", "seed", "replications", *_TABLES, "sweep", "evolution")
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Scenario(Printable):
-    """A population, a game and how to play it, perhaps with axes to sweep.
+    """Who plays, under which rule, and how: a scenario file, as a Python value.
 
-    The arguments are a scenario file's tables and keys. In Python, a ready object or your own
-    class may stand where a file names a kind, and `source` may be a `Population` or a function of
-    `seed`. Paths start from `folder`. Every grid point is checked, and any table read, at once.
+    The arguments are the file's tables and keys. Where a file names a kind, Python may also give a
+    ready object, or a class of your own as the `kind`. Every grid point is checked at once, and
+    any table of data is read.
+
+    Args:
+        population: The keys of `[population]`, or a `Population`. Its `source` may also be a
+            `Population`, or a function that returns one, which is passed `seed` if it takes that.
+            By default, `synthetic()`.
+        game: The keys of `[game]`. By default least squares, within the labels' range.
+        play: The keys of `[play]`. By default, agents take turns until play settles.
+        events: The tables of `[[events]]`.
+        sweep: A list of values for each dotted key to vary, such as `{"game.p": [2, 3]}`.
+        seed: The seed of the population, the deal of strategies, graphs and play.
+        replications: Runs at each grid point, by default 1. With `evolution`, deals at each mix,
+            by default 200.
+        description: A line for the printout, and the title of the page.
+        evolution: The keys of `[evolution]`, if strategies are to compete.
+        folder: Where the paths of tables start from.
+
+    Raises:
+        ValueError: For an unknown key, a wrong value, or a key that would be ignored.
+
+    Example:
+        >>> from bestreply import Scenario
+        >>> scenario = Scenario({"source": "rows", "y": [0.4, 0.5]}, {"bounds": [0, 1]})
+        >>> scenario.run().reports
+        array([0., 1.])
     """
 
     description: str
@@ -118,7 +142,12 @@ class Scenario(Printable):
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> "Scenario":
-        """Read a TOML file, or the built-in scenario of that name."""
+        """Read a scenario file, or take a built-in scenario.
+
+        Args:
+            source: A TOML file's path, or a name that `bestreply list` shows. For a file that has
+                a built-in's name, write "./NAME".
+        """
         known, path = builtin_scenarios(), Path(os.path.expanduser(source))
         if isinstance(source, str) and source in known:
             return cls._parse(known[source], Path())
@@ -177,7 +206,7 @@ class Scenario(Printable):
 
     @property
     def tables(self) -> tuple[Table, ...]:
-        """The tables that were read."""
+        """Each `Table` of data that was read."""
         return tuple(self._place.tables.values())
 
     def as_dict(self) -> dict[str, Any]:
@@ -191,7 +220,13 @@ class Scenario(Printable):
         replications: int | None = None,
         seed: int | None = None,
     ) -> "Scenario":
-        """A copy with further or other axes, replications or seed."""
+        """A copy that sweeps more keys, or has other replications or another seed.
+
+        Args:
+            sweep: Axes to add. One that the scenario has already gets the new values.
+            replications: Runs at each grid point. By default, as before.
+            seed: By default, as before.
+        """
         changes: dict[str, Any] = {"replications": replications, "seed": seed}
         if sweep is not None:
             changes["sweep"] = self._data["sweep"] | _swept_keys(checked_axes(sweep, 1))
@@ -200,7 +235,11 @@ class Scenario(Printable):
         return Scenario(**self.as_dict() | changes, folder=self._place.folder)
 
     def plan(self, at: Mapping[str, Any] | None = None) -> Plan:
-        """The plan of the grid point that has the values `at`, as the table of runs shows them."""
+        """The checked settings of one grid point.
+
+        Args:
+            at: The value of each swept key, as the table of runs shows it.
+        """
         self.refuse_evolution()
         wanted = _swept_keys(at or {})
         for key in wanted:
@@ -221,7 +260,15 @@ class Scenario(Printable):
         return left[0][1]
 
     def run(self, at: Mapping[str, Any] | None = None, replication: int = 0) -> Run | Solution:
-        """One run, with its full trace. In a sweep, `at` gives the value of each swept key."""
+        """Make one run, with its full trace. To make all the runs of a sweep, use `sweep`.
+
+        Args:
+            at: For a sweep, the value of each swept key, as the table of runs shows it.
+            replication: Which replication to run, from 0.
+
+        Returns:
+            A `Run`, or a `Solution` if `play.method` is "direct".
+        """
         replication = whole_number(replication, "replication", 0)
         with one_thread() if self.is_sweep else nullcontext():
             plan = self.plan(at)

@@ -35,7 +35,17 @@ def balkanski_zhu(
     jobs: int = 1,
     cluster: Any = None,
 ) -> Findings:
-    """Consistency against robustness, ratio against advice error, and learning from samples."""
+    """Measure how near Balkanski and Zhu's mechanisms with advice come to their proved bounds.
+
+    Args:
+        out: A folder for the tables and the runs, from which a second call resumes.
+        quick: Whether to take fewer points and replications.
+        jobs: How many processes share the runs.
+        cluster: A Dask cluster, or its address, to run on.
+
+    Returns:
+        The study's `Findings`.
+    """
     names = ["frontier", *(f"advice-{name}" for name in _POPULATIONS), "samples"]
     bench = Bench("balkanski-zhu", quick, names, out, jobs, cluster)
     populations, samples = REPLICATIONS[quick]

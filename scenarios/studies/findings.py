@@ -46,7 +46,15 @@ def curves(lines: Mapping[str, tuple["pd.DataFrame", str, str]], bound: str = ""
 
 @dataclass(frozen=True, eq=False)
 class Findings(Printable):
-    """A study's summary `tables` and `charts`, and the `sweeps` behind them, each by name."""
+    """What a study found.
+
+    Attributes:
+        tables: Its summaries, as DataFrames by name.
+        charts: By name, each figure's `title`, `caption`, axis names `x` and `y`, and `points`: a
+            DataFrame with the columns `curve`, `x` and `y`.
+        sweeps: The `Results` behind the tables, by name.
+        notes: Sentences on its data and runs.
+    """
 
     tables: Mapping[str, "pd.DataFrame"] = field(repr=False)
     charts: Mapping[str, Chart] = field(repr=False)
@@ -55,7 +63,7 @@ class Findings(Printable):
 
     @property
     def errors(self) -> int:
-        """How many runs raised."""
+        """How many runs failed."""
         return sum(results.counts[ERROR] for results in self.sweeps.values())
 
     def _printout(self) -> Printout:

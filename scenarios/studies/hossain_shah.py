@@ -92,7 +92,19 @@ def hossain_shah(
     jobs: int = 1,
     cluster: Any = None,
 ) -> Findings:
-    """Vary n, d, p, the strategic share and q; and the share on the housing tables given."""
+    """Repeat Hossain and Shah's experiments, which vary n, d, p, the strategic share and q.
+
+    Args:
+        out: A folder for the tables and the runs, from which a second call resumes.
+        quick: Whether to take fewer points and replications.
+        california: The path of the California housing table. Without it, that part is left out.
+        taipei: The same for the Taipei table.
+        jobs: How many processes share the runs.
+        cluster: A Dask cluster, or its address, to run on.
+
+    Returns:
+        The study's `Findings`.
+    """
     files = (("california", read_california, california), ("taipei", read_taipei, taipei))
     housing = {name: read(path) for name, read, path in files if path is not None}
     values, (instances, draws) = QUICK if quick else FULL, REPLICATIONS[quick]

@@ -150,7 +150,7 @@ def open_questions(
         cluster: A Dask cluster, or its address, to run on.
 
     Returns:
-        A table and a chart for each question.
+        The study's `Findings`, with a table and a chart for each question.
     """
     extents = QUICK if quick else FULL
     bench = Bench("open-questions", quick, [*extents], out, jobs, cluster)

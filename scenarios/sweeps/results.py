@@ -34,10 +34,12 @@ _FORMAT_1 = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results(Printable):
-    """The runs of a sweep over `axes`. `computed` of them were not yet in the store.
+    """The runs of a sweep. Printed, or in a notebook, it shows the main means at each grid point.
 
-    `versions` lists the sets of library versions that computed the rows, and `notes` says what a
-    reader should know of rows that came from the store.
+    Attributes:
+        computed: How many runs this call computed, since they were not yet stored.
+        versions: Each set of library versions that computed some of the rows.
+        notes: What a reader should know of rows that came from the store.
     """
 
     _launch: Launch
@@ -49,7 +51,16 @@ class Results(Printable):
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], edition: int | None = None) -> "Results":
-        """The stored rows of a folder's latest sweep, finished or not, or of an `edition`'s."""
+        """Read the runs that a sweep has stored, even while it is still writing.
+
+        Args:
+            folder: The sweep's `out`.
+            edition: Which rows to read, from 1, if an upgrade made the sweep run them all again.
+                By default the latest.
+
+        Returns:
+            The `Results`. They hold no code, so they cannot `replay`.
+        """
         if not (path := Path(os.path.expanduser(folder)) / STORE).is_file():
             raise ValueError(f"{folder} holds no {STORE}: name the folder that a sweep wrote to")
         with closing(Store(path)) as store:
@@ -64,17 +75,17 @@ class Results(Printable):
 
     @property
     def axes(self) -> tuple[str, ...]:
-        """The swept keys."""
+        """The swept keys, which are the first columns of `runs` and `summary`."""
         return tuple(self._launch.axes)
 
     @property
     def runs(self) -> "pd.DataFrame":
-        """A row for each run: its grid point, replication, seed, status and measures."""
+        """A DataFrame with a row for each run: its grid point, seed, status and measures."""
         return self._runs.copy()
 
     @property
     def summary(self) -> "pd.DataFrame":
-        """A row for each grid point: its runs by status, and statistics over all but errors."""
+        """A DataFrame with a row for each grid point: its counts, means and quartiles."""
         return self._summary.copy()
 
     @cached_property
@@ -87,7 +98,20 @@ class Results(Printable):
         return counts_of(self._runs)
 
     def differences(self, axis: str, baseline: Any) -> "pd.DataFrame":
-        """A summary of paired differences from the same replication at `axis` = `baseline`."""
+        """Compare each value on an axis with a baseline, replication by replication.
+
+        The two runs of a pair share their seed, so a difference is often much surer than either
+        mean. A pair counts under the worse of its two statuses.
+
+        Args:
+            axis: A swept key, such as "game.mechanism".
+            baseline: The value to subtract: the object that you passed in, or its name as `runs`
+                shows it.
+
+        Returns:
+            A DataFrame like `summary`, of each run less its baseline run. A measure is blank where
+            the two are on different scales.
+        """
         if axis not in self.axes:
             raise ValueError(f"{axis!r} is not swept; the axes are {list(self.axes)}")
         pairs = paired(self._runs, self.axes, axis, self._label(axis, baseline))
@@ -112,7 +136,14 @@ class Results(Printable):
         return found[0]
 
     def replay(self, row: int) -> Any:
-        """Compute the row at that position of `runs` again, and return the whole result."""
+        """Compute one run again, to see more of it than its row holds.
+
+        Args:
+            row: The run's position in `runs`, from 0.
+
+        Returns:
+            The whole `Run` with its trace, the `Solution`, or the dict that your function returns.
+        """
         if self._work is None:
             raise ValueError("loaded results hold no code: run the sweep again, and replay that")
         if row not in range(len(self._runs)):

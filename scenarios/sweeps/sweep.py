@@ -36,12 +36,36 @@ def sweep(
     jobs: int = 1,
     cluster: Any = None,
 ) -> Results:
-    """Run a scenario, or `what(seed=…, **point)`, at each grid point, `replications` times.
+    """Run a scenario or a function many times, at each point of a grid.
 
-    `axes` adds to a scenario's sweep; `replications` and `seed` replace its own. A function returns
-    a `Run`, `Solution` or `Simulator`, or a dict of measures. With `out`, rows are stored in that
-    folder as they finish, and calling again resumes. `jobs` is a number of processes (−1: one for
-    each core); `cluster` is a Dask scheduler's address, or a client. Neither changes any result.
+    The results are the same for any `jobs` or `cluster`. A run that raises does not stop the
+    sweep: it becomes a row with the status "error". A sweep may have 10,000 grid points and
+    10,000,000 runs.
+
+    Args:
+        what: A `Scenario`, or a function that takes `seed` and a keyword for each axis. The
+            function returns a `Simulator`, a `Run`, a `Solution`, or a dict of numbers and text.
+        axes: A list of values for each key to vary. The grid is every combination. A scenario's
+            keys are dotted, as "game.p" is, and are added to those of its own sweep.
+        replications: How many runs to make at each point. By default the scenario's, or 1.
+        seed: What each replication's seed is made from. By default the scenario's, or 0.
+        out: A folder that stores each run as it finishes, and gets `runs.csv` and `summary.csv`.
+            Calling again with the same folder computes only what is missing.
+        jobs: How many processes share the runs, or -1 for one on each core.
+        cluster: In place of `jobs`, a Dask scheduler's address or a Dask client.
+
+    Returns:
+        The `Results`.
+
+    Raises:
+        ValueError: If `out` holds the results of other work. They are left untouched.
+        WorkerLost: If workers keep dying, or the cluster goes out of reach.
+
+    Example:
+        >>> from bestreply import Scenario, sweep
+        >>> results = sweep(Scenario({"d": 1}), {"population.n": [10, 20]}, replications=3)
+        >>> results.headline
+        '6 runs: 6 equilibrium'
     """
     if isinstance(what, Scenario):
         what.refuse_evolution()
@@ -170,11 +194,36 @@ def compare(
     jobs: int = 1,
     cluster: Any = None,
 ) -> Results:
-    """Honest against strategic: `ratio`, `honest_loss` and `strategic_gain` by mechanism and share.
+    """Find what lying costs under several mechanisms, as the strategic share grows.
 
-    All are scored by one loss against one least risk, which the printout and the summary name.
-    A replication has the same rows throughout, and its strategic agents at one share are strategic
-    at every larger one. `population`, `game` and `play` are as in a `Scenario`.
+    This is a sweep over "game.mechanism" and "population.strategic". Its main measures are
+    `ratio`, `honest_loss` and `strategic_gain`. All mechanisms are scored by one loss against one
+    least risk, which the printout names. A replication has the same rows at every point.
+
+    Args:
+        population: A `Population`, or the keys of a scenario's `[population]`, such as
+            `{"n": 50, "d": 2}`, which draw a new one for each replication.
+        mechanisms: A dict of mechanisms by the names that tables and legends should use, or a
+            list. Each is an object, or a scenario's kind such as "lad".
+        shares: The shares of the agents who are strategic. The others are honest.
+        replications: How many runs to make for each mechanism and share.
+        seed: What each replication's seed is made from.
+        game: Further keys of a scenario's `[game]`, such as `{"bounds": [0, 1]}`.
+        play: The keys of a scenario's `[play]`, such as `{"method": "direct"}`.
+        out: A folder that stores each run as it finishes, and gets `runs.csv` and `summary.csv`.
+            Calling again with the same folder computes only what is missing.
+        jobs: How many processes share the runs, or -1 for one on each core.
+        cluster: In place of `jobs`, a Dask scheduler's address or a Dask client.
+
+    Returns:
+        The `Results`.
+
+    Example:
+        >>> from bestreply import LpRegression, compare
+        >>> rules = {"least squares": LpRegression(2), "LAD": LpRegression(1)}
+        >>> found = compare({"n": 20, "d": 1}, rules, shares=[1], replications=3)
+        >>> found.summary["game.mechanism"].tolist()
+        ['least squares', 'LAD']
     """
     if isinstance(mechanisms, Mapping):
         mechanisms = [Named(name, copied(mechanism)) for name, mechanism in mechanisms.items()]

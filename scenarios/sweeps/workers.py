@@ -32,7 +32,7 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class WorkerLost(RuntimeError):
-    """Workers died or went out of reach. Every finished run is stored."""
+    """A sweep's workers died or went out of reach. With `out`, every finished run is stored."""
 
 
 class Job(NamedTuple):

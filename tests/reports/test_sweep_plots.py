@@ -110,21 +110,32 @@ def test_medians_come_with_their_quartiles_and_say_so(keys):
         plot_sweep(results, "k", "v", statistic="mode")
 
 
+FIGURES = {
+    "plain": lambda: Figure().add_subplot(),
+    "constrained": lambda: Figure(layout="constrained").add_subplot(),
+    "by hand": lambda: Figure().add_axes((0.1, 0.11, 0.8, 0.75)),
+    "upper of two": lambda: Figure((6, 8)).subplots(2)[0],
+}
+
+
 @pytest.mark.parametrize(
-    ("layout", "count", "x"),
-    [(None, 2, "share"), (None, 12, "place"), ("constrained", 12, "place")],
+    ("figure", "count", "x"),
+    [("upper of two", 2, "share"), *((name, 12, "place") for name in [*FIGURES][:3])],
 )
-def test_a_legend_is_whole_and_covers_nothing(layout, count, x):
+def test_a_legend_is_whole_and_covers_nothing(figure, count, x):
     names = [f"{'_a rule with $ a long name ' * (k % 5)}{k}" for k in range(count)]
     rows = [(name, k, f"a place with a long name {k}", k) for name in names for k in range(4)]
     summary = pd.DataFrame(rows, columns=["rule", "share", "place", "ratio"])
-    ax = Figure(layout=layout).add_subplot()
+    ax = FIGURES[figure]()
     for part in summary[:4], summary[4:]:
         plot_sweep(part, x, by="rule", ax=ax)
+    if figure == "plain":
+        ax.figure.tight_layout()
     ax.figure.draw_without_rendering()
     legend, page = ax.get_legend().get_window_extent(), ax.figure.bbox
     assert [text.get_text().replace("\n", " ") for text in ax.get_legend().get_texts()] == names
     assert legend.y1 < ax.xaxis.get_tightbbox().y0
+    assert not any(legend.overlaps(other.bbox) for other in ax.figure.axes)
     assert page.contains(*legend.p0)
     assert page.contains(*legend.p1)
     assert ax.bbox.height > 2 * ax.figure.dpi
