@@ -16,6 +16,7 @@ from ..audits.wording.terms import ERROR_FIELDS, ERROR_NAMES, error_in, errors
 from ..games import LinearModel
 from ..sim import Status
 from .fit import plot_fit, state_of
+from .legend import add_legend
 from .numbers import number
 from .page import (
     Harm,
@@ -28,7 +29,7 @@ from .page import (
     write_page,
 )
 from .replay import replay
-from .style import BLUE, GREY, INK, PALE, RED, add_legend, describe, plain_ticks, shown
+from .style import BLUE, GREY, INK, PALE, RED, describe, plain_ticks, shown
 from .sweeps import plot_sweep
 
 if TYPE_CHECKING:

@@ -6,20 +6,8 @@ import numpy as np
 
 from ..games.arrays import Array
 from ..scenarios import Evolution
-from .style import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALE,
-    RED,
-    add_legend,
-    axes_or_new,
-    describe,
-    sample,
-    series,
-    shown,
-)
+from .legend import add_legend
+from .style import BLUE, GREY, INK, ORANGE, PALE, RED, axes_or_new, describe, sample, series, shown
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,6 +9,7 @@ from ..games import Impartial, LinkedModel
 from ..games.arrays import Array, Indices
 from ..sim import Played, Status
 from ..sim.profile import Profile
+from .legend import add_legend
 from .plane import draw_plane
 from .style import (
     BLUE,
@@ -16,7 +17,6 @@ from .style import (
     PALE,
     PINK,
     RED,
-    add_legend,
     axes_or_new,
     describe,
     plain_ticks,

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..sim import ImprovementGraph
-from .style import BLUE, COLOURS, GREY, INK, PALE, RED, add_legend, axes_or_new, describe, shown
+from .legend import add_legend
+from .style import BLUE, COLOURS, GREY, INK, PALE, RED, axes_or_new, describe, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

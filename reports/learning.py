@@ -6,8 +6,9 @@ import numpy as np
 
 from ..agents.strategy import strategy_name
 from ..sim import Played
+from .legend import add_legend
 from .play import mark_events, phases_of
-from .style import GREY, add_legend, axes_or_new, describe, plain_ticks, series, shown
+from .style import GREY, axes_or_new, describe, plain_ticks, series, shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -14,9 +14,10 @@ from ..sim.profile import Profile
 from ..tables.write import replacing
 from .columns import packed
 from .hover import readings
+from .legend import fonts_unchecked
 from .numbers import number, typeset
 from .scene import scene_of
-from .style import fonts_unchecked, new_axes
+from .style import new_axes
 from .table import long_table
 
 if TYPE_CHECKING:

@@ -9,20 +9,8 @@ from ..games.points.centres import best_point
 from ..sim import Played, evaluate
 from ..sim.analysis.examining.instances import advice_of
 from ..sim.profile import Profile
-from .style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    PALE,
-    PINK,
-    RED,
-    add_legend,
-    describe,
-    plain_ticks,
-    sample,
-    sampled,
-)
+from .legend import add_legend
+from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, describe, plain_ticks, sample, sampled
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,13 +10,13 @@ from ..agents import Population
 from ..games.arrays import Array, Indices
 from ..sim import Phase, Played, Run, certify
 from ..sim.analysis.stability import rate_text
+from .legend import add_legend
 from .style import (
     BLUE,
     GREY,
     INK,
     PALE,
     RED,
-    add_legend,
     axes_or_new,
     describe,
     plain_ticks,

@@ -10,8 +10,9 @@ import numpy as np
 from ..sim import Card, WorstCase
 from ..sim.analysis.examining.card import SAME_SEARCH, WORST, lie_text, worst_text
 from ..sim.analysis.examining.wording import instance_text
+from .legend import add_legend
 from .page import Picture, check_page_name, page_axes, picture, write_page
-from .style import add_legend, describe, series, shown
+from .style import describe, series, shown
 from .witness import plot_witness
 
 

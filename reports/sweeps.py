@@ -11,7 +11,8 @@ from ..scenarios.studies import Chart
 from ..scenarios.sweeps import Results
 from ..scenarios.sweeps.printout import ratio_words
 from ..scenarios.sweeps.rows import SCALES
-from .style import INK, LONGEST_NAME, add_legend, axes_or_new, describe, plain_ticks, series, shown
+from .legend import LONGEST_NAME, add_legend
+from .style import INK, axes_or_new, describe, plain_ticks, series, shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +30,7 @@ _STATISTICS = {
     "mean": ("", "_low", "_high", "Means, with 95% intervals."),
     "median": (
         *("_median", "_q1", "_q3"),
-        "Points are medians. A band holds the middle half of the runs, and is no confidence interval.",
+        "Points are medians. A band holds the middle half of the runs, and is no 95% interval.",
     ),
 }
 

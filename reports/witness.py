@@ -13,19 +13,8 @@ from ..games.points.centres import best_point
 from ..sim import Manipulation, WorstCase
 from ..sim.analysis.examining.instances import advice_of
 from ..sim.match import Match
-from .style import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    PALE,
-    PINK,
-    RED,
-    add_legend,
-    axes_or_new,
-    describe,
-    plain_ticks,
-)
+from .legend import add_legend
+from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, axes_or_new, describe, plain_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
