@@ -61,10 +61,9 @@ def fit_derivative(solver: NewtonFitter, reports: Array, c: Array, rows: Indices
     a = a[:, : a.shape[1] - len(l1)]
     scores, design = c @ a, solver.basis.q[rows]
     left = prediction_by_fit(solver, design, scores[rows])
-    forces, _, secants = forces_at(solver, reports, scores[:n])
-    pull = np.abs(frame.lasso @ (a @ np.append(forces, -scores[n:])))
+    secants = forces_at(solver, reports, scores[:n])[2]
     at_zero = np.abs(frame.lasso @ c) <= _NUDGE
-    on_the_verge = at_zero & (pull >= (1 - 1e-6) * l1)
+    on_the_verge = at_zero & (np.abs(solver.lasso_pulls(reports, c)) >= 1 - 1e-6)
 
     def right(nudge: float, held: Values) -> Array:
         _, tangents, chords = forces_at(solver, reports, scores[:n] + nudge)

@@ -9,7 +9,7 @@ from ...board import SolverError
 from ...models import LinearModel
 from . import newton, screening
 from .existence import require_fit
-from .forces import ABOVE, BELOW
+from .forces import ABOVE, BELOW, evaluate
 from .frame import Frame
 from .solver import Solver, Task
 from .ties import OptimalFits
@@ -75,13 +75,24 @@ class NewtonFitter(Solver):
             free = q[:, : int(self.task.intercept)] if penalised else q
             require_fit(self.task.loss, free, reports, q @ c)
 
+    def lasso_pulls(self, reports: Array, c: Array) -> Array:
+        """The other rows' net force on each weight, as a share of the most that the lasso holds."""
+        frame, values = self.frame, np.empty((3, len(reports)))
+        evaluate(self.arrays[0], reports, frame.basis.q @ c, values)
+        return frame.lasso @ (values[0] @ frame.basis.q - frame.ridge @ c @ frame.ridge) / frame.l1
+
     def _optimal(self, reports: Array, c: Array) -> OptimalFits:
-        """A row whose force is short of its limit keeps its score, and others stay past theirs."""
+        """A row whose force is short of its limit keeps its score, and others stay past theirs.
+
+        Whether the lasso is at its limit is read from the pull that it holds. A weight near zero has
+        too few digits to tell.
+        """
         frame, (below, above) = self.frame, self.arrays[0][[BELOW, ABOVE]]
         errors, weights = reports - frame.basis.q @ c, frame.lasso @ c
-        room = np.maximum(errors - above, below - errors)
-        fixed = np.append(room < -newton.MARGIN, np.abs(weights) < 0.99 * newton.ZONE)
-        sides = np.sign(np.append(errors, -weights))
+        room, pulls = np.maximum(errors - above, below - errors), self.lasso_pulls(reports, c)
+        at_zero = np.abs(weights) < newton.MARGIN
+        fixed = np.append(room < -newton.MARGIN, at_zero & (np.abs(pulls) < 1 - 1e-7))
+        sides = np.sign(np.append(errors, -np.where(at_zero, pulls, weights)))
         return OptimalFits(frame, c, fixed, sides, np.append(room, np.abs(weights)))
 
     def settled(self, reports: Array, c: Array) -> Array:

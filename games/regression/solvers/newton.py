@@ -1,6 +1,8 @@
 """Newton's method for any loss whose force is continuous, with an elastic net, compiled.
 
 The design `a` holds the n data rows, then any ridge rows, then a lasso row for each entry of `l1`.
+The lasso rows' scores are the last coordinates.
+
 The fit is where the rows' forces balance. A ridge row pulls its score to zero in proportion, and
 a lasso row with the constant force `l1`, which falls to zero across the tiny width `ZONE`.
 
@@ -82,21 +84,32 @@ def _factor(a: Array, slope: Array, lower: Array) -> float:
 
 
 @vectorised
+def _net_and_gross(column: Array, force: Array) -> tuple[float, float]:
+    """The sum of the forces along a coordinate, and the sum of their sizes."""
+    net, gross = 0.0, 0.0
+    for i in range(len(force)):
+        net += column[i] * force[i]
+        gross += abs(column[i] * force[i])
+    return net, gross
+
+
+@vectorised
 def _direction(
-    a: Array, lower: Array, force: Array, noise: float, pin: int, miss: float
+    a: Array, lower: Array, force: Array, first: int, noise: float, pin: int, miss: float
 ) -> tuple[Array, float]:
     """Newton's step, and the force with which row `pin`, if any, moves its score by `miss`.
 
     A net force below `noise` times the sum of its terms is rounding error, and counts as zero.
+    The lasso's rows, from `first` on, are summed apart: where weights tie, their forces cancel, and
+    their rounding error would swamp a row that is fitted almost exactly.
     """
     k = len(a)
     net, gross, own = np.empty(k), np.empty(k), np.zeros(k)
     for j in range(k):
-        column, total, size = a[j], 0.0, 0.0
-        for i in range(len(force)):
-            total += column[i] * force[i]
-            size += abs(column[i] * force[i])
-        net[j], gross[j] = total, size
+        net[j], gross[j] = _net_and_gross(a[j], force[:first])
+        lasso, size = _net_and_gross(a[j, first:], force[first:])
+        if abs(lasso) > noise * size:
+            net[j], gross[j] = net[j] + lasso, gross[j] + size
     held, response = 0.0, own
     if pin >= 0:
         for j in range(k):
@@ -117,11 +130,11 @@ def _direction(
 
 @vectorised
 def _outcome(
-    shift: Array, length: float, slope: Array, before: Array, after: Array
+    shift: Array, length: float, slope: Array, before: Array, after: Array, first: int
 ) -> tuple[float, float, bool]:
     """After a step: the change in the rate of descent, the size of the forces that the step did
     not foresee, and whether a row is still on the move in a steep place, where a tiny step is no
-    sign of the end.
+    sign of the end. The lasso's rows are those from `first` on.
     """
     change, error, restless = 0.0, 0.0, 0
     old, new, tangent, secant = before[0], after[0], after[1], after[2]
@@ -130,6 +143,9 @@ def _outcome(
         error += (new[i] - old[i] + length * slope[i] * shift[i]) ** 2
         restless += (tangent[i] < 0.5 * slope[i]) & (abs(new[i]) > abs(old[i]) * (1 + 1e-15))
         restless += (tangent[i] > _STEEP * secant[i]) & (abs(new[i] - old[i]) > 1e-10 * secant[i])
+    for i in range(first, len(shift)):  # a weight that left zero, or came to it, or crossed it
+        surprise = abs(new[i] - old[i] + length * slope[i] * shift[i])
+        restless += surprise > 1e-9 * max(abs(old[i]), abs(new[i]))
     return change, np.sqrt(error), restless > 0
 
 
@@ -163,20 +179,22 @@ def minimise(
     now, then, lower = np.empty((3, m)), np.empty((3, m)), np.empty((k, k))
     slope, hint, trial = np.empty(m), np.zeros(m), np.empty(m)
     first, tol, reach, idle = m - len(l1), _STEP_TOL / loss[STEEPNESS], 0.0, 0
+    noise = 8 * EPS * loss[STEEPNESS]
     evaluate_rows(loss, l1, reports, scores, pin, now)
     for _ in range(steps):
         secant, residual, steep = _slopes(now, hint, len(reports), slope)
         for j in range(len(l1) if reach else 0):
             slope[first + j] = max(slope[first + j], l1[j] / reach)
         design, turn, least = a, lower, _factor(a, slope, lower)
-        stiff = steep or not least > 1e-5 * secant
+        # Rounding error grows with the hardest force, and moves the fit by that over `least`.
+        stiff = steep or not least > min(1e-5 * max(residual, 1.0), 0.05) * secant
         if stiff:
             for i in range(m):  # rounding error follows the forces' sizes, however steep they are
                 trial[i] = min(slope[i], _STEEP * now[2, i])
             turn, design = graded(a, trial)
             if _factor(design, slope, lower) < 0:
                 break
-        step, held = _direction(design, lower, now[0], 8 * EPS * loss[STEEPNESS], pin, miss)
+        step, held = _direction(design, lower, now[0], first, noise, pin, miss)
         shift = combine(design, step)
         descent, largest = _extent(shift, slope, tol)
         if not descent < np.inf:
@@ -197,7 +215,7 @@ def minimise(
             if kink >= 0:
                 trial[kink], jump = 0.0, l1[kink - first] * abs(shift[kink]) / descent
             evaluate_rows(loss, l1, reports, trial, pin, then)
-            change, error, restless = _outcome(shift, length, slope, now, then)
+            change, error, restless = _outcome(shift, length, slope, now, then, first)
             if attempt == 0 and length == 1 and not restless:
                 settled = largest <= tol or (not stiff and error <= 0.1 * tol * least)
             rate = 1 + change / descent
@@ -223,6 +241,8 @@ def minimise(
                     kink, length, nearest = i, place, abs(place - aim)
 
         add(c, length, combine(turn, step) if stiff else step)
+        for j in range(len(l1)):  # or a long step's rounding takes a weight out of its zone
+            c[k - len(l1) + j] = trial[first + j]
         for i in range(m):
             scores[i], hint[i] = trial[i], now[0, i] - slope[i] * shift[i]
         # Where collinear weights tie, one can cross the edge of its zone and back for ever.

@@ -70,7 +70,7 @@ def has_no_fit(rule, x, y):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(150), 743, 1238, 1258, 5322, 7024, 9181, 9827, 19027, 19489]
+    "seed", [*range(150), 743, 1238, 1258, 5322, 7024, 9181, 9827, 19027, 19489, 20317, 20950]
 )
 def test_awkward_games_are_certified_or_have_no_fit(seed, random_games, crowd):
     game, x, y, strategic = random_games.any_game(seed)
@@ -79,6 +79,40 @@ def test_awkward_games_are_certified_or_have_no_fit(seed, random_games, crowd):
             equilibrium(game, crowd(x, y, strategic))
     else:
         assert equilibrium(game, crowd(x, y, strategic)).certificate.holds
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "earlier", "l1"),
+    [
+        ([[2, 1, 2], [0, 0, 2]], [3, 8, 10], [0, 7, 6], 0.39),
+        ([[2, 1, 1], [2, 2, 0]], [8, 10, 6], [3, 3, 2], 0.38),
+        ([[0, 1, 2], [2, 1, 1]], [10, 2, 8], [0, 3, 4], 0.13),
+        ([[1, 0, 2], [0, 1, 0]], [0, 2, 0], [5, 5, 9], 0.27),
+        ([[1, 1, 0, 2, 1, 0], [0, 2, 0, 0, 1, 2]], [9, 3, 8, 4, 2, 8], [5, 10, 4, 8, 9, 10], 0.5),
+        ([[2, 2, 1, 0, 1, 1, 0]], [2, 9, 2, 5, 6, 0, 0], [8, 2, 7, 5, 7, 8, 10], 0.09),
+    ],
+)
+def test_a_fit_goes_on_where_a_weight_has_just_left_zero(x, y, earlier, l1, setting_of):
+    """The next step is tiny there, but only because the lasso is steep near zero."""
+    x, y, rule = np.array(x, float).T, np.array(y) / 10, Regression(Huber(0.1), Lasso(l1))
+    expected = Regression(Huber(0.1), Lasso(l1), solver="cvxpy").fit(x, y).predict(x)
+    assert rule.fit(x, y).predict(x) == pytest.approx(expected, abs=1e-5)
+    board = rule.board(setting_of(Game(rule, (0, 1)), x, y), np.array(earlier) / 10)
+    board.predictions()
+    board.move(np.arange(len(y)), y)
+    assert board.predictions() == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", [11, 26, 81, 396])
+def test_the_rule_for_ties_keeps_huber_with_a_lasso_optimal(seed, random_games):
+    _, x, y, _ = random_games.any_game(seed, most_rows=60)
+    x, y, delta, l1 = x / np.abs(x).max(axis=0).clip(1), y / np.ptp(y), 0.01, 0.0212
+    w, b = cp.Variable(x.shape[1]), cp.Variable()
+    objective = cp.sum(cp.huber(y - x @ w - b, delta)) + l1 * cp.norm1(w)
+    least = cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL)
+    model = Regression(Huber(delta), Lasso(l1)).fit(x, y)
+    w.value, b.value = model.weights, model.intercept
+    assert objective.value <= least + 1e-9
 
 
 def test_play_on_awkward_games_reaches_the_direct_solution(random_games, crowd):
