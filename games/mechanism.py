@@ -70,8 +70,10 @@ class LeastRisk(float):
         return least
 
 
-def linear_models(features: int, intercept: bool) -> str:
-    """The words for all linear fits on that many features."""
+def linear_models(features: int, intercept: bool, by_deviance: bool = False) -> str:
+    """The words for all linear fits on that many features. A deviance has a linear score."""
+    if by_deviance and features:
+        return f"generalised linear fit{'' if intercept else ' through the origin'}"
     if intercept:
         return "linear fit" if features else "constant"
     return f"{'line' if features == 1 else 'linear fit'} through the origin"

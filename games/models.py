@@ -60,7 +60,8 @@ class LinearModel:
         return design @ self.weights + self.intercept
 
     def __repr__(self) -> str:
-        return f"LinearModel(weights={brief(self.weights)}, intercept={brief(self.intercept)})"
+        name = type(self).__name__
+        return f"{name}(weights={brief(self.weights)}, intercept={brief(self.intercept)})"
 
 
 @dataclass(frozen=True, eq=False)

@@ -196,7 +196,8 @@ def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
         least, benchmark = _benchmark(game, setting, q)
     except NoFit as error:
         intercept = bool(game.benchmark or getattr(game.mechanism, "fit_intercept", True))
-        return Yardstick(name, linear_models(setting.x.shape[1], intercept), None, str(error))
+        models = linear_models(setting.x.shape[1], intercept, by_deviance=q is None)
+        return Yardstick(name, models, None, str(error))
     return Yardstick(name, benchmark, least)
 
 

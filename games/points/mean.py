@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from ..arrays import ALL, Array, Indices, Mask, Rows, Values
 from ..board import Board, Derivative, Fitting, NoFit, Prospect
 from ..checks import whole_number
-from ..linear import LinearBoard
-from ..linear_agents import LinearAgents
+from ..linear import LinearAgents, LinearBoard
 from ..mechanism import Guarantee
 from ..models import Location
 from ..setting import Setting

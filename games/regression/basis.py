@@ -1,11 +1,12 @@
 """An orthonormal basis of the design, in which every linear fit is computed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import EPS, Array, Values, first_few, frozen
+from ..arrays import EPS, Array, Indices, Values, first_few, frozen
 from ..board import NoFit
 from ..models import LinearModel
 from ..setting import Setting
@@ -29,6 +30,11 @@ class Basis:
     centre: Array
     intercept: bool
 
+    @cached_property
+    def leverage(self) -> Array:
+        """‖qᵢ‖² for each row: under least squares, how far its prediction follows its report."""
+        return np.asarray(np.einsum("ij,ij->i", self.q, self.q))
+
     def model(self, c: Array, shift: float = 0.0) -> LinearModel:
         """The model that predicts `q` @ c + `shift`."""
         weights = self.to_weights @ c
@@ -39,6 +45,16 @@ class Basis:
 def shared_basis(setting: Setting, intercept: bool, l2: float = 0.0) -> Basis:
     """The basis of a setting's features, computed once."""
     return setting.remember(("basis", intercept, l2), lambda: basis(setting.x, intercept, l2))
+
+
+def sample_by_leverage(leverage: Array, size: float) -> tuple[Indices, Array]:
+    """About `size` rows drawn evenly and as many by leverage, with the chance that each had.
+
+    That keeps rare rows that decide a coordinate, such as those of a small category.
+    """
+    chance = size * (1 / len(leverage) + leverage / (leverage.sum() or 1.0))
+    rows = np.flatnonzero(np.random.default_rng(0).random(len(leverage)) < chance)
+    return rows, np.minimum(chance[rows], 1.0)
 
 
 def basis(x: Array, intercept: bool, l2: float = 0.0) -> Basis:

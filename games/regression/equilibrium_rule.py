@@ -7,25 +7,38 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..adapters import Wrapper
 from ..arrays import Array, Mask, training_data
 from ..board import Board
 from ..claims import keeps
 from ..game import Game
-from ..mechanism import Guarantee, Mechanism, check_items
+from ..mechanism import Guarantee, check_items
 from ..models import LinearModel
 from ..setting import Setting
 from ..truthful import TruthfulBoard, peak_reports, strategyproof
 from .losses import PINBALL
 from .mechanism import Regression
-from .solvers.solver import lone_setting
+from .solver import lone_setting
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class EquilibriumRule(Mechanism):
-    """Takes the reports as peaks, and returns `mechanism`'s fit at the equilibrium for those peaks.
+class EquilibriumRule(Wrapper):
+    """A strategyproof rule that lies on the agents' behalf, so that they need not.
 
-    `bounds` is (lo, hi) in that inner game, each a number or one per row. They are fixed in
-    advance: bounds taken from the reports would give agents something to lie for.
+    It takes the reports as peaks, finds the equilibrium of a regression game among agents with
+    those peaks, and returns that fit. An agent with one row does best to report its peak (Hossain
+    and Shah, Theorem 5).
+
+    Args:
+        mechanism: The inner game's `Regression`. Its loss must be smooth, so not LAD or a quantile.
+        bounds: The inner game's (lo, hi), each a finite number or one for each row. They are fixed
+            in advance, since bounds taken from the reports would give agents something to lie for.
+
+    Example:
+        >>> from bestreply.games import EquilibriumRule, LpRegression
+        >>> rule = EquilibriumRule(LpRegression(p=2), bounds=(0, 1))
+        >>> round(rule.fit(y=[0.1, 0.2, 0.3, 0.9]).intercept, 6)
+        0.3
     """
 
     mechanism: Regression
@@ -40,7 +53,7 @@ class EquilibriumRule(Mechanism):
             )
         if bounds is None or callable(bounds):
             raise ValueError("bounds must be a pair (lo, hi) that is fixed in advance")
-        object.__setattr__(self, "mechanism", mechanism)
+        super().__init__(mechanism)
         object.__setattr__(self, "bounds", Game(mechanism, bounds).bounds)
         if not all(np.isfinite(end).all() for end in self.bounds):
             raise ValueError("bounds must be finite, or the inner game may have no equilibrium")
@@ -55,7 +68,6 @@ class EquilibriumRule(Mechanism):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
-        """The equilibrium fit when every row is a strategic agent whose peak is its report."""
         check_items(self, x)
         inner = self._inner(*training_data(x, y))
         reports = self.mechanism.equilibrium(inner, np.ones(len(inner.y), dtype=bool))
@@ -70,17 +82,6 @@ class EquilibriumRule(Mechanism):
 
     def _predict(self, x: Array, reports: Array) -> Array:
         return self.fit(x, reports).predict(x)
-
-    @property
-    def q(self) -> float | None:  # type: ignore[override]
-        return self.mechanism.q
-
-    def row_risks(self, labels: Array, predictions: Array) -> Array:
-        return self.mechanism.row_risks(labels, predictions)
-
-    @property
-    def deviance_name(self) -> str:
-        return self.mechanism.deviance_name
 
     def least_risk(self, setting: Setting, q: float | None) -> float:
         return self.mechanism.least_risk(setting, q)

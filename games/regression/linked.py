@@ -10,9 +10,15 @@ from ..arrays import Array
 from ..models import LinearModel
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LinkedModel(LinearModel):
-    """z = `mean`(x·`weights` + `intercept`), such as a chance or a rate."""
+    """What a logistic or Poisson regression fits: a chance or a rate that follows a linear score.
+
+    Attributes:
+        weights: The score's slope in each feature.
+        intercept: The score where every feature is 0.
+        mean: The function from scores to predictions.
+    """
 
     mean: Callable[[Array], Array] = field(default=np.asarray, repr=False)
 

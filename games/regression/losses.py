@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..checks import require_number
 from ..claims import Guarded
-from .penalties import number
 
 #: How a loss is known to the compiled kernels. `PYTHON` has them call its methods.
 POWER, HUBER, PINBALL, LOGISTIC, POISSON, PYTHON = range(6)
@@ -27,48 +27,106 @@ class Loss(
         "deviance": ("value", "force", "mean"),
     },
 ):
-    """A convex loss ℓ(r, η) of a report r and a score η. Every method works on arrays, row by row.
+    """What a regression pays for missing a report. Subclass it to write your own.
 
-    A subclass gives `value` and `force`. The force must be continuous, must never fall as the
-    report rises, and must never rise with the score.
+    A loss ℓ(r, η) compares a row's report r with its score η = x·w + b. A subclass gives `value`
+    and `force`, and may add the rest. Every method works on arrays, row by row.
+
+    The loss must be convex in the score, and a higher report must not pull less. It is tried on a
+    grid of reports, from the labels out to the bounds, and is refused if it breaks these rules or
+    if its methods contradict each other.
+
+    Best responses are exact if the force is continuous, or takes one value on each side of the
+    report as a quantile's does. A force with other jumps or flat stretches needs `cvxpy`, and best
+    responses to it come from a search.
+
+    Attributes:
+        domain: The least and the greatest label that the loss can take. By default any.
+        deviance: None, or a method `deviance(labels, predictions)` that gives each row's risk. The
+            mechanism is then scored by its mean, and not by squared error.
+
+    Example:
+        A loss under which predicting too low costs three times as much as too high:
+
+        >>> import numpy as np
+        >>> from bestreply.games import Loss, Regression
+        >>> class Cautious(Loss):
+        ...     def force(self, reports, scores):
+        ...         return 2 * np.where(reports > scores, 3, 1) * (reports - scores)
+        ...
+        ...     def value(self, reports, scores):
+        ...         return self.force(reports, scores) * (reports - scores) / 2
+        >>> round(Regression(Cautious()).fit(y=[0, 1]).intercept, 6)
+        0.75
     """
 
-    #: The least and the greatest label that the loss can take.
     domain: tuple[float, float] = (-np.inf, np.inf)
-    #: If set, a method of (labels, predictions) that is the mechanism's risk, not squared error.
     deviance: Callable[..., Array] | None = None
 
     def value(self, reports: Array, scores: Array) -> Array:
-        """ℓ."""
+        """Each row's loss ℓ.
+
+        Args:
+            reports: One report for each row.
+            scores: One score for each row.
+        """
         raise NotImplementedError
 
     def force(self, reports: Array, scores: Array) -> Array:
-        """−∂ℓ/∂η: how hard each report pulls its score upwards."""
+        """How hard each report pulls its score upwards: −∂ℓ/∂η.
+
+        Args:
+            reports: One report for each row.
+            scores: One score for each row.
+        """
         raise NotImplementedError
 
     def curvature(self, reports: Array, scores: Array) -> Array | None:
-        """∂²ℓ/∂η², or None to have it estimated from the force."""
+        """Each row's ∂²ℓ/∂η². The default, None, has it estimated from the force, which is slower.
+
+        Args:
+            reports: One report for each row.
+            scores: One score for each row.
+        """
         return None
 
     def mean(self, scores: Array) -> Array:
-        """The prediction for a score. If you replace it, replace `link` too."""
+        """The predictions: by default the scores. If you replace it, replace `link` too.
+
+        Args:
+            scores: One score for each row.
+        """
         return scores
 
     def link(self, predictions: Array) -> Array:
-        """The inverse of `mean`."""
+        """The scores that give these predictions: the inverse of `mean`.
+
+        Args:
+            predictions: One prediction for each row.
+        """
         return predictions
 
     def cvxpy(self, reports: Any, scores: Any) -> Any:
-        """The sum of ℓ as a CVXPY expression, or None."""
+        """The sum of the rows' losses, as a CVXPY expression. The default, None, gives none.
+
+        It is needed with `solver="cvxpy"`, and with any penalty but ridge, lasso and elastic net.
+
+        Args:
+            reports: The reports, as an array or a CVXPY vector.
+            scores: The scores, likewise.
+        """
         return None
 
     def code(self) -> tuple[int, float] | None:
-        """For a built-in loss, its code and its parameter."""
+        """For a built-in loss, the code and the parameter by which the kernels know it."""
         return None
 
     def in_units(self, unit: float) -> "tuple[Loss, float]":
-        """For a built-in loss of r − η: the loss of residuals measured in `unit`, and the power
-        of `unit` by which its values are then too small.
+        """For a built-in loss of r − η: the same loss in another unit, and the power of that unit
+        by which its values are then too small.
+
+        Args:
+            unit: What a residual of 1 is to stand for.
         """
         raise NotImplementedError
 
@@ -78,13 +136,18 @@ class Loss(
 
 @dataclass(frozen=True)
 class Power(Loss):
-    """|r − η|^`p`, for p from 1.05 to 20, or 1 for least absolute deviations (LAD)."""
+    """The loss ℓ = |e|^p of the residual e. A larger p gives far reports more say.
+
+    Args:
+        p: 2 for least squares, 1 for least absolute deviations (LAD), or any number from 1.05 to
+            20. Beyond that range an equilibrium cannot be certified in floating point.
+    """
 
     p: float
 
     def __post_init__(self) -> None:
-        p = number(self.p, "p", 1)
-        if p != 1 and not LEAST_P <= p <= GREATEST_P:
+        require_number(self.p, "p", 1)
+        if self.p != 1 and not LEAST_P <= self.p <= GREATEST_P:
             raise ValueError(
                 f"p must be 1, or from {LEAST_P:g} to {GREATEST_P:g}, not {self.p!r}:"
                 " beyond that range an equilibrium cannot be certified in floating point"
@@ -117,12 +180,27 @@ class Power(Loss):
 
 @dataclass(frozen=True)
 class Huber(Loss):
-    """e² for a residual e up to `threshold` δ, in the labels' units, and 2δ|e| − δ² beyond it."""
+    """Squared error for near reports, with a limit on how hard a far one can pull.
+
+    A residual e costs e² up to the threshold δ, and 2δ|e| − δ² beyond it.
+
+    Args:
+        threshold: δ, in the labels' units and above 0. One under 10⁻⁹ of the labels' range is
+            refused when it meets the data, unless a few outliers make that range.
+
+    Example:
+        The report of 100 pulls no harder than one of 3.5 would:
+
+        >>> from bestreply.games import Huber, Regression
+        >>> Regression(Huber(1.5)).fit(y=[1, 1.5, 2, 100])
+        LinearModel(weights=[], intercept=2)
+    """
 
     threshold: float
 
     def __post_init__(self) -> None:
-        if not number(self.threshold, "threshold", 0):
+        require_number(self.threshold, "threshold", 0)
+        if not self.threshold:
             raise ValueError("threshold must be above 0; its limit at 0 is Power(1)")
 
     def value(self, reports: Array, scores: Array) -> Array:
@@ -149,12 +227,20 @@ class Huber(Loss):
 
 @dataclass(frozen=True)
 class Quantile(Loss):
-    """max(τe, (τ − 1)e) of the residual e, whose fit has the share `tau` of the reports below."""
+    """The loss of quantile regression: max(τe, (τ − 1)e) of the residual e.
+
+    Only the side on which a report lies matters. So an agent with one row, whose peak is its
+    label, does best to tell the truth.
+
+    Args:
+        tau: The share τ of the reports that the fit leaves below it, above 0 and below 1.
+    """
 
     tau: float
 
     def __post_init__(self) -> None:
-        if not 0 < number(self.tau, "tau", 0) < 1:
+        require_number(self.tau, "tau")
+        if not 0 < self.tau < 1:
             raise ValueError(f"tau must be above 0 and below 1, not {self.tau!r}")
 
     def value(self, reports: Array, scores: Array) -> Array:
@@ -178,7 +264,12 @@ class Quantile(Loss):
 
 @dataclass(frozen=True)
 class Logistic(Loss):
-    """log(1 + exp η) − rη, for classes 0 and 1 or shares between them. It predicts a chance."""
+    """The loss of logistic regression, for classes 0 and 1, or for shares between them.
+
+    A report r costs log(1 + exp η) − rη at the score η, and the prediction is the chance
+    1 / (1 + exp(−η)). The risk is the mean deviance. If the features separate the classes and there
+    is no penalty, no fit exists, and `NoFit` names the rows.
+    """
 
     domain = (0.0, 1.0)
 
@@ -202,6 +293,12 @@ class Logistic(Loss):
         return logit(predictions)
 
     def deviance(self, labels: Array, predictions: Array) -> Array:
+        """Twice the log loss, less its least value.
+
+        Args:
+            labels: One label y for each row.
+            predictions: One prediction z for each row.
+        """
         deviance = Poisson().deviance
         return deviance(labels, predictions) + deviance(1 - labels, 1 - predictions)
 
@@ -216,7 +313,12 @@ class Logistic(Loss):
 
 @dataclass(frozen=True)
 class Poisson(Loss):
-    """exp η − rη, for counts or rates of at least 0. It predicts exp η."""
+    """The loss of Poisson regression, for counts or rates of at least 0.
+
+    A report r costs exp η − rη at the score η, and the prediction is exp η. The risk is the mean
+    deviance. If the features separate rows that report 0 and there is no penalty, no fit exists,
+    and `NoFit` names the rows.
+    """
 
     domain = (0.0, np.inf)
 
@@ -236,7 +338,12 @@ class Poisson(Loss):
         return np.asarray(np.log(predictions))
 
     def deviance(self, labels: Array, predictions: Array) -> Array:
-        """2·(y·log(y / z) − y + z), written to keep its digits where z is near y."""
+        """2·(y·log(y / z) − y + z), written to keep its digits where z is near y.
+
+        Args:
+            labels: One label y for each row.
+            predictions: One prediction z for each row.
+        """
         from scipy.special import xlog1py
 
         with np.errstate(all="ignore"):

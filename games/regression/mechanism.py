@@ -16,20 +16,35 @@ from ..truthful import strategyproof
 from .losses import Loss, Power
 from .penalties import Penalty, Regularizer, check_regularizer, elastic_weights, named
 from .risk import least_deviance, least_risk
-from .shape import Shape
+from .shape import LossShape
+from .solver import Solver, Task, lone_setting, shape_of
 from .solvers import solver_for
-from .solvers.solver import Solver, Task, lone_setting, shape_of
 
 
 class Regression(Mechanism):
-    """Minimises Σ loss(r, η) + R(w) over linear scores η = x·w + b, in the data's own units.
+    """The mechanism that fits a linear model to the reports, under any convex loss and penalty.
 
-    `loss` is a `Power`, `Huber`, `Quantile`, `Logistic` or `Poisson`, or your own `Loss`.
-    `regularizer` is a `Ridge`, `Lasso`, `ElasticNet` or `GroupLasso`, or a function from a CVXPY
-    vector w to a convex expression or to constraints. The first three have native solvers. The
-    others, and anything with `solver="cvxpy"`, go through CVXPY. Of tied fits it returns the one
-    whose predictions have the least variance, and then the largest mean. The exception is an own
-    loss whose force jumps or pauses away from the report: there CVXPY picks one, always the same.
+    It gives each row the score η = x·w + b, with the w and b that minimise Σ loss(r, η) + R(w) in
+    the data's own units. With no features it fits a constant, which is facility location.
+
+    Of equally good fits it returns the one whose predictions have the least variance, and of those
+    the one with the largest mean. With collinear features the weights are not unique, so compare
+    predictions.
+
+    Args:
+        loss: `Power`, `Huber`, `Quantile`, `Logistic`, `Poisson`, or your own `Loss`.
+        regularizer: The penalty R(w): None, `Ridge`, `Lasso`, `ElasticNet` or `GroupLasso`. Or a
+            function from a CVXPY vector w to a convex expression or to constraints, such as
+            `lambda w: [w >= 0]`.
+        fit_intercept: Whether to fit b, which is never penalised. False fixes it at 0.
+        solver: "auto" uses the native solvers under no penalty, ridge, lasso or elastic net, and
+            CVXPY otherwise. "cvxpy" always uses CVXPY, which is slower but makes a second opinion.
+
+    Example:
+        >>> from bestreply.games import Quantile, Regression
+        >>> model = Regression(Quantile(0.5)).fit(x=[0, 1, 2, 3, 4], y=[1, 3, 50, 7, 9])
+        >>> model.predict([2, 10]).round(6).tolist()
+        [5.0, 21.0]
     """
 
     loss: Loss
@@ -68,7 +83,7 @@ class Regression(Mechanism):
     def domain(self) -> tuple[float, float]:  # type: ignore[override]
         return self.loss.domain
 
-    def _shape(self, setting: Setting) -> Shape:
+    def _shape(self, setting: Setting) -> LossShape:
         return shape_of(self.loss, setting)
 
     def _solver(self, setting: Setting) -> Solver:
@@ -89,11 +104,24 @@ class Regression(Mechanism):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
-        """The fit to reports `y`. With no `x` it is a constant: facility location."""
+        """Fit the reports once, outside any game.
+
+        Args:
+            x: The features, rows × features. With None the fit is a constant.
+            y: One report for each row.
+            owner: Ignored: every row counts alike.
+
+        Returns:
+            A `LinearModel`, or a `LinkedModel` if the loss's predictions are not its scores.
+
+        Raises:
+            NoFit: If no fit exists, or if features are so nearly collinear that rounding error
+                would decide it.
+        """
         check_items(self, x)
         setting = lone_setting(*training_data(x, y))
         solver = self._solver(setting)
-        return solver.model(solver.fit(solver.loss.inward(setting.y)))
+        return solver.model(solver.fit(solver.units.inward(setting.y)))
 
     def board(self, setting: Setting, reports: Array) -> Board:
         return self._solver(setting).board(self, reports)
@@ -148,7 +176,23 @@ class Regression(Mechanism):
 
 @dataclass(frozen=True, repr=False)
 class LpRegression(Regression):
-    """`Regression(Power(p), ...)`: least squares at p = 2, and least absolute deviations at 1."""
+    """Regression under the loss |residual|^p: the same rule as `Regression(Power(p), ...)`.
+
+    Args:
+        p: 2 for least squares, 1 for least absolute deviations (LAD), or any number from 1.05 to
+            20.
+        regularizer: The penalty on the weights, as for `Regression`. By default none.
+        fit_intercept: Whether to fit an intercept, which is never penalised.
+        solver: "auto" or "cvxpy", as for `Regression`.
+
+    Example:
+        Two agents pull on a mean, and end up reporting the two bounds:
+
+        >>> from bestreply import Game, LpRegression, Population, equilibrium
+        >>> game = Game(LpRegression(p=2), bounds=(0, 1))
+        >>> equilibrium(game, Population([0.4, 0.6])).reports.tolist()
+        [0.0, 1.0]
+    """
 
     p: float = 2
     regularizer: Regularizer = None

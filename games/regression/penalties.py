@@ -1,26 +1,15 @@
 """Penalties R(w) on a linear model's weights, in the data's own units. The intercept goes free."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, TypeAlias
 
+from ..checks import require_number
 from ..claims import Guarded
 
 #: A function from a CVXPY vector to a convex scalar CVXPY expression.
 ConvexFunction: TypeAlias = Callable[[Any], Any]
-
-
-def number(value: Any, name: str, least: float) -> float:
-    """Return `value` as a float, if it is a finite number of at least `least`."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not least <= float(value) < math.inf
-    ):
-        raise ValueError(f"{name} must be a finite number of at least {least:g}, not {value!r}")
-    return float(value)
 
 
 class Penalty(Guarded, claims={"elastic": ("norm",)}):
@@ -29,7 +18,11 @@ class Penalty(Guarded, claims={"elastic": ("norm",)}):
     l2: float
 
     def norm(self, w: Any) -> Any:
-        """The part that grows in proportion to the CVXPY vector `w`."""
+        """The part that grows in proportion to the weights.
+
+        Args:
+            w: The weights, as a CVXPY vector.
+        """
         return 0.0
 
     def elastic(self) -> tuple[float, float] | None:
@@ -37,17 +30,27 @@ class Penalty(Guarded, claims={"elastic": ("norm",)}):
         return None
 
     def check(self, features: int) -> None:
-        """Refuse a number of features that the penalty was not written for."""
+        """Refuse a number of features that the penalty was not written for.
+
+        Args:
+            features: How many columns `x` has.
+        """
 
 
 @dataclass(frozen=True)
 class Ridge(Penalty):
-    """`l2` · ‖w‖₂²."""
+    """The penalty l2 · ‖w‖₂², which shrinks every weight towards zero.
+
+    It is added to the sum of the losses, not to their mean, and in the data's own units.
+
+    Args:
+        l2: Its strength, at least 0. Under least squares it is scikit-learn's `alpha`.
+    """
 
     l2: float
 
     def __post_init__(self) -> None:
-        number(self.l2, "l2", 0)
+        require_number(self.l2, "l2", 0)
 
     def elastic(self) -> tuple[float, float]:
         return 0.0, float(self.l2)
@@ -57,8 +60,8 @@ class _Sparse(Penalty):
     l1: float
 
     def __post_init__(self) -> None:
-        number(self.l1, "l1", 0)
-        number(self.l2, "l2", 0)
+        require_number(self.l1, "l1", 0)
+        require_number(self.l2, "l2", 0)
 
     def norm(self, w: Any) -> Any:
         import cvxpy as cp
@@ -71,7 +74,20 @@ class _Sparse(Penalty):
 
 @dataclass(frozen=True)
 class Lasso(_Sparse):
-    """`l1` · ‖w‖₁."""
+    """The penalty l1 · ‖w‖₁, which sets the weights of weak features to zero.
+
+    It is added to the sum of the losses, not to their mean, and in the data's own units.
+
+    Args:
+        l1: Its strength, at least 0. Under least squares on n rows it is 2n times scikit-learn's
+            `alpha`.
+
+    Example:
+        >>> from bestreply.games import Lasso, LpRegression
+        >>> x = [[0, 0], [1, 1], [2, 1], [3, 0]]
+        >>> LpRegression(2, Lasso(1)).fit(x, [0, 1.1, 2.1, 3])
+        LinearModel(weights=[0.9, 0], intercept=0.2)
+    """
 
     l1: float
     l2 = 0.0
@@ -79,7 +95,12 @@ class Lasso(_Sparse):
 
 @dataclass(frozen=True)
 class ElasticNet(_Sparse):
-    """`l1` · ‖w‖₁ + `l2` · ‖w‖₂²."""
+    """The penalty l1 · ‖w‖₁ + l2 · ‖w‖₂²: a lasso and a ridge together.
+
+    Args:
+        l1: The strength of the lasso, at least 0.
+        l2: The strength of the ridge, at least 0.
+    """
 
     l1: float
     l2: float
@@ -87,9 +108,14 @@ class ElasticNet(_Sparse):
 
 @dataclass(frozen=True, init=False)
 class GroupLasso(Penalty):
-    """`weight` · Σ ‖w_g‖₂ over `groups`, each a list of column numbers from 0.
+    """The penalty weight · Σ ‖w_g‖₂ over groups g, which keeps or drops each group as a whole.
 
-    Groups may overlap. A column in no group is not penalised.
+    It is fitted through CVXPY, which is far slower than the other penalties' solvers.
+
+    Args:
+        weight: Its strength, at least 0.
+        groups: Lists of column numbers from 0, such as `[[0, 1], [2]]`. Groups may overlap. A
+            column in no group is not penalised.
     """
 
     weight: float
@@ -97,7 +123,7 @@ class GroupLasso(Penalty):
     l2 = 0.0
 
     def __init__(self, weight: float, groups: Iterable[Iterable[int]]) -> None:
-        number(weight, "weight", 0)
+        require_number(weight, "weight", 0)
         try:
             listed = [list(group) for group in groups]
         except TypeError:

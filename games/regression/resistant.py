@@ -27,6 +27,7 @@ class ResistantLine(Mechanism):
         groups: "thirds" for the outer thirds by x (Tukey), or "halves" (Brown and Mood).
 
     Example:
+        >>> from bestreply.games import ResistantLine
         >>> line = ResistantLine().fit(range(1, 10), [2, 1, 5, 3, 9, 4, 8, 6, 13])
         >>> line.weights.tolist(), line.intercept
         ([1.0], 1.0)
@@ -61,7 +62,6 @@ class ResistantLine(Mechanism):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
-        """The line for reports `y`."""
         check_items(self, x)
         design, reports = training_data(x, y)
         row, slope = _line(design[:, 0], *self._sides(design), reports)

@@ -4,13 +4,13 @@ import numpy as np
 
 from ..arrays import Array
 from ..board import SolverError
+from ..checks import require_number
 from ..mechanism import LeastRisk, linear_models
 from ..setting import Setting
 from .basis import shared_basis
 from .losses import Loss, Power
-from .penalties import number
+from .solver import Solver, Task, shape_of
 from .solvers import solver_for
-from .solvers.solver import Solver, Task, shape_of
 
 
 def least_risk(setting: Setting, q: float, intercept: bool) -> float:
@@ -18,7 +18,8 @@ def least_risk(setting: Setting, q: float, intercept: bool) -> float:
 
     If `q` is infinite, it is min max |y − z|.
     """
-    q = q if q == np.inf else number(q, "q", 1)
+    if q != np.inf:
+        require_number(q, "q", 1)
     least = setting.remember(("least risk", q, intercept), lambda: _least(setting, q, intercept))
     return LeastRisk(least, linear_models(setting.x.shape[1], intercept))
 
@@ -27,7 +28,7 @@ def least_deviance(setting: Setting, loss: Loss, intercept: bool) -> float:
     """The mean deviance of the fit to the true labels under `loss`, with no regulariser."""
     assert loss.deviance is not None
     best = _unpenalised(setting, loss, intercept).predict(setting.y)
-    models = linear_models(setting.x.shape[1], intercept)
+    models = linear_models(setting.x.shape[1], intercept, by_deviance=True)
     return LeastRisk(float(loss.deviance(setting.y, best).mean()), models)
 
 

@@ -11,19 +11,19 @@ from .losses import HUBER, PINBALL, POWER
 
 
 @dataclass(frozen=True)
-class Shape:
+class LossShape:
     """How a loss's force behaves.
 
     It is `smooth` if the force is continuous and rises with the report, `kinked` if it takes just
     one value on each side of the report, and `rough` otherwise. `linked` says that predictions
-    differ from scores, and `shifts` that the force depends on the residual alone and changes sign
-    with it. The force is then constant for residuals beyond `below` and `above`. It grows about
-    like the residual to the power `steepness`, or more slowly.
+    differ from scores, and `by_residual` that the force depends on the residual alone and changes
+    sign with it. The force is then constant for residuals beyond `below` and `above`. It grows
+    about like the residual to the power `steepness`, or more slowly.
     """
 
     kind: Literal["smooth", "kinked", "rough"] = "smooth"
     linked: bool = False
-    shifts: bool = True
+    by_residual: bool = True
     below: float = -math.inf
     above: float = math.inf
     steepness: float = 1.0
@@ -40,13 +40,13 @@ class Shape:
         return np.clip(peaks + self.below, lo, hi), np.clip(peaks + self.above, lo, hi)
 
 
-def built_in_shape(code: int, parameter: float) -> Shape:
+def built_in_shape(code: int, parameter: float) -> LossShape:
     """The shape of a built-in loss."""
     if code == POWER:
-        return Shape(steepness=max(parameter - 1, 1.0))
+        return LossShape(steepness=max(parameter - 1, 1.0))
     if code == HUBER:
-        return Shape(below=-parameter, above=parameter)
-    return KINKED if code == PINBALL else Shape(linked=True, shifts=False)
+        return LossShape(below=-parameter, above=parameter)
+    return KINKED if code == PINBALL else LossShape(linked=True, by_residual=False)
 
 
-KINKED = Shape("kinked", below=0.0, above=0.0)
+KINKED = LossShape("kinked", below=0.0, above=0.0)

@@ -92,6 +92,7 @@ def _own(plan: Plan, seed: int) -> _Own | None:
         risk, benchmark, *_ = yardstick(match.game, match.setting, None)
     except Exception:  # its runs will say why, each in its own row
         return None
+    benchmark = benchmark and benchmark.removeprefix("generalised ")  # its risk tells it apart
     items, loss = people.items is not None, agents_loss(game.mechanism, people)
     features, points = not items and people.x.shape[1] > 0, bool(people.dimensions)
     return _Own(risk, benchmark, loss, features, game.mechanism.q is None, items, points)

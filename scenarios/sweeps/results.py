@@ -222,7 +222,8 @@ def stored_runs(store: Store, launch: Launch) -> "pd.DataFrame":
     elif holds_games(runs) and {"benchmark", "features"} <= {*runs} - {*launch.axes}:
         # With no features, the best linear fit is the best constant.
         flat = runs["features"].eq(0) & runs["benchmark"].eq("constant")
-        linear = bool(runs["benchmark"].eq("linear fit").any())
-        runs["benchmark"] = runs["benchmark"].mask(flat & linear, "linear fit")
+        for words in ("linear fit", "generalised linear fit"):
+            alike = runs["risk_name"].isin(runs["risk_name"][runs["benchmark"].eq(words)])
+            runs["benchmark"] = runs["benchmark"].mask(flat & alike, words)
     errors = runs.pop(ERROR) if ERROR in runs else pd.Series(None, runs.index)
     return runs.assign(error=errors.astype(object).where(errors.notna(), None))

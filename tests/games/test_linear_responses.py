@@ -8,7 +8,7 @@ from scipy.optimize import lsq_linear
 
 from bestreply.agents import Absolute, Asymmetric, Coalition, Honest, Population, Squared
 from bestreply.games import Game, LinearMap, LpRegression, Ridge
-from bestreply.games.box_least_squares import solve
+from bestreply.games.linear.box_least_squares import solve
 from bestreply.sim import Simulator, certify
 
 

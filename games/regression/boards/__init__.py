@@ -1,1 +1,1 @@
-"""Regressions in play."""
+"""Regressions in play, under every loss but least squares."""

@@ -8,18 +8,10 @@ import numpy as np
 
 from ...arrays import Array, Indices, Values
 from ...board import Derivative, NoDerivative
-from ..solvers.fitter import NewtonFitter
-from ..solvers.forces import evaluate
+from ..numerics.fitter import NewtonFitter
 
 #: A derivative is given only if moving the scaled scores by `_NUDGE` changes it by less than this.
 _STEADY, _NUDGE = 1e-4, 1e-9
-
-
-def forces_at(solver: NewtonFitter, reports: Array, scores: Array) -> Array:
-    """The forces, tangents and secants of scaled `reports` at `scores`."""
-    values = np.empty((3, len(scores)))
-    evaluate(solver.arrays[0], reports, scores, values)
-    return values
 
 
 def fit_by_force(columns: Array, slopes: Array, design: Array, floor: Values) -> Array:
@@ -34,20 +26,12 @@ def fit_by_force(columns: Array, slopes: Array, design: Array, floor: Values) ->
 
 def force_by_report(solver: NewtonFitter, reports: Array, scores: Array, tangents: Array) -> Array:
     """V, for rows whose forces have these `tangents`."""
-    if solver.task.shape.shifts:
+    if solver.task.shape.by_residual:
         return tangents
     step = 1e-7 * (np.abs(reports) + 1)
-    lower, upper = np.clip([reports - step, reports + step], *solver.loss.loss.domain)
-    rise = forces_at(solver, upper, scores)[0] - forces_at(solver, lower, scores)[0]
+    lower, upper = np.clip([reports - step, reports + step], *solver.units.loss.domain)
+    rise = solver.forces_at(upper, scores)[0] - solver.forces_at(lower, scores)[0]
     return np.asarray(rise / (upper - lower))
-
-
-def prediction_by_fit(solver: NewtonFitter, design: Array, scores: Array) -> Array:
-    """M · `design`: how the predictions at `scores` follow the coordinates."""
-    if not solver.task.shape.linked:
-        return design
-    mean = solver.loss.loss.mean
-    return np.asarray(design * ((mean(scores + 1e-5) - mean(scores - 1e-5)) / 2e-5)[:, None])
 
 
 def fit_derivative(solver: NewtonFitter, reports: Array, c: Array, rows: Indices) -> Derivative:
@@ -60,13 +44,13 @@ def fit_derivative(solver: NewtonFitter, reports: Array, c: Array, rows: Indices
     (_, a, l1), frame, n = solver.arrays, solver.frame, len(reports)
     a = a[:, : a.shape[1] - len(l1)]
     scores, design = c @ a, solver.basis.q[rows]
-    left = prediction_by_fit(solver, design, scores[rows])
-    secants = forces_at(solver, reports, scores[:n])[2]
+    left = design * solver.units.mean_slopes(scores[rows])[:, None]
+    secants = solver.forces_at(reports, scores[:n])[2]
     at_zero = np.abs(frame.lasso @ c) <= _NUDGE
     on_the_verge = at_zero & (np.abs(solver.lasso_pulls(reports, c)) >= 1 - 1e-6)
 
     def right(nudge: float, held: Values) -> Array:
-        _, tangents, chords = forces_at(solver, reports, scores[:n] + nudge)
+        _, tangents, chords = solver.forces_at(reports, scores[:n] + nudge)
         tangents[tangents < 1e-12 * chords] = 0.0  # the kernels' stand-in for a flat force
         slopes, free = np.append(tangents, np.ones(len(scores) - n)), ~frame.lasso[held].any(axis=0)
         found = np.zeros(design.shape[::-1])
@@ -87,7 +71,7 @@ def fit_derivative(solver: NewtonFitter, reports: Array, c: Array, rows: Indices
             " it is zero, and on the verge of leaving zero"
         )
     if differs(right(-_NUDGE, at_zero)) or differs(right(_NUDGE, at_zero)):
-        below, above = (forces_at(solver, reports, scores[:n] + s)[1] for s in (-_NUDGE, _NUDGE))
+        below, above = (solver.forces_at(reports, scores[:n] + s)[1] for s in (-_NUDGE, _NUDGE))
         raise NoDerivative(
             f"row {np.abs(above - below).argmax()} is at a kink of {solver.task.loss!r},"
             " where the loss's curvature jumps, vanishes or is infinite"

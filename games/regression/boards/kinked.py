@@ -8,7 +8,7 @@ from ...costs import CostTerms
 from ...mechanism import Mechanism
 from ...truthful import TruthfulBoard
 from ..losses import Quantile
-from ..solvers.solver import Solver, Task, lone_setting
+from ..solver import Solver, Task, lone_setting
 
 
 class KinkedBoard(TruthfulBoard):
@@ -21,7 +21,7 @@ class KinkedBoard(TruthfulBoard):
 
     @property
     def tied(self) -> bool:
-        return self._solver.is_tied(self._solver.loss.inward(self.reports))
+        return self._solver.is_tied(self._solver.units.inward(self.reports))
 
     def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
         """The predictions of the player's own best model. Reports that lie on one model all pull
@@ -36,10 +36,10 @@ class KinkedBoard(TruthfulBoard):
         solver, task = self._solver, self._solver.task
         span, sizes, _ = np.linalg.svd(solver.basis.q[rows], full_matrices=False)
         span = span[:, sizes > 1e-9 * sizes.max(initial=0.0)]
-        peaks = solver.loss.inward(self.setting.peaks[rows])
+        peaks = solver.units.inward(self.setting.peaks[rows])
         best = span @ (peaks @ span)
         if terms.power == 1:
             loss = Quantile(terms.under / (terms.over + terms.under))
             own = Task(lone_setting(span, peaks), loss, task.shape, None, False, (0.0, 0.0))
             best = type(solver)(own).predict(peaks)
-        return np.asarray(solver.loss.predictions(best))
+        return np.asarray(solver.units.predictions(best))

@@ -13,11 +13,11 @@ import numpy as np
 from ...arrays import Array, Indices
 from ...board import NoFit, SolverError
 from ...costs import CostTerms
-from ...linear_responses import OwnProblem
-from ..solvers import newton
-from ..solvers.fitter import NewtonFitter
-from ..solvers.forces import reports_for
-from .derivative import fit_by_force, force_by_report, forces_at, prediction_by_fit
+from ...linear.own_problem import OwnProblem
+from ..numerics import newton
+from ..numerics.fitter import NewtonFitter
+from ..numerics.forces import reports_for
+from .derivative import fit_by_force, force_by_report
 
 _MOST_STEPS, _MOST_CUTS = 40, 12
 #: It ends at a step that moves the predictions by this share of the whole way, or less.
@@ -42,7 +42,7 @@ class Descent:
         setting = solver.task.setting
         self._solver, self._rows, self._terms, self._bounds = solver, rows, terms, bounds
         self._design, self._peaks = solver.basis.q[rows], setting.peaks[rows]
-        self._labels = solver.loss.inward(setting.y[rows])
+        self._labels = solver.units.inward(setting.y[rows])
 
     def run(self, reports: Array, c: Array) -> tuple[Position, bool]:
         """Where it ends from the fit `c` to `reports`, and whether it got stuck on the way."""
@@ -62,9 +62,9 @@ class Descent:
         return now, False
 
     def _position(self, reports: Array, c: Array) -> Position:
-        loss = self._solver.loss
-        predictions = loss.predictions(self._design @ c)
-        lies = (reports[self._rows] - self._labels) * loss.unit
+        units = self._solver.units
+        predictions = units.predictions(self._design @ c)
+        lies = (reports[self._rows] - self._labels) * units.unit
         cost = self._terms.cost(predictions - self._peaks, lies).sum()
         return Position(reports, c, predictions, float(cost))
 
@@ -99,13 +99,13 @@ class Descent:
             lies, least, most = own - self._labels, lo - own, hi - own
             pulls: Array | float = force_by_report(solver, own, scores, slopes[rows])
         else:
-            low, high = forces_at(solver, lo, scores), forces_at(solver, hi, scores)
+            low, high = solver.forces_at(lo, scores), solver.forces_at(hi, scores)
             least, most = np.minimum(low[0] - forces, 0.0), np.maximum(high[0] - forces, 0.0)
             slopes[rows], lies, pulls = np.where(most < -least, high[1], low[1]), 0 * own, 1.0
         floor = 1e-8 * np.median(values[2, : len(now.reports)])
         to_fit = fit_by_force(a, slopes, self._design, floor) * pulls
-        left, triangle = np.linalg.qr(prediction_by_fit(solver, self._design, scores))
-        unit, miss = solver.loss.unit, self._peaks - now.predictions
+        left, triangle = np.linalg.qr(self._design * solver.units.mean_slopes(scores)[:, None])
+        unit, miss = solver.units.unit, self._peaks - now.predictions
         right, lies = triangle @ to_fit, unit * lies
         try:
             step = OwnProblem(left, right, miss, lies, unit * least, unit * most, terms).solve()

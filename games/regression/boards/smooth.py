@@ -8,9 +8,9 @@ from ...arrays import ALL, Array, Indices, Mask, Rows, Values
 from ...board import Derivative, Prospect
 from ...mechanism import Mechanism
 from ...saturating import SaturatingBoard
+from ..numerics.fitter import NewtonFitter
 from ..penalties import elastic_weights
-from ..solvers.fitter import NewtonFitter
-from ..solvers.solver import Solver
+from ..solver import Solver
 from .derivative import fit_derivative
 
 
@@ -27,14 +27,14 @@ class SmoothBoard(SaturatingBoard):
 
     def reset(self, reports: Array) -> None:
         super().reset(reports)
-        self._scaled: Array = self._solver.loss.inward(self.reports)
+        self._scaled: Array = self._solver.units.inward(self.reports)
         self._c: Array | None = None
         self._stale = True
         self._tried: tuple[Rows, Values, Array] | None = None  # rows, a report, the fit after it
 
     def move(self, rows: Rows, report: Values) -> None:
         self.reports[rows] = report
-        self._scaled[rows] = self._solver.loss.inward(report)
+        self._scaled[rows] = self._solver.units.inward(report)
         known, self._tried = self._fit_after(rows, report), None
         self._c, self._stale = (self._c, True) if known is None else (known, False)
 
@@ -55,7 +55,7 @@ class SmoothBoard(SaturatingBoard):
         if report is not None:
             if (known := self._fit_after(rows, report)) is None:
                 scaled = self._scaled.copy()
-                scaled[rows] = solver.loss.inward(report)
+                scaled[rows] = solver.units.inward(report)
                 known = solver.fit(scaled, c)
                 self._tried = rows, np.array(report), known
             c = known
@@ -72,7 +72,7 @@ class SmoothBoard(SaturatingBoard):
         if (elastic := elastic_weights(solver.task.regularizer)) is None:
             return None
         native = NewtonFitter(solver.task._replace(elastic=elastic))
-        scaled = native.loss.inward(self.reports)
+        scaled = native.units.inward(self.reports)
         return fit_derivative(native, scaled, native.fit(scaled), rows)
 
     def may_stick(self, predictions: Values) -> Mask | bool:
@@ -80,20 +80,20 @@ class SmoothBoard(SaturatingBoard):
         task = self._solver.task
         if task.intercept or (task.elastic is not None and not task.elastic[0]):
             return False
-        at_zero = np.abs(predictions - self._solver.loss.predictions(0.0)) <= self.margin
+        at_zero = np.abs(predictions - self._solver.units.predictions(0.0)) <= self.margin
         return at_zero | (task.elastic is None)  # type: ignore[no-any-return]
 
     @cached_property
     def _targets(self) -> Array:
-        loss = self._solver.loss
-        return loss.targets(loss.inward(self.setting.peaks))
+        units = self._solver.units
+        return units.targets(units.inward(self.setting.peaks))
 
     def respond(self, row: int) -> tuple[float, float]:
-        solver, setting, loss = self._solver, self.setting, self._solver.loss
-        lo, hi = loss.shape.narrowed(setting.peaks[row], setting.lo[row], setting.hi[row])
-        low, high = loss.inward(lo), loss.inward(hi)
+        solver, setting, units = self._solver, self.setting, self._solver.units
+        lo, hi = units.shape.narrowed(setting.peaks[row], setting.lo[row], setting.hi[row])
+        low, high = units.inward(lo), units.inward(hi)
         best, c = solver.respond(self._scaled, self._fit(), row, self._targets[row], low, high)
-        report = min(max(best * loss.unit + loss.origin, lo), hi)
+        report = min(max(best * units.unit + units.origin, lo), hi)
         report = float(lo if best == low else hi if best == high else report)
         self._tried = row, report, c
         return report, solver.predictions(c, row)
@@ -103,11 +103,11 @@ class SmoothBoard(SaturatingBoard):
 
         A row whose peak is out of reach counts as a fixed one, once it is at its bound.
         """
-        solver, setting, loss, c = self._solver, self.setting, self._solver.loss, self._fit()
+        solver, setting, units, c = self._solver, self.setting, self._solver.units, self._fit()
         beyond = strategic & np.isinf(self._targets)
         if (self.reports != np.where(self._targets > 0, setting.hi, setting.lo))[beyond].any():
             return None
         rows = strategic & ~beyond
-        lies = loss.loss.value(self._scaled[rows], self._targets[rows]).sum()
-        least = loss.loss.value(self._scaled, solver.basis.q @ c).sum() + solver.penalty(c)
-        return float((lies - least) * np.exp(loss.log_size))
+        lies = units.loss.value(self._scaled[rows], self._targets[rows]).sum()
+        least = units.loss.value(self._scaled, solver.basis.q @ c).sum() + solver.penalty(c)
+        return float((lies - least) * np.exp(units.log_size))

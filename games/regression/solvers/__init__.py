@@ -4,7 +4,7 @@ from functools import cache
 from importlib import import_module
 from itertools import starmap
 
-from .solver import Solver, Task
+from ..solver import Solver, Task
 
 # By name, since some of these modules load Numba or CVXPY, which is slow.
 _SOLVERS = (

@@ -1,4 +1,4 @@
-"""Linear models in CVXPY: scaled variables, convex penalties, and one way to call the solver."""
+"""Linear models in CVXPY: scaled variables, the objective, and one way to call the solver."""
 
 import math
 import warnings
@@ -7,16 +7,16 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.transforms.indicator import indicator
 
 from ...arrays import Array
 from ...board import SOLVER_TOL, SolverError
 from ...claims import keeps
 from ..basis import Basis, basis, standardised
 from ..losses import Loss
-from ..penalties import ConvexFunction, Penalty, elastic_weights, named
-from ..scaling import ScaledLoss
-from .solver import Solver, Task
+from ..penalties import Penalty, elastic_weights
+from ..solver import Solver, Task
+from ..units import Units
+from .own_forms import constraints_in, in_units, own_penalty
 
 # The solver aims for 12 digits. If it stalls, it passes an answer with 4 unless told otherwise.
 _MEASURES = "tol_gap_abs", "tol_gap_rel", "tol_feas"
@@ -25,97 +25,11 @@ _NINE_DIGITS = {f"reduced_{name}": 1e-9 for name in _MEASURES}
 # Compiling for parameters takes memory in the square of their number. Past this many, a solve is
 # slow enough that compiling afresh adds little.
 _MOST_PARAMETERS = 2500
-_LARGEST_COST = 100.0
 _RETRIES: tuple[dict[str, Any], ...] = (
     {},
     {"max_step_fraction": 0.9},
     {"max_step_fraction": 0.7, "equilibrate_enable": False},
 )
-
-
-def in_units(function: ConvexFunction, argument: Any, unit: float, name: str) -> Any:
-    """A user's convex `function` of `unit` · `argument`, where `argument` is a CVXPY vector.
-
-    The solver's own variables for the function have the size of its argument. So if it is a norm or
-    a power, the unit is taken outside.
-    """
-    whole = _convex(function, unit * argument, name)
-    if 0.01 <= unit <= 100:
-        return whole
-    return _as_multiple(whole, _convex(function, argument, name), argument)
-
-
-def _own_penalty(function: ConvexFunction, w: Any, unit: float, weight: float) -> Any:
-    """`weight` · `function`(`unit` · `w`).
-
-    A cost too large for the solver goes inside a norm or a power, as for the built-in penalties.
-    """
-    name, (variable,) = "regularizer", w.variables()
-    whole = weight * in_units(function, w, unit, name)
-    variable.value = np.random.default_rng(0).standard_normal(variable.size)
-    with np.errstate(all="ignore"):
-        excess = np.float64(whole.value) / _LARGEST_COST
-        degree = np.log2(_ratio(_convex(function, 2 * w, name), _convex(function, w, name)))
-    if not (1 < excess < np.inf and degree > 0.99):
-        return whole
-    return _as_multiple(whole, _convex(function, excess ** (1 / degree) * w, name), w)
-
-
-def _as_multiple(whole: Any, part: Any, argument: Any) -> Any:
-    """`whole` as a multiple of `part`, if values from tiny to huge arguments show it to be one."""
-    (variable,), pattern, ratios = argument.variables(), np.random.default_rng(0), []
-    with np.errstate(all="ignore"):
-        for size in np.logspace(-6, 3, 19):
-            variable.value = size * pattern.standard_normal(variable.size)
-            ratios.append(_ratio(whole, part))
-    constant = 0 < ratios[0] < np.inf and np.allclose(ratios, ratios[0], rtol=1e-11, atol=0)
-    return float(ratios[0]) * part if constant else whole
-
-
-def _ratio(top: Any, bottom: Any) -> np.float64:
-    """The ratio of two expressions' values: NaN if they hold a user's own, unsolved variables."""
-    return np.float64(top.value) / np.float64(bottom.value)
-
-
-def _convex(function: ConvexFunction, argument: Any, name: str) -> Any:
-    wanted = f"{name} must return one convex CVXPY expression, such as cp.norm1(v), but"
-    try:
-        value = function(argument)
-    except Exception as error:
-        raise ValueError(f"{wanted} {named(function)} raised: {error}") from error
-    listed = value if isinstance(value, list | tuple) else [value]
-    if listed and all(isinstance(part, cp.constraints.constraint.Constraint) for part in listed):
-        value = indicator(list(listed))
-    if not isinstance(value, cp.Expression) or value.size != 1:
-        raise ValueError(f"{wanted} {named(function)} returned {value!r}")
-    if not value.is_convex():
-        raise ValueError(f"{wanted} CVXPY's rules cannot show that {named(function)} is convex")
-    return cp.sum(value)
-
-
-def _constraints_in(expression: Any) -> Iterator[Any]:
-    if isinstance(expression, indicator):
-        yield expression
-    else:
-        for part in expression.args:
-            yield from _constraints_in(part)
-
-
-def _rescaled(raw: Any, plain: Any, variable: Any, unit: float) -> Any:
-    """The constraint `raw` on `unit` · w divided by `unit`, given the same one written on w.
-
-    None unless each side is a constant, or is in proportion to w as a norm is.
-    """
-    if not isinstance(raw, cp.constraints.Inequality | cp.constraints.Equality):
-        return None
-    sides, pattern = list(zip(raw.args, plain.args, strict=True)), np.random.default_rng(0)
-    for size in np.logspace(-6, 3, 19):
-        variable.value = size * pattern.standard_normal(variable.size)
-        with np.errstate(all="ignore"):
-            values = [(big.value, small.value) for big, small in sides if not big.is_constant()]
-        if not all(a is not None and np.allclose(a, unit * b, 1e-11, 0) for a, b in values):
-            return None
-    return type(raw)(*(big / unit if big.is_constant() else small for big, small in sides))
 
 
 class ConicSolver(Solver):
@@ -126,12 +40,12 @@ class ConicSolver(Solver):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         setting, regularizer = task.setting, task.regularizer
-        self.loss = loss = ScaledLoss(task.loss, task.shape, setting, task.intercept)
+        self.units = units = Units(task.loss, task.shape, setting, task.intercept)
         if keeps(task.loss, Loss, "cvxpy"):
             why = "its force has a jump or a flat stretch" if task.elastic else "CVXPY is to fit it"
             raise ValueError(f"{task.loss!r} needs the method cvxpy(reports, scores), since {why}")
         if task.shape.kind == "rough":
-            loss.log_size = math.log(self._typical_size())
+            units.log_size = math.log(self._typical_size())
         self.penalised = elastic_weights(regularizer) != (0, 0) and setting.x.shape[1] > 0
         span = (standardised if self.penalised else _spanning)(setting.x, task.intercept)
         root = len(setting.y) ** 0.5  # so that the entries are about 1
@@ -140,20 +54,12 @@ class ConicSolver(Solver):
         self.penalty_form, w = cp.Constant(0.0), self.basis.to_weights @ self.c
         if self.penalised and isinstance(regularizer, Penalty):
             if (regularizer.elastic() or (1, 0))[0]:
-                self.penalty_form += regularizer.norm(loss.weight(1.0, 1) * w)
+                self.penalty_form += regularizer.norm(units.weight(1.0, 1) * w)
             if regularizer.l2:
-                self.penalty_form += cp.sum_squares(loss.weight(regularizer.l2, 2) ** 0.5 * w)
+                self.penalty_form += cp.sum_squares(units.weight(regularizer.l2, 2) ** 0.5 * w)
         elif self.penalised and callable(regularizer):
-            self.penalty_form = _own_penalty(regularizer, w, loss.unit, loss.weight(1.0, 0))
-            plain = _constraints_in(_convex(regularizer, w, "regularizer"))
-            for limits, on_w in zip(_constraints_in(self.penalty_form), plain, strict=True):
-                pairs = zip(limits.args, on_w.args, strict=True)
-                scaled = [_rescaled(*pair, self.c, loss.unit) for pair in pairs]
-                unit = loss.unit
-                if all(constraint is not None for constraint in scaled):
-                    limits.args, unit = scaled, 1.0
-                # By default it forgives 1e-3.
-                limits.err_tol = 1e-10 * max(unit * np.abs(self.basis.to_weights).max(), 1e-3)
+            largest = float(np.abs(self.basis.to_weights).max())
+            self.penalty_form = own_penalty(regularizer, w, units.unit, units.weight(1, 0), largest)
 
     def attempts(self, problem: Any, once: bool = False, final: bool = False) -> Iterator[None]:
         """Solve `problem` under ever more careful settings, pausing at each accurate answer.
@@ -182,16 +88,16 @@ class ConicSolver(Solver):
 
     def loss_form(self, reports: Any, scores: Any) -> Any:
         """The scaled loss. Under a loss of residuals, `scores` are measured from the reports."""
-        task, loss = self.task, self.loss
+        task, units = self.task, self.units
         if task.loss.code():
-            return loss.loss.cvxpy(0.0 if task.shape.shifts else reports, scores)
-        return self._own_form(reports, scores) / math.exp(loss.log_size)
+            return units.loss.cvxpy(0.0 if task.shape.by_residual else reports, scores)
+        return self._own_form(reports, scores) / math.exp(units.log_size)
 
     def _own_form(self, reports: Any, scores: Any) -> Any:
-        own, unit = self.task.loss, self.loss.unit
+        own, unit = self.task.loss, self.units.unit
 
         def loss(given: Any) -> Any:
-            if self.task.shape.shifts:
+            if self.task.shape.by_residual:
                 return own.cvxpy(-given, np.zeros(given.size))
             return own.cvxpy(unit * reports, given)
 
@@ -200,7 +106,7 @@ class ConicSolver(Solver):
     def _typical_size(self) -> float:
         """What a row adds to the loss at a typical error."""
         n = len(self.task.setting.y)
-        scores, reports = cp.Variable(n), self.loss.inward(self.task.setting.y)
+        scores, reports = cp.Variable(n), self.units.inward(self.task.setting.y)
         form, scores.value = self._own_form(reports, scores), np.zeros(n)
         with np.errstate(all="ignore"):
             at_zero, scores.value = form.value, np.resize([0.25, -0.25], n)
@@ -232,7 +138,7 @@ class ConicSolver(Solver):
 
 def failure(what: str, problem: Any) -> Exception:
     """The error for an answer that CVXPY could not give, or that failed its check."""
-    if problem.status == cp.INFEASIBLE and [*_constraints_in(problem.objective.expr)]:
+    if problem.status == cp.INFEASIBLE and [*constraints_in(problem.objective.expr)]:
         return ValueError("no weights meet the regularizer's constraints")
     return SolverError(
         f"CVXPY could not find {what} to the accuracy needed. Most often the minimum is very flat,"

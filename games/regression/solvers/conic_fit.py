@@ -11,8 +11,8 @@ from ...board import Board, Prospect
 from ...mechanism import Mechanism
 from ...truthful import peak_reports
 from ..boards.kinked import KinkedBoard
+from ..solver import Task
 from .conic import ConicSolver, failure
-from .solver import Task
 
 
 class ConicFitSolver(ConicSolver):
@@ -39,7 +39,7 @@ class ConicFitSolver(ConicSolver):
             slant = np.random.default_rng(0).standard_normal(n) @ self.basis.q
             objective += self._delta * cp.sum_squares(np.linalg.qr(centred, mode="r") @ self.c)
             objective += self._tilt * (slant @ self.c)
-        placed = scores - self._reports if self.task.shape.shifts else scores
+        placed = scores - self._reports if self.task.shape.by_residual else scores
         return cp.Problem(cp.Minimize(objective), [self._x == placed]), loss
 
     @property
@@ -47,7 +47,7 @@ class ConicFitSolver(ConicSolver):
         return self.task.shape.kind != "rough"
 
     def _loss_at(self, scores: Array) -> float:
-        self._x.value = scores - self._reports.value * self.task.shape.shifts
+        self._x.value = scores - self._reports.value * self.task.shape.by_residual
         return float(self._program[1].value)
 
     def _solve(self, delta: float = 0.0, tilt: float = 0.0) -> Array:
@@ -82,7 +82,7 @@ class ConicFitSolver(ConicSolver):
         """`c` with all its scores raised alike, for as long as that costs nothing."""
         design, ones = self.basis.q, np.ones(len(reports))
         way = np.eye(len(c))[0] if self.task.intercept else np.linalg.lstsq(design, ones)[0]
-        room = reports - design @ c - self.task.shape.above / self.loss.unit
+        room = reports - design @ c - self.task.shape.above / self.units.unit
         if not (np.allclose(design @ way, ones, 0, 1e-9) and (room > 1e-9).any()):
             return c
         rise, now = room[room > 1e-9].min(), self.objective(self._loss_at, c)

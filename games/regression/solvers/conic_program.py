@@ -30,7 +30,7 @@ class Question(NamedTuple):
     hi: Array
 
 
-class Program:
+class ConicProgram:
     """minimise Σℓ(s, x) + R(w) subject to θ − η = u − v and u, v ≥ 0, where (s, x) lists (r, η)
     for the honest rows, then (hi, θ − u) and (lo, θ + v) for the strategic ones.
 
@@ -41,7 +41,7 @@ class Program:
 
     def __init__(self, model: ConicSolver, rows: Indices, once: bool = False) -> None:
         self._model, self._once, self._shape = model, once, model.task.shape
-        self._loss, design = model.loss.loss, model.basis.q
+        self._loss, design = model.units.loss, model.basis.q
         n, count = len(design), len(rows)
         self._honest = np.arange(n) if count == 1 else np.setdiff1d(np.arange(n), rows)
         self._x = x = cp.Variable(len(self._honest) + 2 * count)
@@ -58,7 +58,7 @@ class Program:
         self._constraints.append(self._offset + cp.multiply(self._gain, cp.hstack(parts)) == x)
         self._conic = self._problem(model.loss_form(self._stated, x))
         self._degree = 0.0  # of a loss that is the same in every unit, and is not a square
-        if self._shape.shifts and model.task.loss.code():
+        if self._shape.by_residual and model.task.loss.code():
             same, degree = self._loss.in_units(2.0)
             self._degree = degree if same == self._loss and degree != 2 else 0.0
 
@@ -83,7 +83,7 @@ class Program:
         sincere, design = reports.copy(), model.basis.q
         sincere[rows] = np.clip(self._loss.mean(targets), lo, hi)
         size = 1.0
-        if self._shape.shifts:
+        if self._shape.by_residual:
             c = np.asarray(np.linalg.lstsq(design, sincere)[0], float)
             size = np.abs(sincere - design @ c).max()
             if size < 1e-13 and (free := self._at_no_penalty(sincere, c)) is not None:
@@ -95,15 +95,15 @@ class Program:
         if len(rows) == 1:  # the row's honest term becomes a constant
             self._own.value, self._live[rows] = design[rows], False
         # A side that starts exactly where its force levels off would cost the solver digits.
-        beyond = [bound / model.loss.unit for bound in (self._shape.below, self._shape.above)]
+        beyond = [bound / model.units.unit for bound in (self._shape.below, self._shape.above)]
         low, high = (
             b + (b - targets) * np.isclose(b - targets, e, 1e-9, 0)
             for b, e in zip((lo, hi), beyond, strict=True)
         )
         stated = np.concatenate([reports[self._honest], high, low])
         offset = np.concatenate([np.zeros(len(self._honest)), targets, targets])
-        offset -= stated * self._shape.shifts
-        self._stated.value = stated * (not self._shape.shifts)
+        offset -= stated * self._shape.by_residual
+        self._stated.value = stated * (not self._shape.by_residual)
         size = max(size, (hi - lo).max(initial=0.0) / 2, 0.01 ** (1 / self._shape.steepness))
         self._size = size if self._degree else 1.0
         for _ in range(3 if self._degree else 1):
@@ -194,7 +194,7 @@ class Program:
 
     def _typical_slope(self) -> float:
         largest = float(self._slopes.max()) or 1.0
-        return min(largest, 1.0) if self._shape.shifts else largest
+        return min(largest, 1.0) if self._shape.by_residual else largest
 
     def _step(self, push: Array | float = 0.0) -> float:
         """Solve the quadratic model at the last answer. Returns the scores' largest move."""

@@ -8,10 +8,10 @@ from ...arrays import Array, Mask
 from ...board import Board, SolverError
 from ...mechanism import Mechanism
 from ..boards.smooth import SmoothBoard
+from ..solver import Task
 from .conic_fit import ConicFitSolver
-from .conic_program import Program, Question
+from .conic_program import ConicProgram, Question
 from .smooth import SmoothSolver
-from .solver import Task, strategic_limits
 
 _NOBODY, _NOTHING = np.empty(0, dtype=np.intp), np.empty(0)
 _MAX_CORRECTIONS = 50
@@ -25,14 +25,14 @@ class ConicSmoothSolver(ConicFitSolver):
         return task.shape.kind == "smooth"
 
     @cached_property
-    def _fitting(self) -> Program:
-        return Program(self, _NOBODY)
+    def _fitting(self) -> ConicProgram:
+        return ConicProgram(self, _NOBODY)
 
     @cached_property
-    def _responding(self) -> Program:
-        return Program(self, np.zeros(1, dtype=np.intp))
+    def _responding(self) -> ConicProgram:
+        return ConicProgram(self, np.zeros(1, dtype=np.intp))
 
-    def _answer(self, program: Program, question: Question) -> tuple[Array, Array]:
+    def _answer(self, program: ConicProgram, question: Question) -> tuple[Array, Array]:
         try:
             return program.solve(question)
         except SolverError:
@@ -41,7 +41,7 @@ class ConicSmoothSolver(ConicFitSolver):
             raise
 
     def _untied(self, reports: Array, c: Array) -> Array:
-        shape, unit = self.task.shape, self.loss.unit
+        shape, unit = self.task.shape, self.units.unit
         if not shape.saturates:
             return c
         errors = reports - self.basis.q @ c
@@ -73,14 +73,14 @@ class ConicSmoothSolver(ConicFitSolver):
         """One solve, checked by a refit. Under wide bounds the reports of rows at their peaks lose
         digits, which a few best responses restore.
         """
-        loss, setting = self.loss, self.task.setting
-        targets, lo, hi = strategic_limits(self, strategic)
-        rows, scaled = np.flatnonzero(lo < hi), loss.inward(lo)
+        units, setting = self.units, self.task.setting
+        targets, lo, hi = self.strategic_limits(strategic)
+        rows, scaled = np.flatnonzero(lo < hi), units.inward(lo)
         if not len(rows):
             return lo
-        question = Question(scaled, rows, targets[rows], scaled[rows], loss.inward(hi[rows]))
-        scaled[rows] = self._answer(Program(self, rows, once=True), question)[1]
-        board = SmoothBoard(Mechanism(), self, loss.reports_outward(scaled, lo, hi))
+        question = Question(scaled, rows, targets[rows], scaled[rows], units.inward(hi[rows]))
+        scaled[rows] = self._answer(ConicProgram(self, rows, once=True), question)[1]
+        board = SmoothBoard(Mechanism(), self, units.reports_outward(scaled, lo, hi))
         for _ in range(_MAX_CORRECTIONS):
             gaps = board.gaps(rows)
             row = int(rows[gaps.argmax()])

@@ -7,10 +7,10 @@ from ...board import Board, SolverError
 from ...mechanism import Mechanism
 from ...truthful import peak_reports
 from ..boards.kinked import KinkedBoard
-from . import screening
-from .frame import Frame
-from .solver import Solver, Task
-from .ties import OptimalFits
+from ..numerics import screening
+from ..numerics.frame import Frame
+from ..numerics.ties import OptimalFits
+from ..solver import Solver, Task
 
 
 class KinkedSolver(Solver):
@@ -19,7 +19,7 @@ class KinkedSolver(Solver):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._frame = frame = Frame(task)
-        self.loss, self.basis = frame.loss, frame.basis
+        self.units, self.basis = frame.units, frame.basis
 
     @staticmethod
     def supports(task: Task) -> bool:
@@ -37,7 +37,7 @@ class KinkedSolver(Solver):
         miss = np.append(reports - frame.basis.q @ found.c, -frame.lasso @ found.c)
         exact = (found.slack > 1e-7) & (np.abs(miss) < 1e-4 * found.slack)
         sides = np.where(found.forces > 0, 1.0, -1.0)
-        return OptimalFits(frame, found.c, exact, sides, sides * miss, miss=True)
+        return OptimalFits(frame, found.c, exact, sides, sides * miss, close=True)
 
     def fit(self, reports: Array, start: Array | None = None) -> Array:
         return self._optimal(reports).chosen()

@@ -7,8 +7,8 @@ from ...board import Board
 from ...mechanism import Mechanism
 from ..basis import shared_basis
 from ..losses import POWER
-from ..scaling import ScaledLoss
-from .solver import Solver, Task
+from ..solver import Solver, Task
+from ..units import Units
 
 
 class Projection(Solver):
@@ -23,14 +23,14 @@ class Projection(Solver):
         return task.loss.code() == (POWER, 2) and task.elastic is not None and not task.elastic[0]
 
     @cached_property
-    def loss(self) -> ScaledLoss:  # type: ignore[override]
-        return ScaledLoss(self.task.loss, self.task.shape, self.task.setting, self.task.intercept)
+    def units(self) -> Units:  # type: ignore[override]
+        return Units(self.task.loss, self.task.shape, self.task.setting, self.task.intercept)
 
     def fit(self, reports: Array, start: Array | None = None) -> Array:
         return reports @ self.basis.q
 
     def board(self, mechanism: Mechanism, reports: Array) -> Board:
-        from ..boards.least_squares import LeastSquaresBoard
+        from ..least_squares.board import LeastSquaresBoard
 
         return LeastSquaresBoard(mechanism, self.task.setting, reports, self.basis)
 

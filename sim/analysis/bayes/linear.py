@@ -114,7 +114,7 @@ def _least_squares_reports(
     An agent's expected prediction is z = own · (s + m(s)), so its mean report m falls along a chain
     of ramps as z rises. That is the convex program of costs of lying, with a row for each ramp.
     """
-    from ....games.regression.boards.least_squares_costs import Ramps, equilibrium_lies
+    from ....games.regression.least_squares.costs import Ramps, equilibrium_lies
 
     knots, slopes = responses.pieces()
     drops = np.zeros(knots.shape)

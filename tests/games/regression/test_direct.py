@@ -14,7 +14,7 @@ from bestreply.games import (
     facility_equilibrium,
     facility_phantoms,
 )
-from bestreply.games.regression.solvers import direct
+from bestreply.games.regression.numerics import direct
 from bestreply.sim import Simulator, equilibrium
 
 

@@ -16,7 +16,9 @@ from bestreply.games import (
     Game,
     GeneralizedMedian,
     Lasso,
+    Logistic,
     LpRegression,
+    Regression,
     Ridge,
     facility_equilibrium,
 )
@@ -157,3 +159,9 @@ def test_no_guarantee_is_claimed_for_agents_with_no_peak():
     game, people = Game(LpRegression(1)), Population([0, 1, 2], preference=Higher())
     assert certify(game, people, people.y).witness.gain == pytest.approx(1)
     assert not evaluate(game, people).guarantees[0].applies
+
+
+def test_the_equilibrium_rule_refuses_a_label_that_its_loss_cannot_take():
+    game = Game(EquilibriumRule(Regression(Logistic()), (0, 1)))
+    with pytest.raises(ValueError, match="from 0 to 1, but row 1 has 4"):
+        evaluate(game, Population([0.5, 4, 0.2]))

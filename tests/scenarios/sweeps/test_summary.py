@@ -147,7 +147,11 @@ NO_INTERCEPT = {"kind": "logistic", "fit_intercept": False}
         (["logistic", "poisson"], {}, ("squared error", "linear fit")),
         (["logistic", "lp"], {}, ("squared error", "linear fit")),
         (["logistic", NO_INTERCEPT], {}, ("squared error", "linear fit")),
-        (["poisson", RIDGE | {"kind": "poisson"}], {}, ("Poisson deviance", "linear fit")),
+        (
+            ["poisson", RIDGE | {"kind": "poisson"}],
+            {},
+            ("Poisson deviance", "generalised linear fit"),
+        ),
         (["erm", CFA_KIND], {}, ("absolute error", "constant")),
         (["generalized-median", CFA_KIND], {"play": {"q": 3}}, ("|error|^3", "constant")),
         (["lp", "lad"], {"game": {"benchmark": "constant"}}, ("squared error", "constant")),
@@ -240,6 +244,9 @@ def test_a_new_mechanism_rescores_the_stored_ones(tmp_path):
 def test_no_features_is_no_other_scale():
     summary = sweep(Scenario(SMALL), {"population.d": [0, 1]}).summary
     assert summary["benchmark"].tolist() == ["linear fit"] * 2
+    counts = Scenario({"source": "counts", "n": 6}, {"mechanism": "poisson"})
+    summary = sweep(counts, {"population.d": [0, 1]}).summary
+    assert summary["benchmark"].tolist() == ["generalised linear fit"] * 2
 
 
 def test_a_functions_scales_are_kept_apart():

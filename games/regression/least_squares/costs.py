@@ -14,7 +14,8 @@ import numpy as np
 from ...arrays import EPS, Array, Indices, Mask
 from ...costs import INDIFFERENCE
 from ...setting import Setting
-from .least_squares_ramps import RampProgram, RunsAway
+from ..basis import sample_by_leverage
+from .ramps import RampProgram, RunsAway
 
 _SIDES = np.array([[1.0], [-1.0]])
 
@@ -124,13 +125,8 @@ def _screened(
 
 
 def _rough_fit(q: Array, leverage: Array, miss: Array, ramps: Ramps, size: int) -> Array:
-    """About how the equilibrium's coordinates differ from the truth's, from a sample.
-
-    Sampling by leverage keeps rare rows that decide a coordinate, such as a small category.
-    """
-    chance = size * (1 / len(q) + leverage / (leverage.sum() or 1.0))
-    rows = np.flatnonzero(np.random.default_rng(0).random(len(q)) < chance)
-    share = np.minimum(chance[rows], 1.0)
+    """About how the equilibrium's coordinates differ from the truth's, from a sample."""
+    rows, share = sample_by_leverage(leverage, size)
     copied = Ramps(ramps.threshold[:, rows], ramps.run[:, rows] * share, ramps.cap[:, rows] / share)
     program = copied.program(q[rows], miss[rows], copied.cap > 0)
     program.solve(np.zeros(q.shape[1]), 0.0, stages=3)

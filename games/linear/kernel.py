@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from .arrays import Array, Indices
-from .board import report_gap
+from ..arrays import Array, Indices
+from ..board import report_gap
+from ..compiled import compiled, inlined
+from ..costs import CostTable, best_report, quadratic_share
 from .box_least_squares import minimise, times, transposed_times
-from .compiled import compiled, inlined
-from .costs import CostTable, best_report, quadratic_share
-from .linear_responses import aimed_report, costly_reply, free_reply
+from .responses import aimed_report, costly_reply, free_reply
 
 for _function in (report_gap, best_report, quadratic_share, aimed_report, free_reply, costly_reply):
     register_jitable(error_model="numpy")(_function)

@@ -17,7 +17,7 @@ import numpy as np
 from ...arrays import EPS, Array
 from ...compiled import compiled, vectorised
 from .algebra import add, cholesky, combine, dot, graded, gram, solve
-from .forces import ABOVE, BELOW, GREATEST, LEAST, SHIFTS, STEEPNESS, evaluate
+from .forces import ABOVE, BELOW, BY_RESIDUAL, GREATEST, LEAST, STEEPNESS, evaluate
 
 ZONE = 1e-13
 #: A score is known to within this.
@@ -187,8 +187,8 @@ def minimise(
             slope[first + j] = max(slope[first + j], l1[j] / reach)
         design, turn, least = a, lower, _factor(a, slope, lower)
         # Rounding error grows with the hardest force, and moves the fit by that over `least`.
-        stiff = steep or not least > min(1e-5 * max(residual, 1.0), 0.05) * secant
-        if stiff:
+        lopsided = steep or not least > min(1e-5 * max(residual, 1.0), 0.05) * secant
+        if lopsided:
             for i in range(m):  # rounding error follows the forces' sizes, however steep they are
                 trial[i] = min(slope[i], _STEEP * now[2, i])
             turn, design = graded(a, trial)
@@ -201,7 +201,7 @@ def minimise(
             break
         # A step along collinear features costs only a slight lasso, which the search cannot feel.
         limit = 0.0 if reach else 4 * (np.sqrt(dot(c, c)) + np.sqrt(m) * max(residual, 1.0))
-        reach = limit if stiff and dot(shift[first:], shift[first:]) > limit * limit else 0.0
+        reach = limit if lopsided and dot(shift[first:], shift[first:]) > limit * limit else 0.0
         if reach:
             continue
 
@@ -217,7 +217,7 @@ def minimise(
             evaluate_rows(loss, l1, reports, trial, pin, then)
             change, error, restless = _outcome(shift, length, slope, now, then, first)
             if attempt == 0 and length == 1 and not restless:
-                settled = largest <= tol or (not stiff and error <= 0.1 * tol * least)
+                settled = largest <= tol or (not lopsided and error <= 0.1 * tol * least)
             rate = 1 + change / descent
             if settled or miss != 0 or -0.05 - jump <= rate <= 0.2 + jump:
                 break
@@ -240,7 +240,7 @@ def minimise(
                 if ahead and abs(place - aim) < nearest:
                     kink, length, nearest = i, place, abs(place - aim)
 
-        add(c, length, combine(turn, step) if stiff else step)
+        add(c, length, combine(turn, step) if lopsided else step)
         for j in range(len(l1)):  # or a long step's rounding takes a weight out of its zone
             c[k - len(l1) + j] = trial[first + j]
         for i in range(m):
@@ -259,7 +259,7 @@ def fit_from_python(
     """`minimise` from `c` for `reports`, with row `pin`, if it is not −1, held at `target`."""
     scores = combine(a, c)
     miss = target - scores[pin] if pin >= 0 else 0.0
-    if loss[SHIFTS]:
+    if loss[BY_RESIDUAL]:
         add(scores[: len(reports)], -1.0, reports)
         reports = np.zeros(len(reports))
     return minimise(loss, a, l1, reports, scores, c, pin, miss, steps)

@@ -7,11 +7,11 @@ import numpy as np
 from ...arrays import Array
 from ...board import SolverError
 from ...models import LinearModel
+from ..solver import Solver, Task
 from . import newton, screening
 from .existence import require_fit
-from .forces import ABOVE, BELOW, evaluate
+from .forces import ABOVE, BELOW
 from .frame import Frame
-from .solver import Solver, Task
 from .ties import OptimalFits
 
 
@@ -21,16 +21,16 @@ class NewtonFitter(Solver):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self.frame = frame = Frame(task)
-        self.loss, self.basis = frame.loss, frame.basis
+        self.units, self.basis, self.forces_at = frame.units, frame.basis, frame.kernel_loss.at
         zone, setting = task.shape.above - task.shape.below, task.setting
-        narrow = zone < 20 * newton.MARGIN * self.loss.unit
+        narrow = zone < 20 * newton.MARGIN * self.units.unit
         if narrow and not (task.intercept and setting.lo.min() == setting.hi.max()):  # all alike
             raise ValueError(
                 f"{task.loss!r} has a threshold of {zone / 2:.2g}, which is too small to compute"
                 f" with beside labels on a scale of {setting.scale:.2g}. A threshold is in the"
                 " labels' units: raise it, or use its limit, Power(1)"
             )
-        size = np.abs(setting.y).max() if task.shape.linked else self.loss.unit
+        size = np.abs(setting.y).max() if task.shape.linked else self.units.unit
         self.noise = float(1e-11 * size / setting.scale)
 
     @staticmethod
@@ -45,7 +45,7 @@ class NewtonFitter(Solver):
     def guess(self, reports: Array) -> Array:
         """Coordinates near the fit to `reports`."""
         if self.task.shape.linked:
-            reports = self.loss.targets((reports + reports.mean()) / 2)
+            reports = self.units.targets((reports + reports.mean()) / 2)
             reports = np.nan_to_num(reports, posinf=5.0, neginf=-5.0)
         return self.frame.project(reports)
 
@@ -62,7 +62,7 @@ class NewtonFitter(Solver):
             return c
         self._require_fit(reports, c)
         c = self.guess(reports)
-        kinks = reports if shape.shifts else self.basis.q @ c
+        kinks = reports if shape.by_residual else self.basis.q @ c
         if found := screening.solve(self.frame, kinks, reports, reports, c, 1e-13):
             c = found.c
         if not self._newton(reports, c, newton.MANY_STEPS):
@@ -77,15 +77,15 @@ class NewtonFitter(Solver):
 
     def lasso_pulls(self, reports: Array, c: Array) -> Array:
         """The other rows' net force on each weight, as a share of the most that the lasso holds."""
-        frame, values = self.frame, np.empty((3, len(reports)))
-        evaluate(self.arrays[0], reports, frame.basis.q @ c, values)
-        return frame.lasso @ (values[0] @ frame.basis.q - frame.ridge @ c @ frame.ridge) / frame.l1
+        frame, q = self.frame, self.basis.q
+        net = self.forces_at(reports, q @ c)[0] @ q - frame.ridge @ c @ frame.ridge
+        return np.asarray(frame.lasso @ net / frame.l1)
 
     def _optimal(self, reports: Array, c: Array) -> OptimalFits:
         """A row whose force is short of its limit keeps its score, and others stay past theirs.
 
-        Whether the lasso is at its limit is read from the pull that it holds. A weight near zero has
-        too few digits to tell.
+        Whether the lasso is at its limit is read from the pull that it holds. A weight near zero
+        has too few digits to tell.
         """
         frame, (below, above) = self.frame, self.arrays[0][[BELOW, ABOVE]]
         errors, weights = reports - frame.basis.q @ c, frame.lasso @ c

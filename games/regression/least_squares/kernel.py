@@ -5,8 +5,8 @@ import numpy as np
 from ...arrays import Array, Indices
 from ...compiled import compiled, inlined
 from ...costs import CostTable
-from ...linear_kernel import Blocks, one_row_reply, own_factors, quadratic_reply, ridge_of
-from ...linear_responses import free_reply
+from ...linear.kernel import Blocks, one_row_reply, own_factors, quadratic_reply, ridge_of
+from ...linear.responses import free_reply
 
 
 @inlined

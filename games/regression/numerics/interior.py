@@ -17,7 +17,7 @@ from ...arrays import Array
 from ...compiled import compiled, vectorised
 from ..losses import PINBALL
 from .algebra import add, cholesky, combine, dot, gram, solve
-from .forces import ABOVE, CODE, SHIFTS, STEEPNESS, evaluate
+from .forces import ABOVE, BY_RESIDUAL, CODE, STEEPNESS, evaluate
 
 #: The rows of the array `data`.
 HI, LO, PEAK = range(3)
@@ -99,13 +99,15 @@ def _longest(split: Array, slack: Array, aim: Array, d_split: Array, d_slack: Ar
 def _trusted(loss: Array, data: Array, split: Array, d_split: Array) -> float:
     """How much of a step to take where forces soon outgrow their tangents."""
     n, rows, largest, growth = len(split) // 2, data.shape[1], 0.0, 1e-9
-    for side in range(2 if loss[SHIFTS] else 0):
+    for side in range(2 if loss[BY_RESIDUAL] else 0):
         for i in range(rows):
             largest = max(largest, abs((1 - 2 * side) * data[side, i] + split[side * n + i]))
     for side in range(2):
         for i in range(rows):
             size = abs((1 - 2 * side) * data[side, i] + split[side * n + i]) + 0.3 * largest
-            room = size / (loss[STEEPNESS] - 1) if loss[SHIFTS] else 1 + split[side * n + i] / 4
+            room = (
+                size / (loss[STEEPNESS] - 1) if loss[BY_RESIDUAL] else 1 + split[side * n + i] / 4
+            )
             if d_split[side * n + i] > growth * room:
                 growth = d_split[side * n + i] / room
     return 2 / growth
@@ -164,7 +166,7 @@ def follow_path(
             a, lower, copies, weights, unbalanced, unmet, forces, most, give, aim, d_split
         )
         length = min(0.9995 * _longest(split, slack, aim, d_split, d_slack), 1.0)
-        if loss[STEEPNESS] > 1 or not loss[SHIFTS]:
+        if loss[STEEPNESS] > 1 or not loss[BY_RESIDUAL]:
             length = min(length, _trusted(loss, data, split, d_split))
         add(c, length, d_c)
         add(forces, length, d_forces)

@@ -1,4 +1,4 @@
-"""A loss in the units that the solvers work in."""
+"""The units that the solvers work in, in which labels and forces are about 1."""
 
 import math
 
@@ -7,22 +7,23 @@ import numpy as np
 from ..arrays import Array, Values
 from ..setting import Setting
 from .losses import Loss
-from .own_loss import InUnits
-from .shape import Shape
+from .own_loss import ScaledOwnLoss
+from .shape import LossShape
 
 
-class ScaledLoss:
-    """`loss` on labels (y − `origin`) / `unit`, with values divided by exp(`log_size`).
+class Units:
+    """Labels are (y − `origin`) / `unit`. The scaled `loss` takes those, and its values are the
+    true ones divided by exp(`log_size`).
 
     The unit is about the labels' range, times `shrink`.
     """
 
     def __init__(
-        self, loss: Loss, shape: Shape, setting: Setting, intercept: bool, shrink: float = 1.0
+        self, loss: Loss, shape: LossShape, setting: Setting, intercept: bool, shrink: float = 1.0
     ) -> None:
         self.shape, self.origin, self.unit, self.log_size = shape, 0.0, 1.0, 0.0
         if not shape.linked:
-            movable = intercept and shape.shifts
+            movable = intercept and shape.by_residual
             typical = np.median(setting.y) if shape.saturates and shrink < 1 else setting.y[0]
             self.origin = float(typical) if movable else 0.0
             far = 0.0 if movable else min(shrink, 1e-4) * float(np.abs(setting.y).max())
@@ -30,9 +31,9 @@ class ScaledLoss:
         if shape.kind == "rough":  # it has only its CVXPY form, which is scaled where it is used
             pass
         elif loss.code() is None:
-            loss = own = InUnits(loss, shape, self.unit, self.inward(setting.y))
+            loss = own = ScaledOwnLoss(loss, shape, self.unit, self.inward(setting.y))
             self.log_size = math.log(own.size)
-        elif shape.shifts:
+        elif shape.by_residual:
             loss, degree = loss.in_units(self.unit)
             self.log_size = degree * math.log(self.unit)
         self.loss = loss
@@ -44,6 +45,12 @@ class ScaledLoss:
     def predictions(self, scores: Values) -> Values:
         """The predictions for scores, in the data's own units."""
         return self.loss.mean(scores) * self.unit + self.origin
+
+    def mean_slopes(self, scores: Array) -> Array:
+        """How far each scaled prediction moves for a unit of its score."""
+        if not self.shape.linked:
+            return np.ones(len(scores))
+        return (self.loss.mean(scores + 1e-5) - self.loss.mean(scores - 1e-5)) / 2e-5
 
     def reports_outward(self, scaled: Array, lo: Array, hi: Array) -> Array:
         """Reports in the data's own units, where one at a bound is exactly that bound."""

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array, Indices
+from ..basis import sample_by_leverage
 from ..losses import PINBALL, POWER
 from .algebra import gram
-from .forces import CODE, PARAMETER, evaluate
+from .forces import CODE, PARAMETER
 from .frame import Frame
 from .interior import HI, LO, PEAK, follow_path
 
@@ -36,14 +37,14 @@ def solve(
     if not k:
         return Optimum(np.zeros(0), np.zeros(n), np.zeros(n))
     data = np.array([hi, lo, targets])
-    if frame.loss.shape.shifts:
+    if frame.units.shape.by_residual:
         data -= targets
-    program, size = _Program(frame, targets, data), int((n * k) ** (2 / 3)) + 50
+    program, size = _ScreenedProgram(frame, targets, data), int((n * k) ** (2 / 3)) + 50
     found = program.screened(start, size, gap) if n > max(3 * size, 1500) else None
     return found or program.on_rows(np.arange(n), start, gap)
 
 
-class _Program(NamedTuple):
+class _ScreenedProgram(NamedTuple):
     frame: Frame
     targets: Array
     data: Array
@@ -77,20 +78,16 @@ class _Program(NamedTuple):
 
     def _pulls(self, data: Array, miss: Array) -> Array:
         """The forces and tangents of rows that miss their peaks, and so report a bound."""
-        values = np.empty((3, len(miss)))
         reports = np.where(miss > 0, data[HI], data[LO])
-        evaluate(self.frame.kernel_loss.array, reports, data[PEAK] - miss, values)
-        return values[:2]
+        return self.frame.kernel_loss.at(reports, data[PEAK] - miss)[:2]
 
     def screened(self, start: Array, size: int, gap: float) -> Optimum | None:
         """Solve with about `size` rows at a time, or give up."""
         frame, targets, data = self
         (n, k), loss = frame.basis.q.shape, frame.kernel_loss.array
-        leverage, design = frame.leverage, frame.columns[:, :n]
-        # Sampling by leverage keeps rare rows that decide a coordinate, such as a small category.
-        chance = np.minimum(size / 3 * (1 / n + leverage / leverage.sum()), 1.0)
-        sample = np.flatnonzero(np.random.default_rng(0).random(n) < chance)
-        rough = self.on_rows(sample, start, 1e-3, copies=1 / chance[sample])
+        leverage, design = frame.basis.leverage, frame.columns[:, :n]
+        sample, chance = sample_by_leverage(leverage, size / 3)
+        rough = self.on_rows(sample, start, 1e-3, copies=1 / chance)
         if rough is None:
             return None
         c, reach, width = rough.c, np.sqrt(leverage) + 1e-150, size

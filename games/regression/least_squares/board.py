@@ -6,14 +6,13 @@ import numpy as np
 
 from ...arrays import ALL, Array, Indices, Mask, Rows, Values
 from ...board import WORK_PER_CALL, Derivative, Moves
-from ...linear import LinearBoard
-from ...linear_agents import LinearAgents
-from ...linear_responses import unsettled
+from ...linear import LinearAgents, LinearBoard
+from ...linear.responses import unsettled
 from ...mechanism import Mechanism
 from ...setting import Setting
 from ..basis import Basis
-from . import least_squares_kernel as kernel
-from .least_squares_costs import Ramps, equilibrium_lies, ramps_of
+from . import kernel
+from .costs import Ramps, equilibrium_lies, ramps_of
 
 
 class LeastSquaresBoard(LinearBoard):
@@ -23,8 +22,7 @@ class LeastSquaresBoard(LinearBoard):
         self, mechanism: Mechanism, setting: Setting, reports: Array, basis: Basis
     ) -> None:
         self._basis = basis
-        self._q = q = basis.q
-        self.slopes = setting.remember((basis, "leverage"), lambda: np.einsum("ij,ij->i", q, q))
+        self._q, self.slopes = basis.q, basis.leverage
         # Measuring from a label keeps precision when the labels are far from zero.
         self._origin = float(setting.y[0]) if basis.intercept else 0.0
         self.direction = np.sign(self.slopes)

@@ -1,19 +1,13 @@
-"""Games whose predictions are linear in the reports: z = Hr."""
-
-from dataclasses import dataclass
-from functools import partial
+"""The board of any rule whose predictions are linear in the reports: z = Hr."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
-from .board import NATIVE_TOL, Board, Derivative, Prospect, Reply
-from .costs import CostTerms
-from .linear_agents import LinearAgents
-from .linear_responses import OwnProblem, aimed_report, costly_reply, unsettled
-from .mechanism import Mechanism
-from .models import FixedPredictions
-from .setting import Setting
+from ..arrays import ALL, Array, Indices, Rows, Values
+from ..board import NATIVE_TOL, Board, Prospect, Reply
+from ..costs import CostTerms
+from .agents import LinearAgents
+from .own_problem import OwnProblem
+from .responses import aimed_report, costly_reply, unsettled
 
 
 class LinearBoard(Board):
@@ -61,7 +55,7 @@ class LinearBoard(Board):
         setting, report, (span, image) = self.setting, self.reports[rows], self.own_block(rows)
         miss = setting.peaks[rows] - self.predictions(rows)
         if terms.quadratic and members is None:
-            from .linear_kernel import quadratic_reply
+            from .kernel import quadratic_reply
 
             given = self._indices(rows), setting.y, setting.lo, setting.hi, miss
             gap = quadratic_reply(span, image, terms.lie_cost / terms.over, *given, report)[0]
@@ -88,66 +82,3 @@ class LinearBoard(Board):
         miss = float(setting.peaks.item(row) - self.predictions(row))
         ends = setting.lo.item(row), setting.hi.item(row)
         return aimed_report(self.reports.item(row), miss, slope, *ends) if slope else None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LinearMap(Mechanism):
-    """Predictions = `matrix` @ reports, for any square matrix. It has no ratio."""
-
-    matrix: Array
-
-    def __init__(self, matrix: ArrayLike) -> None:
-        square = frozen(finite(matrix, "matrix").copy())
-        if square.ndim != 2 or square.shape[0] != square.shape[1]:
-            raise ValueError(f"matrix must be square, not of shape {square.shape}")
-        object.__setattr__(self, "matrix", square)
-
-    def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
-    ) -> FixedPredictions:
-        """The predictions for these rows. Features play no part."""
-        reports = training_data(x, y)[1]
-        self._check(len(reports))
-        return FixedPredictions(self.matrix @ reports)
-
-    def board(self, setting: Setting, reports: Array) -> Board:
-        self._check(len(reports))
-        return _MatrixBoard(self, setting, reports)
-
-    def _check(self, rows: int) -> None:
-        if rows != len(self.matrix):
-            raise ValueError(f"matrix has {len(self.matrix)} rows but there are {rows} reports")
-
-    def __repr__(self) -> str:
-        return f"LinearMap({len(self.matrix)} × {len(self.matrix)})"
-
-
-class _MatrixBoard(LinearBoard):
-    def __init__(self, mechanism: LinearMap, setting: Setting, reports: Array) -> None:
-        super().__init__(mechanism, setting, reports)
-        self._matrix = mechanism.matrix
-        self.slopes = self._matrix.diagonal().copy()
-        self.direction = np.sign(self.slopes)
-
-    def predictions(self, rows: Rows = ALL) -> Values:
-        return self._matrix[rows] @ self.reports
-
-    def derivative(self, rows: Indices) -> Derivative:
-        span, image = self.own_block(rows)
-        return Derivative(span.T, image)
-
-    @property
-    def agents(self) -> LinearAgents:
-        setting, factorise = self.setting, partial(_factors, self._matrix)
-        return setting.remember(
-            (id(self._matrix), "agents"), lambda: LinearAgents(setting, self.slopes, factorise)
-        )
-
-    def own_block(self, rows: Indices) -> tuple[Array, Array]:
-        span, image = _factors(self._matrix, rows[None])
-        return span[0], image[0]
-
-
-def _factors(matrix: Array, rows: Indices) -> tuple[Array, Array]:
-    image = matrix[rows[:, :, None], rows[:, None, :]]
-    return np.eye(rows.shape[1]) + np.zeros_like(image), image

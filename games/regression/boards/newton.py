@@ -5,25 +5,25 @@ import numpy as np
 from ...arrays import Array, Indices, Rows
 from ...board import WORK_PER_CALL, Hint, Moves
 from ...costs import CostTerms
-from ..solvers import turns
-from ..solvers.fitter import NewtonFitter
+from ..numerics import turns
+from ..numerics.fitter import NewtonFitter
 from .several_rows import Descent
 from .smooth import SmoothBoard
 
 
-class CompiledBoard(SmoothBoard):
+class NewtonBoard(SmoothBoard):
     """Hands stretches of turns to a kernel, and takes over for a turn that needs more care."""
 
     _solver: NewtonFitter
 
     def _facts(self) -> Array:
         peaks, lo, hi = self.setting.peaks, self.setting.lo, self.setting.hi
-        leverage = self._solver.frame.leverage * self.direction  # type: ignore[operator]
-        narrowed = self._solver.loss.shape.narrowed(peaks, lo, hi)
+        leverage = self._solver.basis.leverage * self.direction  # type: ignore[operator]
+        narrowed = self._solver.units.shape.narrowed(peaks, lo, hi)
         return np.array([peaks, self._targets, lo, hi, *narrowed, leverage])
 
     def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
-        solver, loss, task = self._solver, self._solver.loss, self._solver.task
+        solver, units, task = self._solver, self._solver.units, self._solver.task
         if task.shape.linked and task.loss.code() is None:  # the kernel cannot know its mean
             return super().take_turns(order, first, last, tol)
         c, facts = self._fit(), self.setting.remember((solver, "facts"), self._facts)
@@ -32,10 +32,10 @@ class CompiledBoard(SmoothBoard):
         fits = fits if task.loss.code() else min(fits, 200)
         room = min(last - first, 2 * len(order) + 4096)
         taken, moves = np.empty(room, dtype=np.intp), np.empty(room)
-        sticks = bool(solver.frame.l1.size and not task.intercept)
+        may_stick = bool(solver.frame.l1.size and not task.intercept)
         self._tried, self._c = None, c.copy()
         stop, count, sound = turns.play(
-            *solver.arrays, self._scaled, self._c, loss.origin, loss.unit, self.margin, sticks,
+            *solver.arrays, self._scaled, self._c, units.origin, units.unit, self.margin, may_stick,
             self.reports, facts, order, first, last, tol, fits, taken, moves,
         )  # fmt: skip
         if not sound:
@@ -48,16 +48,16 @@ class CompiledBoard(SmoothBoard):
         """A cost of lying, a steep loss and a kink in the fit each make rival optima common."""
         if isinstance(rows, slice) or not len(c := self._fit()):
             return None
-        setting, loss, own = self.setting, self._solver.loss, np.atleast_1d(rows)
+        setting, units, own = self.setting, self._solver.units, np.atleast_1d(rows)
         bounds = np.array([setting.lo[own], setting.hi[own]])
         if not terms.lie_cost:  # then the force is flat far out, and any report there will do
             far = setting.peaks[own] + np.array([[self.below], [self.above]])
             bounds = np.where(np.isinf(bounds), far + np.sign(bounds) * 10 * setting.scale, bounds)
-        end, stuck = Descent(self._solver, own, terms, loss.inward(bounds)).run(self._scaled, c)
-        elsewhere = bool(stuck or terms.lie_cost or loss.shape.steepness > 2)
+        end, stuck = Descent(self._solver, own, terms, units.inward(bounds)).run(self._scaled, c)
+        elsewhere = bool(stuck or terms.lie_cost or units.shape.steepness > 2)
         if end.c is c:
             return Hint(self.reports[rows], True, elsewhere)
-        report = loss.reports_outward(end.reports[own], *bounds)
+        report = units.reports_outward(end.reports[own], *bounds)
         report = report[0] if isinstance(rows, int) else report
         self._tried = rows, report, end.c
         return Hint(report, True, elsewhere)

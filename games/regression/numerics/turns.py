@@ -8,7 +8,7 @@ from ...compiled import compiled, inlined, report_gap
 from ..losses import PYTHON
 from . import enclosure
 from .algebra import add, dot
-from .forces import ABOVE, BELOW, CODE, SHIFTS, mean, reports_for
+from .forces import ABOVE, BELOW, BY_RESIDUAL, CODE, mean, reports_for
 from .newton import FEW_STEPS, MANY_STEPS, NO_PIN, fit, is_firm
 
 #: The rows of the array `facts`. `LOW` and `HIGH` are the narrowed bounds, and only `TARGET`, the
@@ -33,18 +33,18 @@ def respond(
     before, start, own = reports[row], c.copy(), np.empty(len(c))
     for j in range(len(c)):
         own[j] = a[j, row]
-    score, steps = dot(own, c), MANY_STEPS if loss[SHIFTS] else FEW_STEPS
+    score, steps = dot(own, c), MANY_STEPS if loss[BY_RESIDUAL] else FEW_STEPS
     report, found = hi if target > score else lo, False
     pull = mean(loss, target) - mean(loss, score)
     if np.isinf(target) or abs(pull) > leverage * abs(report - before):
         reports[row] = report
         converged = not np.isnan(fit(loss, a, l1, reports, c, NO_PIN, 0.0, steps))
         found = converged and (target - dot(own, c)) * (target - score) >= 0
-        if not (found or (converged and loss[SHIFTS])):  # the fit may have run off
+        if not (found or (converged and loss[BY_RESIDUAL])):  # the fit may have run off
             c.fill(0.0)
             add(c, 1.0, start)
     if not found and not np.isinf(target):
-        reports[row], work = target if loss[SHIFTS] else before, np.empty((4, 1))
+        reports[row], work = target if loss[BY_RESIDUAL] else before, np.empty((4, 1))
         work[0, 0] = fit(loss, a, l1, reports, c, row, target, steps)
         work[1, 0], work[2, 0], work[3, 0] = target, lo, hi
         found = not np.isnan(work[0, 0])
@@ -59,7 +59,7 @@ def respond(
 @compiled
 def _verdict(
     loss: Array, facts: Array, row: int, report: float, score: float,
-    origin: float, unit: float, margin: float, sticks: bool, tol: float,
+    origin: float, unit: float, margin: float, may_stick: bool, tol: float,
 ) -> int:  # fmt: skip
     """What `SmoothBoard.gaps` would make of a row at this score, with the sign of its pull."""
     z = mean(loss, score) * unit + origin
@@ -73,7 +73,7 @@ def _verdict(
         spare = spare_force(side, report - z, bound - z, near * unit, far * unit)
         if spare < -margin:
             verdict = _STAY
-        elif spare <= margin or (sticks and abs(z - mean(loss, 0.0)) <= margin):
+        elif spare <= margin or (may_stick and abs(z - mean(loss, 0.0)) <= margin):
             verdict = _UNSURE
     return verdict if pull > 0 else -verdict
 
@@ -81,7 +81,7 @@ def _verdict(
 @compiled
 def play(
     loss: Array, a: Array, l1: Array, scaled: Array, c: Array, origin: float, unit: float,
-    margin: float, sticks: bool, reports: Array, facts: Array, order: Indices, first: int,
+    margin: float, may_stick: bool, reports: Array, facts: Array, order: Indices, first: int,
     last: int, tol: float, fits: int, turns: Indices, moves: Array,
 ) -> tuple[int, int, bool]:  # fmt: skip
     """Play turns for about `fits` refits. Returns the next turn, the number of moves, and whether
@@ -100,10 +100,10 @@ def play(
             own[j] = a[j, row]
         score, report, leverage = dot(own, c), reports[row], facts[LEVERAGE, row]
         least, most = enclosure.score_range(box, own, score) if behind else (score, score)
-        verdict = _verdict(loss, facts, row, report, least, origin, unit, margin, sticks, tol)
+        verdict = _verdict(loss, facts, row, report, least, origin, unit, margin, may_stick, tol)
         decided = not behind or not leverage
-        if not decided and most - least < loss[ABOVE] and not (sticks and least * most < 0):
-            other = _verdict(loss, facts, row, report, most, origin, unit, margin, sticks, tol)
+        if not decided and most - least < loss[ABOVE] and not (may_stick and least * most < 0):
+            other = _verdict(loss, facts, row, report, most, origin, unit, margin, may_stick, tol)
             decided = verdict == other and 0 < abs(verdict) < _UNSURE
         if decided and abs(verdict) == _UNSURE:
             break

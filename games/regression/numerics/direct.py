@@ -5,12 +5,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...arrays import EPS, Array, Mask
+from ...arrays import EPS, Array
 from ...board import NATIVE_TOL, SolverError, report_gap
 from . import newton, screening, turns
 from .fitter import NewtonFitter
-from .forces import SHIFTS, KernelLoss, evaluate, reports_for
-from .solver import strategic_limits
+from .forces import KernelLoss, reports_for
 
 #: The scores at the peaks, and the least and greatest reports.
 Limits: TypeAlias = tuple[Array, Array, Array]
@@ -18,33 +17,25 @@ Limits: TypeAlias = tuple[Array, Array, Array]
 Candidates: TypeAlias = Iterator[tuple[Array, Array]]
 
 
-def equilibrium(solver: NewtonFitter, strategic: Mask) -> Array:
-    """Equilibrium reports, checked by a refit. Rows with no influence or no room tell the truth."""
-    loss = solver.loss
-    targets, lo, hi = strategic_limits(solver, strategic)
-    if np.array_equal(lo, hi):
-        return lo
-    found = scaled_equilibrium(solver, targets, loss.inward(lo), loss.inward(hi))
-    return loss.reports_outward(found, lo, hi)
-
-
-def scaled_equilibrium(solver: NewtonFitter, targets: Array, lo: Array, hi: Array) -> Array:
-    """`equilibrium` in the solver's units, for the scores `targets` of the rows with lo < hi."""
-    loss, setting = solver.loss, solver.task.setting
-    peaks = np.where(lo < hi, loss.loss.mean(targets), lo)
+def equilibrium(solver: NewtonFitter, targets: Array, lo: Array, hi: Array) -> Array:
+    """Equilibrium reports, checked by a refit, where the rows with lo < hi want the scores
+    `targets`. All are in the solver's units.
+    """
+    units, setting = solver.units, solver.task.setting
+    peaks = np.where(lo < hi, units.loss.mean(targets), lo)
     sincere = np.clip(peaks, lo, hi)
-    c = solver.guess(sincere) if loss.shape.shifts else solver.fit(sincere)
-    targets = peaks if loss.shape.shifts else np.where(lo < hi, targets, solver.basis.q @ c)
-    span = setting.scale / loss.unit
-    size = span if loss.shape.linked else min(span, span**-0.5)
+    c = solver.guess(sincere) if units.shape.by_residual else solver.fit(sincere)
+    targets = peaks if units.shape.by_residual else np.where(lo < hi, targets, solver.basis.q @ c)
+    span = setting.scale / units.unit
+    size = span if units.shape.linked else min(span, span**-0.5)
     best, least = sincere, np.inf
     for method in (_by_sincerity, _by_interior_point, _by_multipliers, _by_turns):
         for reports, near in method(solver, (targets, lo, hi), best, c):
             fitted = solver.fit(reports, near)
-            pull = peaks - loss.loss.mean(solver.basis.q @ fitted)
+            pull = peaks - units.loss.mean(solver.basis.q @ fitted)
             if (gap := report_gap(pull, reports, lo, hi).max()) < least:
                 best, least, c = reports, gap, fitted
-            rounding = EPS * max(-best.min(), best.max(), abs(loss.origin) / loss.unit)
+            rounding = EPS * max(-best.min(), best.max(), abs(units.origin) / units.unit)
             # The default tolerance follows the errors down, to nothing if a fit can be exact.
             error = np.abs(pull).mean() if len(pull) > 2 * len(c) else 0.0
             wanted = 0.05 * NATIVE_TOL * min(size, 10 * error)
@@ -60,7 +51,7 @@ def scaled_equilibrium(solver: NewtonFitter, targets: Array, lo: Array, hi: Arra
 def _by_sincerity(solver: NewtonFitter, _: Limits, sincere: Array, c: Array) -> Candidates:
     """If one model meets every peak there are no forces to balance, and nobody need lie."""
     few = slice(None, None, max(len(sincere) // 100, 1))
-    if np.allclose(solver.loss.loss.mean(solver.basis.q[few] @ c), sincere[few], 1e-9, 1e-9):
+    if np.allclose(solver.units.loss.mean(solver.basis.q[few] @ c), sincere[few], 1e-9, 1e-9):
         yield sincere, c
 
 
@@ -83,22 +74,20 @@ class _Overstating:
     """
 
     def __init__(self, solver: NewtonFitter, targets: Array, lo: Array, hi: Array) -> None:
-        self._array, self._targets, self._lo, self._hi = solver.arrays[0], targets, lo, hi
+        self._solver, self._targets, self._lo, self._hi = solver, targets, lo, hi
+        self._mean_slopes = solver.units.mean_slopes(targets)
         self.reports, self.gain = lo, 1.0
-        mean = solver.loss.loss.mean  # a miss in the score is worth this much in the prediction:
-        linked = solver.loss.shape.linked
-        self._worth = (mean(targets + 1e-4) - mean(targets - 1e-4)) / 2e-4 if linked else 1.0
 
     def moved(self, scores: Array) -> Array:
-        return np.clip(self.reports - self.gain * self._worth * scores, self._lo, self._hi)
+        return np.clip(self.reports - self.gain * self._mean_slopes * scores, self._lo, self._hi)
 
     def evaluate(self, _: Array, scores: Array) -> Array:
-        values, reports = np.empty((3, len(scores))), self.moved(scores)
-        inside = (self._lo < reports) & (reports < self._hi)
-        if self._array[SHIFTS]:
-            evaluate(self._array, reports - self._targets, scores, values)
+        reports = self.moved(scores)
+        if self._solver.task.shape.by_residual:
+            values = self._solver.forces_at(reports - self._targets, scores)
         else:
-            evaluate(self._array, reports, scores + self._targets, values)
+            values = self._solver.forces_at(reports, scores + self._targets)
+        inside = (self._lo < reports) & (reports < self._hi)
         values[1] *= np.where(inside, 1 + self.gain, 1.0)
         return values
 
@@ -111,7 +100,7 @@ def _by_multipliers(solver: NewtonFitter, limits: Limits, reports: Array, c: Arr
     """
     (targets, lo, hi), (_, a, l1), n = limits, solver.arrays, len(reports)
     loss, c = _Overstating(solver, targets, lo, hi), c.copy()
-    kernel_loss, scores = KernelLoss(solver.loss, instead=loss), c @ a
+    kernel_loss, scores = KernelLoss(solver.units, instead=loss), c @ a
     scores[:n] -= targets
     while loss.gain < 1e12 * max(float((hi - lo).max()), 1.0):
         loss.reports, loss.gain = reports, 10 * loss.gain
@@ -124,12 +113,12 @@ def _by_multipliers(solver: NewtonFitter, limits: Limits, reports: Array, c: Arr
 
 def _by_turns(solver: NewtonFitter, limits: Limits, reports: Array, c: Array) -> Candidates:
     """For the last digits: a few best responses, each by the row that is furthest from content."""
-    (targets, lo, hi), mean = limits, solver.loss.loss.mean
+    (targets, lo, hi), mean = limits, solver.units.loss.mean
     for _ in range(30):
         reports, c = reports.copy(), c.copy()
         row = int(report_gap(mean(targets) - mean(solver.basis.q @ c), reports, lo, hi).argmax())
-        facts = solver.frame.leverage[row], targets[row], lo[row], hi[row]
-        reports[row] = turns.respond(*solver.arrays, reports, c, row, *facts)
+        own = solver.basis.leverage[row], targets[row], lo[row], hi[row]
+        reports[row] = turns.respond(*solver.arrays, reports, c, row, *own)
         if np.isnan(reports[row]):
             return
         yield reports, c

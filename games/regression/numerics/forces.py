@@ -8,11 +8,11 @@ from ...arrays import Array
 from ...compiled import compiled, inlined, vectorised
 from ..losses import HUBER, LOGISTIC, PINBALL, POISSON, POWER, PYTHON
 from ..own_loss import reports_with_force
-from ..scaling import ScaledLoss
+from ..units import Units
 from .callbacks import call_back, callbacks
 
-#: The entries of a loss's array. The last two are its domain, and the four before are its `Shape`.
-CODE, PARAMETER, SHIFTS, STEEPNESS, BELOW, ABOVE, LEAST, GREATEST = range(8)
+#: The entries of a loss's array. The last two are its domain, and the four before its shape.
+CODE, PARAMETER, BY_RESIDUAL, STEEPNESS, BELOW, ABOVE, LEAST, GREATEST = range(8)
 
 
 class KernelLoss:
@@ -22,14 +22,21 @@ class KernelLoss:
     object lives.
     """
 
-    def __init__(self, scaled: ScaledLoss, instead: Any = None) -> None:
-        self._loss: Any = instead or scaled.loss
-        shape = scaled.shape
-        if instead or not (code := scaled.loss.code()):
+    def __init__(self, units: Units, instead: Any = None) -> None:
+        self._loss: Any = instead or units.loss
+        shape = units.shape
+        if instead or not (code := units.loss.code()):
             code, callbacks[id(self)] = (PYTHON, id(self)), self
-        reach = shape.below / scaled.unit, shape.above / scaled.unit
-        domain = map(scaled.inward, scaled.loss.domain)
-        self.array = np.array([*code, shape.shifts, shape.steepness, *reach, *domain], dtype=float)
+        reach = shape.below / units.unit, shape.above / units.unit
+        domain = map(units.inward, units.loss.domain)
+        self.array = np.array(
+            [*code, shape.by_residual, shape.steepness, *reach, *domain], dtype=float
+        )
+
+    def at(self, reports: Array, scores: Array) -> Array:
+        """The forces, tangents and secants of `evaluate`, as three rows."""
+        evaluate(self.array, reports, scores, values := np.empty((3, len(reports))))
+        return values
 
     def __call__(self, values: Array, _: Array, first: Array, scores: Array) -> None:
         """Do the work of `evaluate` if `values` has three rows, and else that of `reports_for`."""

@@ -19,11 +19,11 @@ class OptimalFits:
     """The fits that leave the scores of the `fixed` rows as they are at `c`, and move each other
     row's by at most `room` towards its side in `sides`. The lasso's rows follow the data's.
 
-    The fixed rows' scores are first corrected by `miss`.
+    With `close`, the fixed rows' scores first move by their `room`, to meet their reports exactly.
     """
 
     def __init__(
-        self, frame: Frame, c: Array, fixed: Mask, sides: Array, room: Array, miss: bool = False
+        self, frame: Frame, c: Array, fixed: Mask, sides: Array, room: Array, close: bool = False
     ) -> None:
         q, k = frame.basis.q, len(c)
         rows = np.vstack([q, frame.lasso]) if len(frame.lasso) else q
@@ -32,7 +32,7 @@ class OptimalFits:
             held = rows[fixed]
             left, sizes, right = np.linalg.svd(held, full_matrices=len(held) < k)
             rank = np.count_nonzero(sizes > _ROUNDING)
-            if miss:
+            if close:
                 change = ((sides * room)[fixed] @ left[:, :rank] / sizes[:rank]) @ right[:rank]
             free = right[rank:].T
         if len(frame.ridge):  # strictly convex in the weights, so only the intercept can tie

@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...arrays import ALL, EPS, Array, Mask, Rows, Values
-from ...board import NATIVE_TOL, Board
-from ...mechanism import Mechanism
-from ...models import LinearModel
-from ...setting import Setting
-from ..basis import Basis
-from ..linked import LinkedModel
-from ..losses import Loss
-from ..own_loss import probed_shape
-from ..penalties import Regularizer
-from ..scaling import ScaledLoss
-from ..shape import Shape, built_in_shape
+from ..arrays import ALL, EPS, Array, Mask, Rows, Values
+from ..board import NATIVE_TOL, Board
+from ..mechanism import Mechanism
+from ..models import LinearModel
+from ..setting import Setting
+from .basis import Basis
+from .linked import LinkedModel
+from .losses import Loss
+from .penalties import Regularizer
+from .probing import probed_shape
+from .shape import LossShape, built_in_shape
+from .units import Units
 
 
 class Task(NamedTuple):
@@ -27,13 +27,13 @@ class Task(NamedTuple):
 
     setting: Setting
     loss: Loss
-    shape: Shape
+    shape: LossShape
     regularizer: Regularizer
     intercept: bool
     elastic: tuple[float, float] | None
 
 
-def shape_of(loss: Loss, setting: Setting) -> Shape:
+def shape_of(loss: Loss, setting: Setting) -> LossShape:
     """The shape of a built-in loss, or what probing shows of a user's own."""
     return built_in_shape(*code) if (code := loss.code()) else probed_shape(loss, setting)
 
@@ -44,12 +44,12 @@ def lone_setting(x: Array, y: Array) -> Setting:
 
 
 class Solver:
-    """Fits one task's reports, in the units of `loss`, as coordinates c in `basis`."""
+    """Fits one task's reports, in its `units`, as coordinates c in `basis`."""
 
     #: The first two are as on a `Board`, and the third is its `move_work`.
     tol, noise = NATIVE_TOL, 0.0
     fit_work: float | None = None
-    loss: ScaledLoss
+    units: Units
     basis: Basis
 
     def __init__(self, task: Task) -> None:
@@ -92,7 +92,7 @@ class Solver:
     def margin(self) -> float:
         """The error of a prediction is below this, in the data's own units."""
         setting = self.task.setting
-        unit = min(self.loss.unit, setting.scale) if self.task.shape.shifts else setting.scale
+        unit = min(self.units.unit, setting.scale) if self.task.shape.by_residual else setting.scale
         return float(max(0.01 * self.tol * unit, 8 * EPS * np.abs(setting.y).max()))
 
     @cached_property
@@ -103,33 +103,32 @@ class Solver:
 
     def predictions(self, c: Array, rows: Rows = ALL) -> Values:
         """The predictions of the fit `c`, in the data's own units."""
-        return self.loss.predictions(self.basis.q[rows] @ c)
+        return self.units.predictions(self.basis.q[rows] @ c)
 
     def predict(self, reports: Array) -> Array:
         """The predictions for `reports`, both in the data's own units."""
-        return np.asarray(self.predictions(self.fit(self.loss.inward(reports))))
+        return np.asarray(self.predictions(self.fit(self.units.inward(reports))))
 
     def model(self, c: Array) -> LinearModel:
         """The model of the fit `c`, in the data's own units."""
-        model = self.basis.model(c * self.loss.unit, self.loss.origin)
+        model = self.basis.model(c * self.units.unit, self.units.origin)
         if self.task.shape.linked:
             return LinkedModel(model.weights, model.intercept, self.task.loss.mean)
         return model
 
+    def strategic_limits(self, strategic: Mask) -> tuple[Array, Array, Array]:
+        """For the equilibrium program: the scaled scores at the peaks, and the useful reports.
+
+        A row that is not `strategic`, or has no influence, has only its label. One whose peak is
+        out of reach has only the bound on that side.
+        """
+        setting, units = self.task.setting, self.units
+        free = strategic & self.influential
+        targets = units.targets(units.inward(setting.peaks))
+        lo, hi = units.shape.narrowed(setting.peaks, setting.lo, setting.hi)
+        if units.shape.linked:
+            lo, hi = np.where(targets == np.inf, hi, lo), np.where(targets == -np.inf, lo, hi)
+        return targets, np.where(free, lo, setting.y), np.where(free, hi, setting.y)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.task,)  # what it has built need not pickle
-
-
-def strategic_limits(solver: Solver, strategic: Mask) -> tuple[Array, Array, Array]:
-    """For the equilibrium program: the scaled scores at the peaks, and each row's useful reports.
-
-    A row that is not `strategic`, or has no influence, has only its label. One whose peak is out of
-    reach has only the bound on that side.
-    """
-    setting, loss = solver.task.setting, solver.loss
-    free = strategic & solver.influential
-    targets = loss.targets(loss.inward(setting.peaks))
-    lo, hi = loss.shape.narrowed(setting.peaks, setting.lo, setting.hi)
-    if loss.shape.linked:
-        lo, hi = np.where(targets == np.inf, hi, lo), np.where(targets == -np.inf, lo, hi)
-    return targets, np.where(free, lo, setting.y), np.where(free, hi, setting.y)

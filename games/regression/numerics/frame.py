@@ -7,9 +7,9 @@ from scipy.linalg import lapack, solve_triangular
 
 from ...arrays import Array
 from ..basis import Basis, shared_basis, standardised
-from ..scaling import ScaledLoss
+from ..solver import Task
+from ..units import Units
 from .forces import KernelLoss
-from .solver import Task
 
 
 class Frame:
@@ -22,22 +22,22 @@ class Frame:
 
     def __init__(self, task: Task) -> None:
         setting, (l1, l2) = task.setting, task.elastic or (0.0, 0.0)
-        self._plain = plain = standardised(setting.x, task.intercept) if l1 else None
-        self.basis = plain or shared_basis(setting, task.intercept, l2)
+        self._by_weight = by_weight = standardised(setting.x, task.intercept) if l1 else None
+        self.basis = by_weight or shared_basis(setting, task.intercept, l2)
         shrink = 1.0 if task.shape.linked else self._shrink(setting.y, task)
-        self.loss = loss = ScaledLoss(task.loss, task.shape, setting, task.intercept, shrink)
-        self.kernel_loss = KernelLoss(loss)
+        self.units = units = Units(task.loss, task.shape, setting, task.intercept, shrink)
+        self.kernel_loss = KernelLoss(units)
         kinked, strength = task.shape.kind == "kinked", 1.0
         if kinked:  # the kernels' forces are 2 apart
-            strength = float(np.ptp(loss.loss.force(np.array([-1.0, 1.0]), np.zeros(2)))) / 2
-        l1, weight = loss.weight(l1 / strength, 1), loss.weight(l2 / strength, 2)
-        if not plain and not 0.99 * l2 <= weight <= 1.01 * l2:
+            strength = float(np.ptp(units.loss.force(np.array([-1.0, 1.0]), np.zeros(2)))) / 2
+        l1, weight = units.weight(l1 / strength, 1), units.weight(l2 / strength, 2)
+        if not by_weight and not 0.99 * l2 <= weight <= 1.01 * l2:
             self.basis = shared_basis(setting, task.intercept, weight)
         to_weights = self.basis.to_weights
         self.ridge = (2 * weight) ** 0.5 * to_weights[: None if l2 else 0]
-        self.lasso = np.sign(to_weights[: None if plain else 0])
+        self.lasso = np.sign(to_weights[: None if by_weight else 0])
         self.l1 = l1 * to_weights[: len(self.lasso)].sum(axis=1)
-        if plain and kinked:
+        if by_weight and kinked:
             self._orthonormalise()
 
     def _shrink(self, labels: Array, task: Task) -> float:
@@ -62,12 +62,12 @@ class Frame:
         to_weights = solve_triangular(r, basis.to_weights.T, trans="T").T
         self.basis = Basis(q[:n], to_weights, basis.centre, basis.intercept)
         self.ridge, self.lasso = np.split(q[n:], [len(self.ridge)])
-        self.l1, self._plain = np.ones(len(self.l1)), None
+        self.l1, self._by_weight = np.ones(len(self.l1)), None
 
     def project(self, scores: Array) -> Array:
         """Coordinates whose scores are near `scores`: a start for the solvers."""
         c = scores @ self.basis.q
-        return c if self._plain is None else lapack.dpotrs(self._factor, c)[0]
+        return c if self._by_weight is None else lapack.dpotrs(self._factor, c)[0]
 
     @cached_property
     def _factor(self) -> Array:
@@ -84,8 +84,3 @@ class Frame:
             columns[:, start : start + len(block)] = block.T
         columns[:, len(q) :] = penalty.T
         return columns
-
-    @cached_property
-    def leverage(self) -> Array:
-        """‖qᵢ‖² for each row."""
-        return np.asarray(np.einsum("ij,ij->i", self.basis.q, self.basis.q))

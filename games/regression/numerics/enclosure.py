@@ -15,7 +15,7 @@ from ...arrays import Array
 from ...compiled import compiled
 from ..losses import POWER
 from .algebra import add, cholesky, combine, dot, gram, solve
-from .forces import ABOVE, CODE, PARAMETER, SHIFTS, STEEPNESS, evaluate
+from .forces import ABOVE, BY_RESIDUAL, CODE, PARAMETER, STEEPNESS, evaluate
 
 RADIUS, LEAST_CURVATURE, REACH = range(3)
 
@@ -48,11 +48,11 @@ def _least_slopes(loss: Array, reports: Array, scores: Array, shifts: Array, out
     """
     n, p = len(reports), loss[PARAMETER]
     values, ends = np.empty((3, n)), np.empty(n)
-    for side in range(1 if loss[SHIFTS] else 2):
+    for side in range(1 if loss[BY_RESIDUAL] else 2):
         for i in range(n):
             size = abs(reports[i] - scores[i])
             ends[i] = reports[i] - size - shifts[i]
-            if not loss[SHIFTS]:
+            if not loss[BY_RESIDUAL]:
                 ends[i] = scores[i] + (2 * side - 1) * shifts[i]
             elif loss[CODE] == POWER and p > 2:
                 ends[i] = reports[i] - max(size - shifts[i], size * (2 * p - 2) ** (1 / (2 - p)))
@@ -80,7 +80,7 @@ def anchor(
     k, n = len(c), len(reports)
     scores, shifts, slope = combine(a, c), np.empty(n), np.ones(a.shape[1] - len(l1))
     for i in range(n):  # about how far each score can move before its curvature changes much
-        shifts[i] = min(abs(reports[i] - scores[i]), loss[ABOVE]) if loss[SHIFTS] else 1.0
+        shifts[i] = min(abs(reports[i] - scores[i]), loss[ABOVE]) if loss[BY_RESIDUAL] else 1.0
     radius = 0.25 * np.sqrt(dot(shifts, shifts) / k) / loss[STEEPNESS]
     for i in range(n):
         shifts[i] = radius * np.sqrt(leverage[i])
