@@ -114,7 +114,7 @@ class Arena:
             return self._play_sample(strategic, rows, budget)
         result, work = settle(self.rule, strategic, budget)
         squared, absolute = (result.average_errors(q)[1] for q in (2, 1))
-        errors, status = Errors(squared, absolute, self.honest.sizes), status_of(result)
+        errors, status = Errors(squared, absolute, self.honest.sizes), str(result.status)
         predictions = result.average.predictions
         return Trial(strategic, errors, predictions, result.reports, work, status, result)
 
@@ -135,7 +135,7 @@ class Arena:
         domain = part.game.mechanism.domain
         prospect = [(1 / len(moved), np.clip(z + offset, *domain)) for z in moved]
         found = Errors.of(prospect, people), np.asarray(expected(prospect)), result.reports
-        return Trial(strategic, *found, work + self.rule.fit_work, status_of(result), result, rows)
+        return Trial(strategic, *found, work + self.rule.fit_work, str(result.status), result, rows)
 
     def ratio(self, trial: Trial) -> float | None:
         """The ratio in a trial that was played."""
@@ -180,8 +180,3 @@ def play(game: Game, people: Population, budget: float, round_work: float) -> Ru
     rounds = max(int(budget / max(round_work, _LEAST_ROUND)), 2)
     simulator = Simulator(game, people, search_budget=SEARCH_BUDGET)
     return simulator.run(rounds, budgets.clock_limit(budget))
-
-
-def status_of(result: Profile) -> str:
-    """How `settle` ended."""
-    return str(result.status if isinstance(result, Run) else Status.EQUILIBRIUM)
