@@ -15,6 +15,8 @@ from ..scenarios.sweeps.results import failure_lines
 from ..scenarios.sweeps.rows import holds_games
 from ..sim.statistics import ERROR
 from .choice import sweep_measures, sweep_plots
+from .legend import LONGEST_NAME
+from .numbers import typeset
 from .page import check_page_name, page_axes, picture, write_page
 from .style import shown
 from .table import long_table
@@ -92,7 +94,10 @@ def _headline(results: Results, searched: int) -> str:
 
 
 def _values(column: list[Any]) -> str:
-    texts = list(dict.fromkeys(map(shown, column)))
+    texts = [
+        shown(value, LONGEST_NAME) if isinstance(value, str) else typeset(shown(value))
+        for value in dict.fromkeys(column)
+    ]
     if len(texts) > 12:
         return f"{', '.join(texts[:3])}, …, {texts[-1]} ({len(texts):,} values)"
     return ", ".join(texts)

@@ -37,7 +37,7 @@ def test_the_command_writes_tables_and_figures_and_the_study_resumes(tmp_path, c
 
     assert studies.hossain_shah(out, quick=True).sweeps["synthetic"].computed == 0
     assert main(["study", "balkanski-zhu", "--quick", "--out", str(out)]) == 2
-    assert "another study" in capsys.readouterr().err
+    assert "other work, which differs in study" in capsys.readouterr().err
 
 
 def test_the_housing_studies(data, monkeypatch):
@@ -64,11 +64,11 @@ def test_balkanski_zhu_stays_under_its_bounds(tmp_path):
 
 def test_the_open_questions(tmp_path, monkeypatch, capsys):
     plans = {
-        "information": OPEN.Plan((30, 1000), 6),
-        "sample": OPEN.Plan((30, 1000), 5),
-        "fee": OPEN.Plan((5,), 2),
-        "learners": OPEN.Plan((3, 40), 2),
-        "huber": OPEN.Plan((1e-4, 1.0), 2),
+        "information": OPEN.Extent((30, 1000), 6),
+        "sample": OPEN.Extent((30, 1000), 5),
+        "fee": OPEN.Extent((5,), 2),
+        "learners": OPEN.Extent((3, 40), 2),
+        "huber": OPEN.Extent((1e-4, 1.0), 2),
     }
     monkeypatch.setattr(OPEN, "QUICK", plans)
     assert main(["study", "open-questions", "--quick", "--out", "out", "--json"]) == 0

@@ -1,3 +1,4 @@
+import html
 import json
 
 import pandas as pd
@@ -5,7 +6,7 @@ import pytest
 
 from bestreply import Game, LpRegression, Scenario, Simulator, equilibrium, read_table, sweep
 from bestreply.cli import main
-from bestreply.reports import save_results
+from bestreply.reports import save_results, write_sweep_page
 from bestreply.scenarios import Results
 
 
@@ -60,3 +61,9 @@ def test_what_is_no_result_is_refused(tmp_path):
     with pytest.raises(ValueError, match="not a Scenario"):
         save_results(Scenario(), tmp_path / "out")
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_sweeps_page_lists_every_name_as_it_was_written(tmp_path):
+    names = ["a <= 1e-05", *(f"{'long ' * 10}{k}" for k in range(2))]
+    page = write_sweep_page(sweep(lambda seed, name: {}, {"name": names}), tmp_path / "s.html")
+    assert f"<dd>{html.escape(', '.join(names))}</dd>" in page.read_text(encoding="utf-8")
