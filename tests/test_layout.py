@@ -1,8 +1,9 @@
-"""Each folder imports only those above it, and no two files import each other."""
+"""Each folder imports only those above it, and no two files or sub-folders import each other."""
 
 import ast
 import tomllib
 from importlib.util import resolve_name
+from itertools import permutations
 from pathlib import Path
 
 import networkx as nx
@@ -51,6 +52,21 @@ def test_a_folder_imports_only_those_above_it():
 
 def test_no_two_files_import_each_other():
     assert [*nx.simple_cycles(imports())] == []
+
+
+def test_no_two_sub_folders_import_each_other():
+    paths = [path.parent for name in FOLDERS for path in (ROOT / name).glob("*/**/__init__.py")]
+    folders = [module(path.relative_to(ROOT)) for path in paths]
+    graph = imports()
+    files = {folder: {n for n in graph if f"{n}.".startswith(f"{folder}.")} for folder in folders}
+    uses = nx.DiGraph(
+        (user, used)
+        for user, used in permutations(folders, 2)
+        if files[user].isdisjoint(files[used])
+        and any(nx.edge_boundary(graph, files[user], files[used]))
+    )
+    assert uses.has_edge("bestreply.games.panels", "bestreply.games.points")
+    assert [*nx.simple_cycles(uses)] == []
 
 
 def test_what_an_audit_computes_knows_nothing_of_its_wording():
