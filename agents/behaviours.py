@@ -261,7 +261,7 @@ def _on_show(view: View) -> AnyStrategy:
 
 @dataclass(frozen=True)
 class Coalition(Strategy):
-    """Agents who hold equal `Coalition`s are one player, which moves on its first member's turn.
+    """Agents who hold an equal `Coalition` are one player. It moves on its first member's turn.
 
     It lowers the mean cost over its members' rows. A certificate tests the coalition in place of
     its members.

@@ -1,7 +1,7 @@
 """Agents, stored as columns so that a million of them cost a few arrays."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,6 @@ from .columns import Shared, number_names
 from .preferences import Preference
 from .strategy import AnyStrategy, BestResponse, strategy_name
 
-_BEST_RESPONSE = BestResponse()
 #: A notebook shows this many rows, and as many strategies and preferences.
 _SHOWN = 8
 
@@ -35,7 +34,7 @@ class Agent:
 
     y: ArrayLike
     x: ArrayLike | None = None
-    strategy: AnyStrategy = _BEST_RESPONSE
+    strategy: AnyStrategy = field(default=BestResponse())
     preference: Preference | None = None
     name: Hashable = None
 
@@ -87,7 +86,7 @@ class Population(Displayable):
         y: ArrayLike,
         x: ArrayLike | None = None,
         owner: ArrayLike | None = None,
-        strategy: AnyStrategy | Sequence[AnyStrategy] = _BEST_RESPONSE,
+        strategy: AnyStrategy | Sequence[AnyStrategy] = BestResponse(),  # noqa: B008
         preference: Preference | Sequence[Preference | None] | None = None,
         *,
         item: ArrayLike | None = None,

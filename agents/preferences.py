@@ -92,7 +92,7 @@ class Squared(_PowerLoss):
     Args:
         shift: What is added to the peak, which is `factor` · label + `shift`.
         factor: By how much the peak stretches the label.
-        lie_cost: Lying adds `lie_cost` · |report − label|^`lie_power` to the cost. 0 is free.
+        lie_cost: Lying adds `lie_cost` · (the lie's size)^`lie_power` to the cost. 0 is free.
         lie_power: 1 or 2.
 
     Example:

@@ -17,7 +17,7 @@ class View(Protocol):
 
     @property
     def name(self) -> Hashable:
-        """The agent's name: its entry in `owner`, or its row number."""
+        """The agent's name, which is its entry in `owner`, or its row number."""
 
     @property
     def strategy(self) -> "AnyStrategy":
@@ -162,7 +162,7 @@ class Strategy(
     elementwise: bool = False
     #: Whether all agents that hold this strategy are one player, whose view spans all their rows.
     joint: bool = False
-    #: For a joint player: whether it minimises its pooled cost even if a member loses.
+    #: Whether a joint player minimises its pooled cost even if a member loses.
     transfers: bool = False
 
     def __call__(self, view: View) -> Any:

@@ -24,7 +24,6 @@ except ImportError as error:
         "the environment needs PettingZoo: pip install 'bestreply[pettingzoo]'"
     ) from error
 
-_TOGETHER = Simultaneous()
 _ByAgent = dict[Hashable, Any]
 
 
@@ -91,7 +90,7 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
         people: Population,
         agents: Iterable[Hashable] | None = None,
         max_rounds: int = 100,
-        scheduler: AnyScheduler = _TOGETHER,
+        scheduler: AnyScheduler = Simultaneous(),  # noqa: B008
         start: ArrayLike | None = None,
         trace_limit: int = TRACE_LIMIT,
     ) -> None:

@@ -35,7 +35,7 @@ class Outcome(Printable):
     Attributes:
         predictions: The prediction for each row, or a point for each agent. Under a lottery, the
             expected one.
-        risk: The mean of |label − prediction|^`q`, where for points that is the distance. If `q` is
+        risk: The mean of the errors' sizes to the power `q`. A point's is a distance. If `q` is
             infinite, the largest error. Under a lottery, the expected risk.
         optimal_risk: The least risk that the `benchmark` can have, or None.
         ratio: `risk` over `optimal_risk`, so 1 is the best. It is None if there is no benchmark, or

@@ -131,7 +131,7 @@ class Profile(Printable):
         """Each agent's mean error on its rows: under all-honest play, and in the long run.
 
         Args:
-            q: The power to which each |label − prediction| is raised. At least 1.
+            q: The power to which the size of each error is raised. At least 1.
         """
         require_number(q, "q", 1)
         people = self.people

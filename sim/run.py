@@ -174,7 +174,7 @@ class Played(Profile):
 
     @cached_property
     def regret(self) -> Array:
-        """By agent: how much less a round would have cost it, had it always made one fixed report.
+        """How much less a round would have cost each agent, had it always made one fixed report.
 
         That is the best in hindsight among those of `regret_against()`, with the others' reports
         as they stood at the end of each round of the last phase. It is negative for an agent who

@@ -58,7 +58,7 @@ class Scheduler(Guarded, claims=dict.fromkeys(("period", "fixed"), ("__call__",)
     """
 
     #: The rounds after which it repeats itself, given the same reports. None if it is random or
-    #: you cannot say: play then never ends in `cycle`.
+    #: you cannot say. Play then never ends in `cycle`.
     period: int | None = None
     #: Whether every round is the very same turns, so that it need be asked only once.
     fixed: bool = False

@@ -30,7 +30,6 @@ from .stopping import Finality, Status
 from .trace import TRACE_LIMIT
 from .view import StrategyState
 
-_ROUND_ROBIN = RoundRobin()
 _TOGETHER: dict[type, bool] = {RoundRobin: False, Simultaneous: True}
 
 
@@ -107,7 +106,7 @@ class Simulator:
         self,
         game: Game,
         people: Population,
-        scheduler: AnyScheduler = _ROUND_ROBIN,
+        scheduler: AnyScheduler = RoundRobin(),  # noqa: B008
         start: ArrayLike | None = None,
         seed: int = 0,
         tol: float | None = None,
