@@ -15,11 +15,15 @@ from bestreply.games import (
     GeneralizedMedian,
     GeometricMedian,
     LeftRightMiddle,
+    LinearMap,
     LpRegression,
     TrimmedMean,
 )
 from bestreply.sim import certify, worst_case
+from bestreply.sim.analysis.examining.instances import Instances, Shape
+from bestreply.sim.analysis.examining.scoring import Scorer
 from bestreply.sim.analysis.examining.wording import at_least
+from bestreply.sim.progress import Progress
 
 BOX = BoundingBox((0, 0))
 
@@ -31,11 +35,11 @@ BOX = BoundingBox((0, 0))
         (BOX, 3, {"dimensions": 2, "advice": "any"}, 1 + math.sqrt(2)),
         (BOX, 2, {"advice": "any", "budget": 200}, 2),
         (BOX, 3, {"dimensions": 2, "advice": "optimal", "budget": 200}, 1),
-        (CFA(1, 0), 3, {"rows": 2, "advice": "any"}, 5),
-        (CFA(1, 0), 3, {"rows": 2, "advice": "optimal"}, 2),
+        (CFA(1, 0), 3, {"rows": 2, "advice": "any", "budget": 400}, 5),
+        (CFA(1, 0), 3, {"rows": 2, "advice": "optimal", "budget": 400}, 2),
         (RCA(1, 0), 2, {"rows": 2, "advice": "any", "budget": 200}, 2),
         (LeftRightMiddle(), 3, {"budget": 100}, 1.5),
-        (LpRegression(), 3, {"strategic": True}, 3),
+        (LpRegression(), 3, {"strategic": True, "budget": 400}, 3),
         (GeneralizedMedian(), 2, {"items": 2, "budget": 100}, 2),
     ],
     ids=str,
@@ -47,6 +51,7 @@ def test_it_reaches_a_proved_bound_and_never_passes_it(rule, agents, options, bo
     assert found.people.y.min() >= 0
     assert found.people.y.max() <= 1
     assert "lower bound" in str(found)
+    assert found.notes == []
 
 
 def test_least_squares_has_a_real_ratio_above_100():
@@ -57,6 +62,7 @@ def test_least_squares_has_a_real_ratio_above_100():
     assert np.allclose(found.reports, (found.reports + y - z).clip(0, 1), atol=1e-9)
     assert found.ratio == pytest.approx(np.mean((y - z) ** 2) / least)
     assert found.ratio > 100
+    assert found.may_be_unbounded
     assert least >= 1e-6 * (1 - 1e-9)
 
 
@@ -76,6 +82,44 @@ def test_a_rule_that_misses_an_exact_fit_has_an_infinite_ratio():
     found = worst_case(lambda x, y: y.mean() / 2, 3, budget=600)
     assert found.ratio == found.replay().ratio == math.inf
     assert np.ptp(found.people.y) == 0
+
+
+def test_a_tiny_miss_of_an_exact_fit_is_not_called_infinite():
+    assert worst_case(lambda x, y: y.mean() + 1e-5, 2, budget=100).ratio <= 1 + 1e-4 + 1e-9
+
+
+def test_round_numbers_cost_little_of_the_ratio():
+    def worst_off_the_grid(x, y):  # the ratio is 1 + share², which is 2 at the mean 0.4321
+        share = 1 - abs(y.mean() - 0.4321) / 2
+        return y.mean() + share * np.ptp(y) / 2
+
+    assert 1.997 <= worst_case(worst_off_the_grid, 2, budget=300).ratio <= 2 + 1e-9
+
+
+def test_play_that_does_not_settle_is_counted_and_never_scored():
+    matrix = np.array([[0.1, 0.9], [-0.9, 0.1]])
+    found = worst_case(LinearMap(matrix), 2, strategic=True, budget=300)
+    misses = found.people.y - matrix @ found.reports
+    assert found.reports == pytest.approx((found.reports + misses).clip(0, 1), abs=1e-7)
+    assert 0 < found.unsettled < found.tried < 300  # rounds are paid for, too
+    assert f"did not settle on {found.unsettled} of" in " ".join(str(found).split())
+
+
+def test_the_last_equilibrium_faces_a_finer_search_for_lies():
+    def has_a_narrow_loophole(x, y):
+        return 0.5 if abs(y[1] - 0.337) < 0.002 else y[0]
+
+    scorer = Scorer(Instances(has_a_narrow_loophole, Shape(2)), True, print)
+    quick, fine = (scorer.measure(np.array([0.0, 1.0]), finely) for finely in (False, True))
+    assert (quick.ratio, fine.ratio) == (2, 1)
+
+
+def test_the_progress_bar_stays_within_its_total(monkeypatch):
+    shares = []
+    monkeypatch.setattr(Progress, "show", lambda bar, done, _="": shares.append(done / bar._total))
+    worst_case(lambda x, y: y.max(), 3, budget=50)
+    assert shares == sorted(set(shares))
+    assert shares[-1] <= 1
 
 
 def test_the_instance_has_round_numbers_and_follows_the_seed():
@@ -108,7 +152,8 @@ def test_every_optimum_counts_as_optimal_advice():
     def trusts_only_the_top(x, y, advice):
         return advice if advice >= y.max() else y.max() + np.ptp(y)
 
-    assert worst_case(trusts_only_the_top, 2, advice="optimal", q=1, budget=100).ratio == 3
+    found = worst_case(trusts_only_the_top, 2, advice="optimal", q=1, budget=100)
+    assert found.ratio == found.replay().ratio == 3
 
 
 def test_slopes_and_finite_values_get_advice_that_they_take():
@@ -159,6 +204,12 @@ def test_a_rule_that_draws_lots_unseen_gets_no_ratio(seed):
     rng = np.random.default_rng(seed)
     with pytest.raises(ValueError, match="two fits for the same reports"):
         worst_case(lambda x, y: rng.choice(y), 3, budget=100)
+
+
+def test_a_rule_that_draws_lots_only_on_ties_gets_no_ratio_either():
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="two fits for the same reports"):
+        worst_case(lambda x, y: y.max() + rng.random() * (len(set(y)) < len(y)), 3, budget=100)
 
 
 def test_an_infinite_ratio_is_said_in_words():

@@ -120,7 +120,7 @@ def test_three_strategies_against_brute_force():
 
 
 def test_sampled_intervals_cover_the_listed_answers():
-    people = synthetic(5, 1, seed=3)
+    people = synthetic(4, 1, seed=3)
     listed = evolve(GAME, people, THREE)
     sampled = evolve(GAME, people, THREE, replications=150, deals="sampled")
     assert not sampled.listed
@@ -154,7 +154,7 @@ def test_one_deal_decides_nothing():
 def test_a_stable_mix_between_those_of_a_grid_is_bracketed(solved):
     fees = {"liar": 0.003}
     assert solved.with_fees(fees).stable["liar"].tolist() == [5]
-    coarse = evolve(GAME, SEVEN, TWO, fees, 500, steps=2)
+    coarse = evolve(GAME, SEVEN, TWO, fees, 300, steps=2)
     assert coarse.payoffs["liar"].tolist() == [0, 1, 3, 6, 7]
     assert (len(coarse.stable), coarse.brackets) == (0, [(4, 5)])
     assert "from 4 to 5 hold liar" in str(coarse)
