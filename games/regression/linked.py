@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
@@ -20,7 +19,7 @@ class LinkedModel(LinearModel):
         mean: The function from scores to predictions.
     """
 
-    mean: Callable[[Array], Array] = field(default=np.asarray, repr=False)
+    mean: Callable[[Array], Array] = field(kw_only=True)
 
     def predict(self, x: ArrayLike | None = None) -> Array:
         return self.mean(super().predict(x))

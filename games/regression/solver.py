@@ -113,7 +113,7 @@ class Solver:
         """The model of the fit `c`, in the data's own units."""
         model = self.basis.model(c * self.units.unit, self.units.origin)
         if self.task.shape.linked:
-            return LinkedModel(model.weights, model.intercept, self.task.loss.mean)
+            return LinkedModel(model.weights, model.intercept, mean=self.task.loss.mean)
         return model
 
     def strategic_limits(self, strategic: Mask) -> tuple[Array, Array, Array]:
