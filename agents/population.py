@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..games.arrays import Array, Indices, common_index, finite, frozen, pandas_index
 from ..games.checks import require_number, whole_number
 from ..games.items import item_column
+from ..games.owners import Owners
 from ..games.printout import Displayable, Facts, Printout, Table, counted, listed
 from .columns import Shared, number_names
 from .preferences import Preference
@@ -66,7 +67,7 @@ class Population(Displayable):
 
     Example:
         >>> from bestreply import Honest, Population
-        >>> people = Population(y=[3, 5, 4], x=[10, 20, 30], owner=["north", "south", "north"])
+        >>> people = Population(y=[3, 5, 4], x=[10, 20, 30], owner=["a", "b", "a"])
         >>> people
         Population(2 agents, 3 rows, 1 feature)
         >>> people.replace(strategy=Honest())[0].y
@@ -275,17 +276,14 @@ class Population(Displayable):
         return self._with(y=self.y.ravel(), x=frozen(np.empty((len(owner), 0))), owner=owner)
 
     @cached_property
-    def sizes(self) -> Indices:
-        """How many rows each agent holds."""
-        sizes = np.bincount(self.owner)
-        sizes.flags.writeable = False
-        return sizes
+    def _owners(self) -> Owners:
+        return Owners(self.owner)
 
     @cached_property
-    def _grouped(self) -> tuple[Indices, Indices]:
-        order = np.argsort(self.owner, kind="stable")
-        order.flags.writeable = False
-        return order, np.append(0, np.cumsum(self.sizes))
+    def sizes(self) -> Indices:
+        """How many rows each agent holds."""
+        self._owners.sizes.flags.writeable = False
+        return self._owners.sizes
 
     def rows(self, agent: int) -> Indices:
         """The positions of an agent's rows.
@@ -293,16 +291,14 @@ class Population(Displayable):
         Args:
             agent: The agent's position.
         """
-        order, starts = self._grouped
-        return order[starts[agent] : starts[agent + 1]]
+        return self._owners.rows(agent).copy()
 
     @cached_property
     def first_rows(self) -> Indices:
         """Each agent's first row."""
         if len(self) == len(self.y):
             return self.owner
-        order, starts = self._grouped
-        return order[starts[:-1]]
+        return self._owners.order[self._owners.starts]
 
     @cached_property
     def positions(self) -> Mapping[Hashable, int]:
