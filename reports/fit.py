@@ -7,7 +7,7 @@ import numpy as np
 
 from ..games import Impartial, LinkedModel
 from ..games.arrays import Array, Indices
-from ..sim import Played, Status
+from ..sim import Status
 from ..sim.profile import Profile
 from .legend import add_legend
 from .plane import draw_plane
@@ -116,7 +116,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
 
 def state_of(result: Profile) -> str:
     """What kind of state the result's reports are, in a few words."""
-    if not isinstance(result, Played) or result.status is Status.EQUILIBRIUM:
+    if result.status is Status.EQUILIBRIUM:
         return "at equilibrium" if result.certificate.exact else "where search found no improvement"
     return {
         Status.CYCLE: "in the last state of a cycle",

@@ -51,7 +51,7 @@ def phases_of(run: Played) -> tuple[Phase, ...]:
 def recorded_rounds(phase: Phase, most: int) -> list[int]:
     """Up to about `most` rounds of a phase, with the first and the last, denser at the start."""
     if phase.rounds <= most:
-        return list(range(phase.began, phase.began + phase.rounds + 1))
+        return list(range(phase.began, phase.ended + 1))
     early = np.geomspace(1, phase.rounds, most // 2)
     spread = np.append(early, np.linspace(0, phase.rounds, most // 2)).round().astype(int)
     return [phase.began + int(k) for k in np.unique(spread)]
@@ -124,7 +124,7 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
     keys = list(followed)
     keys = [keys[k] for k in sample(len(keys), MOST_LINES)]
     named, entries = len(keys) <= MOST_NAMED, []
-    ends = [phase.began for phase in phases[1:]] + [phases[-1].began + phases[-1].rounds]
+    ends = [phase.began for phase in phases[1:]] + [phases[-1].ended]
     for phase, end in zip(phases, ends, strict=True):
         people, trace = phase.people.split_points(), phase.trace
         changed = flat_rows(phase.people, trace)

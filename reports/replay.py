@@ -90,7 +90,7 @@ class _Film:
                 yield frame | {"caption": self._caption(seen, end)}
                 last, seen = frame, end
         frame = self._frame(phase.reports)
-        caption = f"The end, round {phase.began + phase.rounds:,}: {state_of(phase)}"
+        caption = f"The end, round {phase.ended:,}: {state_of(phase)}"
         if left := phase.moves - (int(self._moves[seen - 1]) + 1 if seen else 0):
             largest = np.abs(self._after[seen:] - self._before[seen:]).max(initial=0)
             unseen = " too small to see" * bool(phase.trace_complete and largest <= 2 * self._pixel)

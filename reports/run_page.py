@@ -82,7 +82,7 @@ def write_run_page(
         clock=_clock(phases) if several else "",
         details=[line for line in run.details() if not line[0].startswith(("phase ", "clock"))],
         error=harm.error,
-        unsettled=isinstance(run, Played) and run.status in (Status.CYCLE, Status.BUDGET),
+        unsettled=run.status in (Status.CYCLE, Status.BUDGET),
         pictures=pictures,
         agents=agent_table(_agents(run), _HEADINGS, ["gain"], Subject(run, harm)),
         replay=replay(run) if isinstance(run, Played) and run.moves else None,
@@ -101,14 +101,14 @@ def _agents(run: Profile) -> "pd.DataFrame":
 
 def _headline(run: Profile, phases: tuple[Phase, ...]) -> str:
     reached = "an equilibrium, where no strategic agent can do better alone"
-    if not isinstance(run, Played) or run.status is Status.EQUILIBRIUM:
+    if run.status is Status.EQUILIBRIUM:
         if not run.certificate.players:
             reached = "a state in which no agent is strategic"
         elif not run.certificate.exact:
             reached = "a state with no improvement found by search, which is no proof"
     if not isinstance(run, Played):
         return f"The game was solved directly for {reached}."
-    rounds = counted(phases[-1].began + phases[-1].rounds - phases[0].began, "round")
+    rounds = counted(phases[-1].ended - phases[0].began, "round")
     period = counted(run.cycle.period if run.cycle else 0, "round")
     if len(phases) > 1:
         rounds, period = f"{rounds} in {len(phases):,} phases", f"{period}, in its last phase"
@@ -156,7 +156,7 @@ def _start(run: Profile, phases: tuple[Phase, ...]) -> list[str]:
 def _clock(phases: tuple[Phase, ...]) -> str:
     played, last = sum(phase.rounds for phase in phases), phases[-1]
     text = "Each event begins a new phase."
-    if idle := last.began + last.rounds - played:
+    if idle := last.ended - played:
         text += (
             f" Agents played {counted(played, 'round')}, and for {idle:,} more play stood still"
             " until an event was due."
@@ -169,7 +169,7 @@ def _clock(phases: tuple[Phase, ...]) -> str:
 def _phase_rows(phases: tuple[Phase, ...]) -> list[dict[str, str]]:
     rows = []
     for k, phase in list(enumerate(phases))[-_MOST_PHASES:]:
-        outcome, last = phase.average, phase.began + phase.rounds
+        outcome, last = phase.average, phase.ended
         name, error = resolved_error(phase, outcome)
         honest, ratio = resolved_error(phase, phase.honest)[1], number(outcome.ratio, 6)
         if outcome.ratio is not None:

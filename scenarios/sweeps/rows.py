@@ -56,7 +56,7 @@ def row_of(result: Profile, q: float | None = None, loss_q: float | None = None)
     error = getattr(result.game.mechanism, "advice_error", None)
     advised = {"advice_error": float(error(people.x, people.y, people.owner))} if error else {}
     return {
-        "status": (played.status if played else Status.EQUILIBRIUM).value,
+        "status": result.status.value,
         "rounds": played.rounds if played else None,
         "moves": played.moves if played else None,
         "ratio": average.ratio,
