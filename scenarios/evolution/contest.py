@@ -13,7 +13,7 @@ from ...games import Game
 from ...games.arrays import Indices
 from ...games.checks import require_callable
 from ...games.claims import claimed
-from ...sim import Played, Run, Solution, Status
+from ...sim import Run, Solution
 from ...sim.match import Match
 from ...sim.schedulers import Scheduler
 from ...sim.statistics import Row
@@ -118,9 +118,7 @@ class Dealer:
         agents at the ends of block B, who are the ones that switch.
         """
         cast, deal, held, result = self._play(number, trace_limit=0)
-        status = result.status if isinstance(result, Played) else Status.EQUILIBRIUM
-        searched = status is Status.EQUILIBRIUM and not result.certificate.exact
-        row: Row = {"status": status.value, "searched": int(searched)}
+        row: Row = {"status": result.status.value, "searched": int(result.searched)}
         costs, counts = result.average_costs, np.bincount(held).tolist()
         totals, honest = (np.bincount(held, each).tolist() for each in (costs, result.costs[0]))
         for s, count in enumerate(counts):

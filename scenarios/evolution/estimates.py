@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...games.arrays import Array, Indices
-from ...games.printout import Facts, Printable, Printout
+from ...games.printout import Displayable, Facts, Printout
 from ...sim.statistics import STATUSES, half_width
 from .contest import seat_column
 from .design import Deal, Design, Mix, moved, moves_from
@@ -27,7 +27,7 @@ class _Interval(NamedTuple):
     high: float
 
 
-class Estimate(_Interval, Printable):
+class Estimate(_Interval, Displayable):
     """A number with its 95% interval, as a named tuple.
 
     All three are equal if the number is exact, and NaN if it is unknown.

@@ -67,8 +67,8 @@ def evolve(
         people: A population, whose own strategies are replaced, or a function from a seed to one.
         strategies: From 2 to 8 strategies, by name.
         fees: What is added to the cost of a strategy's holders, by its name, in the costs' units.
-        replications: How many deals are sampled at each mix. If `people` is a function, each has a
-            population of its own.
+        replications: How many deals are sampled at each mix, by default 200. If `people` is a
+            function, each has a population of its own.
         seed: For the populations, the deals and play.
         steps: Sampled mixes have shares in multiples of 1 / `steps`, and each mix with a lone
             mutant is added. By default every mix is measured if there are at most 101. Past that,
@@ -83,7 +83,7 @@ def evolve(
         cluster: A Dask scheduler's address, or a client.
 
     Returns:
-        An `Evolution`: the costs at each mix, the stable mixes, and who can invade whom.
+        An `Evolution`, with the costs at each mix, the stable mixes, and who can invade whom.
 
     Example:
         >>> from bestreply import BestResponse, Game, Honest, LpRegression, Population, evolve
@@ -132,7 +132,7 @@ def evolve_scenario(
         cluster: As for `evolve`.
 
     Returns:
-        An `Evolution`: the costs at each mix, the stable mixes, and who can invade whom.
+        An `Evolution`, with the costs at each mix, the stable mixes, and who can invade whom.
     """
     if not isinstance(scenario, Scenario) or scenario.evolution is None:
         raise ValueError(f"scenario must be a Scenario with an [evolution], not {shown(scenario)}")

@@ -98,7 +98,7 @@ class Evolution(Printable):
 
     @property
     def strength(self) -> float:
-        """The strength β of imitation: as given, or one over the mean cost of the pure mixes."""
+        """The strength β of imitation, by default one over the mean cost of the pure mixes."""
         if self._strength is not None:
             return self._strength
         measured = self._measured
@@ -161,7 +161,7 @@ class Evolution(Printable):
 
     @property
     def brackets(self) -> list[tuple[int, int]]:
-        """For two strategies: ranges of the second's count that must hold a further stable mix.
+        """For two strategies, the ranges of the second's count that hold a further stable mix.
 
         Switching pays towards such a range from both sides. Its mixes are undecided, or lie
         between those of the grid. Both ends are included.
@@ -263,7 +263,7 @@ class Evolution(Printable):
 
     @property
     def runs(self) -> "pd.DataFrame":
-        """A row for each run: its counts, how it ended, and its holders' costs without fees."""
+        """A row for each run, with its counts, its status, and the costs without fees."""
         return self._runs.copy()
 
     def replay(self, row: int) -> Run | Solution:

@@ -106,7 +106,7 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
         reports: The equilibrium to examine. By default it is solved for, with no play.
 
     Returns:
-        A `Stability`: the two figures, or why they are undefined at this equilibrium.
+        A `Stability`, with the two figures, or why they are undefined at this equilibrium.
 
     Raises:
         ValueError: The game is of another kind, or `reports` are no equilibrium.

@@ -101,7 +101,7 @@ def test_play_that_does_not_settle_is_counted_and_never_scored():
     found = worst_case(LinearMap(matrix), 2, strategic=True, budget=300)
     misses = found.people.y - matrix @ found.reports
     assert found.reports == pytest.approx((found.reports + misses).clip(0, 1), abs=1e-7)
-    assert 0 < found.unsettled < found.tried < 300  # rounds are paid for, too
+    assert 0 < found.unsettled < found.tried
     assert f"did not settle on {found.unsettled} of" in " ".join(str(found).split())
 
 
@@ -133,6 +133,7 @@ def test_an_own_rule_is_scored_at_a_true_equilibrium():
     found = worst_case(lambda x, y: y.mean(), 2, strategic=True, budget=500)
     assert 1.98 <= found.ratio <= 2 * (1 + 1e-6)
     assert certify(Game(TrimmedMean(0), (0, 1)), found.people, found.reports, tol=1e-5)
+    assert found.tried < 250  # rounds of play are paid for from the budget too
     assert "no proof" in " ".join(str(found).split())
 
 

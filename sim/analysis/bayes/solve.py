@@ -92,7 +92,7 @@ class BayesNash(Printable):
             )
         parts: list[Part] = [Facts([*lines.items()])]
         if self.reports.size <= _MOST_SHOWN:
-            parts += [Heading(), self._table()]
+            parts += [Heading("What each type reports:"), self._table()]
         return Printout(self._headline(), parts)
 
     def _table(self) -> Table:
@@ -133,7 +133,7 @@ def bayes_nash(
         seed: Fixes that sample.
 
     Returns:
-        A `BayesNash`: the reports by agent and type, their certificate, and the expected risks.
+        A `BayesNash`, with the reports by agent and type, their certificate, and the risks.
 
     Raises:
         SolverError: No equilibrium was found. One in pure strategies need not exist.

@@ -13,7 +13,7 @@ from ....games import Board, Game, NoFit
 from ....games.arrays import Array, frozen
 from ....games.board import SOLVER_TOL, Prospect
 from ....games.checks import whole_number
-from ....games.printout import Printable, Printout, Table, counted
+from ....games.printout import Printable, Printout, Table, counted, listed
 from ...match import Match
 from ...progress import Progress
 from ...responses import respond
@@ -51,8 +51,7 @@ class Manipulation(Printable):
         people, rows = self.people, []
         for name, costs in self.replay().items():
             own = people.rows(people.position(name))
-            held = (v[own].squeeze() for v in (people.y, self.reports))
-            texts = (np.array2string(values, threshold=12, max_line_width=999) for values in held)
+            texts = [listed(values[own], 8) for values in (people.y, self.reports)]
             rows.append([str(name), *texts, *(f"{cost:.6g}" for cost in costs)])
         truth = "point" if people.dimensions else "label"
         table = Table(["agent", truth, "report", "cost if honest", "cost with the lie"], rows)
