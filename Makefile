@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 FOLDERS := agents audits cli games package reports scenarios sim tables
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs figures
 
 demo: .venv/.has-core
 	$(BIN)/bestreply run tug-of-war
@@ -18,6 +18,9 @@ lint: .venv/.has-lint
 docs: .venv/.has-docs
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/manual
 	@echo "Open build/manual/index.html"
+
+figures: .venv/.has-test
+	$(BIN)/python docs/figures.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

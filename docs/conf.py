@@ -25,6 +25,8 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_title = f"bestreply {release}"
 html_show_copyright = False
+html_static_path = ["style"]
+html_css_files = ["outputs.css"]
 
 
 class LinkPublicNames(SphinxPostTransform):

@@ -1,14 +1,18 @@
-"""The manual's examples and the scripts in examples/ run as written."""
+"""The manual's examples, its notebooks and the scripts in examples/ run as written."""
 
 import doctest
 import re
 import runpy
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+NOTEBOOKS = sorted(ROOT.glob("docs/notebooks/*.ipynb"))
+NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?")
 
 
 @pytest.fixture(autouse=True)
@@ -53,3 +57,25 @@ def test_an_example_gives_the_answer_and_a_figure_as_in_the_gallery(script, caps
     assert f"> {answer}\n" in gallery
     assert Path(f"{script.stem}.png").exists()
     assert f"(images/gallery/{script.stem}.png)" in gallery
+
+
+def results(notebook):
+    """The words, and the numbers, of all that a notebook shows. A figure counts by its caption."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    texts = [
+        output.get("text") or output["data"]["text/plain"] + "\n"
+        for output in outputs
+        if output.get("name") != "stderr"
+    ]
+    text = "".join(texts)
+    return NUMBER.sub(" ", text).split(), [*map(float, NUMBER.findall(text))]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=name)
+def test_a_notebook_runs_and_gives_its_stored_outputs(path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")
+    notebook = nbformat.read(path, as_version=4)
+    words, numbers = results(notebook)
+    nbclient.execute(notebook)
+    assert results(notebook) == (words, pytest.approx(numbers, rel=1e-3, abs=1e-7)), "make figures"
+    assert "\\u001b" not in nbformat.writes(notebook)  # no escape codes
