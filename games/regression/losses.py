@@ -136,7 +136,7 @@ class Loss(
 
 @dataclass(frozen=True)
 class Power(Loss):
-    """The loss ℓ = |e|^p of the residual e. A larger p gives far reports more say.
+    """The loss `|e|^p` of the residual e. A larger p gives far reports more say.
 
     Args:
         p: 2 for least squares, 1 for least absolute deviations (LAD), or any number from 1.05 to

@@ -176,7 +176,7 @@ class Regression(Mechanism):
 
 @dataclass(frozen=True, repr=False)
 class LpRegression(Regression):
-    """Regression under the loss |residual|^p: the same rule as `Regression(Power(p), ...)`.
+    """Regression under the loss `|residual|^p`: the same rule as `Regression(Power(p), ...)`.
 
     Args:
         p: 2 for least squares, 1 for least absolute deviations (LAD), or any number from 1.05 to
