@@ -20,7 +20,6 @@ autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # the text of each parameter says what it takes
 napoleon_attr_annotations = False
 napoleon_use_ivar = True
-napoleon_attr_annotations = False
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
