@@ -92,7 +92,7 @@ class Squared(_PowerLoss):
     Args:
         shift: What is added to the peak, which is `factor` · label + `shift`.
         factor: By how much the peak stretches the label.
-        lie_cost: Lying adds `lie_cost` · (the lie's size)^`lie_power` to the cost. 0 is free.
+        lie_cost: Lying adds this much, times the lie's size to the power `lie_power`. 0 is free.
         lie_power: 1 or 2.
 
     Example:
@@ -143,7 +143,7 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
     Args:
         shift: A number or a point. The peak is `factor` · label + `shift`.
         factor: See `shift`.
-        lie_cost: Lying adds `lie_cost` · (the report's distance from the truth)^`lie_power`.
+        lie_cost: As for `Squared`. A lie's size is the report's distance from the truth.
         lie_power: 1 or 2.
 
     Example:

@@ -1,5 +1,8 @@
 """Settings for the manual's site. `make docs` builds it."""
 
+import inspect
+import re
+
 from docutils import nodes
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.nodes import make_refnode
@@ -54,5 +57,17 @@ class LinkPublicNames(SphinxPostTransform):
 LINKED = (nodes.reference, nodes.title)
 
 
+def show_constants_by_value(app, what, name, thing, options, signature, returns):
+    """Shows a default such as `search_budget=SEARCH_BUDGET` as `search_budget=200`."""
+
+    def value(match):
+        function = thing.__init__ if inspect.isclass(thing) else thing
+        constant = inspect.unwrap(function).__globals__[match[0]]
+        return "slice(None)" if constant == slice(None) else repr(constant)
+
+    return signature and re.sub(r"(?<==)[A-Z_]{3,}(?=[,)])", value, signature), returns
+
+
 def setup(app):
+    app.connect("autodoc-process-signature", show_constants_by_value)
     app.add_post_transform(LinkPublicNames)

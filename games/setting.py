@@ -137,7 +137,7 @@ class Setting:
 
     @cached_property
     def scale(self) -> float:
-        """The unit of tolerances: the labels' range, else the bounds', else the labels' size."""
+        """The unit of tolerances (the labels' range, else the bounds', else the labels' size)."""
         if spread := float(self._widest(self.y, self.y)):
             return spread
         width = float(self._widest(self.lo, self.hi))

@@ -67,7 +67,7 @@ def read_table(
             byte-order mark, or else Windows-1252.
 
     Returns:
-        A `Table`: the population, and an account of what was left out.
+        A `Table`, with the population and an account of what was left out.
 
     Raises:
         ValueError: For whatever cannot be read with confidence, with each place and its fix.

@@ -22,9 +22,13 @@ from .folds import Folds
 class Impartial(Wrapper):
     """Predicts each agent's rows from a fit to everyone else's, so that no lone lie can pay.
 
-    That holds whatever an agent wants, and however many rows it has. In return there is no one
-    shared model, a coalition can still gain, and a feature that only one agent has cannot be
-    learnt. Its model is an `ImpartialModel`, or a lottery over them if the inner rule draws lots.
+    That holds whatever an agent wants, and however many rows it has. Its model is an
+    `ImpartialModel`, or a lottery over them if the inner rule draws lots. Its ratio is against the
+    inner rule's benchmark.
+
+    The fit raises `NoFit` if there is only one agent, if only one agent marks an item, or if the
+    inner rule has no fit without some agent. So does a regression with no penalty, if only one
+    agent has a feature.
 
     Args:
         mechanism: The inner rule. It is anything that `Game` takes, if its models can predict new

@@ -50,13 +50,13 @@ class Loss(
 
         >>> import numpy as np
         >>> from bestreply.games import Loss, Regression
-        >>> class Cautious(Loss):
+        >>> class Lopsided(Loss):
         ...     def force(self, reports, scores):
         ...         return 2 * np.where(reports > scores, 3, 1) * (reports - scores)
         ...
         ...     def value(self, reports, scores):
         ...         return self.force(reports, scores) * (reports - scores) / 2
-        >>> round(Regression(Cautious()).fit(y=[0, 1]).intercept, 6)
+        >>> round(Regression(Lopsided()).fit(y=[0, 1]).intercept, 6)
         0.75
     """
 

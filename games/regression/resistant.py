@@ -20,11 +20,13 @@ from .risk import least_risk
 class ResistantLine(Mechanism):
     """The line whose median residual is zero both on the left of the data and on the right.
 
-    It takes one feature, and is strategyproof if each agent holds one row. Rows with equal x are
-    never split, and of two middle residuals the median is the larger.
+    It takes one feature, and is strategyproof if each agent holds one row. Of two middle
+    residuals, the median is the larger. A row with the same x as a member of a group joins that
+    group, and the fit raises `NoFit` if one value of x then falls in both.
 
     Args:
-        groups: "thirds" for the outer thirds by x (Tukey), or "halves" (Brown and Mood).
+        groups: "thirds" for the outer thirds by x, to the nearest row (Tukey). The middle rows then
+            play no part. Or "halves", with an odd row on the left (Brown and Mood).
 
     Example:
         >>> from bestreply.games import ResistantLine

@@ -80,12 +80,12 @@ class Results(Printable):
 
     @property
     def runs(self) -> "pd.DataFrame":
-        """A DataFrame with a row for each run: its grid point, seed, status and measures."""
+        """A DataFrame with a row for each run, with its grid point, seed, status and measures."""
         return self._runs.copy()
 
     @property
     def summary(self) -> "pd.DataFrame":
-        """A DataFrame with a row for each grid point: its counts, means and quartiles."""
+        """A DataFrame with a row for each grid point, with its counts, means and quartiles."""
         return self._summary.copy()
 
     @cached_property
