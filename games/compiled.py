@@ -10,6 +10,7 @@ import hashlib
 import multiprocessing
 import os
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -21,6 +22,7 @@ import numba
 from numba.core import event
 
 from . import board
+from .cell import CELL, kernel_shell
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -87,19 +89,27 @@ class _OnCompile(event.Listener):  # type: ignore[misc]
     """Hears of each real compilation. Loading from the cache is none."""
 
     announced = False
+    #: The kernel for which a notebook shows the notice. Its callees are compiled meanwhile.
+    outermost: Any = None
 
     def on_start(self, happened: Any) -> None:
         kernel = happened.data["dispatcher"]
         if _VERSION_MARK not in kernel.py_func.__qualname__ or not hasattr(kernel, "stats"):
             return
-        if not self.announced:
+        if kernel_shell():
+            if self.outermost is None:
+                self.outermost = kernel
+                CELL.draw(self, time.monotonic(), _NOTICE)
+        elif not self.announced:
             self.announced = True
             if _first_to_compile():
                 print(_NOTICE, file=sys.stderr, flush=True)
         _delete_older_code(kernel)
 
     def on_end(self, happened: Any) -> None:
-        pass
+        if happened.data["dispatcher"] is self.outermost:
+            self.outermost = None
+            CELL.erase(self)
 
 
 def _first_to_compile() -> bool:

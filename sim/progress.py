@@ -6,6 +6,8 @@ import sys
 import time
 from typing import Any
 
+from ..games.cell import CELL, kernel_shell
+
 _SWITCH, _OFF = "BESTREPLY_PROGRESS", ("0", "false", "no", "off")
 #: The seconds for which work goes on before a bar appears.
 _DELAY = 1.0
@@ -42,12 +44,12 @@ class Progress:
         self._due = now + 0.1
         if os.environ.get(_SWITCH, "").lower() in _OFF or multiprocessing.parent_process():
             return
-        if _kernel_shell():
+        if kernel_shell():
             from tqdm import tqdm
 
             seconds, total = now - self._began, self._total or 0
             line = tqdm.format_meter(done, total, seconds, unit=self._unit, postfix=note)
-            _CELL.draw(self, line)
+            CELL.draw(self, self._began, line)
         elif sys.stderr and sys.stderr.isatty():
             from tqdm import tqdm
 
@@ -62,41 +64,4 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
-        _CELL.erase(self)
-
-
-def _kernel_shell() -> Any:
-    """IPython's shell, if it runs a notebook and not a terminal."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return shell if hasattr(shell, "kernel") else None
-
-
-class _CellBars:
-    """The bars of a notebook's running cell: a line each, in one output that ends up empty."""
-
-    def __init__(self) -> None:
-        self._lines: dict[Progress, str] = {}
-        #: The request that runs the cell, and the name of the output that it was given.
-        self._request: object = None
-        self._output = ""
-
-    def draw(self, bar: Progress, line: str) -> None:
-        self._lines[bar] = line
-        self._publish()
-
-    def erase(self, bar: Progress) -> None:
-        if self._lines.pop(bar, None):
-            self._publish()
-
-    def _publish(self) -> None:
-        shell = _kernel_shell()
-        if (request := getattr(shell, "parent_header", {})) != self._request:
-            self._request, self._output = request, os.urandom(8).hex()
-            # It starts empty, since a console that cannot update an output would keep it.
-            shell.display_pub.publish({}, transient={"display_id": self._output})
-        lines = [line for _, line in sorted(self._lines.items(), key=lambda pair: pair[0]._began)]
-        data = {"text/plain": "\n".join(lines)} if lines else {}
-        shell.display_pub.publish(data, transient={"display_id": self._output}, update=True)
-
-
-_CELL = _CellBars()
+        CELL.erase(self)

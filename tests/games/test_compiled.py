@@ -4,7 +4,9 @@ import os
 import subprocess
 import sys
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 FILES = {
     "__init__.py": "",
@@ -71,6 +73,22 @@ def test_kernels_run_with_no_folder_to_write_to(package):
     homes = dict.fromkeys(["NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"], str(blocked))
     assert python(package, **homes) == ("20", 1)
     assert not list(package.parent.rglob("*.nbi"))
+
+
+def test_a_notebook_says_that_it_is_compiling_only_while_it_is(package, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(package.parent / "cache"))
+    frames = []
+
+    class Watcher(NotebookClient):
+        def process_message(self, msg, cell, cell_index):
+            if msg["msg_type"] == "update_display_data":
+                frames.append("compiling" in msg["content"]["data"].get("text/plain", ""))
+            return super().process_message(msg, cell, cell_index)
+
+    cell = nbformat.v4.new_code_cell(CALL)
+    Watcher(nbformat.v4.new_notebook(cells=[cell])).execute(cwd=package.parent)
+    assert frames == [True, False]
+    assert [output.get("text") or output.data for output in cell.outputs] == [{}, "20\n"]
 
 
 def test_workers_say_once_between_them_that_they_are_compiling(package):
