@@ -182,6 +182,7 @@ def _paragraph(markup: str) -> str:
 
 def _cell(tag: str, text: str, right: bool = False) -> str:
     style = f"text-align:{'right' if right else 'left'};vertical-align:top"
+    style += ";white-space:nowrap" * (right and tag == "td")  # a figure stays with its interval
     return f'<{tag} style="{style}">{_escaped(text)}</{tag}>'
 
 
