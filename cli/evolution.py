@@ -5,23 +5,21 @@ from contextlib import suppress
 from typing import Any
 
 from ..reports.record import as_json
+from ..reports.save import EVOLUTION_FILES, write_evolution_files
 from ..scenarios import Evolution, Scenario, evolve_scenario
-from ..scenarios.evolution.evolve import TABLES
 from ..scenarios.sweeps.folder import Folder
 from .failures import exit_code
 from .output import how_to_resume, working
-
-_FIGURE = "evolution.png"
 
 
 def run_evolution(scenario: Scenario, args: Namespace) -> int:
     """Let the strategies compete, and print which win."""
     notes = []
     with working(how_to_resume(args.out is not None)):
-        folder = None if args.out is None else Folder(args.out, [*TABLES, _FIGURE])
+        folder = None if args.out is None else Folder(args.out, EVOLUTION_FILES)
         found = evolve_scenario(scenario, out=args.out, jobs=args.jobs, cluster=args.cluster)
         if folder:
-            notes = _draw(found, folder)
+            notes = write_evolution_files(found, folder)
             reused = sum(found.counts.values()) - found.computed
             notes += [f"{reused:,} runs were already in the store."] * bool(reused)
             notes.append(f"Wrote {folder.path / 'payoffs.csv'} and the files beside it.")
@@ -30,19 +28,6 @@ def run_evolution(scenario: Scenario, args: Namespace) -> int:
     else:
         print(*filter(None, [scenario.description]), found, *notes, sep="\n")
     return exit_code(found.counts["error"])
-
-
-def _draw(found: Evolution, folder: Folder) -> list[str]:
-    """Write the plot, or return a note on why there is none."""
-    from ..reports import new_axes, plot_evolution
-
-    with folder.drafts([_FIGURE]) as drafts:
-        try:
-            ax = plot_evolution(found, new_axes((6.4, 5.4)))
-        except ValueError as error:
-            return [f"No plot was drawn: {error}."]
-        ax.figure.savefig(drafts / _FIGURE)  # type: ignore[union-attr]
-    return []
 
 
 def _record(found: Evolution) -> dict[str, Any]:

@@ -25,6 +25,7 @@ def run_record(
     record["bounds"] = None if row["bounds"] == "none" else ends
     record["certificate"] = str(result.certificate)
     if isinstance(result, Run):
+        seed = result.seed
         record["period"] = result.cycle.period if result.cycle else None
         record["phases"] = [_phase_record(phase, row["q"]) for phase in result.phases]
     notes = [*notes, *(table.notes() if table else ())]

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..scenarios import Evolution
+from ..scenarios.evolution.evolve import TABLES as EVOLUTION_TABLES
+from ..scenarios.evolution.evolve import write_tables as write_evolution_tables
 from ..scenarios.sweeps import Results
 from ..scenarios.sweeps.folder import Folder
 from ..scenarios.sweeps.sweep import TABLES, write_tables
@@ -15,6 +18,7 @@ from ..sim import Run, Solution
 from ..sim.profile import Profile
 from ..tables import Table, write_table
 from .choice import GAME_MEASURES, fitting_plots, sweep_plots
+from .evolution import plot_evolution
 from .record import as_json, run_record
 from .run_page import write_run_page
 from .style import new_axes, save_figure
@@ -23,16 +27,17 @@ from .sweep_page import write_sweep_page
 if TYPE_CHECKING:
     import pandas as pd
 
-#: The files that may be written for a run, and for a sweep of games.
+#: The files that may be written for a run, for a sweep of games, and for an evolution.
 RUN_FILES = (
     *("run.json", "run.html", "rows.csv", "agents.csv", "trace.csv", "history.csv"),
     *("fit.png", "reports.png", "gap.png", "orbit.png", "shares.png"),
 )
 SWEEP_FILES = (*TABLES, "sweep.html", *(f"{measure}.png" for measure in GAME_MEASURES))
+EVOLUTION_FILES = (*EVOLUTION_TABLES, "evolution.png")
 
 
 def save_results(
-    result: Run | Solution | Results,
+    result: Run | Solution | Results | Evolution,
     folder: str | os.PathLike[str],
     title: str | None = None,
     notes: Iterable[str] = (),
@@ -45,8 +50,9 @@ def save_results(
     replaced: the folder's `results.sqlite` records which files are bestreply's own.
 
     Args:
-        result: A `Run`, a `Solution`, or the `Results` of a sweep.
-        folder: Where to write. It is made if need be. For a sweep, it may be that sweep's `out`.
+        result: A `Run`, a `Solution`, the `Results` of a sweep, or an `Evolution`. That last has
+            no page, and so takes no `title`, `notes` or `table`.
+        folder: Where to write. It is made if need be. It may be the result's own `out`.
         title: The line above the page's headline. By default "A run" or "A sweep".
         notes: Sentences for the page, such as where the data came from.
         table: The `Table` that a run's population came from. The page then says what was left
@@ -73,6 +79,12 @@ def save_results(
         out = Folder(folder, SWEEP_FILES)
         out.claim_for_saving(result._launch)
         write_sweep_files(result, out, title or "A sweep", notes)
+    elif isinstance(result, Evolution):
+        if title or notes or table is not None:
+            raise ValueError("an Evolution has no page, so it takes no title, notes or table")
+        out = Folder(folder, EVOLUTION_FILES)
+        out.claim_for_saving(result._launch)
+        write_evolution_files(result, out)
     elif isinstance(result, Run | Solution):
         first = result.phases[0] if isinstance(result, Run) else result
         if table is not None and not (
@@ -83,9 +95,8 @@ def save_results(
         out.claim_for_saving()
         write_run_files(result, out, title or "A run", run_record(result, notes, table), table)
     else:
-        raise ValueError(
-            f"save_results takes a Run, a Solution or Results, not a {type(result).__name__}"
-        )
+        kinds = "a Run, a Solution, Results or an Evolution"
+        raise ValueError(f"save_results takes {kinds}, not a {type(result).__name__}")
     return out.written
 
 
@@ -143,6 +154,18 @@ def write_sweep_files(results: Results, folder: Folder, title: str, notes: list[
                 name += f"-{k}"
             save_figure(ax, drafts / f"{name}.png")
     return refusals
+
+
+def write_evolution_files(evolution: Evolution, folder: Folder) -> list[str]:
+    """Fill a folder that has been claimed for an evolution. Returns a note if it has no plot."""
+    with folder.drafts(EVOLUTION_FILES) as drafts:
+        write_evolution_tables(evolution, drafts)
+        try:
+            ax = plot_evolution(evolution, new_axes((6.4, 5.4)))
+        except ValueError as error:
+            return [f"No plot was drawn: {error}."]
+        save_figure(ax, drafts / "evolution.png")
+    return []
 
 
 def save_run_plots(run: Profile, folder: str | os.PathLike[str]) -> list[Path]:

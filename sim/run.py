@@ -347,20 +347,22 @@ class Run(Played):
         start: The reports from which the last phase began.
         memory: What each agent's strategy kept in `view.memory`, by the agent's name.
         phases: A `Phase` for each stretch of play between events.
+        seed: The simulator's seed, from which all the chance in play came.
     """
 
     phases: tuple[Phase, ...]
+    seed: int
     _timed_out: bool = field(repr=False)
 
     @classmethod
-    def _of(cls, phases: tuple[Phase, ...], finished: bool, timed_out: bool) -> "Run":
+    def _of(cls, phases: tuple[Phase, ...], seed: int, finished: bool, timed_out: bool) -> "Run":
         """Join the phases. With events still to come, the run is not `finished`."""
         facts = {shared.name: getattr(phases[-1], shared.name) for shared in fields(Played)}
         facts["rounds"] = sum(phase.rounds for phase in phases)
         facts["moves"] = sum(phase.moves for phase in phases)
         if not finished:
             facts |= {"status": Status.BUDGET, "cycle": None}
-        return cls(**facts, phases=phases, _timed_out=timed_out)
+        return cls(**facts, phases=phases, seed=seed, _timed_out=timed_out)
 
     @property
     def timed_out(self) -> bool:

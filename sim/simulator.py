@@ -209,7 +209,8 @@ class Simulator:
 
     def result(self) -> Run:
         """The run so far. Its status is `budget` unless play is over."""
-        return Run._of((*self._earlier, self._phase()), not self._agenda, self._timed_out)
+        phases = (*self._earlier, self._phase())
+        return Run._of(phases, self._seed, not self._agenda, self._timed_out)
 
     def _pieces(
         self, max_rounds: int | None, until_settled: bool, halt: Callable[[], bool], told: bool

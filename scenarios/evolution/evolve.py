@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -226,12 +227,18 @@ def _evolve(
         _measured=measure(rows, design, exact),
         _runs=_named(rows, design, names, contest.seed_of),
         _replay=partial(work.replay, []),
+        _launch=launch,
     )
     if folder:
         with folder.drafts() as drafts:
-            for file, table in TABLES.items():
-                write_table(getattr(evolution, table), drafts / file)
+            write_tables(evolution, drafts)
     return evolution
+
+
+def write_tables(evolution: Evolution, folder: Path) -> None:
+    """Write the `TABLES`."""
+    for file, table in TABLES.items():
+        write_table(getattr(evolution, table), folder / file)
 
 
 def _designed(

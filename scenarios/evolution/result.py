@@ -16,6 +16,7 @@ from ...sim.statistics import ERROR, STATUSES
 from ..files.evolution import by_strategy, position_of
 from ..files.values import Place
 from ..sweeps.results import counts_of, failure_lines, headline_of
+from ..sweeps.store import Launch
 from . import printout
 from .design import mix_count, moved, pure
 from .estimates import UNDECIDED, Estimate, Measured, verdicts
@@ -79,6 +80,7 @@ class Evolution(Printable):
     _measured: Measured
     _runs: "pd.DataFrame"
     _replay: Callable[[int], Run | Solution]
+    _launch: Launch
 
     @property
     def fees(self) -> dict[str, float]:

@@ -4,10 +4,19 @@ import json
 import pandas as pd
 import pytest
 
-from bestreply import Game, LpRegression, Scenario, Simulator, equilibrium, read_table, sweep
+from bestreply import (
+    Game,
+    LpRegression,
+    Population,
+    Scenario,
+    Simulator,
+    equilibrium,
+    read_table,
+    sweep,
+)
 from bestreply.cli import main
 from bestreply.reports import save_results, write_sweep_page
-from bestreply.scenarios import Results
+from bestreply.scenarios import Results, evolve_scenario
 
 
 def contents(folder):
@@ -23,7 +32,6 @@ def test_a_saved_run_is_what_the_command_writes(tmp_path, monkeypatch):
     paths = save_results(Simulator(game, table.people).run(), "call", "s", table=table)
     theirs, ours = contents(tmp_path / "command"), contents(tmp_path / "call")
     assert {path.name for path in paths} == {*ours}
-    assert json.loads(ours.pop("run.json")) | {"seed": 0} == json.loads(theirs.pop("run.json"))
     assert ours == theirs
 
     # A second result takes the place of the first, and of nothing else.
@@ -55,6 +63,31 @@ def test_a_sweep_is_saved_to_its_own_folder_or_a_new_one(tmp_path):
         Results.load(new)
     with pytest.raises(ValueError, match="holds other work"):
         save_results(sweep(measure, {"k": [7]}), own)
+
+
+def test_a_saved_run_names_the_seed_that_repeats_it(tmp_path):
+    run = Simulator(Game(LpRegression()), Population([0.4, 0.5]), seed=7).run()
+    save_results(run, tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["seed"] == 7
+
+
+def test_a_saved_evolution_is_what_the_command_writes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "s.toml").write_text(
+        "[population]\nsource = 'rows'\ny = [0.4, 0.5]\n[game]\nbounds = [0, 1]\n"
+        "[evolution.strategies]\nhonest = 'honest'\nliar = 'best-response'"
+    )
+    assert main(["run", "s.toml", "--out", "command"]) == 0
+    found = evolve_scenario(Scenario.load("s.toml"))
+    assert "evolution.png" in [path.name for path in save_results(found, "call")]
+    assert contents(tmp_path / "call") == contents(tmp_path / "command")
+
+    # Its own folder takes it under other fees, and keeps the runs.
+    save_results(found.with_fees({"liar": 1}), "command")
+    assert pd.read_csv("command/payoffs.csv")["cost_liar"].min() >= 1
+    assert evolve_scenario(Scenario.load("s.toml"), out="command").computed == 0
+    with pytest.raises(ValueError, match="has no page"):
+        save_results(found, "call", "A title")
 
 
 def test_what_is_no_result_is_refused(tmp_path):
