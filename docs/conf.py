@@ -17,6 +17,7 @@ myst_heading_anchors = 3
 nb_execution_mode = "off"  # the notebooks hold their outputs, and the tests run them
 
 default_role = "literal"  # a docstring quotes code as Markdown does
+smartquotes = False  # a docstring's "constant" is a string to copy
 add_module_names = False
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
