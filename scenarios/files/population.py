@@ -160,7 +160,8 @@ class PopulationSection:
         strategy, mix = built(self.strategy, **supplied), built(self.mix, **supplied)
         preference = built(self.preference, **supplied)
         if self.strategic is not None:
-            mix = [(Honest(), 1 - self.strategic), (strategy or BestResponse(), self.strategic)]
+            strategy = strategy or self._own_strategy(people)
+            mix = [(Honest(), 1 - self.strategic), (strategy, self.strategic)]
         try:
             if mix:
                 shares: dict[Hashable, float] = {}
@@ -172,3 +173,13 @@ class PopulationSection:
             return people.replace(preference=preference) if preference else people
         except ValueError as error:
             raise ValueError(f"{self.where}: {error}") from error
+
+    def _own_strategy(self, people: Population) -> Any:
+        """What the source's agents play if they are not honest, for the strategic share to play."""
+        own = [kind for kind in people.strategies.kinds if kind != Honest()] or [BestResponse()]
+        if len(own) > 1:
+            raise ValueError(
+                f"{self.where}.strategic is the share who play one strategy, but the population has"
+                f" {len(own)} besides Honest. Choose one, as in people.replace(strategy={own[0]!r})"
+            )
+        return own[0]

@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,8 +36,8 @@ class Scenario(Printable):
     any table of data is read.
 
     Args:
-        population: The keys of `[population]`, or a `Population`. Its `source` may also be a
-            `Population`, or a function that returns one, which is passed `seed` if it takes that.
+        population: The keys of `[population]`, or a `Population`, or a function that returns one,
+            which is passed `seed` if it takes that. The key `source` may also be either of those.
             By default, `synthetic()`.
         game: The keys of `[game]`. By default least squares, within the labels' range.
         play: The keys of `[play]`. By default, agents take turns until play settles.
@@ -72,7 +72,7 @@ class Scenario(Printable):
 
     def __init__(
         self,
-        population: Mapping[str, Any] | Population | None = None,
+        population: Mapping[str, Any] | Population | Callable[..., Population] | None = None,
         game: Mapping[str, Any] | None = None,
         play: Mapping[str, Any] | None = None,
         events: Sequence[Any] = (),
@@ -85,7 +85,7 @@ class Scenario(Printable):
         folder: str | os.PathLike[str] = ".",
     ) -> None:
         place = Place(folder=Path(folder))
-        if isinstance(population, Population):
+        if isinstance(population, Population) or callable(population):
             population = {"source": population}
         given = zip(_TABLES, (population, game, play, events), strict=True)
         data: dict[str, Any] = {key: {} if table is None else copied(table) for key, table in given}

@@ -182,7 +182,7 @@ def _compute(work: Work, store: Store, jobs: int, client: Any) -> int:
 
 
 def compare(
-    population: Mapping[str, Any] | Population,
+    population: Mapping[str, Any] | Population | Callable[..., Population],
     mechanisms: Sequence[Any] | Mapping[str, Any] = ("lp", "lad"),
     shares: Sequence[float] = (0.0, 0.25, 0.5, 0.75, 1.0),
     replications: int = 100,
@@ -201,11 +201,12 @@ def compare(
     least risk, which the printout names. A replication has the same rows at every point.
 
     Args:
-        population: A `Population`, or the keys of a scenario's `[population]`, such as
-            `{"n": 50, "d": 2}`, which draw a new one for each replication.
+        population: A `Population`. To draw a new one for each replication, give a function of
+            `seed`, or the keys of a scenario's `[population]`, such as `{"n": 50, "d": 2}`.
         mechanisms: A dict of mechanisms by the names that tables and legends should use, or a
             list. Each is an object, or a scenario's kind such as "lad".
-        shares: The shares of the agents who are strategic. The others are honest.
+        shares: The shares of the agents who are strategic. The others are honest. The strategic
+            best-respond, unless the population has a strategy of its own besides `Honest`.
         replications: How many runs to make for each mechanism and share.
         seed: What each replication's seed is made from.
         game: Further keys of a scenario's `[game]`, such as `{"bounds": [0, 1]}`.

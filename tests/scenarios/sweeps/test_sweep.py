@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bestreply.agents import Population
+from bestreply.agents import BestResponse, Exaggerate, Honest, Population
 from bestreply.games import Game, Logistic, LpRegression, Regression
 from bestreply.scenarios import Scenario, compare, sweep, synthetic
 from bestreply.scenarios.files.seeds import short_seed
@@ -146,3 +146,19 @@ def test_play_that_leaves_no_fit_says_so():
     game, zeros = Game(Regression(Logistic())), Population([0, 0])
     error = sweep(lambda seed: Simulator(game, zeros, tol=1e-6)).runs["error"][0]
     assert error.endswith("every report is 0")
+
+
+def test_the_strategic_share_plays_the_populations_own_strategy():
+    people = Population([0.0, 1.0], strategy=[Honest(), Exaggerate(shift=0.5)])
+    found = compare(people, ["lp"], shares=[0, 1], replications=1, game={"bounds": [0, 2]})
+    assert found.summary["ratio"].tolist() == pytest.approx([1, (0.25 + 0.5**2) / 0.25])
+    several = people.replace(strategy=[BestResponse(), Exaggerate(shift=0.5)])
+    with pytest.raises(ValueError, match="has 2 besides Honest"):
+        compare(several, replications=1)
+    chosen = {"source": several, "strategy": "honest"}
+    assert compare(chosen, ["lp"], [1], 1).summary["ratio"].tolist() == pytest.approx([1])
+
+
+def test_compare_draws_populations_from_a_function():
+    runs = compare(lambda seed: synthetic(6, 1, seed), ["lp"], shares=[1], replications=2).runs
+    assert runs["ratio"].nunique() == 2
