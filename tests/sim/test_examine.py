@@ -179,3 +179,12 @@ def test_a_rule_that_draws_lots_unseen_gets_no_card():
 def test_a_rival_gets_the_figures_of_its_own_card():
     box = examine(CoordinateMedian((0, 0), 0.5), 3, q=math.inf, **QUICK).trade_off["BoundingBox()"]
     assert box == examine(BoundingBox((0, 0)), 3, **QUICK).trade_off["BoundingBox()"]
+
+
+def test_a_copy_of_the_trimmed_mean_ends_at_the_same_equilibria_as_its_rival():
+    def trimmed(x, y):
+        return np.sort(y)[1:-1].mean()
+
+    means = examine(trimmed, 3, rows=2, budget=2, populations=2).means
+    own, rival = (means[name]["after play"].ratio for name in ("trimmed", "TrimmedMean(1)"))
+    assert own == pytest.approx(rival, rel=1e-4)
