@@ -378,8 +378,9 @@ def _check_points(
     meaning = f"y of shape {shape} is a point for each agent"
     if features:
         raise ValueError(
-            f"{meaning}, and points take no x or item. With those, y must hold one label for each"
-            " row" + (": pass y.ravel()" if shape[1] == 1 else "")
+            f"{meaning}, and points take no x or item. The labels come first, as in"
+            " Population(y, x), with one for each row"
+            + (". For a column of labels, pass y.ravel()" * (shape[1] == 1))
         )
     if len(names) < len(owner):
         name = names.item(int(np.bincount(owner).argmax()))

@@ -39,6 +39,8 @@ class BlackBox(Mechanism):
             self._pass(signature.bind, None, None, None)
         except (TypeError, ValueError):
             raise ValueError(f"mechanism {self!r} must take (x, y) or (x, y, owner)") from None
+        if list(signature.parameters)[1:2] == ["axis"]:  # such as np.median
+            raise ValueError(f"mechanism {self!r} must take (x, y): write lambda x, y: {self!r}(y)")
         for name in ("q", "bounded", "choices", "domain", "dimensions", "takes_items"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
 
@@ -180,6 +182,10 @@ def as_mechanism(rule: Any) -> Mechanism:
         return BlackBox(Estimator(rule))
     if hasattr(rule, "fit") or callable(rule):
         return BlackBox(rule)
+    if hasattr(rule, "force"):
+        raise ValueError(f"{rule!r} is a loss, not a mechanism: write Regression({rule!r})")
+    if isinstance(inner := getattr(rule, "mechanism", None), Mechanism):
+        raise ValueError(f"give the mechanism itself, {inner!r}, not a {type(rule).__name__}")
     raise ValueError(f"mechanism must have fit(x, y, owner) or be a function of (x, y): {rule!r}")
 
 

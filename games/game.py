@@ -226,6 +226,15 @@ class Game:
         return f"Game({', '.join(parts)})"
 
 
+def require_game(game: object) -> None:
+    """Refuse all but a `Game`."""
+    if isinstance(game, Game):
+        return
+    if hasattr(game, "fit") or callable(game):
+        raise ValueError(f"game must be a Game: write Game({game!r})")
+    raise ValueError(f"the first argument must be a Game, not a {type(game).__name__}")
+
+
 def _checked_bounds(bounds: Any) -> tuple[Array, Array]:
     try:
         low, high = bounds

@@ -7,6 +7,7 @@ from ..games import Board, Game
 from ..games.arrays import Array, Mask
 from ..games.board import SolvesCosts, offers
 from ..games.checks import whole_number
+from ..games.game import require_game
 from ..games.linear import LinearBoard
 from .costs import Costs
 from .players import Players
@@ -31,8 +32,7 @@ class Match:
         tol: float | None = None,
         search_budget: int = SEARCH_BUDGET,
     ) -> None:
-        if not isinstance(game, Game):
-            raise ValueError(f"game must be a Game: write Game({game!r})")
+        require_game(game)
         if not isinstance(people, Population):
             raise ValueError(f"people must be a Population, not a {type(people).__name__}")
         #: The population as it was given. In `by_row`, a point is a row for each coordinate.

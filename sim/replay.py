@@ -19,9 +19,9 @@ class _Record(Protocol):
 class Replay(Sequence[Array | None]):
     """The reports at the end of some rounds, as `Run.replay` gives them.
 
-    Loop over it or index it like a list. NumPy takes it as an array of rounds × rows. A loop holds
-    one round in memory at a time, and so does `np.mean(replay, axis=0)`. `next(replay)` takes the
-    first round off it.
+    Loop over it or index it like a list. NumPy takes it as an array of rounds × rows, and
+    `replay[:, 3]` is the path of row 3. A loop holds one round in memory at a time, and so does
+    `np.mean(replay, axis=0)`. `next(replay)` takes the first round off it.
 
     A round that the trace did not keep is None in a loop. NumPy gets a ValueError for such a
     round, for one that unsettled play never reached, and for rounds between which agents joined
@@ -49,7 +49,12 @@ class Replay(Sequence[Array | None]):
     @overload
     def __getitem__(self, place: slice) -> "Replay": ...
 
-    def __getitem__(self, place: int | slice) -> "Array | Replay | None":
+    @overload
+    def __getitem__(self, place: tuple[Any, ...]) -> Array: ...
+
+    def __getitem__(self, place: int | slice | tuple[Any, ...]) -> Any:
+        if isinstance(place, tuple):
+            return np.asarray(self)[place]
         if isinstance(place, slice):
             return Replay(self._record, ascending(self._rounds[place]))
         return next(self._record._states([self._rounds[place]]))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bestreply.agents import Honest, Imitator, Noisy, Population, Strategy
-from bestreply.games import Game, LpRegression
+from bestreply.games import Game, Huber, LpRegression
 from bestreply.sim import (
     Delayed,
     GivenOrder,
@@ -49,6 +49,11 @@ def play(**options):
         (lambda: Game(lambda y: y.mean()), r"must take \(x, y\)"),
         (lambda: Game(LpRegression(), choices=3), "choices must be one list"),
         (lambda: Game(LpRegression(), choices=[[1, 2], 0]), "choices must be one list"),
+        (lambda: Game(np.median), r"write lambda x, y: median\(y\)"),
+        (lambda: Game(Huber(0.1)), r"is a loss.*write Regression\(Huber"),
+        (lambda: Game(MEAN), "the mechanism itself, LpRegression.*not a Game"),
+        (lambda: Simulator(PAIR, MEAN), "first argument must be a Game, not a Population"),
+        (lambda: Population(np.ones((3, 2)), [1, 2, 3]), "labels come first"),
         (lambda: find_manipulation(LpRegression()), "must be a Game"),
         (lambda: find_manipulation(MEAN, [0.4, 0.5]), "one Population or many"),
     ],

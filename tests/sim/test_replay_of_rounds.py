@@ -71,3 +71,8 @@ def test_rounds_that_are_unknown_are_refused():
             run.replay(rounds)
     settled = Simulator(GAME, Population([0.4, 0.5])).run()
     assert np.mean(settled.replay([99, 100]), axis=0).tolist() == [0, 1]
+
+
+def test_a_column_is_the_path_of_one_row():
+    path = Simulator(GAME, Population([0.4, 0.5])).run().replay(range(4))[:, 1]
+    assert path == pytest.approx([0.5, 0.7, 0.9, 1])

@@ -7,6 +7,7 @@ import numpy as np
 from ....agents import Prior
 from ....games import Game, Setting
 from ....games.arrays import Array, Values
+from ....games.game import require_game
 from ...certificate import Certificate, Witness
 from ...precision import Precision
 
@@ -29,8 +30,7 @@ class PrivateGame:
     """
 
     def __init__(self, game: Game, prior: Prior, tol: float | None) -> None:
-        if not isinstance(game, Game):
-            raise ValueError(f"game must be a Game: write Game({game!r})")
+        require_game(game)
         if not isinstance(prior, Prior):
             raise ValueError(f"prior must be a Prior(types), not a {type(prior).__name__}")
         self.game, self.prior, self.tol = game, prior, tol

@@ -13,6 +13,7 @@ from ....games import Board, Game, NoFit
 from ....games.arrays import Array, frozen
 from ....games.board import SOLVER_TOL, Prospect
 from ....games.checks import whole_number
+from ....games.game import require_game
 from ....games.printout import Printable, Printout, Table, counted, listed
 from ...match import Match
 from ...progress import Progress
@@ -134,8 +135,7 @@ def find_manipulation(
         >>> found.witness.agents, found.witness.reports.tolist()
         ((1,), [0.0, 0.5, 0.5])
     """
-    if not isinstance(game, Game):
-        raise ValueError(f"game must be a Game: write Game({game!r})")
+    require_game(game)
     hunt = Hunt(game)
     whole_number(max_fits, "max_fits", 1)
     whole_number(coalition, "coalition", 1)
