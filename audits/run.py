@@ -11,10 +11,10 @@ from ..games.arrays import Indices
 from ..games.checks import require_number, whole_number
 from ..tables import ReadOptions, Table, TableSource, read_table
 from ..tables.amounts import amount, lie_limit
+from .computed.allowed_reports import AllowedReports
 from .computed.candidates import Candidate, candidates_for, is_yes_no, own_candidate
 from .computed.evidence import Options
 from .computed.inquiry import Inquiry, huber_threshold
-from .computed.limits import Limits
 from .computed.model_check import check_model
 from .computed.motives import MOTIVES
 from .result import Audit
@@ -88,22 +88,22 @@ def audit(
     share = None if holdout is None else amount(holdout, "`holdout`")[0]
     table = read_table(source, label, features, agent, **reading)
     table.check(Game(LpRegression(2, None, fit_intercept), bounds))
-    limits = Limits(None if bounds is None else _by_row(bounds, table), lie)
+    limits = AllowedReports(None if bounds is None else _by_row(bounds, table), lie)
     held = None if share is None else _held_rows(table, share, seed)
     inquiry = Inquiry(table, limits, held, effort, seed)
     with table.naming_causes():
-        rules = candidates_for(table, limits, fit_intercept, advice, gamma)
+        candidates = candidates_for(table, limits, fit_intercept, advice, gamma)
         if mechanism is None:
             check_model(table, fit_intercept)
         else:
             table.check(Game(mechanism))
-            rules.insert(0, own_candidate(mechanism, table.people, limits))
+            candidates.insert(0, own_candidate(mechanism, table.people, limits))
         if max_lie is not None and is_yes_no(table.people.y):
-            _check_lie_on_yes_no(max_lie, rules)
-        usual = features is None and fit_intercept and rules[0].key in ("ols", "logistic")
+            _check_lie_on_yes_no(max_lie, candidates)
+        usual = features is None and fit_intercept and candidates[0].key in ("ols", "logistic")
         several_rows_each = 1 < len(table.people) <= len(table.rows) / 2
-        facts = inquiry.evidence(rules, levels=usual and several_rows_each)
-    base = next(rule for rule in rules if rule.key == facts["baseline"])
+        facts = inquiry.evidence(candidates, levels=usual and several_rows_each)
+    base = next(candidate for candidate in candidates if candidate.key == facts["baseline"])
     by_motive = inquiry.small_lies(base)
     options = Options(
         motive=motive,
@@ -116,14 +116,14 @@ def audit(
         intercept=fit_intercept,
         advice=advice,
         gamma=gamma,
-        huber_threshold=huber_threshold(rules),
+        huber_threshold=huber_threshold(candidates),
     )
     return Audit(table=table, options=options, **facts)
 
 
-def _check_lie_on_yes_no(max_lie: str | float, rules: list[Candidate]) -> None:
+def _check_lie_on_yes_no(max_lie: str | float, candidates: list[Candidate]) -> None:
     """Refuse a limit that would forbid the lies on Yes/No labels, and so give an all-clear."""
-    if any(rule.game.choices is not None for rule in rules):
+    if any(candidate.game.choices is not None for candidate in candidates):
         raise ValueError(
             "`max_lie` cannot apply where a report is Yes or No, since every lie is the same size."
             " Leave it out."

@@ -9,7 +9,7 @@ from ...games import NoFit
 from ...games.arrays import Array, Indices, Values
 from ...games.linear import LinearBoard
 from ...sim.responses import respond
-from .budgets import Budget
+from .budgets import Allowance
 from .candidates import Method
 from .lies import simple_lies
 from .plans import plan_for
@@ -34,19 +34,19 @@ class Alone(NamedTuple):
         return np.argsort(np.minimum(*ranks), kind="stable")
 
 
-def each_alone(arena: Arena, order: Indices, budget: Budget) -> Alone:
+def each_alone(arena: Arena, order: Indices, budget: Allowance) -> Alone:
     """Try the agents in `order`, at least the first and then while `budget` lasts."""
-    rule, board, people = arena.rule, arena.board, arena.rule.people
+    candidate, board, people = arena.candidate, arena.board, arena.candidate.people
     costs, errors = np.full((2, len(people)), np.nan)
-    reports, projection = people.y.copy(), is_projection(rule.game.mechanism, board)
+    reports, projection = people.y.copy(), is_projection(candidate.game.mechanism, board)
     total = float(arena.honest.squared @ people.sizes)
     if at_once := len(people) == len(people.y) and isinstance(board, LinearBoard):
         reports, moves = _linear_lies(arena, board)
         costs = (people.y - arena.predictions - moves) ** 2
         if projection:
             errors = np.sqrt((total + (reports - people.y) * moves) / len(people.y))
-    plan = plan_for(rule, len(people), budget.left)
-    work = 1e-4 + plan.turn_work + (1e-4 if projection else rule.fit_work)
+    plan = plan_for(candidate, len(people), budget.left)
+    work = 1e-4 + plan.turn_work + (1e-4 if projection else candidate.fit_work)
     for count, agent in enumerate([] if at_once and projection else order):
         if count and not budget.allows(work):
             break
@@ -78,9 +78,9 @@ def _linear_lies(arena: Arena, board: LinearBoard) -> tuple[Array, Array]:
 def _best_lie(arena: Arena, agent: int, responds: bool) -> tuple[Values, float]:
     """The best report found, with its cost. Where none is exact, the simple lies are tried too."""
     match, board, setting = arena.match, arena.board, arena.match.setting
-    rows, own = match.players.rows(agent), arena.rule.people.rows(agent)
+    rows, own = match.players.rows(agent), arena.candidate.people.rows(agent)
     lies = [respond(match, board, agent, arena.tolerance).report] if responds else []
-    if arena.rule.method is Method.SEARCH:
+    if arena.candidate.method is Method.SEARCH:
         for lie in simple_lies(
             setting.x[own], setting.y[own], arena.predictions[own], setting.scale
         ):

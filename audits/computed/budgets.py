@@ -39,7 +39,7 @@ def clock_limit(work: float) -> float:
     return _CLOCK_FACTOR * work + _COMPILING
 
 
-class Budget:
+class Allowance:
     """The work `left` for one task."""
 
     def __init__(self, work: float) -> None:

@@ -34,7 +34,7 @@ from ...games.arrays import Array
 from ...sim.match import Match
 from ...tables import Table
 from . import budgets
-from .limits import Limits
+from .allowed_reports import AllowedReports
 
 #: The ridge penalty for each row, on features scaled to a spread of 1.
 RIDGE = 0.01
@@ -61,7 +61,7 @@ class Method(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A game to examine. `graded` says that a lie can be of any size."""
+    """A game to assess. `graded` says that a lie can be of any size."""
 
     key: str
     name: str
@@ -91,7 +91,7 @@ def gamma_for(choice: bool, given: float | None) -> float:
 
 
 def candidates_for(
-    table: Table, limits: Limits, intercept: bool, advice: float | None, gamma: float | None
+    table: Table, limits: AllowedReports, intercept: bool, advice: float | None, gamma: float | None
 ) -> list[Candidate]:
     """The rules to compare, starting with the usual one for such a table."""
     people, width = table.people, len(table.features)
@@ -120,9 +120,9 @@ def candidates_for(
     ]
 
 
-def own_candidate(rule: Any, people: Population, limits: Limits) -> Candidate:
+def own_candidate(given: Any, people: Population, limits: AllowedReports) -> Candidate:
     """The user's own mechanism. One that is known only by calling it is timed."""
-    mechanism = Game(rule).mechanism
+    mechanism = Game(given).mechanism
     classes = isinstance(mechanism, BlackBox) and is_yes_no(people.y)  # a classifier needs them
     game = limits.game(mechanism, people.y, (0, 1) if classes else None)
     own = Candidate("own", f"Your rule, {mechanism!r}", game, people, Method.SEARCH)
@@ -141,14 +141,14 @@ def own_candidate(rule: Any, people: Population, limits: Limits) -> Candidate:
             return replace(own, method=Method.EXACT)
         hint = board.hint(rows, terms)
         return replace(own, method=Method.DESCENT) if hint and hint.local_optimum else own
-    except (NoFit, SolverError):  # the examination meets it again, and reports it
+    except (NoFit, SolverError):  # the assessment meets it again, and reports it
         return own
 
 
 @dataclass(frozen=True)
 class _Rules:
     people: Population
-    limits: Limits
+    limits: AllowedReports
     intercept: bool
 
     def _rule(
@@ -162,13 +162,13 @@ class _Rules:
     def _power(self, p: float, penalty: Ridge | None = None) -> LpRegression:
         return LpRegression(p, penalty, self.intercept)
 
-    def _scaled(self, rule: Candidate) -> Candidate:
-        """`rule` on features with a spread of 1."""
+    def _scaled(self, candidate: Candidate) -> Candidate:
+        """`candidate` on features with a spread of 1."""
         people, x = self.people, self.people.x
         spread = x.std(axis=0) if self.intercept else np.sqrt(np.mean(x**2, axis=0))
         flat = spread <= 1e-12 * np.abs(x).max(axis=0)
         scaled = Population(people.y, x / np.where(flat, np.inf, spread), people.owner)
-        return replace(rule, people=scaled, scaled=True)
+        return replace(candidate, people=scaled, scaled=True)
 
     def least_squares(self) -> Candidate:
         return self._rule("ols", "Least squares", self._power(2))
@@ -257,4 +257,4 @@ class _Rules:
             *(self._rule(f"trim{k}", f"Mean trimmed by {k}", TrimmedMean(k)) for k in (1, 2)),
             self._rule("median", "Median of each item", GeneralizedMedian()),
         ]
-        return [replace(rule, slowness=slowness) for rule in rules]
+        return [replace(candidate, slowness=slowness) for candidate in rules]

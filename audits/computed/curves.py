@@ -9,10 +9,10 @@ import numpy as np
 from ...games import NoFit, SolverError, Within
 from ...games.arrays import Mask
 from ...sim.statistics import ERROR, STATUSES, Row, statistics
-from .budgets import Budget
-from .limits import Limits
+from .allowed_reports import AllowedReports
+from .budgets import Allowance
 from .trial import Arena, Trial
-from .worst import Hunt
+from .worst import GroupSearch
 
 SHARES = (0.1, 0.25, 0.5, 0.75)
 LIES = (0.01, 0.05, 0.1, 0.25, 0.5, 1.0)
@@ -29,13 +29,15 @@ class _Measurement(NamedTuple):
     work: float
 
 
-def _point(arena: Arena, group: Mask, budget: float, hunt: Hunt | None = None) -> _Measurement:
+def _measure_group(
+    arena: Arena, group: Mask, budget: float, search: GroupSearch | None = None
+) -> _Measurement:
     try:
         trial = arena.play(group, budget)
     except (NoFit, SolverError):
-        return _Measurement(ERROR, (), 4 * arena.rule.fit_work)
-    if hunt and group.any():
-        hunt.note(trial)
+        return _Measurement(ERROR, (), 4 * arena.candidate.fit_work)
+    if search and group.any():
+        search.note(trial)
     return _measured(arena, trial)
 
 
@@ -66,21 +68,21 @@ def _summary(points: list[_Measurement]) -> Row:
     return row
 
 
-def by_share(arena: Arena, everyone: Trial, hunt: Hunt, work: float) -> list[Row]:
+def by_share(arena: Arena, everyone: Trial, search: GroupSearch, work: float) -> list[Row]:
     """Who is strategic is drawn again while `work` lasts, and `hunt` is shown every draw.
 
     Within a draw, a larger share contains every agent of a smaller one.
     """
-    agents, budget = len(arena.everyone), Budget(work)
+    agents, budget = len(arena.everyone), Allowance(work)
     counts = sorted({round(share * agents) for share in SHARES} - {0, agents})
-    points = {0: [_point(arena, ~arena.everyone, work)]}
+    points = {0: [_measure_group(arena, ~arena.everyone, work)]}
     known: dict[bytes, _Measurement] = {}  # few agents make few groups
     for draw in range(1, MOST_DRAWS + 1):
         dealt = np.random.default_rng(arena.seed * MOST_DRAWS + draw).permutation(agents)
         for count in counts:
-            group = hunt.group(dealt[:count])
+            group = search.group(dealt[:count])
             if (key := group.tobytes()) not in known:
-                known[key] = _point(arena, group, work / 2, hunt)
+                known[key] = _measure_group(arena, group, work / 2, search)
                 budget.left -= known[key].work
             points.setdefault(count, []).append(known[key])
         if not budget.allows((work - budget.left) / draw):
@@ -89,11 +91,11 @@ def by_share(arena: Arena, everyone: Trial, hunt: Hunt, work: float) -> list[Row
     return [{"share": count / agents} | _summary(found) for count, found in points.items()]
 
 
-def by_lie(arena: Arena, limits: Limits, work: float) -> list[Row]:
+def by_lie(arena: Arena, limits: AllowedReports, work: float) -> list[Row]:
     """All strategic, with each report within a share of its true value and any given bounds."""
-    mechanism, y = arena.rule.game.mechanism, arena.rule.people.y
-    points = {0.0: _point(arena, ~arena.everyone, work)}
+    mechanism, y = arena.candidate.game.mechanism, arena.candidate.people.y
+    points = {0.0: _measure_group(arena, ~arena.everyone, work)}
     for size in LIES:
         game = replace(limits, lie=Within(size)).game(mechanism, y)
-        points[size] = _point(arena.under(game), arena.everyone, work / 2)
+        points[size] = _measure_group(arena.under(game), arena.everyone, work / 2)
     return [{"max_lie": size} | _summary([point]) for size, point in points.items()]

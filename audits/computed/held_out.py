@@ -10,7 +10,7 @@ from ...games.arrays import Indices
 from ...games.models import Model, possible_models
 from ...sim.statistics import ERROR
 from .candidates import Candidate
-from .trial import NOT_PLAYED, Arena, Errors, fit
+from .trial import NOT_PLAYED, Arena, Errors, fit_to
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,15 @@ class HeldOut:
     mae: float | None = None
 
 
-def held_out(rule: Candidate, held: Indices, budget: float, seed: int) -> HeldOut:
-    """Play `rule` on all rows but those `held`."""
-    kept = np.setdiff1d(np.arange(len(rule.people.y)), held)
-    part = replace(rule, game=rule.game.on_rows(kept), people=rule.people.take(kept))
-    unseen = rule.people.take(held)
+def held_out(candidate: Candidate, held: Indices, budget: float, seed: int) -> HeldOut:
+    """Play `candidate` on all rows but those `held`."""
+    kept = np.setdiff1d(np.arange(len(candidate.people.y)), held)
+    part = replace(candidate, game=candidate.game.on_rows(kept), people=candidate.people.take(kept))
+    unseen = candidate.people.take(held)
     try:
-        if isinstance(mechanism := rule.game.mechanism, Impartial):
+        if isinstance(mechanism := candidate.game.mechanism, Impartial):
             return _impartial(mechanism, part, unseen, budget)
-        honest = _errors(fit(part, part.people.y), unseen)
+        honest = _errors(fit_to(part, part.people.y), unseen)
         trial = (arena := Arena(part, seed)).play(arena.everyone, budget)
         if trial.result is None or trial.sample is not None:
             return HeldOut(NOT_PLAYED, *honest)

@@ -14,22 +14,22 @@ from ...tables import Table
 from ...tables.cells import quoted_list
 from ...tables.table import FrozenDict
 from . import budgets
+from .allowed_reports import AllowedReports
+from .assessment import Assessment, assess
 from .candidates import Candidate
 from .evidence import agent_names
-from .examination import Examination, examine_rule
 from .held_out import held_out
 from .levels import with_levels
-from .limits import Limits
 from .motives import ACCURATE, MOTIVES, SMALL_LIE, ByMotive, by_motive
-from .trial import NOT_PLAYED, play
+from .trial import NOT_PLAYED, play_from_truth
 
 
 @dataclass(frozen=True)
 class Inquiry:
-    """Examines rules on `table`. The rows `held` are left out of a second game."""
+    """Assesses rules on `table`. The rows `held` are left out of a second game."""
 
     table: Table
-    limits: Limits
+    limits: AllowedReports
     held: Indices | None
     effort: float
     seed: int
@@ -38,15 +38,15 @@ class Inquiry:
     def _baseline_effort(self) -> float:
         return self.effort * budgets.baseline_factor(len(self.table.rows))
 
-    def evidence(self, rules: list[Candidate], levels: bool) -> dict[str, Any]:
+    def evidence(self, candidates: list[Candidate], levels: bool) -> dict[str, Any]:
         """The fields of `Evidence`, but for the table and the options."""
-        examined, key = self._examine(rules)
-        base = examined[key]
+        assessed, key = self._assess(candidates)
+        base = assessed[key]
         arena, everyone = base.arena, base.everyone
         facts: dict[str, Any] = dict.fromkeys(("with_levels", "result", "play", "moved"))
         facts["by_motive"] = {}
         if arena and everyone:
-            result = everyone.result or equilibrium(arena.rule.game, arena.rule.people)
+            result = everyone.result or equilibrium(arena.candidate.game, arena.candidate.people)
             moved = np.abs(everyone.predictions - arena.predictions)
             facts = {
                 "by_motive": FrozenDict(self._motives(base, self._baseline_effort)),
@@ -55,77 +55,77 @@ class Inquiry:
                 "play": self._replay(result, key),
                 "moved": frozen(np.where(moved > arena.tolerance, moved, 0.0)),
             }
-        pairs = examined.items()
+        pairs = assessed.items()
         return facts | {
             "mechanisms": FrozenDict({name: found.verdict for name, found in pairs}),
             "baseline": key,
             "worst_if_accurate": base.worst,
             "tolerance": arena.tolerance if arena else 0.0,
-            "_by_agent": self._by_agent(examined, key),
+            "_by_agent": self._by_agent(assessed, key),
             "_by_share": tuple({"mechanism": k} | row for k, f in pairs for row in f.by_share),
             "_by_lie": tuple({"mechanism": k} | row for k, f in pairs for row in f.by_lie),
         }
 
-    def _examine(self, rules: list[Candidate]) -> tuple[dict[str, Examination], str]:
-        """Each rule's examination, and the baseline's key."""
-        examined: dict[str, Examination] = {}
+    def _assess(self, candidates: list[Candidate]) -> tuple[dict[str, Assessment], str]:
+        """Each rule's assessment, and the baseline's key."""
+        assessed: dict[str, Assessment] = {}
         names, order, baseline = agent_names(self.table), np.arange(len(self.table.people)), None
-        with Progress("rules", len(rules)) as progress:
-            for rule in rules:
+        with Progress("rules", len(candidates)) as progress:
+            for candidate in candidates:
                 effort = self.effort if baseline else self._baseline_effort
-                found = examine_rule(rule, order, names, effort, self.seed, self.limits)
+                found = assess(candidate, order, names, effort, self.seed, self.limits)
                 if found.no_fit:
-                    found.learn(reason=self._reason(rule, found))
+                    found.learn(reason=self._reason(candidate, found))
                 if self.held is not None:
-                    scored = held_out(rule, self.held, effort * budgets.PLAY, self.seed)
+                    scored = held_out(candidate, self.held, effort * budgets.PLAY, self.seed)
                     found.learn(held_out=scored)
                 if baseline:
                     found.arena = found.everyone = None  # a large table's would fill the memory
                 elif found.verdict.status != NOT_PLAYED:
-                    baseline, order = rule.key, found.alone.order if found.alone else order
-                elif rule.key == "own":
+                    baseline, order = candidate.key, found.alone.order if found.alone else order
+                elif candidate.key == "own":
                     raise ValueError(f"`mechanism` cannot be audited: {found.verdict.reason}")
-                examined[rule.key] = found
-                progress.show(len(examined))
-        return examined, baseline or rules[0].key
+                assessed[candidate.key] = found
+                progress.show(len(assessed))
+        return assessed, baseline or candidates[0].key
 
-    def _reason(self, rule: Candidate, found: Examination) -> str:
+    def _reason(self, candidate: Candidate, found: Assessment) -> str:
         """Why a rule has no fit, by the table's own names."""
         error, table = found.no_fit, self.table
         assert isinstance(error, NoFit)
         rows = list(error.rows)
         if found.arena:
             return "strategic play leads to reports that have no fit"
-        if rule.key == "logistic":
+        if candidate.key == "logistic":
             return "the features separate Yes from No in some rows, so no fit exists"
-        if rule.key == "impartial" and not rows:
+        if candidate.key == "impartial" and not rows:
             return "it needs at least two agents"
-        if rule.key == "impartial":
+        if candidate.key == "impartial":
             name = agent_names(table).item(table.people.owner[rows[0]])
             who = repr(name) if table.agent else f"row {name}"
             if not error.columns:
                 return f"no fit exists without {who}"
             columns = quoted_list([table.features[k] for k in error.columns], 3)
             return f"it predicts {who} from the other agents, who show nothing of {columns}"
-        if rule.key.startswith("trim") and table.people.items is not None:
+        if candidate.key.startswith("trim") and table.people.items is not None:
             item = table.people.items.item(int(table.people.x[rows[0], 0]))
             return f"trimming would leave item {item!r} with no label"
         return str(error)
 
-    def small_lies(self, rule: Candidate) -> Limits:
+    def small_lies(self, candidate: Candidate) -> AllowedReports:
         """The limits under which motives are compared. A Yes or No has no small lie."""
-        if self.limits.lie or not rule.graded:
+        if self.limits.lie or not candidate.graded:
             return self.limits
         return replace(self.limits, lie=Within(SMALL_LIE))
 
-    def _motives(self, base: Examination, effort: float) -> dict[str, ByMotive]:
+    def _motives(self, base: Assessment, effort: float) -> dict[str, ByMotive]:
         arena, everyone, alone = base.arena, base.everyone, base.alone
         assert arena
         assert everyone
         assert alone
-        rule, known, found = arena.rule, base.verdict, {}
-        if (limits := self.small_lies(rule)) is not self.limits:
-            arena = arena.under(limits.game(rule.game.mechanism, rule.people.y))
+        candidate, known, found = arena.candidate, base.verdict, {}
+        if (limits := self.small_lies(candidate)) is not self.limits:
+            arena = arena.under(limits.game(candidate.game.mechanism, candidate.people.y))
         if limits is self.limits or known.strategyproof:
             shift = float(np.mean(everyone.predictions - arena.predictions))
             found[ACCURATE] = ByMotive(
@@ -139,8 +139,8 @@ class Inquiry:
         names = agent_names(self.table)
         return {m: found.get(m) or by_motive(arena, m, alone.order, names, effort) for m in MOTIVES}
 
-    def _by_agent(self, examined: dict[str, Examination], key: str) -> dict[str, Array]:
-        unknown, base = np.full(len(self.table.people), np.nan), examined[key]
+    def _by_agent(self, assessed: dict[str, Assessment], key: str) -> dict[str, Array]:
+        unknown, base = np.full(len(self.table.people), np.nan), assessed[key]
         honest = here = unknown
         if (arena := base.arena) and base.everyone:
             honest, here = (each.each(arena.power) for each in (arena.honest, base.everyone.errors))
@@ -148,7 +148,7 @@ class Inquiry:
         gains, harms = base.alone[:2] if base.alone else (unknown, unknown)
         columns = {"honest_error": honest, "error": here, "gain": honest - here}
         columns |= {"gain_alone": gains, "harm_alone": harms}
-        for other, found in examined.items():
+        for other, found in assessed.items():
             if other != key:
                 columns[f"gain_alone_{other}"] = found.alone.gains if found.alone else unknown
         return {name: frozen(column) for name, column in columns.items()}
@@ -164,12 +164,16 @@ class Inquiry:
             if 2 * round_work > budgets.REPLAY + work:
                 return None
         try:
-            return play(result.game, people, work, round_work)
+            return play_from_truth(result.game, people, work, round_work)
         except (NoFit, SolverError):
             return None
 
 
-def huber_threshold(rules: list[Candidate]) -> float | None:
+def huber_threshold(candidates: list[Candidate]) -> float | None:
     """The threshold of the rule "huber", if it is among `rules`."""
-    losses = (getattr(rule.game.mechanism, "loss", None) for rule in rules if rule.key == "huber")
+    losses = (
+        getattr(candidate.game.mechanism, "loss", None)
+        for candidate in candidates
+        if candidate.key == "huber"
+    )
     return next((loss.threshold for loss in losses if isinstance(loss, Huber)), None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...agents import Population
-from .examination import examine_rule
+from .assessment import assess
 from .model_check import r_squared
 from .plans import draw_rows, on_rows
 from .trial import Arena
@@ -38,15 +38,16 @@ class WithLevels:
 
 def with_levels(arena: Arena, effort: float) -> WithLevels:
     """Examine the rule of `arena` with those indicators."""
-    rule, whole = arena.rule, arena.rule.people
+    candidate, whole = arena.candidate, arena.candidate.people
     agents = min(len(whole), _MOST_AGENTS)
     share = min(_MOST_ROWS / (agents * whole.sizes.mean()), 1.0)
     if sampled := agents < len(whole) or share < 1:
-        rule = on_rows(rule, arena.match.setting, draw_rows(rule, agents, share, arena.seed))
-    people, order = rule.people, np.arange(agents)
+        rows = draw_rows(candidate, agents, share, arena.seed)
+        candidate = on_rows(candidate, arena.match.setting, rows)
+    people, order = candidate.people, np.arange(agents)
     x = np.column_stack([people.x, people.owner[:, None] == order[1:]])
-    rule = replace(rule, people=Population(people.y, x, people.owner))
-    found = examine_rule(rule, order, order, effort, arena.seed).verdict
+    candidate = replace(candidate, people=Population(people.y, x, people.owner))
+    found = assess(candidate, order, order, effort, arena.seed).verdict
     return WithLevels(
         status=found.status,
         r_squared=None if found.honest_rmse is None else r_squared(people.y, found.honest_rmse),

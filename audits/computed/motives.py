@@ -11,10 +11,10 @@ from ...games.linear import LinearBoard
 from ...games.regression.basis import shared_basis
 from ...sim.statistics import ERROR
 from . import budgets
-from .examination import hunt_for_accuracy
+from .assessment import search_for_accuracy
 from .projection import is_projection
 from .trial import NOT_PLAYED, Arena, Trial
-from .worst import Hunt, Worst
+from .worst import GroupSearch, Worst
 
 ACCURATE, LOWER, HIGHER = MOTIVES = ("accurate", "lower", "higher")
 #: The largest lie under which motives are compared, unless another is given.
@@ -61,21 +61,21 @@ def by_motive(
         status = NOT_PLAYED if isinstance(error, NoFit) else ERROR
         if motive == ACCURATE:
             return ByMotive(status=status)
-        hunt = _worst_push(arena, attempt, order, effort, None)
-        return ByMotive(status=status, worst=hunt.result(names))
+        search = _worst_push(arena, attempt, order, effort, None)
+        return ByMotive(status=status, worst=search.result(names))
     if motive == ACCURATE:
-        hunt = hunt_for_accuracy(arena, everyone, order, effort / 3)[0]
+        search = search_for_accuracy(arena, everyone, order, effort / 3)[0]
     else:
-        people = arena.rule.people
+        people = arena.candidate.people
         weights = np.bincount(people.owner, np.abs(everyone.reports - people.y))
-        hunt = _worst_push(arena, attempt, np.argsort(-weights, kind="stable"), effort, everyone)
+        search = _worst_push(arena, attempt, np.argsort(-weights, kind="stable"), effort, everyone)
     return ByMotive(
         status=everyone.status,
         rmse=everyone.errors.overall(2),
         mae=everyone.errors.overall(1),
         shift=float(np.mean(everyone.predictions - arena.predictions)),
         sampled_rows=None if everyone.sample is None else len(everyone.sample),
-        worst=hunt.result(names),
+        worst=search.result(names),
     )
 
 
@@ -85,18 +85,18 @@ def _worst_push(
     order: Indices,
     effort: float,
     everyone: Trial | None,
-) -> Hunt:
+) -> GroupSearch:
     """Search the groups that push. If `everyone` leaves no fit, start from all but one."""
-    hunt, budget = Hunt(arena, attempt), budgets.Budget(effort * budgets.GROUPS / 4)
+    search, budget = GroupSearch(arena, attempt), budgets.Allowance(effort * budgets.GROUPS / 4)
     if everyone:
-        hunt.note(everyone)
+        search.note(everyone)
     for agent in order[:_TRIED_ALONE]:
-        alone = hunt.group([agent])
+        alone = search.group([agent])
         for group in [alone] if everyone else [~alone, alone]:
-            if hunt.worst is None or budget.allows(2 * arena.rule.fit_work):
-                budget.left -= hunt.attempt(group)
-    hunt.search(order, budget)
-    return hunt
+            if search.worst is None or budget.allows(2 * arena.candidate.fit_work):
+                budget.left -= search.attempt(group)
+    search.explore(order, budget)
+    return search
 
 
 def _pushing(arena: Arena, sign: int) -> Callable[[Mask], Trial]:
@@ -113,13 +113,13 @@ def _pushing(arena: Arena, sign: int) -> Callable[[Mask], Trial]:
 
 def _influence(arena: Arena) -> Array:
     """How each report moves its agent's predictions in sum, or if not linearly, its own row's."""
-    board, people, rule = arena.board, arena.rule.people, arena.rule.game.mechanism
+    board, people, mechanism = arena.board, arena.candidate.people, arena.candidate.game.mechanism
     if not isinstance(board, LinearBoard):
         return np.ones(len(people.y)) if board.direction is None else board.direction
     if len(people) == len(people.y):
         return board.slopes
-    if isinstance(rule, Regression) and is_projection(rule, board):
-        q = shared_basis(arena.match.setting, rule.fit_intercept).q
+    if isinstance(mechanism, Regression) and is_projection(mechanism, board):
+        q = shared_basis(arena.match.setting, mechanism.fit_intercept).q
         influence = sum(column * np.bincount(people.owner, column)[people.owner] for column in q.T)
     else:
         influence = np.empty(len(people.y))

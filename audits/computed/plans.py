@@ -35,43 +35,43 @@ class TurnPlan(NamedTuple):
     turn_work: float
 
 
-def plan_for(rule: Candidate, turns: float, budget: float) -> TurnPlan:
+def plan_for(candidate: Candidate, turns: float, budget: float) -> TurnPlan:
     """Best responses, or simple lies if `turns` searches would not fit in `budget`."""
-    people = rule.people
+    people = candidate.people
     (rows, width), agents = people.x.shape, len(people)
-    if rule.method is Method.DESCENT:
-        return TurnPlan(BestResponse(), _DESCENT_FITS * rule.fit_work)
-    if rule.method is Method.SEARCH:
-        search = SEARCH_BUDGET * min(rows / agents, BUDGETED_ROWS) * rule.fit_work
-        if rule.game.choices is not None:  # every report is tried, if they are few enough
+    if candidate.method is Method.DESCENT:
+        return TurnPlan(BestResponse(), _DESCENT_FITS * candidate.fit_work)
+    if candidate.method is Method.SEARCH:
+        search = SEARCH_BUDGET * min(rows / agents, BUDGETED_ROWS) * candidate.fit_work
+        if candidate.game.choices is not None:  # every report is tried, if they are few enough
             search = np.minimum(2.0 ** people.sizes.clip(max=64), ENUMERATION_LIMIT).mean()
-            search *= rule.fit_work
+            search *= candidate.fit_work
         if turns * search <= budget:
             return TurnPlan(BestResponse(), search)
-        return TurnPlan(SimpleLiar(), (SIMPLE_LIES + 2) * rule.fit_work)
-    if is_least_squares(rule.game.mechanism):
+        return TurnPlan(SimpleLiar(), (SIMPLE_LIES + 2) * candidate.fit_work)
+    if is_least_squares(candidate.game.mechanism):
         return TurnPlan(BestResponse(), 5e-6 + 1e-9 * (width + 2) * (width + 50) * rows / agents)
     if agents == rows and people.items is None:
-        return TurnPlan(BestResponse(), rule.fit_work)
-    return TurnPlan(BestResponse(), rule.slowness * (1.2e-4 + 2e-6 * rows / agents))
+        return TurnPlan(BestResponse(), candidate.fit_work)
+    return TurnPlan(BestResponse(), candidate.slowness * (1.2e-4 + 2e-6 * rows / agents))
 
 
-def plan_of_play(rule: Candidate, budget: float) -> TurnPlan:
+def plan_of_play(candidate: Candidate, budget: float) -> TurnPlan:
     """The plan for rounds in which every agent has a turn."""
-    return plan_for(rule, _ROUNDS_OF_SEARCH * len(rule.people), budget)
+    return plan_for(candidate, _ROUNDS_OF_SEARCH * len(candidate.people), budget)
 
 
-def affordable_rows(rule: Candidate, budget: float, seed: int) -> Indices | None:
+def affordable_rows(candidate: Candidate, budget: float, seed: int) -> Indices | None:
     """A sample on which a few rounds fit in `budget`, or None to play the whole table."""
-    people = rule.people
+    people = candidate.people
     (rows, width), agents = people.x.shape, len(people)
-    if rule.method is Method.EXACT or people.items is not None:
+    if candidate.method is Method.EXACT or people.items is not None:
         return None
-    fits = _DESCENT_FITS if rule.method is Method.DESCENT else SIMPLE_LIES + 2
+    fits = _DESCENT_FITS if candidate.method is Method.DESCENT else SIMPLE_LIES + 2
     each = whole = rows / agents
 
     def too_dear(rounds: int) -> bool:
-        fit = rule.slowness * budgets.fit_work(int(agents * each), width)
+        fit = candidate.slowness * budgets.fit_work(int(agents * each), width)
         return rounds * agents * fits * fit > budget
 
     if not too_dear(_FEWEST_ROUNDS):
@@ -86,13 +86,13 @@ def affordable_rows(rule: Candidate, budget: float, seed: int) -> Indices | None
     return (
         None
         if (agents, each) == (len(people), whole)
-        else draw_rows(rule, agents, each / whole, seed)
+        else draw_rows(candidate, agents, each / whole, seed)
     )
 
 
-def draw_rows(rule: Candidate, agents: int, share: float, seed: int) -> Indices:
+def draw_rows(candidate: Candidate, agents: int, share: float, seed: int) -> Indices:
     """About `share` of the rows of each of so many `agents`, drawn at random."""
-    rng, people = np.random.default_rng(seed), rule.people
+    rng, people = np.random.default_rng(seed), candidate.people
     parts = [
         rng.choice(own := people.rows(agent), max(round(share * len(own)), 1), replace=False)
         for agent in rng.choice(len(people), agents, replace=False)
@@ -100,8 +100,8 @@ def draw_rows(rule: Candidate, agents: int, share: float, seed: int) -> Indices:
     return np.sort(np.concatenate(parts))
 
 
-def on_rows(rule: Candidate, setting: Setting, rows: Indices) -> Candidate:
-    """`rule` on some rows of its `setting`, each with the bounds that it has in the whole table."""
-    choices = None if rule.game.choices is None else rule.game.choices.tolist()
-    game = Game(rule.game.mechanism, (setting.lo[rows], setting.hi[rows]), choices)
-    return replace(rule, game=game, people=rule.people.take(rows))
+def on_rows(candidate: Candidate, setting: Setting, rows: Indices) -> Candidate:
+    """`candidate` on some rows of its `setting`, each with its bounds in the whole table."""
+    choices = None if candidate.game.choices is None else candidate.game.choices.tolist()
+    game = Game(candidate.game.mechanism, (setting.lo[rows], setting.hi[rows]), choices)
+    return replace(candidate, game=game, people=candidate.people.take(rows))

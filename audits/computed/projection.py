@@ -9,7 +9,7 @@ from ...games.linear import LinearBoard
 
 
 def is_least_squares(rule: Mechanism) -> bool:
-    """Whether `rule` is the built-in least squares, with any penalty."""
+    """Whether `candidate` is the built-in least squares, with any penalty."""
     if not isinstance(rule, Regression) or type(rule) not in (Regression, LpRegression):
         return False
     return type(rule.loss) is Power and rule.loss.p == 2 and rule.solver == "auto"

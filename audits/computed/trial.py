@@ -82,15 +82,15 @@ class Trial:
 class Arena:
     """One rule on one table: its honest fit, and the games that are measured against that."""
 
-    def __init__(self, rule: Candidate, seed: int) -> None:
-        self.rule, self.seed, self.power = rule, seed, loss_power(rule.game)
-        self.match = Match(rule.game, rule.people, search_budget=SEARCH_BUDGET)
+    def __init__(self, candidate: Candidate, seed: int) -> None:
+        self.candidate, self.seed, self.power = candidate, seed, loss_power(candidate.game)
+        self.match = Match(candidate.game, candidate.people, search_budget=SEARCH_BUDGET)
         #: The truthful board, on which nobody moves.
-        self.board = self.match.board(rule.people.y)
+        self.board = self.match.board(candidate.people.y)
         self.predictions = np.array(self.board.predictions())
-        self.honest = Errors.of(self.board.prospect(), rule.people)
+        self.honest = Errors.of(self.board.prospect(), candidate.people)
         self.tolerance = self.match.tolerance(self.board)
-        self.everyone = np.ones(len(rule.people), dtype=bool)
+        self.everyone = np.ones(len(candidate.people), dtype=bool)
 
     def error(self, trial: Trial | None = None) -> float:
         """The overall error at the agents' own loss: in `trial`, or with everyone honest."""
@@ -98,21 +98,21 @@ class Arena:
 
     def score(self, strategic: Mask, reports: Array) -> Trial:
         """The trial in which agents make these reports, whatever the others do."""
-        prospect, work = self.match.board(reports).prospect(), self.rule.fit_work
-        errors = Errors.of(prospect, self.rule.people)
+        prospect, work = self.match.board(reports).prospect(), self.candidate.fit_work
+        errors = Errors.of(prospect, self.candidate.people)
         return Trial(strategic, errors, np.asarray(expected(prospect)), reports, work)
 
     def lone_lie(self, agent: int, reports: Array) -> Trial:
         """The trial in which `agent` makes its part of `reports`, and the rest tell the truth."""
-        people, liar = self.rule.people, np.arange(len(self.everyone)) == agent
+        people, liar = self.candidate.people, np.arange(len(self.everyone)) == agent
         return self.score(liar, np.where(people.owner == agent, reports, people.y))
 
     def play(self, strategic: Mask, budget: float) -> Trial:
         """The trial in which the `strategic` agents want accurate predictions."""
-        rows = affordable_rows(self.rule, budget, self.seed)
+        rows = affordable_rows(self.candidate, budget, self.seed)
         if rows is not None and not isinstance(self._model, FixedPredictions):
             return self._play_sample(strategic, rows, budget)
-        result, work = settle(self.rule, strategic, budget)
+        result, work = solve_or_play(self.candidate, strategic, budget)
         squared, absolute = (result.average_errors(q)[1] for q in (2, 1))
         errors, status = Errors(squared, absolute, self.honest.sizes), str(result.status)
         predictions = result.average.predictions
@@ -120,53 +120,63 @@ class Arena:
 
     @cached_property
     def _model(self) -> Model:
-        return fit(self.rule, self.rule.people.y)
+        return fit_to(self.candidate, self.candidate.people.y)
 
     def _play_sample(self, strategic: Mask, rows: Indices, budget: float) -> Trial:
         """Play on some rows, and move the whole table's fit as far as the sample's moved."""
-        people, part = self.rule.people, on_rows(self.rule, self.match.setting, rows)
-        result, work = settle(part, strategic[people.owner[rows][part.people.first_rows]], budget)
+        people, part = self.candidate.people, on_rows(self.candidate, self.match.setting, rows)
+        result, work = solve_or_play(
+            part, strategic[people.owner[rows][part.people.first_rows]], budget
+        )
         states: Iterable[Array | None] = [result.reports]
         if isinstance(result, Run) and result.status is not Status.EQUILIBRIUM:
             later = range(result.rounds // 2 + 1, result.rounds + 1)
             states = result.replay(later[-_SAMPLED_STATES:])
-        offset = self.predictions - np.ravel(fit(part, part.people.y).predict(people.x))
-        moved = [np.ravel(fit(part, r).predict(people.x)) for r in states if r is not None]
+        offset = self.predictions - np.ravel(fit_to(part, part.people.y).predict(people.x))
+        moved = [np.ravel(fit_to(part, r).predict(people.x)) for r in states if r is not None]
         domain = part.game.mechanism.domain
         prospect = [(1 / len(moved), np.clip(z + offset, *domain)) for z in moved]
         found = Errors.of(prospect, people), np.asarray(expected(prospect)), result.reports
-        return Trial(strategic, *found, work + self.rule.fit_work, str(result.status), result, rows)
+        return Trial(
+            strategic, *found, work + self.candidate.fit_work, str(result.status), result, rows
+        )
 
     def ratio(self, trial: Trial) -> float | None:
         """The ratio in a trial that was played."""
         assert trial.result is not None
         if trial.sample is None:
             return trial.result.average.ratio
-        mechanism, setting = self.rule.game.mechanism, self.match.setting
+        mechanism, setting = self.candidate.game.mechanism, self.match.setting
         least = mechanism.least_risk(setting, 2) if mechanism.q == 2 else None
         return self.error(trial) ** 2 / least if least else None
 
     def under(self, game: Game) -> "Arena":
         """The same rule and table, with other reports allowed."""
-        return Arena(replace(self.rule, game=game), self.seed)
+        return Arena(replace(self.candidate, game=game), self.seed)
 
 
-def fit(rule: Candidate, reports: Array) -> Model:
+def fit_to(candidate: Candidate, reports: Array) -> Model:
     """The rule's fit to `reports`."""
-    return rule.game.mechanism.fit(x=rule.people.x, y=reports, owner=rule.people.owner)
+    return candidate.game.mechanism.fit(
+        x=candidate.people.x, y=reports, owner=candidate.people.owner
+    )
 
 
-def settle(rule: Candidate, strategic: Mask, budget: float) -> tuple[Profile, float]:
+def solve_or_play(candidate: Candidate, strategic: Mask, budget: float) -> tuple[Profile, float]:
     """The equilibrium if it can be solved directly, or else the end of play, with its work."""
-    work = 5e-3 + 4 * rule.fit_work + 4e-7 * len(rule.people.y)
+    work = 5e-3 + 4 * candidate.fit_work + 4e-7 * len(candidate.people.y)
     try:
-        return equilibrium(rule.game, _casting(rule.people, strategic, BestResponse())), work
+        return equilibrium(
+            candidate.game, _casting(candidate.people, strategic, BestResponse())
+        ), work
     except NoDirectMethod:
-        strategy, turn_work = plan_of_play(rule, budget)
+        strategy, turn_work = plan_of_play(candidate, budget)
         round_work = 2e-5 + turn_work * np.count_nonzero(strategic)
-        if rule.method is Method.SEARCH:
+        if candidate.method is Method.SEARCH:
             round_work = max(round_work, _LEAST_SEARCH * strategic.mean())
-        run = play(rule.game, _casting(rule.people, strategic, strategy), budget, round_work)
+        run = play_from_truth(
+            candidate.game, _casting(candidate.people, strategic, strategy), budget, round_work
+        )
         return run, work + run.rounds * round_work
 
 
@@ -175,7 +185,7 @@ def _casting(people: Population, strategic: Mask, strategy: Strategy) -> Populat
     return people.replace(strategy=cast.select(slice(None)))
 
 
-def play(game: Game, people: Population, budget: float, round_work: float) -> Run:
+def play_from_truth(game: Game, people: Population, budget: float, round_work: float) -> Run:
     """Round-robin play from the truth, for the rounds that `budget` buys."""
     rounds = max(int(budget / max(round_work, _LEAST_ROUND)), 2)
     simulator = Simulator(game, people, search_budget=SEARCH_BUDGET)

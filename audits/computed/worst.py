@@ -7,7 +7,7 @@ import numpy as np
 
 from ...games import NoFit, SolverError
 from ...games.arrays import Indices, Mask
-from .budgets import Budget
+from .budgets import Allowance
 from .trial import Arena, Trial
 
 #: The most agents that a result names, and among whom the search adds or drops one at a time.
@@ -48,15 +48,15 @@ class Worst:
     groups_failed: int
 
 
-class Hunt:
+class GroupSearch:
     """Keeps the worst of the trials that `attempt` gives for groups of agents."""
 
     def __init__(self, arena: Arena, attempt: Callable[[Mask], Trial]) -> None:
         self._arena, self._attempt = arena, attempt
         self._seen: set[bytes] = set()
-        self._failed, self._work = 0, arena.rule.fit_work
+        self._failed, self._work = 0, arena.candidate.fit_work
         self.worst: Trial | None = None
-        people = arena.rule.people
+        people = arena.candidate.people
         #: How far each agent's true values are above its honest predictions, on average.
         self._shortfall = np.bincount(people.owner, people.y - arena.predictions) / people.sizes
 
@@ -71,7 +71,7 @@ class Hunt:
                 return
         self.worst = trial
 
-    def search(self, order: Indices, budget: Budget, at_least: int = 0) -> None:
+    def explore(self, order: Indices, budget: Allowance, at_least: int = 0) -> None:
         """Try those who pull the same way, then add or drop agents in `order` while that pays."""
         for count, group in enumerate(self._groups(order)):
             if count >= at_least and not budget.allows(self._work):
@@ -117,7 +117,7 @@ class Hunt:
         """The worst trial, with its agents called by `names`. None if no group led to a fit."""
         if (trial := self.worst) is None:
             return None
-        people, group = self._arena.rule.people, trial.strategic
+        people, group = self._arena.candidate.people, trial.strategic
         rows, count = slice(None) if trial.sample is None else trial.sample, int(group.sum())
         lies = np.abs(trial.reports - people.y[rows])[group[people.owner[rows]]]
         sides = {"low": self._side(1), "high": self._side(-1)}

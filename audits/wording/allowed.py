@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from ...games.bounds_words import bounds_words
+from ..computed.allowed_reports import AllowedReports
 from ..computed.candidates import Candidate
-from ..computed.limits import Limits
 
 
-def allowed(rule: Candidate, limits: Limits) -> str:
-    """The reports that `limits` allow under `rule`, as a clause."""
-    people, choices = rule.people, None if rule.game.choices is None else (0, 1)
+def allowed(candidate: Candidate, limits: AllowedReports) -> str:
+    """The reports that `limits` allow under `candidate`, as a clause."""
+    people, choices = candidate.people, None if candidate.game.choices is None else (0, 1)
 
-    def clause(part: Limits) -> str:
-        game = part.game(rule.game.mechanism, people.y, choices)
+    def clause(part: AllowedReports) -> str:
+        game = part.game(candidate.game.mechanism, people.y, choices)
         return bounds_words(game, game.setting(people.x, people.y, people.owner, people.y)).clause
 
     if limits.lie is None or limits.bounds is None or choices:

@@ -1,4 +1,4 @@
-"""Examining one rule: its errors with and without strategic reports, and who could gain."""
+"""Assessing one rule: its errors with and without strategic reports, and who could gain."""
 
 from dataclasses import dataclass, field, replace
 
@@ -11,20 +11,20 @@ from ...sim import Run, Status
 from ...sim.outcome import outcome_of
 from ...sim.statistics import ERROR, Row
 from . import budgets
+from .allowed_reports import AllowedReports
 from .alone import Alone, each_alone
 from .candidates import Candidate, Method
 from .curves import by_lie, by_share
 from .lies import SimpleLiar
-from .limits import Limits
 from .model_check import is_exact
 from .trial import NOT_PLAYED, Arena, Trial, loss_power
 from .verdict import Verdict
-from .worst import Hunt, Worst
+from .worst import GroupSearch, Worst
 
 
 @dataclass
-class Examination:
-    """A verdict with the detail behind it, as far as the examination got."""
+class Assessment:
+    """A verdict with the detail behind it, as far as the assessment got."""
 
     verdict: Verdict
     arena: Arena | None = None
@@ -40,23 +40,23 @@ class Examination:
         self.verdict = replace(self.verdict, **facts)  # type: ignore[arg-type]
 
 
-def examine_rule(
-    rule: Candidate,
+def assess(
+    candidate: Candidate,
     order: Indices,
     names: np.ndarray,
     effort: float,
     seed: int,
-    curves: Limits | None = None,
-) -> Examination:
-    """Examine `rule`, trying agents in `order`. `curves` are drawn within the limits given."""
-    loss = "squared" if loss_power(rule.game) == 2 else "absolute"
-    found = Examination(Verdict(name=rule.name, status=NOT_PLAYED, loss=loss))
+    curves: AllowedReports | None = None,
+) -> Assessment:
+    """Assess `candidate`, trying agents in `order`. `curves` are drawn within the limits given."""
+    loss = "squared" if loss_power(candidate.game) == 2 else "absolute"
+    found = Assessment(Verdict(name=candidate.name, status=NOT_PLAYED, loss=loss))
     try:
-        arena = Arena(rule, seed)
+        arena = Arena(candidate, seed)
         if (
-            rule.people.items is None
-            and rule.people.x.shape[1]
-            and is_exact(rule.people.y, arena.honest.overall(2))
+            candidate.people.items is None
+            and candidate.people.x.shape[1]
+            and is_exact(candidate.people.y, arena.honest.overall(2))
         ):
             found.learn(reason="it fits every row exactly, which leaves no error to bend")
             return found
@@ -70,7 +70,7 @@ def examine_rule(
     return found
 
 
-def _honest(found: Examination, arena: Arena) -> None:
+def _honest(found: Assessment, arena: Arena) -> None:
     outcome, setting = outcome_of(arena.match, arena.board), arena.match.setting
     could_vary = bool(np.ptp(setting.x, axis=0).any() and np.ptp(setting.y))
     found.arena = arena
@@ -88,38 +88,38 @@ def _honest(found: Examination, arena: Arena) -> None:
 
 
 def _strategic(
-    found: Examination,
+    found: Assessment,
     arena: Arena,
     order: Indices,
     names: np.ndarray,
     effort: float,
-    curves: Limits | None,
+    curves: AllowedReports | None,
 ) -> None:
-    rule, known = arena.rule, found.verdict
-    agents, y = len(rule.people), rule.people.y
+    candidate, known = arena.candidate, found.verdict
+    agents, y = len(candidate.people), candidate.people.y
     if known.strategyproof:
         found.alone = Alone(np.zeros(agents), np.zeros(agents), y)
         everyone = Trial(arena.everyone, arena.honest, arena.predictions, y, 0.0)
-        (hunt := Hunt(arena, lambda _: everyone)).note(everyone)
+        (search := GroupSearch(arena, lambda _: everyone)).note(everyone)
         found.learn(ratio=known.honest_ratio, exact=True)
     else:
         everyone = arena.play(arena.everyone, effort * budgets.PLAY)
-        hunt, found.alone = hunt_for_accuracy(arena, everyone, order, effort)
+        search, found.alone = search_for_accuracy(arena, everyone, order, effort)
         result, work = everyone.result, effort * budgets.CURVES
         assert result is not None
         settled = everyone.status == Status.EQUILIBRIUM
         found.learn(
             ratio=arena.ratio(everyone),
             rounds=result.rounds if isinstance(result, Run) else None,
-            exact=rule.method is Method.EXACT and (not settled or result.certificate.exact),
+            exact=candidate.method is Method.EXACT and (not settled or result.certificate.exact),
             simple_lies=SimpleLiar() in result.people.strategies.kinds,
             tied=known.tied or result.outcome.tied,
             sampled_rows=None if everyone.sample is None else len(everyone.sample),
         )
         if curves and settled and everyone.sample is None and everyone.work <= work / 4:
-            found.by_share = by_share(arena, everyone, hunt, work)
-            found.by_lie = by_lie(arena, curves, work) if rule.graded else []
-    found.everyone, found.worst = everyone, hunt.result(names)
+            found.by_share = by_share(arena, everyone, search, work)
+            found.by_lie = by_lie(arena, curves, work) if candidate.graded else []
+    found.everyone, found.worst = everyone, search.result(names)
     assert found.worst is not None
     tried = int(np.isfinite(found.alone.gains).sum())
     found.learn(
@@ -135,16 +135,16 @@ def _strategic(
     )
 
 
-def hunt_for_accuracy(
+def search_for_accuracy(
     arena: Arena, everyone: Trial, order: Indices, effort: float
-) -> tuple[Hunt, Alone]:
+) -> tuple[GroupSearch, Alone]:
     """Search for the worst case among agents who want accuracy: all, each alone, and groups."""
     work = effort * budgets.GROUPS
     each = max(work / 4, min(everyone.work, effort * budgets.PLAY / 8))
-    hunt = Hunt(arena, lambda group: arena.play(group, each))
-    hunt.note(everyone)
-    alone = each_alone(arena, order, budgets.Budget(effort * budgets.ALONE))
+    search = GroupSearch(arena, lambda group: arena.play(group, each))
+    search.note(everyone)
+    alone = each_alone(arena, order, budgets.Allowance(effort * budgets.ALONE))
     if arena.error() + np.nanmax(alone.harms) > arena.error(everyone):
-        hunt.note(arena.lone_lie(int(np.nanargmax(alone.harms)), alone.reports))
-    hunt.search(alone.order, budgets.Budget(work), at_least=2)
-    return hunt, alone
+        search.note(arena.lone_lie(int(np.nanargmax(alone.harms)), alone.reports))
+    search.explore(alone.order, budgets.Allowance(work), at_least=2)
+    return search, alone

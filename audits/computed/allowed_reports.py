@@ -11,7 +11,7 @@ from ...games.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Limits:
+class AllowedReports:
     """`bounds` on every report, and the largest `lie`. With neither, the labels' range."""
 
     bounds: Sequence[ArrayLike] | None
