@@ -29,7 +29,7 @@ def read_frame(frame: Any, asked: Sequence[str], first: int = 0) -> Grid:
             kind = type(frame).__name__
             raise ValueError(f"the table must be a path or a DataFrame, not {kind}.{hint}")
         check_size(*other.shape)
-        frame = other.to_arrow().to_pandas(integer_object_nulls=True)  # floats would round an id
+        frame = _to_pandas(other.to_arrow())
     check_size(*frame.shape)
     parts = [
         (" ".join(map(str, n)) if isinstance(n, tuple) else str(n), v) for n, v in frame.items()
@@ -47,6 +47,15 @@ def read_frame(frame: Any, asked: Sequence[str], first: int = 0) -> Grid:
             store = ["" if blank else as_cell(value) for value, blank in pairs]
         columns[name] = Column(name, store, isinstance(values.dtype, pd.CategoricalDtype))
     return Grid(columns, np.arange(len(frame)) + first)
+
+
+def _to_pandas(table: pa.Table) -> Any:
+    """Polars numbers its categories without a sign, which older Arrow cannot give to pandas."""
+    for k, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            signed = pa.dictionary(pa.int32(), field.type.value_type)
+            table = table.set_column(k, field.name, table[k].cast(signed))
+    return table.to_pandas(integer_object_nulls=True)  # floats would round an id
 
 
 def read_parquet(data: bytes, path: str) -> Any:

@@ -51,13 +51,16 @@ class ConicSolver(Solver):
         root = len(setting.y) ** 0.5  # so that the entries are about 1
         self.basis = Basis(span.q * root, span.to_weights * root, span.centre, task.intercept)
         self.c = cp.Variable(span.q.shape[1])
-        self.penalty_form, w = cp.Constant(0.0), self.basis.to_weights @ self.c
-        if self.penalised and isinstance(regularizer, Penalty):
+        self.penalty_form = cp.Constant(0.0)
+        if not self.penalised:  # there may be no weights, and CVXPY 1.8 takes no empty matrix
+            return
+        w = self.basis.to_weights @ self.c
+        if isinstance(regularizer, Penalty):
             if (regularizer.elastic() or (1, 0))[0]:
                 self.penalty_form += regularizer.norm(units.weight(1.0, 1) * w)
             if regularizer.l2:
                 self.penalty_form += cp.sum_squares(units.weight(regularizer.l2, 2) ** 0.5 * w)
-        elif self.penalised and callable(regularizer):
+        elif callable(regularizer):
             largest = float(np.abs(self.basis.to_weights).max())
             self.penalty_form = own_penalty(regularizer, w, units.unit, units.weight(1, 0), largest)
 
