@@ -1,7 +1,7 @@
 """`audit`: from a table to what each rule makes of it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from ..games import Game, LpRegression, Mechanism
 from ..games.arrays import Indices
 from ..games.checks import require_number, whole_number
-from ..tables import ReadOptions, Table, TableSource, read_table
+from ..tables import Table, TableSource, read_table
 from ..tables.amounts import amount, lie_limit
+from ..tables.read import Codes
+from ..tables.table import FrozenDict
 from .computed.allowed_reports import AllowedReports
 from .computed.candidates import Candidate, candidates_for, is_yes_no, own_candidate
 from .computed.evidence import Options
@@ -19,6 +21,7 @@ from .computed.model_check import check_model
 from .computed.motives import MOTIVES
 from .result import Audit
 from .wording.allowed import allowed
+from .wording.no_fit import why_no_fit
 
 
 def audit(
@@ -37,7 +40,14 @@ def audit(
     holdout: str | float | None = None,
     seed: int = 0,
     effort: float = 1.0,
-    **reading: Unpack[ReadOptions],
+    item: str | None = None,
+    exclude: Iterable[str] | None = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+    drop_incomplete: bool = False,
+    missing: Codes = (),
+    keep: Codes = (),
+    encoding: str | None = None,
 ) -> Audit:
     """Find how far a table's sources could bend a fit, and which rule would stop them.
 
@@ -50,10 +60,12 @@ def audit(
         agent: The column that says whose row it is. By default each row is an agent.
         bounds: The least and the greatest report, as a pair. By default, the range of the labels.
         max_lie: How far a report may be from the truth: a share of the true value, such as "10%",
-            or an amount in the label's units. It replaces the default bounds, and applies together
-            with given ones. Yes/No labels take only an amount, and only with features.
+            or an amount in the label's units, so 0.1 is not 10%. It replaces the default bounds,
+            and applies together with given ones. Yes/No labels take only an amount, and only with
+            features.
         motive: What agents want in the headline and the advice: "accurate", "lower" or "higher"
-            predictions. All three are always shown.
+            predictions. All three are always shown. The last two have a `max_lie` of "10%" unless
+            you give one, or the labels are Yes/No.
         mechanism: Your own rule: anything that `Game` takes. It becomes the baseline, under the key
             "own". By default the baseline is the usual rule for such a table.
         fit_intercept: False fits through the origin, and then no feature may hold categories.
@@ -64,8 +76,9 @@ def audit(
             and scored on them. By default there is no second game.
         seed: Decides the random groups of agents, the samples and the held-out rows.
         effort: Multiplies every budget. At 10, games and searches may go on ten times as long.
-        **reading: The other options of `read_table`: `item`, `exclude`, `sheet`, `decimal`,
-            `drop_incomplete`, `missing`, `keep` and `encoding`.
+        item: The column of shared items, such as the dives that several judges mark.
+        exclude: Columns not to use as features.
+        sheet, decimal, drop_incomplete, missing, keep, encoding: As for `read_table`.
 
     Returns:
         An `Audit`.
@@ -86,11 +99,24 @@ def audit(
         raise ValueError(f'`motive` must be "accurate", "lower" or "higher", not {motive!r}')
     lie = None if max_lie is None else lie_limit(max_lie, "`max_lie`")
     share = None if holdout is None else amount(holdout, "`holdout`")[0]
-    table = read_table(source, label, features, agent, **reading)
+    table = read_table(
+        source,
+        label,
+        features,
+        agent,
+        item,
+        exclude,
+        sheet,
+        decimal,
+        drop_incomplete,
+        missing=missing,
+        keep=keep,
+        encoding=encoding,
+    )
     table.check(Game(LpRegression(2, None, fit_intercept), bounds))
     limits = AllowedReports(None if bounds is None else _by_row(bounds, table), lie)
     held = None if share is None else _held_rows(table, share, seed)
-    inquiry = Inquiry(table, limits, held, effort, seed)
+    inquiry = Inquiry(table, limits, held, effort, seed, why_no_fit)
     with table.naming_causes():
         candidates = candidates_for(table, limits, fit_intercept, advice, gamma)
         if mechanism is None:
@@ -107,6 +133,8 @@ def audit(
     by_motive = inquiry.small_lies(base)
     options = Options(
         motive=motive,
+        prose=FrozenDict({candidate.name: candidate.prose for candidate in candidates}),
+        limited=lie is not None,
         allowed=allowed(base, limits),
         allowed_by_motive=allowed(base, by_motive),
         small_lies=by_motive is not limits,

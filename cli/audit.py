@@ -78,9 +78,9 @@ def run(args: argparse.Namespace) -> int:
 
     from ..audits import audit
     from ..reports.record import as_json
-    from ..tables import ReadOptions, write_table
+    from ..tables import write_table
 
-    keywords = {*inspect.signature(audit).parameters, *ReadOptions.__annotations__}
+    keywords = inspect.signature(audit).parameters
     options = {name: value for name, value in vars(args).items() if name in keywords}
     found = audit(args.table, fit_intercept=not args.no_intercept, **options)
     if page:

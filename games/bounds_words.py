@@ -23,9 +23,7 @@ class BoundsWords(NamedTuple):
 def bounds_words(game: Game, setting: Setting) -> BoundsWords:
     """Describe what `game` allows on the rows of `setting`."""
     lo, hi = float(setting.lo.min()), float(setting.hi.max())
-    span, between = _span(lo, hi), f"from {_figure(lo)} to {_figure(hi)}"
-    if math.isinf(lo) != math.isinf(hi):
-        between = f"up to {_figure(hi)}" if math.isinf(lo) else f"from {_figure(lo)} up"
+    span, between = _span(lo, hi), range_words(lo, hi)
     anything = f"a report may be anything {between}"
     if setting.choices is not None:
         most = f"at most {setting.choices.shape[1]} choices"
@@ -54,6 +52,13 @@ def bounds_words(game: Game, setting: Setting) -> BoundsWords:
         clause = f"each row has its own bounds, {between}"
         return BoundsWords("per row", f"per row, within {span}", clause)
     return BoundsWords(span, span, anything)
+
+
+def range_words(lo: float, hi: float) -> str:
+    """An interval in a sentence, as in "from 0 to 100"."""
+    if math.isinf(lo) != math.isinf(hi):
+        return f"up to {_figure(hi)}" if math.isinf(lo) else f"from {_figure(lo)} up"
+    return f"from {_figure(lo)} to {_figure(hi)}"
 
 
 def _span(lo: float, hi: float) -> str:

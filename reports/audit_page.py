@@ -8,6 +8,7 @@ import numpy as np
 
 from ..audits import Audit, Verdict
 from ..audits.computed.evidence import agent_names
+from ..audits.computed.trial import NOT_PLAYED
 from ..audits.wording import comparison
 from ..audits.wording.assumptions import without_curves
 from ..audits.wording.headline import sentences
@@ -15,6 +16,7 @@ from ..audits.wording.remedy import safest
 from ..audits.wording.terms import ERROR_FIELDS, ERROR_NAMES, error_in, errors
 from ..games import LinearModel
 from ..sim import Status
+from ..sim.statistics import ERROR
 from .fit import plot_fit, state_of
 from .legend import add_legend
 from .numbers import number
@@ -44,7 +46,7 @@ _HEADINGS = {
     "error": "Error if all are strategic",
     "rows": "Rows",
 }
-_NO_FIGURE = {"not_played": ": no fit", "error": ": failed"}
+_NO_FIGURE = {NOT_PLAYED: ": no fit", ERROR: ": failed"}
 _SHARE, _LIE = "strategic agents (% of all)", "largest lie allowed (% of the truth)"
 _FEWEST_DRAWS = 5  # the interval of fewer can be so wide that it flattens every other curve
 

@@ -1,7 +1,7 @@
 """Tables in and out: the one reader behind audits, scenario files and Python, and CSV export."""
 
-from .read import ReadOptions, TableSource, read_table
+from .read import TableSource, read_table
 from .table import Table
 from .write import write_table
 
-__all__ = ["ReadOptions", "Table", "TableSource", "read_table", "write_table"]
+__all__ = ["Table", "TableSource", "read_table", "write_table"]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, TypeAlias
 
 from .table import Table
 
@@ -11,19 +11,6 @@ if TYPE_CHECKING:
 
 TableSource: TypeAlias = "str | os.PathLike[str] | IntoDataFrame"
 Codes: TypeAlias = Iterable[str | float] | str | float | None
-
-
-class ReadOptions(TypedDict, total=False):
-    """The keywords that other functions pass on to `read_table`."""
-
-    item: str | None
-    exclude: Iterable[str] | None
-    sheet: str | None
-    decimal: str | None
-    drop_incomplete: bool
-    missing: Codes
-    keep: Codes
-    encoding: str | None
 
 
 def read_table(
@@ -87,6 +74,10 @@ def read_table(
     if label is None:
         raise ValueError("`label` must name the column that agents report.")
     roles = {"label": label, "agent": agent, "item": item}
+    for role, name in roles.items():
+        if isinstance(name, Iterable) and not isinstance(name, str):
+            kind = type(name).__name__
+            raise ValueError(f"`{role}` must be the name of one column, as text, not {kind}.")
     given = {role: [] if name is None else [str(name)] for role, name in roles.items()}
     given |= {"features": _names(features), "exclude": _names(exclude)}
     if given["item"] and given["features"]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..agents import Population
 from ..games.arrays import Array
 from .blanks import complete_rows
-from .cells import YES_NO, quoted_list
+from .cells import UNCALCULATED, YES_NO, quoted_list, tidy
 from .codes import by_column, check_codes
 from .features import design, holds_dates, is_code, why_not_a_feature
 from .grid import Grid
@@ -74,6 +74,12 @@ def select(
                 codes = [] if name in (agent, item) else missing[name]  # an agent may be 99
                 named[name] = read_names(read.column, rows, codes)
                 blank[name] = named[name].codes < 0
+            elif name == label and (words := _only_words(read)):
+                raise ValueError(
+                    f"the label {label!r} holds text, such as {quoted_list(words)}. It must hold"
+                    " numbers, or Yes and No. Name the column whose figures agents report, or"
+                    " write its values as plain numbers."
+                )
             else:
                 or_else = " To do without the column, name it in the option `exclude`."
                 problems += read.problems(rows, or_else * (name != label))
@@ -127,6 +133,15 @@ def _find_columns(
     if len(problems) > count or any(given[role] and role not in roles for role in found):
         problems.refuse()  # without its roles, nothing can be said of the table's cells
     return roles, wanted, unwanted
+
+
+def _only_words(numbers: Numbers) -> list[str]:
+    """The first few cells that differ, if the column holds words and no number at all."""
+    words = numbers.faults == Fault.WORD
+    if not np.isnan(numbers.values).all() or (numbers.faults[~words] != Fault.NONE).any():
+        return []
+    cells = (tidy(numbers.column.cells(i, i + 1)[0]) for i in np.flatnonzero(words)[:20])
+    return [cell for cell in dict.fromkeys(cells) if cell != UNCALCULATED][:3]
 
 
 def _holds_categories(numbers: Numbers) -> bool:

@@ -64,7 +64,9 @@ class Candidate:
     """A game to assess. `graded` says that a lie can be of any size."""
 
     key: str
+    #: Its name in a table, and inside a sentence.
     name: str
+    prose: str
     game: Game
     people: Population
     method: Method = Method.EXACT
@@ -125,7 +127,8 @@ def own_candidate(given: Any, people: Population, limits: AllowedReports) -> Can
     mechanism = Game(given).mechanism
     classes = isinstance(mechanism, BlackBox) and is_yes_no(people.y)  # a classifier needs them
     game = limits.game(mechanism, people.y, (0, 1) if classes else None)
-    own = Candidate("own", f"Your rule, {mechanism!r}", game, people, Method.SEARCH)
+    names = f"Your rule, {mechanism!r}", f"your rule ({mechanism!r})"
+    own = Candidate("own", *names, game, people, Method.SEARCH)
     own = replace(own, graded=mechanism.choices is None and not is_yes_no(people.y))
     try:
         match = Match(game, people)
@@ -145,6 +148,11 @@ def own_candidate(given: Any, people: Population, limits: AllowedReports) -> Can
         return own
 
 
+def _titled(prose: str) -> str:
+    name = prose.removeprefix("the ")
+    return name[0].upper() + name[1:]
+
+
 @dataclass(frozen=True)
 class _Rules:
     people: Population
@@ -152,12 +160,12 @@ class _Rules:
     intercept: bool
 
     def _rule(
-        self, key: str, name: str, mechanism: Mechanism, several_rows: Method = Method.EXACT
+        self, key: str, prose: str, mechanism: Mechanism, several_rows: Method = Method.EXACT
     ) -> Candidate:
         people = self.people
         method = Method.EXACT if len(people) == len(people.y) else several_rows
         game = self.limits.game(mechanism, people.y)
-        return Candidate(key, name, game, people, method, not is_yes_no(people.y))
+        return Candidate(key, _titled(prose), prose, game, people, method, not is_yes_no(people.y))
 
     def _power(self, p: float, penalty: Ridge | None = None) -> LpRegression:
         return LpRegression(p, penalty, self.intercept)
@@ -171,22 +179,22 @@ class _Rules:
         return replace(candidate, people=scaled, scaled=True)
 
     def least_squares(self) -> Candidate:
-        return self._rule("ols", "Least squares", self._power(2))
+        return self._rule("ols", "least squares", self._power(2))
 
     def regressions(self) -> list[Candidate]:
         people, rules = self.people, [self.least_squares()]
         if people.x.shape[1]:
             ridge = self._power(2, Ridge(RIDGE * len(people.y)))
-            rules.append(self._scaled(self._rule("ridge", "Ridge", ridge)))
+            rules.append(self._scaled(self._rule("ridge", "ridge", ridge)))
         misses = np.abs(people.y - self._power(2).fit(people.x, people.y).predict(people.x))
         typical = _PER_MEDIAN * np.median(misses)
         spread = typical if typical > 1e-6 * misses.max() else misses.max() or 1.0
         huber = Regression(Huber(float(_HUBER * spread)), None, self.intercept)
         return [
             *rules,
-            *(self._rule(f"p{p}", f"Power {p}", self._power(p), Method.DESCENT) for p in (1.5, 3)),
-            self._rule("huber", "Huber", huber, Method.DESCENT),
-            self._rule("lad", "Least absolute deviations", self._power(1), Method.SEARCH),
+            *(self._rule(f"p{p}", f"power {p}", self._power(p), Method.DESCENT) for p in (1.5, 3)),
+            replace(self._rule("huber", "Huber's rule", huber, Method.DESCENT), name="Huber"),
+            self._rule("lad", "least absolute deviations", self._power(1), Method.SEARCH),
         ]
 
     def logistic(self) -> list[Candidate]:
@@ -195,8 +203,8 @@ class _Rules:
             for penalty in (None, Ridge(RIDGE * len(self.people.y)))
         )
         return [
-            self._rule("logistic", "Logistic regression", plain, Method.DESCENT),
-            self._scaled(self._rule("logistic_ridge", "Logistic ridge", ridge, Method.DESCENT)),
+            self._rule("logistic", "logistic regression", plain, Method.DESCENT),
+            self._scaled(self._rule("logistic_ridge", "logistic ridge", ridge, Method.DESCENT)),
         ]
 
     def impartial(self) -> Candidate:
@@ -205,8 +213,8 @@ class _Rules:
         refits = len(people) * budgets.fit_work(*people.x.shape)
         if is_yes_no(people.y) and refits <= _MOST_REFITS:
             inner = Regression(Logistic(), None, self.intercept)
-            return self._rule("impartial", "Impartial logistic fit", Impartial(inner))
-        return self._rule("impartial", "Impartial least squares", Impartial(self._power(2)))
+            return self._rule("impartial", "the impartial logistic fit", Impartial(inner))
+        return self._rule("impartial", "impartial least squares", Impartial(self._power(2)))
 
     def lines(self, advice: float | None, gamma: float) -> list[Candidate]:
         """Rules for a constant or a slope. With no advice, CFA and LFA are project-and-fit."""
@@ -214,8 +222,10 @@ class _Rules:
         over, kind = ("slopes", LFA) if slope else ("constants", CFA)
         advised = ProjectAndFit(over) if advice is None else kind(gamma, advice)
         return [
-            self._rule("erm", "Pooled median slope" if slope else "Pooled median", ERM(over)),
-            self._rule(kind.__name__.lower(), f"Median of agents ({kind.__name__})", advised),
+            self._rule(
+                "erm", "the pooled median slope" if slope else "the pooled median", ERM(over)
+            ),
+            self._rule(kind.__name__.lower(), f"the median of agents ({kind.__name__})", advised),
         ]
 
     def choices(self, advice: float | None, gamma: float) -> list[Candidate]:
@@ -223,21 +233,21 @@ class _Rules:
         lottery = RCA(1, 0) if advice is None else RCA(gamma, advice)
         vote = ProjectAndFit("classes") if advice is None else CFA(gamma, advice, values=(0, 1))
         return [
-            self._choice("erm", "Majority of rows", ERM("classes")),
-            self._choice("cfa", "Majority of agents (CFA)", vote),
-            self._choice("rca", "Lottery (RCA)", lottery),
+            self._choice("erm", "the majority of rows", ERM("classes")),
+            self._choice("cfa", "the majority of agents (CFA)", vote),
+            self._choice("rca", "the lottery (RCA)", lottery),
         ]
 
-    def _choice(self, key: str, name: str, mechanism: Mechanism) -> Candidate:
+    def _choice(self, key: str, prose: str, mechanism: Mechanism) -> Candidate:
         game = self.limits.game(mechanism, self.people.y, (0, 1))
-        return Candidate(key, name, game, self.people, graded=False)
+        return Candidate(key, _titled(prose), prose, game, self.people, graded=False)
 
     def labelings(self) -> list[Candidate]:
         """Rules that label each shared item 0 or 1."""
-        rules = [self._choice("erm", "Majority on each item", ERM("labelings"))]
+        rules = [self._choice("erm", "the majority on each item", ERM("labelings"))]
         if len(self.people) * len(self.people.y) <= _MOST_LOTTERY_CELLS:
             dictator = RandomDictator("labelings")
-            rules.append(self._choice("random_dictator", "Random dictator", dictator))
+            rules.append(self._choice("random_dictator", "the random dictator", dictator))
         return rules
 
     def panel(self) -> list[Candidate]:
@@ -253,8 +263,8 @@ class _Rules:
             )
         slowness = 1 + _REPEATING_SLOWNESS * repeating / len(people.y)
         rules = [
-            self._rule("mean", "Mean of each item", TrimmedMean(0)),
-            *(self._rule(f"trim{k}", f"Mean trimmed by {k}", TrimmedMean(k)) for k in (1, 2)),
-            self._rule("median", "Median of each item", GeneralizedMedian()),
+            self._rule("mean", "the mean of each item", TrimmedMean(0)),
+            *(self._rule(f"trim{k}", f"the mean trimmed by {k}", TrimmedMean(k)) for k in (1, 2)),
+            self._rule("median", "the median of each item", GeneralizedMedian()),
         ]
         return [replace(candidate, slowness=slowness) for candidate in rules]

@@ -25,10 +25,14 @@ class Options(NamedTuple):
     """What the findings and the assumptions have to state."""
 
     motive: str
+    #: Each rule as it is called inside a sentence, by its `Verdict.name`.
+    prose: Mapping[str, str]
     #: The reports that the baseline allows, as a clause.
     allowed: str
     #: The same where motives are compared.
     allowed_by_motive: str
+    #: Whether the audit was given a largest lie.
+    limited: bool
     #: Whether motives are compared under `SMALL_LIE`, and not under the audit's own limits.
     small_lies: bool
     #: Whether the baseline's features are the table's, each divided by its spread.

@@ -1,5 +1,6 @@
 """The course of an audit: every rule in turn, and a closer look at the baseline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,6 @@ from ...sim import Run, equilibrium
 from ...sim.profile import Profile
 from ...sim.progress import Progress
 from ...tables import Table
-from ...tables.cells import quoted_list
 from ...tables.table import FrozenDict
 from . import budgets
 from .allowed_reports import AllowedReports
@@ -33,6 +33,7 @@ class Inquiry:
     held: Indices | None
     effort: float
     seed: int
+    why_no_fit: Callable[[Table, Candidate, Assessment], str]
 
     @property
     def _baseline_effort(self) -> float:
@@ -75,7 +76,7 @@ class Inquiry:
                 effort = self.effort if baseline else self._baseline_effort
                 found = assess(candidate, order, names, effort, self.seed, self.limits)
                 if found.no_fit:
-                    found.learn(reason=self._reason(candidate, found))
+                    found.learn(reason=self.why_no_fit(self.table, candidate, found))
                 if self.held is not None:
                     scored = held_out(candidate, self.held, effort * budgets.PLAY, self.seed)
                     found.learn(held_out=scored)
@@ -88,29 +89,6 @@ class Inquiry:
                 assessed[candidate.key] = found
                 progress.show(len(assessed))
         return assessed, baseline or candidates[0].key
-
-    def _reason(self, candidate: Candidate, found: Assessment) -> str:
-        """Why a rule has no fit, by the table's own names."""
-        error, table = found.no_fit, self.table
-        assert isinstance(error, NoFit)
-        rows = list(error.rows)
-        if found.arena:
-            return "strategic play leads to reports that have no fit"
-        if candidate.key == "logistic":
-            return "the features separate Yes from No in some rows, so no fit exists"
-        if candidate.key == "impartial" and not rows:
-            return "it needs at least two agents"
-        if candidate.key == "impartial":
-            name = agent_names(table).item(table.people.owner[rows[0]])
-            who = repr(name) if table.agent else f"row {name}"
-            if not error.columns:
-                return f"no fit exists without {who}"
-            columns = quoted_list([table.features[k] for k in error.columns], 3)
-            return f"it predicts {who} from the other agents, who show nothing of {columns}"
-        if candidate.key.startswith("trim") and table.people.items is not None:
-            item = table.people.items.item(int(table.people.x[rows[0], 0]))
-            return f"trimming would leave item {item!r} with no label"
-        return str(error)
 
     def small_lies(self, candidate: Candidate) -> AllowedReports:
         """The limits under which motives are compared. A Yes or No has no small lie."""
@@ -170,10 +148,6 @@ class Inquiry:
 
 
 def huber_threshold(candidates: list[Candidate]) -> float | None:
-    """The threshold of the rule "huber", if it is among `rules`."""
-    losses = (
-        getattr(candidate.game.mechanism, "loss", None)
-        for candidate in candidates
-        if candidate.key == "huber"
-    )
+    """The threshold of the rule "huber", if it is among `candidates`."""
+    losses = (getattr(c.game.mechanism, "loss", None) for c in candidates if c.key == "huber")
     return next((loss.threshold for loss in losses if isinstance(loss, Huber)), None)

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from ...games.bounds_words import bounds_words
+import numpy as np
+
+from ...games.bounds_words import bounds_words, range_words
 from ..computed.allowed_reports import AllowedReports
 from ..computed.candidates import Candidate
 
@@ -17,5 +19,9 @@ def allowed(candidate: Candidate, limits: AllowedReports) -> str:
 
     if limits.lie is None or limits.bounds is None or choices:
         return clause(limits)
-    bounds = clause(replace(limits, lie=None)).removeprefix("a report may be anything")
-    return f"{clause(replace(limits, bounds=None))}, and {bounds.strip() or 'of any size'}"
+    lie = clause(replace(limits, bounds=None))
+    lo, hi = (np.clip(end, *candidate.game.mechanism.domain) for end in limits.bounds)
+    if np.isinf(lo).all() and np.isinf(hi).all():
+        return lie
+    by_row = (lo != lo[0]).any() or (hi != hi[0]).any()
+    return f"{lie}, and {'within its own bounds, ' * int(by_row)}{range_words(lo.min(), hi.max())}"

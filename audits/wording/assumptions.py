@@ -9,7 +9,10 @@ from ..computed.verdict import Verdict
 from .figures import figure, quoted
 from .terms import capitalised, in_prose, joined
 
-_BINARY = "The labels are 0 or 1, so a mean absolute error is the share of rows that are wrong."
+_BINARY = (
+    "The labels are 0 or 1, so a mean absolute error is the share of rows whose true value differs"
+    " from the rule's choice."
+)
 _REMARKS = {
     "random_dictator": "A random dictator is one agent, drawn by lot, whose labels are all taken.",
     "mean": "An item's prediction is the one value that the rule gives it, so errors include honest"
@@ -25,7 +28,7 @@ def assumptions(audit: Evidence, bounds: bool = True) -> list[str]:
     )
 
     def about(chosen: Callable[[Verdict], object], sentence: str) -> list[str]:
-        names = [in_prose(verdict.name) for verdict in verdicts if chosen(verdict)]
+        names = [in_prose(audit, verdict) for verdict in verdicts if chosen(verdict)]
         return [sentence.format(joined(names))] if names else []
 
     notes = [
@@ -37,12 +40,15 @@ def assumptions(audit: Evidence, bounds: bool = True) -> list[str]:
     ]
     if any(verdict.rounds is not None for verdict in verdicts):
         notes.append("Agents take turns, starting from the truth. Another order may end elsewhere.")
-    if len(table.features) == 1 and "lfa" not in audit.mechanisms and not is_yes_no(table.people.y):
-        notes.append("A line through the origin, with no intercept, would have more rules.")
+    one_number = len(table.features) == 1 and not table.baselines
+    if one_number and audit.options.intercept and not is_yes_no(table.people.y):
+        notes.append("The line has an intercept. With none, an audit tries two more rules.")
     if len({verdict.loss for verdict in verdicts}) > 1:
         notes.append("Under each rule, agents judge their own errors by the loss of its ratio.")
     notes += [
-        f"{capitalised(in_prose(v.name))} was not played: {v.reason}." for v in verdicts if v.reason
+        f"{capitalised(in_prose(audit, v))} was not played: {v.reason}."
+        for v in verdicts
+        if v.reason
     ]
     notes += about(lambda verdict: verdict.simple_lies, "Under {}, agents tried only simple lies.")
     notes += about(
@@ -62,7 +68,7 @@ def without_curves(audit: Evidence) -> str:
     """The rules that can be bent but have no curves, as a sentence. Empty if there are none."""
     drawn = set(audit.by_share.get("mechanism", ()))
     bare = [
-        in_prose(verdict.name)
+        in_prose(audit, verdict)
         for key, verdict in audit.mechanisms.items()
         if verdict.rmse is not None and not verdict.strategyproof and key not in drawn
     ]

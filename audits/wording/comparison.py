@@ -18,7 +18,6 @@ def comparison(audit: Evidence) -> list[dict[str, str]]:
     """A row of cells for each rule, by column heading."""
     base, rows = baseline(audit), []
     usual, *scales = _scales(audit)
-    others = {verdict.loss for verdict in audit.mechanisms.values()} - {base.loss}
     for verdict in audit.mechanisms.values():
         honest, strategic = map(figure, errors(verdict, base.loss))
         rough = "~" * bool(verdict.sampled_rows)
@@ -31,7 +30,7 @@ def comparison(audit: Evidence) -> list[dict[str, str]]:
             _gain(verdict),
         )
         row = dict(zip(MAIN, cells, strict=True))
-        for loss in others:
+        for loss in other_losses(audit):
             row[f"{ERROR_NAMES[loss].capitalize()}, honest to strategic"] = _pair(verdict, loss)
         row |= {f"Ratio, {scale}": _ratio(verdict, scale) for scale in scales}
         if audit.options.held_out:
@@ -39,6 +38,11 @@ def comparison(audit: Evidence) -> list[dict[str, str]]:
             row[f"Held-out {ERROR_NAMES[base.loss]}, honest to strategic"] = _pair(held, base.loss)
         rows.append(row | {"Guarantee": _guarantee(verdict), "Game": ending(verdict)})
     return rows
+
+
+def other_losses(audit: Evidence) -> set[str]:
+    """The losses of other rules than the baseline, where they differ from its own."""
+    return {verdict.loss for verdict in audit.mechanisms.values()} - {baseline(audit).loss}
 
 
 def caption(audit: Evidence) -> str:
@@ -51,19 +55,18 @@ def caption(audit: Evidence) -> str:
 def key(audit: Evidence) -> list[str]:
     """What the comparison's columns mean."""
     verdicts, scale = audit.mechanisms.values(), _scales(audit)[0].lower()
+    searched = any(v.best_gain is not None and v.gain_is_lower_bound for v in verdicts)
     notes = [
         "Honest: nobody lies. Strategic: each agent lies if that serves it.",
         "Worst found: only the most harmful agents do.",
         f"Ratio: the mean {scale} with all strategic, over the least possible.",
-        "Gain alone: the most that one liar could cut its own error.",
+        f"Gain alone: the most that one liar could cut its own error{' (+: or more)' * searched}.",
     ]
-    if any(verdict.best_gain is not None and verdict.gain_is_lower_bound for verdict in verdicts):
-        notes[-1] = notes[-1].removesuffix(".") + " (+: or more)."
     if sum(verdict.rmse is not None and not verdict.strategyproof for verdict in verdicts) > 1:
         notes.append("The first rule is searched longest.")
     if any(verdict.ratio == math.inf for verdict in verdicts):
         notes.append("An infinite ratio means only that some other fit has no error at all.")
-    if any(_guarantee(verdict).startswith("group") for verdict in verdicts):
+    if any(_proved(verdict) == ["group-strategyproof"] for verdict in verdicts):
         notes.append("Group-strategyproof: agents cannot gain by acting together either.")
     if any(_unsettled(verdict) or _worst_unsettled(verdict) for verdict in verdicts):
         notes.append("* Play did not settle: its long-run average. More effort plays longer.")
@@ -106,11 +109,15 @@ def _gain(verdict: Verdict) -> str:
     return figure(verdict.best_gain, 3) + "+" * verdict.gain_is_lower_bound
 
 
+def _proved(verdict: Verdict) -> list[str]:
+    """The name of the strongest guarantee that applies, if there is one."""
+    names = [each.name for each in verdict.guarantees if each.applies and each.bound is None]
+    return ([name for name in names if name.endswith("strategyproof")] or names)[-1:]
+
+
 def _guarantee(verdict: Verdict) -> str:
-    holding = [guarantee for guarantee in verdict.guarantees if guarantee.applies]
-    names = [guarantee.name for guarantee in holding if guarantee.bound is None]
-    parts = ([name for name in names if name.endswith("strategyproof")] or names)[-1:]
-    bounds = [guarantee.bound for guarantee in holding if guarantee.bound is not None]
+    parts = _proved(verdict)
+    bounds = [each.bound for each in verdict.guarantees if each.applies and each.bound is not None]
     if bounds and verdict.strategyproof:  # a bound is for truthful reports
         parts.append(f"ratio at most {figure(min(bounds))}")
     return ", ".join(parts) or "none"
@@ -121,7 +128,7 @@ def in_brief(verdict: Verdict) -> str:
     if verdict.flat:
         return "one value for all"
     if verdict.strategyproof:
-        return _guarantee(verdict).split(",")[0]
+        return _proved(verdict)[0]
     if verdict.status == Status.EQUILIBRIUM:
         return "equilibrium" if verdict.exact else "none better found"
     if verdict.rmse is None:

@@ -1,6 +1,7 @@
 """Numbers and names as a reader wants them, in characters that a Windows console can print."""
 
 import math
+from collections.abc import Sequence
 
 from ...tables.cells import clipped
 
@@ -22,12 +23,17 @@ def percent(share: float) -> str:
     return "under 0.01%" if 0 < abs(share) < 1e-4 else f"{figure(100 * abs(share), 2)}%"
 
 
-def change(before: float, after: float) -> str:
+def bracketed(remarks: Sequence[str]) -> str:
+    """Remarks on the figure before them, in one pair of brackets. Empty if there are none."""
+    return f" ({'; '.join(remarks)})" if remarks else ""
+
+
+def change(before: float, after: float, remarks: Sequence[str] = ()) -> str:
     """How an error changes, as in "rise from 8 to 10 (by 25%)"."""
     if math.isclose(before, after, rel_tol=1e-7):
-        return f"stay at {figure(before)}"
+        return f"stay at {figure(before)}{bracketed(remarks)}"
     digits = 4 if figure(before) != figure(after) else 7
-    size = f" (by {percent(after / before - 1)})" if before else ""
+    size = bracketed([f"by {percent(after / before - 1)}", *remarks] if before else remarks)
     verb = "rise" if after > before else "fall"
     return f"{verb} from {figure(before, digits)} to {figure(after, digits)}{size}"
 

@@ -6,6 +6,7 @@ from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE
+from ..computed.trial import NOT_PLAYED
 from .figures import change, figure, quoted
 from .headline import pushed_reports
 from .remedy import remedy
@@ -66,7 +67,7 @@ def _model(audit: Evidence) -> str:
                 f" the worst case found{caveat(levels.worst_status, None)}"
             )
         parts.append(f"{text}. For that model, add {quoted(table.agent)} to the features.")
-    elif levels and levels.status == "not_played":
+    elif levels and levels.status == NOT_PLAYED:
         parts.append("With a level for each agent, the fit is exact or does not exist.")
     return " ".join(parts)
 
@@ -92,7 +93,7 @@ def _bend(audit: Evidence) -> str:
         size = figure(np.abs(audit.table.people.y).mean(), 3)
         which = "The worst case"
         if audit.options.motive != ACCURATE:
-            which += f" for that motive, an error of {worst_figure(worst, base.loss)},"
+            which += f" if they seek accuracy, an error of {worst_figure(worst, base.loss)},"
         text += (
             f" {which} uses lies of {figure(worst.mean_lie, 3)} on average, where true values"
             f" average {size} in size."
@@ -185,9 +186,7 @@ def _motives(audit: Evidence) -> str:
         found = audit.by_motive[motive]
         if getattr(found, ERROR_FIELDS[base.loss]) is None:
             cause = f"{pushed_reports(audit, motive)}, and " * (motive != ACCURATE)
-            result = (
-                f"{cause}no fit would exist" if found.status == "not_played" else "the fit fails"
-            )
+            result = f"{cause}no fit would exist" if found.status == NOT_PLAYED else "the fit fails"
             no_fit.append(f" If all want {motive} ones, {result}.")
             continue
         wants = f"if {motive}" if parts else f"if all want {motive} predictions"

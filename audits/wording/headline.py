@@ -3,12 +3,14 @@
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, HIGHER, LOWER, SMALL_LIE
+from ..computed.trial import NOT_PLAYED
 from .figures import change, figure, quoted
 from .terms import (
     ERROR_NAMES,
     baseline,
     caveat,
     culprits,
+    doubts,
     ending,
     error_in,
     errors,
@@ -29,7 +31,7 @@ def sentences(audit: Evidence) -> list[str]:
     base = baseline(audit)
     if audit.result is None:
         cause = f"whose game {ending(base)}: {base.error or base.reason}"
-        return [f"There is no finding for {in_prose(base.name)}, {cause}."]
+        return [f"There is no finding for {in_prose(audit, base)}, {cause}."]
     if audit.options.motive == ACCURATE:
         return _for_accuracy(audit) + _worse_motives(audit)
     return _for_a_push(audit)
@@ -42,7 +44,7 @@ def _worse_motives(audit: Evidence) -> list[str]:
     pushed = {
         motive: error_in(audit.by_motive[motive].worst, base.loss) for motive in (LOWER, HIGHER)
     }
-    unfit = [motive for motive in pushed if audit.by_motive[motive].status == "not_played"]
+    unfit = [motive for motive in pushed if audit.by_motive[motive].status == NOT_PLAYED]
     worse = {motive: error for motive, error in pushed.items() if error > known + audit.tolerance}
     said = []
     if worse:
@@ -60,8 +62,13 @@ def _worse_motives(audit: Evidence) -> list[str]:
 def _subject(audit: Evidence) -> str:
     base = baseline(audit)
     return (
-        f"the {ERROR_NAMES[base.loss]} in {quoted(audit.table.label)} under {in_prose(base.name)}"
+        f"the {ERROR_NAMES[base.loss]} in {quoted(audit.table.label)} under {in_prose(audit, base)}"
     )
+
+
+def _limit(audit: Evidence) -> str:
+    """A limit on lies decides the figure, so it stands beside it. 0.1 is not 10%."""
+    return f"and {audit.options.allowed}, " if audit.options.limited else ""
 
 
 def _for_accuracy(audit: Evidence) -> list[str]:
@@ -71,10 +78,10 @@ def _for_accuracy(audit: Evidence) -> list[str]:
     settled = base.status == Status.EQUILIBRIUM
     if most <= honest + audit.tolerance:
         return _no_harm(audit, honest)
-    effect = change(honest, most) + caveat(worst.status, worst.sampled_rows)
+    effect = change(honest, most, doubts(worst.status, worst.sampled_rows))
     said = [
-        f"If {culprits(audit, worst)} misreported to get accurate predictions, {_subject(audit)}"
-        f" could {effect.replace(') (', '; ')}.",  # two brackets in a row become one
+        f"If {culprits(audit, worst)} misreported to get accurate predictions, {_limit(audit)}"
+        f"{_subject(audit)} could {effect}.",
         _A_SEARCH,
     ]
     if worst.who == "all":
@@ -92,12 +99,12 @@ def _no_harm(audit: Evidence, honest: float) -> list[str]:
     size = "nil" if honest <= audit.tolerance else figure(honest)
     if base.best_gain == 0 and not base.gain_is_lower_bound:
         return [
-            f"If agents want accurate predictions, none could gain by misreporting alone, so they"
-            f" would not move {_subject(audit)}, which is {size}."
+            f"If agents want accurate predictions, {_limit(audit)}none could gain by misreporting"
+            f" alone, so they would not move {_subject(audit)}, which is {size}."
         ]
     text = (
-        f"If agents want accurate predictions, a search found no lies that would raise"
-        f" {_subject(audit)} above {size}, though some may exist."
+        f"If agents want accurate predictions, {_limit(audit)}a search found no lies that would"
+        f" raise {_subject(audit)} above {size}, though some may exist."
     )
     return [text] if base.status == Status.EQUILIBRIUM else [text, f"Play {ending(base)}."]
 
@@ -107,10 +114,10 @@ def _for_a_push(audit: Evidence) -> list[str]:
     honest, most = error_in(base, base.loss, "honest_"), error_in(worst, base.loss)
     harmless, aim = most <= honest + audit.tolerance, f"misreported to get {motive} predictions"
     if worst is None or audit.by_motive[motive].rmse is None:
-        outcome = "have no fit" if audit.by_motive[motive].status == "not_played" else "fail"
+        outcome = "have no fit" if audit.by_motive[motive].status == NOT_PLAYED else "fail"
         no_fit = (
             f"If {everyone(audit)} wanted {motive} predictions, {pushed_reports(audit, motive)},"
-            f" and {in_prose(base.name)} would {outcome}."
+            f" and {in_prose(audit, base)} would {outcome}."
         )
         if worst is None or harmless:
             return [no_fit]

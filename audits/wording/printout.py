@@ -7,7 +7,7 @@ from ...games.printout import Bullets, Heading, Part, Printout, Table
 from ...tables.cells import clipped
 from ..computed.evidence import Evidence
 from .assumptions import assumptions
-from .comparison import MAIN, caption, comparison, in_brief, key
+from .comparison import MAIN, caption, comparison, in_brief, key, other_losses
 from .findings import findings
 from .headline import headline
 
@@ -36,7 +36,7 @@ def _tables(audit: Evidence) -> list[Part]:
         return Table([textwrap.fill(heading, width) for heading in headings], cells)
 
     main = table([*MAIN, "Game"], 9)
-    more = [heading for heading in rows[0] if heading not in (*MAIN, "Guarantee", "Game")]
-    if all(heading.startswith("Ratio") for heading in more):
+    if not (other_losses(audit) or audit.options.held_out):
         return [main]
+    more = [heading for heading in rows[0] if heading not in (*MAIN, "Guarantee", "Game")]
     return [main, Heading(), table(["Rule", *more], 22)]

@@ -4,6 +4,7 @@ import math
 
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, MOTIVES, SMALL_LIE
+from ..computed.trial import NOT_PLAYED
 from ..computed.verdict import Verdict
 from .figures import figure, percent
 from .terms import baseline, capitalised, caveat, error_in, in_prose, joined
@@ -49,7 +50,7 @@ def remedy(audit: Evidence) -> str:
             _mildest(audit, best),
         ]
         parts += [_also_impartial(audit, impartial)] * (best is not impartial)
-    if flat := [in_prose(v.name) for v in audit.mechanisms.values() if v.flat and v is not base]:
+    if flat := [in_prose(audit, v) for v in audit.mechanisms.values() if v.flat and v is not base]:
         parts.append(f"Not {joined(flat, 'or')}: that predicts one value for everyone.")
     return " ".join(filter(None, [*parts, _limit_on_lies(audit)]))
 
@@ -60,7 +61,7 @@ def _harms(audit: Evidence, impartial: bool) -> dict[str, float]:
     harms = {ACCURATE: error_in(audit.worst_if_accurate, loss)}
     for motive, found in audit.by_motive.items():
         if impartial and motive != ACCURATE:
-            unfit = found.status == "not_played"
+            unfit = found.status == NOT_PLAYED
             harms[motive] = math.inf if unfit else error_in(found.worst, loss)
     return harms
 
@@ -68,7 +69,7 @@ def _harms(audit: Evidence, impartial: bool) -> dict[str, float]:
 def _offer(audit: Evidence, best: Verdict, impartial: bool) -> str:
     loss = baseline(audit).loss
     dear = all(error_in(best, loss) > harm * _MARGIN for harm in _harms(audit, impartial).values())
-    name = f"Only at too high a price: {in_prose(best.name)}" if dear else best.name
+    name = f"Only at too high a price: {in_prose(audit, best)}" if dear else best.name
     if impartial:
         return (
             f"{name}, which predicts each agent's rows from the others' reports. No agent can then"
@@ -107,8 +108,8 @@ def _also_impartial(audit: Evidence, impartial: Verdict | None) -> str:
     price = figure(error_in(impartial, baseline(audit).loss))
     poor = ", worse than one value for everyone" * _beaten_by_a_constant(audit, impartial)
     return (
-        f"If they want lower or higher predictions, of these only {in_prose(impartial.name)} stops"
-        " a lone liar, by predicting each agent from the others' reports. Its error is"
+        f"If they want lower or higher predictions, of these only {in_prose(audit, impartial)}"
+        " stops a lone liar, by predicting each agent from the others' reports. Its error is"
         f" {price}{poor}."
     )
 
@@ -120,7 +121,7 @@ def _nothing_proved(audit: Evidence) -> str:
     text = f"No rule here{usable} is proved to stop agents who want {wants} predictions."
     safe = [v for v in _usable(audit).values() if v.strategyproof]
     if safe:
-        text += f" {capitalised(in_prose(safe[0].name))} stops only those who want accuracy."
+        text += f" {capitalised(in_prose(audit, safe[0]))} stops only those who want accuracy."
     return text + _trimming(audit)
 
 
@@ -147,8 +148,9 @@ def _mildest(audit: Evidence, proved: Verdict | None) -> str:
     if not worst(mildest) < 0.98 * min(worst(base), worst(proved or base)):
         return ""
     return (
-        f"If agents want accuracy, {in_prose(mildest.name)} has no proof, but a shorter search"
-        f" found at worst {figure(worst(mildest))}{caveat(mildest.worst_status, None)}."
+        f"If agents want accuracy, {in_prose(audit, mildest)} is not proved to stop them, but a"
+        f" shorter search found at worst {figure(worst(mildest))}"
+        f"{caveat(mildest.worst_status, None)}."
     )
 
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from ...games.printout import counted
 from ...sim import Status
+from ...sim.statistics import ERROR
 from ..computed.evidence import Evidence
+from ..computed.trial import NOT_PLAYED
 from ..computed.verdict import Verdict
 from ..computed.worst import Worst
-from .figures import error_name, figure, quoted
+from .figures import bracketed, error_name, figure, quoted
 
 ERROR_NAMES = {"squared": error_name(2), "absolute": error_name(1)}
 ERROR_FIELDS = {"squared": "rmse", "absolute": "mae"}
-_WITH_ARTICLE = ("Pooled", "Mean", "Median", "Majority", "Lottery", "Random", "Impartial logistic")
 
 
 def baseline(audit: Evidence) -> Verdict:
@@ -42,18 +43,14 @@ def ending(verdict: Verdict) -> str:
         "cycle": f"went round in a cycle after {rounds}",
         "rest": f"stopped short of an equilibrium after {rounds}",
         "budget": f"had not settled after {rounds}",
-        "not_played": "not played",
-        "error": "failed",
+        NOT_PLAYED: "not played",
+        ERROR: "failed",
     }[verdict.status]
 
 
-def in_prose(name: str) -> str:
+def in_prose(audit: Evidence, verdict: Verdict) -> str:
     """A rule's name inside a sentence."""
-    if name == "Huber":
-        return "Huber's rule"
-    if name.startswith("Your rule, "):
-        return f"your rule ({name.removeprefix('Your rule, ')})"
-    return "the " * name.startswith(_WITH_ARTICLE) + name[0].lower() + name[1:]
+    return audit.options.prose[verdict.name]
 
 
 def capitalised(text: str) -> str:
@@ -94,12 +91,16 @@ def culprits(audit: Evidence, worst: Worst, by_side: bool = True) -> str:
     return f"{some} ({'' if named else 'rows '}{', '.join(names[:3])} and {worst.count - 3:,} more)"
 
 
+def doubts(status: str | None, sampled_rows: int | None) -> list[str]:
+    """What a figure from such a game is, unless it is an equilibrium's."""
+    parts = ["averaged over unsettled play"] * (status in (Status.BUDGET, Status.CYCLE))
+    parts += ["from play that stopped short of an equilibrium"] * (status == Status.REST)
+    return [*parts, f"estimated from {sampled_rows:,} rows"] if sampled_rows else parts
+
+
 def caveat(status: str | None, sampled_rows: int | None) -> str:
-    """What a figure from such a game is, in brackets, unless it is an equilibrium's."""
-    parts = ["averaged over unsettled play"] * (status in ("budget", "cycle"))
-    parts += ["from play that stopped short of an equilibrium"] * (status == "rest")
-    parts += [f"estimated from {sampled_rows:,} rows"] if sampled_rows else []
-    return f" ({'; '.join(parts)})" if parts else ""
+    """The same doubts, in brackets."""
+    return bracketed(doubts(status, sampled_rows))
 
 
 def worst_figure(worst: Worst, loss: str) -> str:

@@ -1,3 +1,4 @@
+import inspect
 import json
 import pickle
 
@@ -10,6 +11,7 @@ from bestreply.agents import BestResponse, Honest
 from bestreply.games import CFA, Game, LpRegression, SolverError
 from bestreply.scenarios import audit
 from bestreply.sim import Simulator, certify
+from bestreply.tables import read_table
 
 QUICK = 0.02  # an effort that buys few random draws
 REMEDY = "Which rule would stop it?"
@@ -106,6 +108,30 @@ def test_each_point_of_the_lie_curve_is_an_audit_with_that_limit(grouped, only):
 def test_a_plain_max_lie_is_an_amount():
     found = audit(stores(), "sales", max_lie=0.5, effort=QUICK)
     assert np.abs(found.result.reports - found.table.people.y).max() == pytest.approx(0.5)
+    assert "each report is within 0.5 of its true value" in found.headline()
+
+
+@pytest.mark.parametrize(
+    ("bounds", "words"),
+    [
+        ((0, np.inf), "value, and from 0 up, the typical"),
+        ((-np.inf, np.inf), "value, the typical"),
+        (([0, 1], 99), "value, and within its own bounds, from 0 to 99, the typical"),
+    ],
+)
+def test_the_headline_states_both_limits(bounds, words, only):
+    only("ols")
+    found = audit(pd.DataFrame({"y": [40, 50]}), "y", bounds=bounds, max_lie=3, effort=QUICK)
+    assert f"within 3 of its true {words}" in found.headline()
+
+
+def test_every_option_of_the_reader_is_an_audits_own_keyword():
+    ours, readers = (inspect.signature(f).parameters for f in (audit, read_table))
+    assert {name: ours[name].default for name in readers} == {
+        name: parameter.default for name, parameter in readers.items()
+    }
+    with pytest.raises(TypeError, match=r"^audit\(\) .* 'agnet'"):
+        audit(stores(), "sales", agnet="store")
 
 
 def test_the_share_curve_averages_real_games(grouped):
