@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..audits.computed.projection import added_squares, is_projection
-from ..audits.wording.figures import error_name
 from ..games import NoFit, SolverError
 from ..games.arrays import Array
+from ..games.figures import error_name
 from ..games.linear import LinearBoard
 from ..sim import Outcome
 from ..sim.match import Match

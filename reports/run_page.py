@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..audits.wording.figures import change
+from ..games.figures import change
 from ..games.printout import counted
 from ..sim import Phase, Played, Status
 from ..sim.profile import Profile

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..games.arrays import Indices
+from ..games.figures import clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,9 +72,7 @@ def series(k: int) -> dict[str, Any]:
 
 def shown(value: object, most: int = 40) -> str:
     """A user's name or value on one line of at most `most` characters."""
-    text = f"{value:g}" if isinstance(value, float) else str(value)
-    text = "".join(c if c.isprintable() else " " for c in text[: most + 1])
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return clipped(f"{value:g}" if isinstance(value, float) else str(value), most)
 
 
 def describe(ax: "Axes", title: str, x: str, y: str, notes: Sequence[str] = ()) -> None:

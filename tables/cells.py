@@ -89,12 +89,6 @@ def is_number(cell: Cell) -> bool:
     return any((found := number(cell, mark)) and found[0] == found[0] for mark in ".,")
 
 
-def clipped(text: str, most: int) -> str:
-    """At most `most` characters of a user's text, with nothing that a terminal would act on."""
-    text = text if len(text) <= most else text[: most - 1] + "…"
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def listed(parts: Sequence[str], most: int, separator: str = ", ") -> str:
     """The first few parts of a message, and a count of the rest."""
     return separator.join(parts[:most]) + f" and {len(parts) - most:,} more" * (len(parts) > most)

@@ -10,7 +10,8 @@ import numpy as np
 from ..agents import Population
 from ..games import Game, NoFit, printout
 from ..games.arrays import Indices, first_few
-from .cells import clipped, quoted_list
+from ..games.figures import clipped
+from .cells import quoted_list
 
 V = TypeVar("V")
 #: A printout shows this many rows and features.

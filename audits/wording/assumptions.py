@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from ...games.figures import figure, quoted
 from ...games.printout import counted
 from ..computed.candidates import RIDGE, gamma_for, is_yes_no
 from ..computed.evidence import Evidence
 from ..computed.verdict import Verdict
-from .figures import figure, quoted
 from .terms import capitalised, in_prose, joined
 
 _BINARY = (

@@ -2,12 +2,12 @@
 
 import math
 
+from ...games.figures import figure
 from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.held_out import HeldOut
 from ..computed.verdict import Verdict
-from .figures import figure
 from .terms import ERROR_NAMES, baseline, ending, error_in, errors
 
 #: The columns that every comparison has, before those that depend on the table and the options.

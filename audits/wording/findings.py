@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from ...games.figures import change, figure, quoted
 from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE
 from ..computed.trial import NOT_PLAYED
-from .figures import change, figure, quoted
 from .headline import pushed_reports
 from .remedy import remedy
 from .terms import (

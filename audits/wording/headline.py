@@ -1,10 +1,10 @@
 """The worst harm found, and who would do it."""
 
+from ...games.figures import change, figure, quoted
 from ...sim import Status
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, HIGHER, LOWER, SMALL_LIE
 from ..computed.trial import NOT_PLAYED
-from .figures import change, figure, quoted
 from .terms import (
     ERROR_NAMES,
     baseline,

@@ -2,11 +2,11 @@
 
 import math
 
+from ...games.figures import figure, percent
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, MOTIVES, SMALL_LIE
 from ..computed.trial import NOT_PLAYED
 from ..computed.verdict import Verdict
-from .figures import figure, percent
 from .terms import baseline, capitalised, caveat, error_in, in_prose, joined
 
 #: One error counts as above another only past this factor.

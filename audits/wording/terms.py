@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...games.figures import bracketed, error_name, figure, quoted
 from ...games.printout import counted
 from ...sim import Status
 from ...sim.statistics import ERROR
@@ -11,7 +12,6 @@ from ..computed.evidence import Evidence
 from ..computed.trial import NOT_PLAYED
 from ..computed.verdict import Verdict
 from ..computed.worst import Worst
-from .figures import bracketed, error_name, figure, quoted
 
 ERROR_NAMES = {"squared": error_name(2), "absolute": error_name(1)}
 ERROR_FIELDS = {"squared": "rmse", "absolute": "mae"}

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from ...tables.cells import clipped
-
 
 def figure(value: float | None, digits: int = 4) -> str:
     """About `digits` significant digits, with no exponent at everyday sizes."""
@@ -41,6 +39,12 @@ def change(before: float, after: float, remarks: Sequence[str] = ()) -> str:
 def error_name(q: float) -> str:
     """What a reader calls the qth root of the mean of |error|^q."""
     return "mean absolute error" if q == 1 else "typical error" if q == 2 else f"L{q:g} error"
+
+
+def clipped(text: str, most: int) -> str:
+    """At most `most` characters of a user's text, with nothing that a terminal would act on."""
+    text = text if len(text) <= most else text[: most - 1] + "…"
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def quoted(name: object) -> str:
