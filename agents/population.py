@@ -1,5 +1,7 @@
 """Agents, stored as columns so that a million of them cost a few arrays."""
 
+from __future__ import annotations  # so that help shows `ArrayLike` by its name
+
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -128,7 +130,7 @@ class Population(Displayable):
         )
 
     @classmethod
-    def of(cls, agents: Iterable[Agent]) -> "Population":
+    def of(cls, agents: Iterable[Agent]) -> Population:
         """Build a population an agent at a time.
 
         Args:
@@ -158,7 +160,7 @@ class Population(Displayable):
             [agent.preference for agent in members],
         )
 
-    def mix(self, shares: Mapping[Any, float], seed: int = 0) -> "Population":
+    def mix(self, shares: Mapping[Any, float], seed: int = 0) -> Population:
         """A copy with strategies dealt out at random, in exact counts.
 
         Shares are rounded by largest remainder. With two strategies and one seed, a larger share
@@ -184,7 +186,7 @@ class Population(Displayable):
         kinds = _strategies(list(shares), len(shares)).kinds
         return self._with(strategies=Shared(kinds, codes).select(slice(None)))
 
-    def replace(self, **changes: Any) -> "Population":
+    def replace(self, **changes: Any) -> Population:
         """A copy with other labels, strategies or preferences.
 
         Args:
@@ -206,7 +208,7 @@ class Population(Displayable):
                 raise ValueError(f"replace takes y, strategy or preference, not {key}")
         return self._with(**new)
 
-    def take(self, rows: ArrayLike) -> "Population":
+    def take(self, rows: ArrayLike) -> Population:
         """The population of some rows. Agents keep their names, strategies and preferences.
 
         Args:
@@ -224,7 +226,7 @@ class Population(Displayable):
             preferences=self.preferences.select(part.names),
         )
 
-    def joined(self, other: "Population") -> "Population":
+    def joined(self, other: Population) -> Population:
         """This population followed by another.
 
         Args:
@@ -252,7 +254,7 @@ class Population(Displayable):
             [*self.preferences, *other.preferences],
         )._with(items=self.items)
 
-    def _with(self, **changes: Any) -> "Population":
+    def _with(self, **changes: Any) -> Population:
         copy = object.__new__(Population)
         vars(copy).update({f.name: getattr(self, f.name) for f in fields(self)} | changes)
         vars(copy)["x"] = item_column(copy.x, copy.items)
@@ -267,7 +269,7 @@ class Population(Displayable):
     def _holding(self) -> str:
         return f"points of dimension {self.dimensions}" if self.dimensions else "numbers"
 
-    def split_points(self) -> "Population":
+    def split_points(self) -> Population:
         """The same agents as play sees them: a point becomes a row for each coordinate."""
         if not self.dimensions:
             return self

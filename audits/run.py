@@ -1,5 +1,7 @@
 """`audit`: from a table to what each rule makes of it."""
 
+from __future__ import annotations  # so that help shows `ArrayLike` by its name
+
 from collections.abc import Iterable, Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """A game: a mechanism, and the reports that agents may make to it."""
 
+from __future__ import annotations  # so that help shows `ArrayLike` by its name
+
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -173,7 +175,7 @@ class Game:
             raise ValueError(f"choices must be among {classes} for {self.mechanism!r}")
         return choices
 
-    def on_rows(self, rows: Indices, points: bool = False) -> "Game":
+    def on_rows(self, rows: Indices, points: bool = False) -> Game:
         """The same game for some of the rows, each of which keeps its own bounds and choices.
 
         Args:
@@ -188,7 +190,7 @@ class Game:
             vars(game)["choices"] = self.choices[rows]
         return game
 
-    def under(self, mechanism: Any) -> "Game":
+    def under(self, mechanism: Any) -> Game:
         """The same bounds, choices and benchmark under another mechanism.
 
         Args:
@@ -198,12 +200,12 @@ class Game:
         vars(game)["mechanism"] = as_mechanism(mechanism)
         return game
 
-    def on_points(self) -> "Game":
+    def on_points(self) -> Game:
         """The same game, under the rule that its mechanism is on points."""
         rule = for_points(self.mechanism)
         return self if rule is self.mechanism else self.under(rule)
 
-    def against(self, benchmark: str | None) -> "Game":
+    def against(self, benchmark: str | None) -> Game:
         """The same game, with its ratio measured against another benchmark.
 
         Args:

@@ -1,5 +1,7 @@
 """The test of an equilibrium, always from a fresh fit."""
 
+from __future__ import annotations  # so that help shows `ArrayLike` by its name
+
 from collections.abc import Hashable
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """The social cost of a report profile, always measured against the true labels."""
 
+from __future__ import annotations  # so that help shows `ArrayLike` by its name
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

@@ -1,5 +1,7 @@
 """The event loop: rounds of turns, and the changes between them."""
 
+from __future__ import annotations  # so that help shows `ArrayLike` by its name
+
 import copy
 import math
 import time

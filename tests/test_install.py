@@ -1,5 +1,6 @@
 """The built package, away from the checkout, and what editors see of it."""
 
+import inspect
 import json
 import os
 import shutil
@@ -36,14 +37,29 @@ def completions(code, project):
     return {found.name for found in jedi.Script(code, project=project).complete()}
 
 
-def test_a_wheel_built_from_the_sdist_is_whole_and_runs_the_demo(tmp_path):
-    source, dist, site = tmp_path / "source", tmp_path / "dist", tmp_path / "site"
+@pytest.fixture
+def source(tmp_path):
+    source = tmp_path / "source"
     for folder in KEPT:
         shutil.copytree(
             ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
         )
     for path in filter(Path.is_file, ROOT.iterdir()):
         shutil.copy(path, source)
+    return source
+
+
+def test_a_file_that_an_earlier_install_left_is_not_installed(source, tmp_path):
+    (left := source / "build" / "lib" / "bestreply").mkdir(parents=True)
+    (left / "gone.py").touch()
+    python("-m", "build", "--no-isolation", "--wheel", "--outdir", tmp_path, source)
+    with zipfile.ZipFile(*tmp_path.glob("*.whl")) as wheel:
+        assert "bestreply/__init__.py" in wheel.namelist()
+        assert "bestreply/gone.py" not in wheel.namelist()
+
+
+def test_a_wheel_built_from_the_sdist_is_whole_and_runs_the_demo(source, tmp_path):
+    dist, site = tmp_path / "dist", tmp_path / "site"
     python("-m", "build", "--no-isolation", "--outdir", dist, source)
 
     with tarfile.open(*dist.glob("*.tar.gz")) as sdist:
@@ -69,6 +85,12 @@ def test_a_wheel_built_from_the_sdist_is_whole_and_runs_the_demo(tmp_path):
 def test_an_editor_completes_in_the_checkout():
     code = "from bestreply import *\nSimulator(Game(LpRegression()), synthetic()).run()."
     assert {"certificate", "status"} <= completions(code, jedi.Project(ROOT))
+
+
+def test_help_does_not_spell_out_numpys_types():
+    for name in bestreply.__all__:
+        if callable(thing := getattr(bestreply, name)) and name != "SolverError":
+            assert "numpy._typing" not in str(inspect.signature(thing)), name
 
 
 def test_importing_the_package_loads_nothing_heavy():

@@ -50,6 +50,12 @@ def test_names_stay_text_in_every_part():
     assert "mathjax_ignore" in page.get("class")
 
 
+def test_a_notebook_breaks_words_but_no_figure():
+    table = Table(["the rule", "mean ratio"], [["least squares", "1.02 ± 0.01"]], right=[1])
+    cells = ElementTree.fromstring(table.html()).iter()
+    assert [cell.text for cell in cells if "nowrap" in cell.get("style", "")] == ["1.02 ± 0.01"]
+
+
 def test_a_notebook_cuts_a_long_table_and_says_so():
     printout = Printout("Title", [Table(["k"], [[str(k)] for k in range(1000)])])
     cells = ["".join(td.itertext()) for td in ElementTree.fromstring(printout.html()).iter("td")]
