@@ -29,6 +29,7 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_title = f"bestreply {release}"
 html_show_copyright = False
+html_sourcelink_suffix = ""  # so that a notebook's source is a file that Jupyter opens
 html_static_path = ["style"]
 html_css_files = ["outputs.css"]
 

@@ -83,7 +83,7 @@ def results(notebook):
     texts = [
         output.get("text") or output["data"]["text/plain"] + "\n"
         for output in outputs
-        if output.get("name") != "stderr"
+        if output.get("name") != "stderr" and output.get("data") != {}  # as a progress bar leaves
     ]
     text = "".join(texts)
     return NUMBER.sub(" ", text).split(), [*map(float, NUMBER.findall(text))]
