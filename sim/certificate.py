@@ -13,6 +13,7 @@ from ..games import Game, SolverError
 from ..games.arrays import Array, frozen
 from ..games.printout import Displayable, Facts, Printout, counted, listed, printable
 from .match import SEARCH_BUDGET, Match
+from .maybe import MaybeNone
 from .responses import gaps, respond
 
 _NO_PROOF = "no improvement found by search, which is no proof"
@@ -58,7 +59,7 @@ class Certificate(Displayable):
     holds: bool
     gap: float
     exact: bool
-    witness: Witness | None
+    witness: Witness | MaybeNone
     tolerance: float
     players: int
 

@@ -23,6 +23,7 @@ from ..games.printout import Facts, Printable, Printout, listed
 from ..games.regression.risk import least_risk
 from .interrupts import PRINT_SECONDS, at_most
 from .match import Match
+from .maybe import MaybeNone
 from .precision import own_least_risk
 
 #: A ratio is given only if rounding cannot change it by more than this share.
@@ -54,9 +55,9 @@ class Outcome(Printable):
     predictions: Array
     risk: float
     optimal_risk: float | None
-    ratio: float | None
+    ratio: float | MaybeNone
     q: float | None
-    bound: float | None
+    bound: float | MaybeNone
     guarantees: tuple[Guarantee, ...]
     risk_name: str
     benchmark: str | None

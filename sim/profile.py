@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from ..games import Board, Game
 from ..games.arrays import Array, frozen
 from ..games.bounds_words import BoundsWords, bounds_words
 from ..games.checks import require_number
-from ..games.models import Model
 from ..games.printout import Facts, Printable, Printout
 from .average import LongRun
 from .certificate import Certificate, certificate_of
 from .interrupts import PRINT_SECONDS, at_most
 from .match import Match
+from .maybe import MaybeNone
 from .outcome import Outcome, exponent, outcome_of, ratio_facts, ratio_text
 from .stopping import Status
 
@@ -75,7 +75,7 @@ class Profile(Printable):
         """The `Outcome` if everyone told the truth."""
         return outcome_of(self._match, self._honest_board)
 
-    def ratio_at(self, q: float) -> float | None:
+    def ratio_at(self, q: float) -> float | MaybeNone:
         """The ratio of the final reports, with the risk taken at another exponent.
 
         Args:
@@ -144,7 +144,7 @@ class Profile(Printable):
         return errors(self._honest_board), long_run
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> Any:  # a `Model`, whose other members depend on the mechanism
         """The mechanism's fit to the final reports. Call its `predict(x)` on new rows."""
         return self.game.mechanism.fit(x=self.people.x, y=self.reports, owner=self.people.owner)
 

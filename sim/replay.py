@@ -8,6 +8,7 @@ import numpy as np
 
 from ..games.arrays import Array
 from ..games.printout import counted
+from .maybe import MaybeNone
 
 
 class _Record(Protocol):
@@ -16,7 +17,7 @@ class _Record(Protocol):
     def _require_one_array(self, rounds: list[int]) -> None: ...
 
 
-class Replay(Sequence[Array | None]):
+class Replay(Sequence[Array | MaybeNone]):
     """The reports at the end of some rounds, as `Run.replay` gives them.
 
     Loop over it or index it like a list. NumPy takes it as an array of rounds × rows, and
@@ -35,16 +36,16 @@ class Replay(Sequence[Array | None]):
     def __len__(self) -> int:
         return len(self._rounds)
 
-    def __iter__(self) -> Iterator[Array | None]:
+    def __iter__(self) -> Iterator[Array | MaybeNone]:
         return self._record._states(list(self._rounds))
 
-    def __next__(self) -> Array | None:
+    def __next__(self) -> Array | MaybeNone:
         self._rest = self._rest or iter(self)
         del self._rounds[:1]
         return next(self._rest)
 
     @overload
-    def __getitem__(self, place: int) -> Array | None: ...
+    def __getitem__(self, place: int) -> Array | MaybeNone: ...
 
     @overload
     def __getitem__(self, place: slice) -> "Replay": ...

@@ -19,6 +19,7 @@ from .certificate import Certificate
 from .cycles import Cycle
 from .interrupts import PRINT_SECONDS
 from .long_run import LaterHalf
+from .maybe import MaybeNone
 from .measures import convergence_rate, history_columns, trace_columns
 from .outcome import ratio_text
 from .profile import Profile
@@ -46,7 +47,7 @@ class Played(Profile):
 
     rounds: int
     moves: int
-    cycle: Cycle | None
+    cycle: Cycle | MaybeNone
     start: Array
     began: int
     cause: str
@@ -120,7 +121,7 @@ class Played(Profile):
         return pd.concat(map(table, self._phases)).fillna(0.0)
 
     @property
-    def rate(self) -> float | None:
+    def rate(self) -> float | MaybeNone:
         """An estimate of the factor by which the gap shrinks each round, or None for no trend.
 
         It comes from the slope of the gap's logarithm over the later half of play.
@@ -307,7 +308,7 @@ class Phase(Played):
         return convergence_rate(self._match, replayed, False)
 
     @cached_property
-    def predicted_rate(self) -> float | None:
+    def predicted_rate(self) -> float | MaybeNone:
         """What `stability` gives for this play, if it applies and play has come near enough."""
         if self._together is None:
             return None

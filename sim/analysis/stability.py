@@ -14,6 +14,7 @@ from ...games.checks import require_number
 from ...games.printout import Facts, Printable, Printout, counted
 from ..certificate import certificate_of
 from ..match import Match
+from ..maybe import MaybeNone
 from .direct import NoDirectMethod, solve
 from .linear_equilibria import MOST_LISTED, SINGULAR, listed_equilibria, matrix_of
 from .linear_path import linear_equilibrium
@@ -38,10 +39,10 @@ class Stability(Printable):
         free: The rows that decide the figures: at their peaks, and strictly inside their bounds.
     """
 
-    rate: float | None
-    largest_step: float | None
+    rate: float | MaybeNone
+    largest_step: float | MaybeNone
     undefined: str
-    reports: Array | None
+    reports: Array | MaybeNone
     free: Indices
     #: The eigenvalues of D⁻¹J, and whether any row presses against a bound.
     _eigenvalues: NDArray[np.complex128] = field(default_factory=lambda: np.empty(0, complex))

@@ -14,6 +14,7 @@ from ....games.linear import LinearBoard
 from ....games.mechanism import is_strategyproof
 from ....games.printout import Facts, Heading, Part, Printable, Printout, Table
 from ...certificate import Certificate
+from ...maybe import MaybeNone
 from ...outcome import exponent, risk_words, yardstick
 from . import search
 from .linear import LinearBayes
@@ -53,7 +54,7 @@ class BayesNash(Printable):
     risk: float
     honest_risk: float
     optimal_risk: float | None
-    ratio: float | None
+    ratio: float | MaybeNone
     certificate: Certificate
     estimate: bool
     risk_error: float

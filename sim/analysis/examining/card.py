@@ -9,6 +9,7 @@ import numpy as np
 
 from ....games import LinearModel
 from ....games.printout import Facts, Heading, Part, Printable, Printout, Table, counted
+from ...maybe import MaybeNone
 from .comparison import MOST_ROUNDS, Mean, drawn_how
 from .instances import Shape, advice_of
 from .manipulation import Finding, Manipulation
@@ -58,7 +59,7 @@ class Card(Printable):
     name: str
     lie: Finding
     pair_lie: Finding
-    worst: Mapping[str, WorstCase | None]
+    worst: Mapping[str, WorstCase | MaybeNone]
     trade_off: Mapping[str, tuple[float, float]]
     means: Mapping[str, Mapping[str, Mean]]
     risk: str

@@ -34,6 +34,7 @@ from ....games.advice.replacing import with_advice
 from ....games.costs import default_power
 from ...certificate import certificate_of
 from ...match import Match
+from ...maybe import MaybeNone
 from ...outcome import risk_of, yardstick
 from ...precision import typical_error
 from ...progress import Progress
@@ -54,8 +55,8 @@ _NOISE = 0.15
 class Mean:
     """One of `Card.means`. The long-run ratios of `unsettled` play are in the mean."""
 
-    ratio: float | None
-    error: float | None
+    ratio: float | MaybeNone
+    error: float | MaybeNone
     unsettled: int = 0
     failed: int = 0
     failure: str = ""

@@ -16,6 +16,7 @@ from ....games.checks import whole_number
 from ....games.game import require_game
 from ....games.printout import Printable, Printout, Table, counted, listed
 from ...match import Match
+from ...maybe import MaybeNone
 from ...progress import Progress
 from ...responses import respond
 
@@ -74,7 +75,7 @@ class Finding(Printable):
         out_of_budget: Whether the search stopped for lack of fits, and not of populations.
     """
 
-    witness: Manipulation | None
+    witness: Manipulation | MaybeNone
     populations: int
     groups: int
     fits: int
