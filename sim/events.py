@@ -4,6 +4,7 @@ An event has `at`, the number of rounds after which it happens (None: once play 
 is called with the `Stage`, returning the next one.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -38,9 +39,13 @@ AnyEvent: TypeAlias = Callable[[Stage], Stage]
 
 
 @dataclass(frozen=True, eq=False)
-class _Timed:
+class _Timed(ABC):
     _: KW_ONLY
     at: int | None = None
+
+    @abstractmethod
+    def __call__(self, stage: Stage) -> Stage:
+        """The stage after the event."""
 
 
 def _chosen(people: Population, names: Sequence[Hashable] | None) -> Mask:
