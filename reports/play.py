@@ -9,7 +9,7 @@ import numpy as np
 from ..agents import Population
 from ..games.arrays import Array, Indices
 from ..sim import Phase, Played, Run, certify
-from ..sim.analysis.stability import rate_text
+from ..sim.analysis.stability import predicted_rate, rate_text
 from .legend import add_legend
 from .style import (
     BLUE,
@@ -167,7 +167,7 @@ def _draw_predicted_rate(
 ) -> "tuple[Line2D, str] | None":
     """A line of the predicted slope, through the last gap that is well above the tolerance."""
     clear = np.flatnonzero(gaps > 10 * phase.certificate.tolerance)
-    if len(clear) < 3 or (rate := phase.predicted_rate) is None or not 1e-12 < rate < 1:
+    if len(clear) < 3 or (rate := predicted_rate(phase)) is None or not 1e-12 < rate < 1:
         return None
     round_, gap = rounds[clear[-1]], gaps[clear[-1]]
     heights = np.array([np.nanmax(gaps), phase.certificate.tolerance])

@@ -1,7 +1,6 @@
 """The event loop, schedulers, events, certificates, and the search for manipulations."""
 
 from .analysis.bayes.solve import BayesNash, bayes_nash
-from .analysis.direct import NoDirectMethod, Solution, equilibrium
 from .analysis.examining.card import Card
 from .analysis.examining.examine import examine
 from .analysis.examining.manipulation import Finding, Manipulation, find_manipulation
@@ -11,6 +10,7 @@ from .analysis.linear_equilibria import LinearEquilibria, linear_equilibria
 from .analysis.stability import Stability, stability
 from .certificate import Certificate, Witness, certify
 from .cycles import Cycle
+from .direct import NoDirectMethod, Solution, equilibrium
 from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
 from .outcome import Outcome, evaluate
 from .progress import show_progress

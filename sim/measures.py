@@ -7,7 +7,7 @@ import numpy as np
 
 from ..agents import Population
 from ..games.arrays import Array, Indices
-from .analysis.direct import NoDirectMethod, solve
+from .direct import NoDirectMethod, solve
 from .match import Match
 from .outcome import exponent, risk_of
 from .progress import Progress

@@ -63,3 +63,8 @@ class Players:
     def honest(self) -> Mask:
         """Which agents always tell the truth."""
         return self._people.strategies.each(is_honest)
+
+    @property
+    def honest_or_strategic(self) -> bool:
+        """Whether every agent is one or the other, as the analyses without play require."""
+        return bool((self.strategic | self.honest).all())

@@ -13,7 +13,6 @@ import numpy as np
 from ..games.arrays import Array, Indices, frozen
 from ..games.checks import whole_number
 from ..games.printout import counted
-from .analysis.stability import predicted_rate
 from .average import LongRun
 from .certificate import Certificate
 from .cycles import Cycle
@@ -306,13 +305,6 @@ class Phase(Played):
         rounds = list(range(self.began, self.ended + 1, 1 + self.rounds // _RATE_POINTS))
         replayed = zip(rounds, self._trace.replay(self.start, rounds), strict=True)
         return convergence_rate(self._match, replayed, False)
-
-    @cached_property
-    def predicted_rate(self) -> float | MaybeNone:
-        """What `stability` gives for this play, if it applies and play has come near enough."""
-        if self._together is None:
-            return None
-        return predicted_rate(self._match, self.start, self.reports, self._together)
 
     @property
     def _scale(self) -> str:

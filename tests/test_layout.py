@@ -75,3 +75,9 @@ def test_what_an_audit_computes_knows_nothing_of_its_wording():
     used = {name for user in computed for name in nx.descendants(graph, user)}
     assert "bestreply.audits.computed.trial" in used
     assert [name for name in used if name.startswith("bestreply.audits.wording")] == []
+
+
+def test_play_loads_no_analysis():
+    used = nx.descendants(imports(), "bestreply.sim.simulator")
+    assert "bestreply.sim.measures" in used
+    assert [name for name in used if name.startswith("bestreply.sim.analysis")] == []

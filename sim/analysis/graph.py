@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from ...agents import Population
-from ...agents.strategy import is_honest
 from ...games import Game
 from ...games.arrays import Array
 from ...games.printout import Part, Printable, Printout, Table
@@ -213,10 +212,7 @@ def _options(match: Match, players: list[int]) -> list[list[Node]]:
     choices: Array | None = match.setting.choices
     if choices is None:
         raise ValueError('reports must be finite: give Game(..., choices=[0, "truth", 1])')
-    if (
-        match.players.coalitions
-        or not (match.players.strategic | match.by_row.strategies.each(is_honest)).all()
-    ):
+    if match.players.coalitions or not match.players.honest_or_strategic:
         raise ValueError("an improvement graph takes honest and lone strategic agents only")
     counts = 1 + (np.diff(np.sort(choices), axis=1) > 0).sum(axis=1)
     digits = np.bincount(match.by_row.owner, np.log10(counts))[players]

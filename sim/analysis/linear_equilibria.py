@@ -86,8 +86,7 @@ def linear_equilibria(game: Game, people: Population) -> LinearEquilibria:
     match = Match(game, people)
     if (matrix := matrix_of(match)) is None:
         raise ValueError(f"linear_equilibria needs a LinearMap, not {game.mechanism!r}")
-    others = ~(match.players.strategic | match.players.honest)
-    if people.dimensions or not match.all_basic or others.any():
+    if people.dimensions or not match.all_basic or not match.players.honest_or_strategic:
         raise ValueError(
             "linear_equilibria needs agents who are honest, or else hold one row, report any number"
             " within bounds, lie for free and act alone"

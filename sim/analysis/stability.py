@@ -13,9 +13,10 @@ from ...games.board import Derivative, NoDerivative
 from ...games.checks import require_number
 from ...games.printout import Facts, Printable, Printout, counted
 from ..certificate import certificate_of
+from ..direct import NoDirectMethod, solve
 from ..match import Match
 from ..maybe import MaybeNone
-from .direct import NoDirectMethod, solve
+from ..run import Phase
 from .linear_equilibria import MOST_LISTED, SINGULAR, listed_equilibria, matrix_of
 from .linear_path import linear_equilibrium
 
@@ -132,7 +133,7 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
         if not (certificate := certificate_of(match, given)):
             raise ValueError(f"reports must be an equilibrium, but their certificate {certificate}")
         return _near(match, given)
-    if not (match.players.strategic | match.players.honest).all():
+    if not match.players.honest_or_strategic:
         raise ValueError(
             "some agents are neither honest nor strategic, so stability cannot solve for the"
             " equilibrium: pass it as reports=run.reports"
@@ -146,12 +147,13 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
     return _near(match, _certified(match, solved))
 
 
-def predicted_rate(match: Match, start: Array, end: Array, together: bool) -> float | None:
-    """The rate of play from `start` to `end`, which is `together` or else in round robin.
+def predicted_rate(phase: Phase) -> float | None:
+    """What `stability` gives for this play, if all move together or in round robin.
 
     None unless every strategic agent best-responds or, if together, takes the same damped step, and
     play ends with the same rows at their bounds as the equilibrium that it is near.
     """
+    match, start, end, together = phase._match, phase.start, phase.reports, phase._together
     game, people, setting = match.game, match.population, match.setting
     steps = {
         1.0 if is_best_responder(way) else way.step if type(way) is Damped else None
@@ -159,7 +161,8 @@ def predicted_rate(match: Match, start: Array, end: Array, together: bool) -> fl
         if not is_honest(way)
     }
     if (
-        people.dimensions
+        together is None
+        or people.dimensions
         or len(steps) != 1
         or (step := steps.pop()) is None
         or not (together or step == 1)

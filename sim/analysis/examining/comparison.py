@@ -32,6 +32,7 @@ from ....games import (
 from ....games.advice.replacing import with_advice
 from ....games.costs import default_power
 from ...certificate import certificate_of
+from ...direct import NoDirectMethod, solve
 from ...match import Match
 from ...maybe import MaybeNone
 from ...outcome import risk_of, yardstick
@@ -39,7 +40,6 @@ from ...precision import typical_error
 from ...progress import Progress
 from ...simulator import Simulator
 from ...stopping import Status
-from ..direct import NoDirectMethod, solve
 from .failures import Failures
 from .instances import Instances, Shape, advice_of, without_advice
 from .scoring import LEAST_ERROR, QUICK_SEARCH

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ....games.arrays import Array
 from ....games.printout import counted
 from ...certificate import Certificate, certificate_of
+from ...direct import NoDirectMethod, solve
 from ...match import Match
 from ...outcome import outcome_of
 from ...precision import typical_error
 from ...simulator import Simulator
 from ...stopping import Status
-from ..direct import NoDirectMethod, solve
 from .failures import Failures
 from .instances import Instances
 

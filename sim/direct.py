@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
-from ...agents import Population
-from ...games import Game, SolverError
-from ...games.arrays import ALL, Array, frozen
-from ...games.board import SolvesCosts
-from ...games.mechanism import is_strategyproof
-from ..certificate import certificate_of
-from ..match import Match
-from ..profile import Profile
+from ..agents import Population
+from ..games import Game, SolverError
+from ..games.arrays import ALL, Array, frozen
+from ..games.board import SolvesCosts
+from ..games.mechanism import is_strategyproof
+from .certificate import certificate_of
+from .match import Match
+from .profile import Profile
 
 
 class NoDirectMethod(ValueError):
@@ -83,7 +83,7 @@ def solve(match: Match) -> Array:
     mechanism, setting = match.game.mechanism, match.setting
     if match.players.coalitions:
         raise NoDirectMethod("agents move in coalitions")
-    if not (match.players.strategic | match.players.honest).all():
+    if not match.players.honest_or_strategic:
         raise NoDirectMethod("some agents are neither honest nor strategic")
     if not match.players.strategic.any():
         return setting.y
