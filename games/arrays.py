@@ -120,11 +120,6 @@ def clip(values: Values, least: Values, most: Values) -> Values:
     return np.minimum(np.maximum(values, least), most)
 
 
-def first_few(numbers: Values, most: int) -> str:
-    """Rows or columns for a message: up to `most` of them, and dots if there are more."""
-    return ", ".join(map(str, numbers[:most])) + ", ..." * (len(numbers) > most)
-
-
 def brief(values: ArrayLike) -> str:
     """Numbers for a repr: on one line, to six digits, and without the middle of a long list."""
     text = np.array2string(

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from .arrays import Indices
+
 
 def figure(value: float | None, digits: int = 4) -> str:
     """About `digits` significant digits, with no exponent at everyday sizes."""
@@ -50,3 +52,14 @@ def clipped(text: str, most: int) -> str:
 def quoted(name: object) -> str:
     """A name in quotes, short, and with nothing in it that a terminal would act on."""
     return f"“{clipped(str(name), 60)}”"
+
+
+def joined(parts: Sequence[str], word: str = "and") -> str:
+    """A list in prose: "a, b and c"."""
+    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def first_few(items: Sequence[object] | Indices, most: int, separator: str = ", ") -> str:
+    """Up to `most` rows or names for a message, and a count of the rest."""
+    rest = len(items) - most
+    return separator.join(map(str, items[:most])) + f" and {rest:,} more" * (rest > 0)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..audits.wording.terms import joined
 from ..games.arrays import Array, Indices
+from ..games.figures import joined
 from ..games.printout import counted
 from ..sim import Phase, Played, evaluate
 from ..sim.trace import apply_changes

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..audits.wording.terms import joined
+from ..games.figures import joined
 from ..games.printout import counted
 from ..scenarios import Results
 from ..scenarios.sweeps.printout import caveats, scales_of

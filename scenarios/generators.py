@@ -11,7 +11,7 @@ MAX_CELLS = 200_000_000
 MAX_COUNT = 10**12
 
 
-def require_room(cells: int, name: str) -> None:
+def require_cells(cells: int, name: str) -> None:
     """Refuse a population that would not fit in memory."""
     if cells > MAX_CELLS:
         raise ValueError(f"{name} may be at most {MAX_CELLS:,}, not {cells:,}")
@@ -105,7 +105,7 @@ def synthetic_points(
     ):
         whole_number(value, name, least)
     require_number(spread, "spread", 0)
-    require_room(max(n, clusters) * d, "n × d")
+    require_cells(max(n, clusters) * d, "n × d")
     rng = np.random.default_rng(seed)
     points = rng.normal(rng.random((clusters, d))[rng.integers(clusters, size=n)], spread)
     return Population(1 - np.abs(1 - points % 2))
@@ -115,7 +115,7 @@ def _linear(n: int, d: int, seed: int) -> tuple[np.random.Generator, Array, Arra
     """Random features with their linear scores, and the generator for further draws."""
     for name, value, least in (("n", n, 1), ("d", d, 0), ("seed", seed, 0)):
         whole_number(value, name, least)
-    require_room(n * (d + 1), "n × (d + 1)")
+    require_cells(n * (d + 1), "n × (d + 1)")
     rng = np.random.default_rng(seed)
     weights = rng.uniform(-1, 1, d + 1)
     x = rng.normal(0, 0.5, (n, d))

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from ..agents import Population
 from ..games.checks import require_number, whole_number
-from .generators import require_room
+from .generators import require_cells
 
 
 def grouped_regression(
@@ -39,7 +39,7 @@ def grouped_regression(
         whole_number(count, name, least)
     require_number(spread, "spread", 0)
     require_number(noise, "noise", 0)
-    require_room(n * rows * (d + 1), "n × rows × (d + 1)")
+    require_cells(n * rows * (d + 1), "n × rows × (d + 1)")
     rng = np.random.default_rng(seed)
     models = rng.uniform(-1, 1, d + 1) + spread * rng.normal(size=(n, d + 1))
     x = rng.normal(size=(n, rows, d))
@@ -71,7 +71,7 @@ def shared_items(
         whole_number(count, name, least)
     for name, chance in (("ones", ones), ("noise", noise), ("dissent", dissent)):
         require_number(chance, name, 0, 1)
-    require_room(2 * n * items, "2 × n × items")
+    require_cells(2 * n * items, "2 × n × items")
     rng = np.random.default_rng(seed)
     views = (rng.random(items) < ones) ^ (rng.random((n, 1)) < dissent)
     return labelled(views ^ (rng.random((n, items)) < noise))
@@ -110,7 +110,7 @@ def synthetic_panel(
         raise ValueError(f"{items} items with {marks} marks each leave some of {n} judges idle")
     require_number(bias, "bias", 0)
     require_number(noise, "noise", 0)
-    require_room(2 * items * marks, "2 × items × marks")
+    require_cells(2 * items * marks, "2 × items × marks")
     rng = np.random.default_rng(seed)
     item, owner = np.repeat(np.arange(items), marks), np.arange(items * marks) % n
     y = rng.uniform(2, 8, items)[item] + rng.normal(0, bias, n)[owner]

@@ -14,7 +14,7 @@ from ..games import CFA, ERM, LFA, RCA, Interval, LinearModel, Mechanism
 from ..games.arrays import Array, features, finite
 from ..games.checks import require_number, whole_number
 from ..games.models import Model, possible_models
-from .generators import require_room
+from .generators import require_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -150,7 +150,7 @@ def sample(sources: Sequence[Source], m: int, seed: int | Sequence[int] = 0) -> 
     """
     whole_number(m, "m", 1)
     _require_sources(sources)
-    require_room(2 * m * len(sources), "2 × m × the number of sources")
+    require_cells(2 * m * len(sources), "2 × m × the number of sources")
     rng = np.random.default_rng(seed)
     drawn = _joined([source._draw(rng, m) for source in sources])
     return Population(drawn.y, drawn.x, np.repeat(np.arange(len(sources)), m))

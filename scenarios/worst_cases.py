@@ -25,7 +25,7 @@ from ..games import (
 )
 from ..games.advice.mechanisms import quantile_shares
 from ..games.checks import require_number, whole_number
-from .generators import require_room
+from .generators import require_cells
 from .grouped import labelled
 
 Instance: TypeAlias = tuple[Game, Population]
@@ -114,7 +114,7 @@ def _split(mechanism: CFA | LFA | RCA, t: int, exact: bool) -> Instance:
         raise ValueError(f"t must be at least {least} at gamma = {gamma}, or 0 is not the optimum")
     n, slopes = share.denominator, isinstance(mechanism, LFA)
     rows = 2 if slopes else zeros + ones
-    require_room(10 * n * rows, f"10 × the rows needed at gamma = {gamma} and t = {t}")
+    require_cells(10 * n * rows, f"10 × the rows needed at gamma = {gamma} and t = {t}")
     y = np.zeros((n, rows))
     y[: share.numerator, 1 if slopes else zeros :] = ones if slopes else 1
     x = np.tile([zeros, ones], n) if slopes else None
@@ -142,7 +142,7 @@ def three_labelings_dictator(n: int = 12) -> Instance:
         n: The number of agents, at least 2.
     """
     whole_number(n, "n", 2)
-    require_room(90 * n, "90 × n")
+    require_cells(90 * n, "90 × n")
     labels = np.repeat(_bits(_RANKINGS[1], _RANKINGS[5]), [1, n - 1], axis=0)
     return Game(Dictator(_bits(*_LABELINGS))), labelled(labels)
 
@@ -158,7 +158,7 @@ def three_labelings_random_dictator(n: int = 10, k: int = 100) -> Instance:
     """
     whole_number(n, "n", 3)
     whole_number(k, "k", 2)
-    require_room(30 * n * k, "30 × n × k")
+    require_cells(30 * n * k, "30 × n × k")
     blocks = np.repeat(np.eye(3), k, axis=1)
     labels = np.tile(blocks[0], (n, 1))
     labels[1:, k] = 1
@@ -177,7 +177,7 @@ def facility_location(n: int = 10, p: float = 2) -> Instance:
         p: The exponent of the regression's loss, above 1.
     """
     whole_number(n, "n", 2)
-    require_room(10 * n, "10 × n")
+    require_cells(10 * n, "10 × n")
     y = np.ones(n)
     y[0] = facility_phantoms(n, p)[n - 1]
     if 1 - y[0] < 1e-10:

@@ -8,15 +8,15 @@ from ..agents import Population
 from ..games.arrays import Array, Indices
 
 #: The most numbers in one table of notes or of options, at 8 bytes each.
-MAX_CELLS = 100_000_000
+_MOST_NUMBERS = 100_000_000
 
 
 def require_room(each: int, rows: int) -> None:
     """Refuse a table that would not fit in memory."""
-    if each * rows > MAX_CELLS:
+    if each * rows > _MOST_NUMBERS:
         raise ValueError(
             f"{each:,} levels or notes for each of {rows:,} rows are too many:"
-            f" their product may be at most {MAX_CELLS:,}"
+            f" their product may be at most {_MOST_NUMBERS:,}"
         )
 
 

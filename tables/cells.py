@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from decimal import Decimal
 from math import nan
 from numbers import Integral, Real
 from typing import TypeAlias
+
+from ..games.figures import first_few
 
 #: Text as it was written, or a number that a workbook or DataFrame holds as a number.
 Cell: TypeAlias = str | float
@@ -89,11 +91,6 @@ def is_number(cell: Cell) -> bool:
     return any((found := number(cell, mark)) and found[0] == found[0] for mark in ".,")
 
 
-def listed(parts: Sequence[str], most: int, separator: str = ", ") -> str:
-    """The first few parts of a message, and a count of the rest."""
-    return separator.join(parts[:most]) + f" and {len(parts) - most:,} more" * (len(parts) > most)
-
-
 def quoted_list(names: Iterable[object], most: int = 12) -> str:
     """The first few names for a message, quoted and with commas between them."""
-    return listed([repr(name[:60] if isinstance(name, str) else name) for name in names], most)
+    return first_few([repr(name[:60] if isinstance(name, str) else name) for name in names], most)

@@ -7,7 +7,8 @@ from itertools import product
 import numpy as np
 
 from ..games.arrays import Array, Indices
-from .cells import listed, tidy
+from ..games.figures import first_few
+from .cells import tidy
 from .header import resolve
 
 #: How many times the range of the other values lies between them and a code.
@@ -46,7 +47,7 @@ def check_codes(
         option = ",".join(map(tidy, sorted(codes)))
         raise ValueError(
             f"a repeated value far outside the rest looks like a code for no value: "
-            f"{listed(places, 12, '; ')}. If it is one, make it a blank with "
+            f"{first_few(places, 12, '; ')}. If it is one, make it a blank with "
             f"`missing`={option}. If it is real, say so with `keep`={option}."
         )
 

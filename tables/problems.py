@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
 
-from .cells import listed
+from ..games.figures import first_few
 from .limits import LimitError
 
 _MOST_SHOWN = 20
@@ -37,7 +37,7 @@ def likewise(rows: Sequence[int], cells: Sequence[str] = ()) -> str:
         f"{row} ({cell[:30]!r})" if cell and cell != cells[0] else str(row)
         for row, cell in zip_longest(rows[1:], cells[1:])
     ]
-    return f" Likewise row{'s' * (len(others) > 1)} {listed(others, 5)}." if others else ""
+    return f" Likewise row{'s' * (len(others) > 1)} {first_few(others, 5)}." if others else ""
 
 
 @contextmanager

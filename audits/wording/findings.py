@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...games.figures import change, figure, quoted
+from ...games.figures import change, figure, joined, quoted
 from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
@@ -19,7 +19,6 @@ from .terms import (
     error_in,
     errors,
     explained,
-    joined,
     worst_figure,
 )
 

@@ -1,10 +1,8 @@
 """The words that an audit's sentences share."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from ...games.figures import bracketed, error_name, figure, quoted
+from ...games.figures import bracketed, error_name, figure, joined, quoted
 from ...games.printout import counted
 from ...sim import Status
 from ...sim.statistics import ERROR
@@ -56,11 +54,6 @@ def in_prose(audit: Evidence, verdict: Verdict) -> str:
 def capitalised(text: str) -> str:
     """`text` at the start of a sentence."""
     return text[0].upper() + text[1:]
-
-
-def joined(parts: Sequence[str], word: str = "and") -> str:
-    """A list in prose: "a, b and c"."""
-    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def agent_called(audit: Evidence, name: object) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Indices, first_few, frozen
+from ..arrays import Array, Indices, frozen
 from ..board import NoFit, SolverError
 from ..claims import keeps
+from ..figures import first_few
 from ..mechanism import Mechanism
 from ..models import FixedPredictions, Model, couple, possible_models
 from ..owners import Owners

@@ -3,6 +3,7 @@
 import inspect
 import math
 import os
+import reprlib
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from ..files.grid import MAX_RUNS
 from ..files.kinds import is_drawn
 from ..files.plan import PlaySection
 from ..files.seeds import short_seed
-from ..files.values import Place, shown
+from ..files.values import Place
 from ..sweeps.identity import Describer, digest
 from ..sweeps.rows import costs_name
 from ..sweeps.store import Launch
@@ -97,7 +98,7 @@ def evolve(
     """
     if isinstance(people, type) or not (isinstance(people, Population) or callable(people)):
         raise ValueError(
-            f"people must be a Population or a function from a seed to one, not {shown(people)}"
+            f"people must be a Population or a function from a seed to one, not {reprlib.repr(people)}"
         )
     given = {"strategies": strategies, "fees": fees, "steps": steps, "deals": deals}
     section = EvolutionSection.check(given | {"strength": strength}, Place())
@@ -136,7 +137,9 @@ def evolve_scenario(
         An `Evolution`, with the costs at each mix, the stable mixes, and who can invade whom.
     """
     if not isinstance(scenario, Scenario) or scenario.evolution is None:
-        raise ValueError(f"scenario must be a Scenario with an [evolution], not {shown(scenario)}")
+        raise ValueError(
+            f"scenario must be a Scenario with an [evolution], not {reprlib.repr(scenario)}"
+        )
     section, (plan,) = scenario.evolution, scenario.plans
     drawn = plan.population.source, plan.population.preference, plan.game.mechanism
     fixed = not any(map(is_drawn, drawn))

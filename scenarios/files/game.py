@@ -1,5 +1,6 @@
 """The `[game]` table: the mechanism, and the reports allowed."""
 
+import reprlib
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
 from ...tables.amounts import lie_limit
 from .advice import ADVICE, bounding_box, cfa, coordinate_median, lfa, rca
 from .kinds import Check, Family, built, checked_as, list_of
-from .values import Place, keyed, range_end, shown, spelling
+from .values import Place, keyed, range_end, spelling
 
 
 def _nothing() -> None:
@@ -97,7 +98,7 @@ def _bounds(value: Any, where: Place) -> Any:
     if isinstance(value, str) and spelling(value) == "default":
         return None
     if not isinstance(value, list) or len(value) != 2:
-        raise ValueError(f'{where} must be [lo, hi] or "default", not {shown(value)}')
+        raise ValueError(f'{where} must be [lo, hi] or "default", not {reprlib.repr(value)}')
     return _ends(value, where)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import reprlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...agents.strategy import strategy_name
-from .values import as_in_a_file, copied, shown, spelling
+from .values import as_in_a_file, copied, spelling
 
 MAX_POINTS = 10_000
 MAX_RUNS = 10_000_000
@@ -32,13 +33,17 @@ class Named:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name.strip()):
-            raise ValueError(f"a name must be text that is not blank, not {shown(self.name)}")
+            raise ValueError(
+                f"a name must be text that is not blank, not {reprlib.repr(self.name)}"
+            )
 
 
 def checked_axes(axes: Any, replications: int, prefix: str = "") -> dict[str, list[Any]]:
     """The axes by dotted name, each a list of different values, on a grid within the limits."""
     if not isinstance(axes, Mapping):
-        raise ValueError(f"sweep must be a table of keys and lists of values, not {shown(axes)}")
+        raise ValueError(
+            f"sweep must be a table of keys and lists of values, not {reprlib.repr(axes)}"
+        )
     checked: dict[str, list[Any]] = {}
     for key, values in axes.items():
         name = f"{prefix}{key}"
@@ -62,7 +67,7 @@ def checked_axes(axes: Any, replications: int, prefix: str = "") -> dict[str, li
 
 def _axis(name: str, given: Any) -> list[Any]:
     if not (isinstance(given, list | tuple | range) or getattr(given, "shape", None)):
-        raise ValueError(f"the axis {name} must be a list of values, not {shown(given)}")
+        raise ValueError(f"the axis {name} must be a list of values, not {reprlib.repr(given)}")
     if len(given) > MAX_POINTS:
         raise ValueError(f"the axis {name} may have at most {MAX_POINTS:,} values")
     values = [value.item() if isinstance(value, np.generic) else copied(value) for value in given]

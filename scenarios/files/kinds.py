@@ -5,13 +5,14 @@ put the tags in the key (`lp.regularizer.ridge.l1`), and cannot say which kind a
 """
 
 import inspect
+import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias, get_type_hints
 
 from .seeds import SHORT
-from .values import Place, as_in_a_file, keyed, nearest, shown, spelling, typed
+from .values import Place, as_in_a_file, keyed, nearest, spelling, typed
 
 #: Parameters that the run fills in, and that a scenario therefore cannot set.
 SUPPLIED = ("seed", "people", "stage")
@@ -103,14 +104,14 @@ class Family:
             name = next((name for name in self.kinds if spelling(name) == spelling(kind)), None)
             if name is None:
                 raise ValueError(
-                    f"{where}: no {self.noun} is called {shown(kind)}."
+                    f"{where}: no {self.noun} is called {reprlib.repr(kind)}."
                     f"{nearest(kind, self.kinds)} There are: {', '.join(self.kinds)}."
                 )
             owner = f"the {self.noun} {name}"
             return recipe(self.kinds[name], given, where, self.types, owner, beside, self)
         if isinstance(kind, int | float | list) or kind is None:
             raise ValueError(
-                f"{where} must name a {self.noun}, not {shown(kind)}."
+                f"{where} must name a {self.noun}, not {reprlib.repr(kind)}."
                 f" There are: {', '.join(self.kinds)}."
             )
         if callable(kind) and (given or self.factories or isinstance(kind, type)):
@@ -191,7 +192,9 @@ def list_of(kind: Any) -> Check:
 
     def apply(value: Any, where: Place) -> Several:
         if not isinstance(value, list) or not value:
-            raise ValueError(f"{where} must be a list with at least one entry, not {shown(value)}")
+            raise ValueError(
+                f"{where} must be a list with at least one entry, not {reprlib.repr(value)}"
+            )
         return Several(checked_as(part, kind, where / k) for k, part in enumerate(value))
 
     return Check(apply)

@@ -1,6 +1,7 @@
 """A scenario: the same value whether it is written in Python or in a TOML file."""
 
 import os
+import reprlib
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -19,7 +20,7 @@ from .evolution import REPLICATIONS, EvolutionSection
 from .grid import GridPoint, checked_axes, label_of, points
 from .plan import Plan
 from .threads import one_thread
-from .values import Place, copied, dotted, keyed, nearest, shown, typed, with_value
+from .values import Place, copied, dotted, keyed, nearest, typed, with_value
 from .yardstick import on_one_yardstick
 
 MAX_BYTES = 20_000_000
@@ -256,7 +257,9 @@ class Scenario(Printable):
                 pair for pair in left if _same(pair[0].labels[key], wanted.get(key, options[0]))
             ]
             if not left:
-                raise ValueError(f"{key} takes the values {offered}; not {shown(wanted[key])}")
+                raise ValueError(
+                    f"{key} takes the values {offered}; not {reprlib.repr(wanted[key])}"
+                )
         return left[0][1]
 
     def run(self, at: Mapping[str, Any] | None = None, replication: int = 0) -> Run | Solution:
@@ -275,7 +278,7 @@ class Scenario(Printable):
             return plan.run(plan.seed(self.seed, replication))
 
     def __repr__(self) -> str:
-        return f"Scenario({', '.join(f'{k}={shown(v)}' for k, v in self.as_dict().items() if v)})"
+        return f"Scenario({', '.join(f'{k}={reprlib.repr(v)}' for k, v in self.as_dict().items() if v)})"
 
     def _printout(self) -> Printout:
         kind = "one run"

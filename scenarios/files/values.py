@@ -57,7 +57,7 @@ def spelling(name: object) -> str:
 def keyed(table: Any, where: Place) -> dict[str, Any]:
     """A table under the `spelling` of its keys."""
     if not isinstance(table, Mapping):
-        raise ValueError(f"{where} must be a table of keys and values, not {shown(table)}")
+        raise ValueError(f"{where} must be a table of keys and values, not {reprlib.repr(table)}")
     by_spelling: dict[str, Any] = {}
     for key, value in table.items():
         if spelling(key) in by_spelling:
@@ -82,11 +82,6 @@ def nearest(word: object, options: Iterable[str]) -> str:
     return f" Did you mean {spelt[close[0]]}?" if close else ""
 
 
-def shown(value: Any) -> str:
-    """A value, short enough for a message."""
-    return reprlib.repr(value)
-
-
 def typed(value: Any, annotation: Any, where: Place) -> Any:
     """`value`, if it is of the type `annotation`. A whole number may stand for a float."""
     from pydantic import ValidationError
@@ -96,7 +91,9 @@ def typed(value: Any, annotation: Any, where: Place) -> Any:
         spelt = spelling(value) if worded and isinstance(value, str) else value
         return _adapter(annotation).validate_python(spelt)
     except ValidationError:
-        raise ValueError(f"{where} must be {_described(annotation)}, not {shown(value)}") from None
+        raise ValueError(
+            f"{where} must be {_described(annotation)}, not {reprlib.repr(value)}"
+        ) from None
 
 
 def range_end(value: Any, where: Place) -> float:

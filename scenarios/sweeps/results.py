@@ -1,6 +1,7 @@
 """What a sweep returns."""
 
 import os
+import reprlib
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from ...games.printout import Printable, Printout
 from ...sim.outcome import risk_name
 from ...sim.statistics import ERROR, STATUSES
 from ..files.grid import label_of
-from ..files.values import as_in_a_file, shown
+from ..files.values import as_in_a_file
 from .folder import STORE
 from .printout import summary_parts
 from .rows import DONE, FLAGS, holds_games
@@ -130,7 +131,9 @@ class Results(Printable):
             spelt = label_of(wanted) if isinstance(wanted, Mapping | list | tuple) else repr(wanted)
             found = [label for label in labels if str(label).partition(" #")[0] == spelt]
         if len(found) > 1:
-            raise ValueError(f"{axis} has {shown(wanted)} more than once: name one of {found}")
+            raise ValueError(
+                f"{axis} has {reprlib.repr(wanted)} more than once: name one of {found}"
+            )
         if not found:
             raise ValueError(f"{axis} takes the values {labels}, not {label_of(wanted)!r}")
         return found[0]

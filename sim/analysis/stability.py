@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from ...agents import Damped, Population
 from ...agents.strategy import is_best_responder, is_honest
 from ...games import Game, SolverError
-from ...games.arrays import Array, Indices, first_few, frozen
+from ...games.arrays import Array, Indices, frozen
 from ...games.board import Derivative, NoDerivative
 from ...games.checks import require_number
+from ...games.figures import first_few
 from ...games.printout import Facts, Printable, Printout, counted
 from ..certificate import certificate_of
 from ..direct import NoDirectMethod, solve

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.linalg import null_space
 
-from ...arrays import Array, first_few
+from ...arrays import Array
 from ...board import NoFit
+from ...figures import first_few
 from ..losses import Loss
 
 
