@@ -6,6 +6,7 @@ import numpy as np
 
 from ..games.arrays import Array
 from ..scenarios import Evolution
+from ..scenarios.evolution.printout import caveats
 from .legend import add_legend
 from .style import BLUE, GREY, INK, ORANGE, PALE, RED, axes_or_new, describe, sample, series, shown
 
@@ -43,12 +44,7 @@ def plot_evolution(evolution: Evolution, ax: "Axes | None" = None) -> "Axes":
         raise ValueError(f"only two or three strategies can be drawn, not {count}")
     ax, payoffs, counts = axes_or_new(ax), evolution.payoffs, evolution.counts
     fees = ", ".join(f"{fee:g} on {shown(name)}" for name, fee in evolution.fees.items() if fee)
-    notes = [evolution.method, *[f"Fees: {fees}."] * bool(fees)]
-    troubles = {"budget": "were cut short", "cycle": "cycled", "error": "failed"}
-    total = sum(counts.values())
-    notes += [
-        f"{counts[k]:,} of {total:,} runs {text}." for k, text in troubles.items() if counts[k]
-    ]
+    notes = [evolution.method, *[f"Fees: {fees}."] * bool(fees), *caveats(counts)]
     most = _MOST_ARROWS if count == 2 else _MOST_SIMPLEX_ARROWS
     notes += ["Arrows are drawn at only some of the mixes."] * (len(payoffs) > most)
     title = f"Which behaviour wins among {evolution.agents:,} agents"

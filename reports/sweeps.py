@@ -9,8 +9,9 @@ import numpy as np
 from ..games.arrays import Array, Mask
 from ..scenarios.studies import Chart
 from ..scenarios.sweeps import Results
-from ..scenarios.sweeps.printout import ratio_words
+from ..scenarios.sweeps.printout import ratio_words, run_notes
 from ..scenarios.sweeps.rows import SCALES
+from ..sim.statistics import STATUSES
 from .legend import LONGEST_NAME, add_legend
 from .style import INK, axes_or_new, describe, plain_ticks, series, shown
 
@@ -176,15 +177,9 @@ def _plot(
 
 def _run_notes(table: "pd.DataFrame") -> list[str]:
     """What a reader must know of the runs behind a summary's means."""
-    fates = {
-        "cycle": "cycled, and count by their mean over a period",
-        "budget": "were cut short, and count by their later half",
-        "error": "failed, and are left out",
-        "withheld": "have no ratio",
-    }
-    counts = {fate: _counts(table, status).sum() for status, fate in fates.items()}
-    runs = _counts(table, "runs").sum()
-    return [f"{count:,.0f} of {runs:,.0f} runs {fate}." for fate, count in counts.items() if count]
+    counts = {key: _counts(table, key).sum() for key in (*STATUSES, "withheld", "runs")}
+    fates = {"error": "failed, and are left out", "withheld": "have no ratio"}
+    return run_notes(counts, counts["runs"], fates)
 
 
 def _scale(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:

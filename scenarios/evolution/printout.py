@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...games.printout import Heading, Part, Table, counted
+from ..sweeps.printout import run_notes
 from .estimates import Estimate
 
 if TYPE_CHECKING:
@@ -27,16 +28,13 @@ def method(mixes: int, every_mix: bool, listed: bool, exact: bool, replications:
     return f"Sampled at {where}, with {counted(replications, 'deal')} each. {intervals}"
 
 
-def caveats(counts: Mapping[str, int], searched: int) -> list[str]:
+def caveats(counts: Mapping[str, int], searched: int = 0) -> list[str]:
     """What it means for the costs that some runs did not end in a proved equilibrium."""
-    texts = {
-        "were cut short, and count by the later half of their play": counts["budget"],
-        "cycled, and count by the mean over their cycle": counts["cycle"],
-        "ended where a search found no better report, which is no proof": searched,
-        "failed, so every figure that needs one is unknown": counts["error"],
+    fates = {
+        "searched": "ended where a search found no better report, which is no proof",
+        "error": "failed, so every figure that needs one is unknown",
     }
-    total = sum(counts.values())
-    return [f"{count:,} of {total:,} runs {text}." for text, count in texts.items() if count]
+    return run_notes({**counts, "searched": searched}, sum(counts.values()), fates)
 
 
 def cost_table(payoffs: "pd.DataFrame", fees: Mapping[str, float], cost_name: str) -> list[Part]:

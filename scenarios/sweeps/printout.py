@@ -1,6 +1,6 @@
 """A summary in words and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ...games.printout import Part, Table, counted
@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
+_UNSETTLED = {
+    "cycle": "cycled, and count by their mean over a period",
+    "budget": "were cut short, and count by their later half",
+}
 
 
 def summary_parts(summary: "pd.DataFrame", axes: Sequence[str]) -> list[Part]:
@@ -63,6 +67,15 @@ def caveats(summary: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
     if games and (summary[Status.CYCLE] + summary[Status.BUDGET]).any():
         lines.insert(0, "Play that did not settle counts by its mean in the long run.")
     return lines
+
+
+def run_notes(counts: Mapping[str, float], runs: float, fates: Mapping[str, str]) -> list[str]:
+    """How many of the `runs` did not settle, and how many met each of the other `fates`."""
+    return [
+        f"{counts[key]:,.0f} of {runs:,.0f} runs {fate}."
+        for key, fate in {**_UNSETTLED, **fates}.items()
+        if counts.get(key)
+    ]
 
 
 def scales_of(summary: "pd.DataFrame") -> list[str]:
