@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, Mask
+from .arrays import Array, Mask, common_index, training_data
 from .board import Board
 from .claims import Guarded, is_built_in
 from .items import is_panel
@@ -226,6 +226,15 @@ def call_text(name: str, arguments: Mapping[str, object]) -> str:
         return repr(value) if isinstance(value, str) else str(value) if short else "..."
 
     return f"{name}({', '.join(f'{key}={shown(value)}' for key, value in arguments.items())})"
+
+
+def fit_data(
+    mechanism: Mechanism, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None = None
+) -> tuple[Array, Array]:
+    """The features and reports given to `fit`, checked. Pass `owner` if the fit depends on it."""
+    check_items(mechanism, x)
+    common_index(y=y, x=x, owner=owner)
+    return training_data(x, y)
 
 
 def check_items(mechanism: Mechanism, x: object) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 from ...agents import BestResponse, Strategy
 from ...games import Game, Setting
 from ...games.arrays import Indices
+from ...games.regression.mechanism import is_least_squares
 from ...sim.search import BUDGETED_ROWS, ENUMERATION_LIMIT
 from . import budgets
 from .candidates import Candidate, Method
 from .lies import SIMPLE_LIES, SimpleLiar
-from .projection import is_least_squares
 
 #: The reports that a search tries for each row: the fewest that the simulator takes.
 SEARCH_BUDGET = 16

@@ -2,22 +2,16 @@
 
 import numpy as np
 
-from ...games import LpRegression, Mechanism, Power, Regression
+from ...games import Mechanism, Regression
 from ...games.arrays import Rows, Values
 from ...games.board import Board
 from ...games.linear import LinearBoard
-
-
-def is_least_squares(rule: Mechanism) -> bool:
-    """Whether `candidate` is the built-in least squares, with any penalty."""
-    if not isinstance(rule, Regression) or type(rule) not in (Regression, LpRegression):
-        return False
-    return type(rule.loss) is Power and rule.loss.p == 2 and rule.solver == "auto"
+from ...games.regression.mechanism import is_least_squares
 
 
 def is_projection(rule: Mechanism, board: Board) -> bool:
-    """Whether it also has no penalty, so that its errors are orthogonal to all that a lie moves."""
-    plain = isinstance(rule, Regression) and rule.regularizer is None
+    """Whether it is plain least squares, whose errors are orthogonal to all that a lie moves."""
+    plain = isinstance(rule, Regression) and rule.regularizer is None and rule.q == 2
     return plain and is_least_squares(rule) and isinstance(board, LinearBoard)
 
 

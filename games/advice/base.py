@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import ALL, Array, Mask, Rows, Values, common_index, training_data
+from ..arrays import ALL, Array, Mask, Rows, Values, training_data
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..claims import keeps
 from ..costs import CostTerms
-from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism, check_items, checked_labels
+from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism, checked_labels, fit_data
 from ..models import Lottery, Model
 from ..owners import Owners
 from ..setting import Setting
@@ -58,9 +58,7 @@ class TallyMechanism(Mechanism):
     def _data(
         self, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None
     ) -> tuple[Any, Array]:
-        check_items(self, x)
-        common_index(y=y, x=x, owner=owner)
-        design, labels = training_data(x, y)
+        design, labels = fit_data(self, x, y, owner)
         return self._space(design, Owners.named(owner, len(labels))), checked_labels(self, labels)
 
     def _space_of(self, setting: Setting) -> Any:

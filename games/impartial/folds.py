@@ -8,14 +8,12 @@ import numpy as np
 
 from ..arrays import Array, Indices, frozen
 from ..board import NoFit, SolverError
-from ..claims import keeps
 from ..figures import first_few
 from ..mechanism import Mechanism
 from ..models import FixedPredictions, Model, couple, possible_models
 from ..owners import Owners
 from ..regression.basis import basis
-from ..regression.losses import POWER
-from ..regression.mechanism import Regression
+from ..regression.mechanism import Regression, is_least_squares
 from ..regression.penalties import elastic_weights
 from .downdate import Downdate
 from .model import ImpartialModel
@@ -39,8 +37,7 @@ class Folds:
         if not isinstance(rule, Regression):
             return
         weights = elastic_weights(rule.regularizer if x.shape[1] else None)
-        native = keeps(rule, Regression, "fit", "_solver") and rule.solver == "auto"
-        if native and rule.loss.code() == (POWER, 2) and weights and not weights[0]:
+        if is_least_squares(rule) and weights and not weights[0]:
             self.downdate = Downdate(basis(x, rule.fit_intercept, weights[1]), owners)
             self._refitted = suspects = self.downdate.heavy
         elif weights == (0, 0):

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..adapters import Wrapper
-from ..arrays import training_data
 from ..board import NoFit
 from ..items import Items
+from ..mechanism import fit_data
 from ..models import Model, couple, possible_models
 from ..owners import Owners
 from ..setting import Setting
@@ -37,7 +37,7 @@ class ByItem(Wrapper):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:
-        marks = training_data(x, y)[1]
+        marks = fit_data(self, x, y, owner)[1]
         items = Items(x, len(marks))
         numbers = Owners.named(owner, len(marks)).owner
         owners = numbers if owner is None else np.asarray(owner)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..adapters import Wrapper
-from ..arrays import Array, Mask, training_data
+from ..arrays import Array, Mask
 from ..board import Board
 from ..claims import keeps
 from ..game import Game
-from ..mechanism import Guarantee, check_items
+from ..mechanism import Guarantee, fit_data
 from ..models import LinearModel
 from ..setting import Setting
 from ..truthful import TruthfulBoard, peak_reports, strategyproof
@@ -68,8 +68,7 @@ class EquilibriumRule(Wrapper):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
-        check_items(self, x)
-        inner = self._inner(*training_data(x, y))
+        inner = self._inner(*fit_data(self, x, y))
         reports = self.mechanism.equilibrium(inner, np.ones(len(inner.y), dtype=bool))
         if reports is None:
             raise ValueError(f"mechanism must have a smooth loss, unlike {self.mechanism!r}")

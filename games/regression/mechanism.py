@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask, training_data
+from ..arrays import Array, Mask
 from ..board import Board
-from ..mechanism import Guarantee, Mechanism, check_items, checked_labels
+from ..claims import keeps
+from ..mechanism import Guarantee, Mechanism, checked_labels, fit_data
 from ..models import LinearModel
 from ..points import MeanPoint
 from ..setting import Setting
 from ..truthful import strategyproof
-from .losses import Loss, Power
+from .losses import POWER, Loss, Power
 from .penalties import Penalty, Regularizer, check_regularizer, elastic_weights, named
 from .risk import least_deviance, least_risk
 from .shape import LossShape
@@ -118,8 +119,7 @@ class Regression(Mechanism):
             NoFit: If no fit exists, or if features are so nearly collinear that rounding error
                 would decide it.
         """
-        check_items(self, x)
-        setting = lone_setting(*training_data(x, y))
+        setting = lone_setting(*fit_data(self, x, y))
         solver = self._solver(setting)
         return solver.model(solver.fit(solver.units.inward(setting.y)))
 
@@ -204,3 +204,10 @@ class LpRegression(Regression):
 
     def __repr__(self) -> str:
         return self._described(f"p={float(self.p):g}")
+
+
+def is_least_squares(rule: Mechanism) -> bool:
+    """Whether `rule` is least squares with any penalty, and the built-in solvers fit it."""
+    if not isinstance(rule, Regression) or not keeps(rule, Regression, "fit", "_solver"):
+        return False
+    return rule.solver == "auto" and rule.loss.code() == (POWER, 2)

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Indices, Mask, training_data
+from ..arrays import Array, Indices, Mask
 from ..board import Board, NoFit
-from ..mechanism import Guarantee, Mechanism, check_items
+from ..mechanism import Guarantee, Mechanism, fit_data
 from ..models import LinearModel
 from ..setting import Setting
 from ..truthful import TruthfulBoard, peak_reports, strategyproof
@@ -64,8 +64,7 @@ class ResistantLine(Mechanism):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
-        check_items(self, x)
-        design, reports = training_data(x, y)
+        design, reports = fit_data(self, x, y)
         row, slope = _line(design[:, 0], *self._sides(design), reports)
         return LinearModel(np.array([slope]), float(reports[row] - slope * design[row, 0]))
 
