@@ -63,10 +63,12 @@ class LeastRisk(float):
     """
 
     over: str
+    #: False if the models all pass through the origin.
+    intercept: bool
 
-    def __new__(cls, value: float, over: str = "") -> Self:
+    def __new__(cls, value: float, over: str = "", intercept: bool = True) -> Self:
         least = super().__new__(cls, value)
-        least.over = over
+        least.over, least.intercept = over, intercept
         return least
 
 

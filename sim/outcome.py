@@ -189,6 +189,8 @@ class Yardstick(NamedTuple):
     least_risk: float | None
     #: Why a benchmark has no least risk.
     withheld: str = ""
+    #: False if the benchmark's models all pass through the origin.
+    intercept: bool = True
 
 
 def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
@@ -196,12 +198,14 @@ def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
     q = exponent(game, q)
     name = game.mechanism.deviance_name if q is None else risk_name(q, bool(setting.dimensions))
     try:
-        least, benchmark = _benchmark(game, setting, q)
+        least = _benchmark(game, setting, q)
     except NoFit as error:
         intercept = bool(game.benchmark or getattr(game.mechanism, "fit_intercept", True))
         models = linear_models(setting.x.shape[1], intercept, by_deviance=q is None)
-        return Yardstick(name, models, None, str(error))
-    return Yardstick(name, benchmark, least)
+        return Yardstick(name, models, None, str(error), intercept)
+    if least is None:
+        return Yardstick(name, None, None)
+    return Yardstick(name, least.over, float(least), intercept=least.intercept)
 
 
 def risk_of(board: Board, q: float | None, prospect: Prospect | None = None) -> float:
@@ -225,7 +229,7 @@ def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = 
     outcome = _scored(match, board, risk_of(board, q, prospect), expected(prospect), q, costs)
     bounds = [g.bound for g in outcome.guarantees if g.applies and g.bound is not None]
     covered = bounds and q == game.mechanism.q and np.array_equal(board.reports, match.setting.y)
-    if covered and outcome.benchmark == _benchmark(game.against(None), match.setting, q)[1]:
+    if covered and outcome.benchmark == yardstick(game.against(None), match.setting, q).benchmark:
         outcome = replace(outcome, bound=min(bounds))
     return replace(outcome, tied=True) if ties and board.tied else outcome
 
@@ -246,7 +250,7 @@ def _scored(
         math.isfinite(risk) and abs(power * math.log10(setting.scale)) <= 250
     ):
         raise _overflow(q)
-    name, benchmark, least, withheld = yardstick(match.game, setting, q)
+    name, benchmark, least, withheld, _ = yardstick(match.game, setting, q)
     ratio = None
     zero = _largest_zero(match, board)
     underflows = q and (risk if least is None else least) < _TINY and _TINY ** (1 / power) > zero
@@ -303,7 +307,7 @@ def _ratio(
     )
 
 
-def _benchmark(game: Game, setting: Setting, q: float | None) -> tuple[float | None, str | None]:
+def _benchmark(game: Game, setting: Setting, q: float | None) -> LeastRisk | None:
     """The least risk, and what it ranges over."""
     if game.benchmark is None or q is None or setting.dimensions:
         least = own_least_risk(game.mechanism, setting, q)
@@ -313,9 +317,9 @@ def _benchmark(game: Game, setting: Setting, q: float | None) -> tuple[float | N
         least = least_risk(setting, q, intercept=True)
     else:
         least = least_constant_risk(setting, q)
-    if least is None:
-        return None, None
-    return float(least), getattr(least, "over", f"model of {game.mechanism!r}")
+    if least is None or isinstance(least, LeastRisk):
+        return least
+    return LeastRisk(least, f"model of {game.mechanism!r}")
 
 
 def _check_least_largest(game: Game, setting: Setting, least: float) -> None:

@@ -105,7 +105,7 @@ class TallyMechanism(Mechanism):
 
     def least_risk(self, setting: Setting, q: float) -> float:
         space = self._space_of(setting)
-        return LeastRisk(space.least_risk(setting.y, q), space.words)
+        return LeastRisk(space.least_risk(setting.y, q), space.words, space.intercept)
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
         safe = setting.default_preferences and not self._manipulable(self._space_of(setting))

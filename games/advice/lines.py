@@ -56,7 +56,8 @@ class Line(Space):
         self._finite = None if isinstance(values, Interval) else np.array(values)
         ends = (values.lo, values.hi) if isinstance(values, Interval) else values
         self._lo, self._hi = float(ends[0]), float(ends[-1])
-        self.words = linear_models(int(x is not None), x is None)
+        self.intercept = x is None
+        self.words = linear_models(int(x is not None), self.intercept)
         if self._finite is not None:
             self.words += f" among {short_list(self._finite.tolist())}"
         elif values != REALS:

@@ -33,6 +33,8 @@ class Space(ABC):
     owners: Owners
     #: One of its models, as in "the best constant". Unequal spaces have unequal words.
     words: str
+    #: False if its models all pass through the origin.
+    intercept = True
 
     @cached_property
     def weights(self) -> Weights:

@@ -21,7 +21,7 @@ def least_risk(setting: Setting, q: float, intercept: bool) -> float:
     if q != np.inf:
         require_number(q, "q", 1)
     least = setting.remember(("least risk", q, intercept), lambda: _least(setting, q, intercept))
-    return LeastRisk(least, linear_models(setting.x.shape[1], intercept))
+    return LeastRisk(least, linear_models(setting.x.shape[1], intercept), intercept)
 
 
 def least_deviance(setting: Setting, loss: Loss, intercept: bool) -> float:
@@ -29,7 +29,7 @@ def least_deviance(setting: Setting, loss: Loss, intercept: bool) -> float:
     assert loss.deviance is not None
     best = _unpenalised(setting, loss, intercept).predict(setting.y)
     models = linear_models(setting.x.shape[1], intercept, by_deviance=True)
-    return LeastRisk(float(loss.deviance(setting.y, best).mean()), models)
+    return LeastRisk(float(loss.deviance(setting.y, best).mean()), models, intercept)
 
 
 class _AnyPower(Power):

@@ -98,7 +98,8 @@ def evolve(
     """
     if isinstance(people, type) or not (isinstance(people, Population) or callable(people)):
         raise ValueError(
-            f"people must be a Population or a function from a seed to one, not {reprlib.repr(people)}"
+            "people must be a Population or a function from a seed to one,"
+            f" not {reprlib.repr(people)}"
         )
     given = {"strategies": strategies, "fees": fees, "steps": steps, "deals": deals}
     section = EvolutionSection.check(given | {"strength": strength}, Place())

@@ -278,7 +278,8 @@ class Scenario(Printable):
             return plan.run(plan.seed(self.seed, replication))
 
     def __repr__(self) -> str:
-        return f"Scenario({', '.join(f'{k}={reprlib.repr(v)}' for k, v in self.as_dict().items() if v)})"
+        given = [f"{key}={reprlib.repr(value)}" for key, value in self.as_dict().items() if value]
+        return f"Scenario({', '.join(given)})"
 
     def _printout(self) -> Printout:
         kind = "one run"

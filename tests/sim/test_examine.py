@@ -6,9 +6,19 @@ import math
 import numpy as np
 import pytest
 
-from bestreply.games import CFA, RCA, BoundingBox, CoordinateMedian, ResistantLine
+from bestreply.games import (
+    CFA,
+    ERM,
+    LFA,
+    RCA,
+    BoundingBox,
+    CoordinateMedian,
+    LpRegression,
+    ResistantLine,
+)
 from bestreply.reports import new_axes, plot_witness, write_rule_page
 from bestreply.sim import examine
+from bestreply.sim.analysis.examining.instances import Instances, Shape
 
 QUICK = {"budget": 60, "populations": 3}
 
@@ -188,3 +198,18 @@ def test_a_copy_of_the_trimmed_mean_ends_at_the_same_equilibria_as_its_rival():
     means = examine(trimmed, budget=2, populations=5).means
     own, rival = (means[name]["after play"].ratio for name in ("trimmed", "TrimmedMean(1)"))
     assert own == pytest.approx(rival, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rule", "benchmark", "intercept"),
+    [
+        (LpRegression(), None, True),
+        (LpRegression(fit_intercept=False), None, False),
+        (LpRegression(fit_intercept=False), "linear", True),
+        (LFA(1, 0), None, False),
+        (ERM("slopes"), None, False),
+        (lambda x, y: y.mean(), None, True),
+    ],
+)
+def test_rivals_are_told_whether_the_benchmark_has_an_intercept(rule, benchmark, intercept):
+    assert Instances(rule, Shape(4, features=1), benchmark=benchmark).intercept is intercept

@@ -97,11 +97,9 @@ class LinearBayes:
             return None
         if constant:
             q = np.full((len(labels), 1), len(labels) ** -0.5)
-            intercept = True
         else:
-            intercept = bool(game.benchmark or getattr(game.mechanism, "fit_intercept", True))
-            q = shared_basis(setting, intercept).q
-        errors = labels - labels[0] * intercept
+            q = shared_basis(setting, measure.intercept).q
+        errors = labels - labels[0] * measure.intercept
         errors -= q @ (errors @ q)
         return float(np.mean(errors**2 + (1 - np.einsum("ij,ij->i", q, q)) * variances))
 

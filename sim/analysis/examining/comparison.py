@@ -71,7 +71,7 @@ class _Case(NamedTuple):
 
 def rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
     """The built-in rules that take such populations. Their advice is a placeholder."""
-    shape, intercept = space.shape, not space.benchmark.endswith(" through the origin")
+    shape, intercept = space.shape, space.intercept
     several = shape.rows > 1
     if game.mechanism.choices:
         over = "labelings" if shape.items else "classes"

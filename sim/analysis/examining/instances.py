@@ -161,6 +161,8 @@ class Instances:
         measured = self._yardstick(q)
         #: The risk, and the models that its least value ranges over, in words.
         self.risk, self.benchmark = risk_words(measured.risk_name), measured.benchmark or ""
+        #: False if those models all pass through the origin.
+        self.intercept = measured.intercept
         if advice == "optimal" and self._sloped and not self._own_form and self.q == math.inf:
             raise ValueError("optimal advice for a regression needs a finite q")
 

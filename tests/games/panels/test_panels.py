@@ -4,6 +4,7 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -321,3 +322,9 @@ def test_no_rule_reads_an_items_position_as_a_quantity():
     for rule in [*rules, LinearRegression()]:
         with pytest.raises(ValueError, match="these rows mark items"):
             evaluate(Game(rule), SMALL)
+
+
+def test_by_item_does_not_pair_marks_with_owners_in_another_order():
+    marks = pd.Series(SMALL.y)
+    with pytest.raises(ValueError, match="y and owner have unequal pandas indexes"):
+        ByItem(RULES[0]).fit(SMALL.x, marks, pd.Series(SMALL.owner)[::-1])
