@@ -237,6 +237,10 @@ def _curves(
     frame = summary.assign(**{x: 100 * summary[key], "rule": names})
     ax = plot_sweep(frame, x, measure, "rule", page_axes())
     ax.set_ylabel(y)
+    _, *later = (line for line in ax.lines if line.get_gid() == "curve")
+    for k, line in enumerate(later):  # rules may nearly coincide, as ridge and least squares do
+        line.set(dashes=(2 + k, 3), fillstyle="none", markersize=8)
+    add_legend(ax, [(line, str(line.get_label())) for line in later])
     if best := safest(audit):
         level = ax.axhline(getattr(best, f"honest_{measure}"), color=INK, linestyle=":")
         add_legend(ax, [(level, best.name)])

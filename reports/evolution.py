@@ -64,7 +64,7 @@ def plot_evolution(evolution: Evolution, ax: "Axes | None" = None) -> "Axes":
 def _line(ax: "Axes", evolution: Evolution, payoffs: "pd.DataFrame") -> list[tuple[Any, str]]:
     second, entries = evolution.names[1], []
     x = payoffs[second].to_numpy()
-    for k, name in enumerate(evolution.names):
+    for k, name in enumerate(sorted(evolution.names, key=lambda name: name != evolution._honest)):
         cost, low, high = (payoffs[f"cost_{name}{end}"] for end in ("", "_low", "_high"))
         look = series(k)
         look["markevery"] = 1 + len(x) // _MOST_ARROWS

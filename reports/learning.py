@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..agents import Honest
 from ..agents.strategy import strategy_name
 from ..sim import Played
 from .legend import add_legend
@@ -70,7 +71,7 @@ def plot_regret(run: Played, ax: "Axes | None" = None, *, levels: int | None = N
 def plot_shares(run: Played, ax: "Axes | None" = None) -> "Axes":
     """Draw the share of the agents who use each strategy, round by round.
 
-    Of more than 7 strategies, the rarest are drawn as one.
+    `Honest` has the first colour. Of more than 7 strategies, the rarest are drawn as one.
 
     Args:
         run: A run or a phase. An imitator counts under the strategy that it has taken up.
@@ -85,9 +86,9 @@ def plot_shares(run: Played, ax: "Axes | None" = None) -> "Axes":
         common = shares.mean().nlargest(MOST_STRATEGIES - 1).index
         shares = shares[common].assign(**{_OTHERS: shares.drop(columns=common).sum(axis=1)})
     entries = []
-    for k, (name, share) in enumerate(shares.items()):
+    for k, name in enumerate(sorted(shares, key=lambda name: name != strategy_name(Honest()))):
         look: dict[str, Any] = series(k) | {"markevery": 0.1, "drawstyle": "steps-post"}
-        entries.append((ax.plot(shares.index, share, linewidth=1.2, **look)[0], shown(name)))
+        entries.append((ax.plot(shares.index, shares[name], linewidth=1.2, **look)[0], shown(name)))
     ax.set_ylim(-0.03, 1.03)
     notes = mark_events(ax, phases)
     describe(ax, "Strategies in use, round by round", "round", "share of the agents", notes)

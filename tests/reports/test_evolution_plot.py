@@ -4,6 +4,7 @@ import pytest
 from bestreply.agents import BestResponse, Exaggerate, Honest
 from bestreply.games import Game, LpRegression
 from bestreply.reports import new_axes, plot_evolution
+from bestreply.reports.style import COLOURS
 from bestreply.scenarios import evolve, synthetic
 
 GAME, PEOPLE = Game(LpRegression(), (0, 1)), synthetic(4, 1, seed=3)
@@ -25,6 +26,11 @@ def test_two_strategies_are_on_a_line():
     assert names == ["honest", "$liar$", "switching to $liar$ pays", "stable"]
     assert stable[:, 0].tolist() == [4]
     np.testing.assert_array_equal(ax.lines[1].get_ydata(), found.payoffs["cost_$liar$"])
+
+
+def test_the_honest_strategy_has_the_first_colour_wherever_it_is_listed():
+    ax = drawn(evolve(GAME, PEOPLE, {"liar": BestResponse(), "true": Honest()}))[2]
+    assert {line.get_label(): line.get_color() for line in ax.lines}["true"] == COLOURS[0]
 
 
 def test_three_are_on_a_simplex():

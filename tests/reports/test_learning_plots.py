@@ -32,8 +32,8 @@ def test_shares_are_drawn_and_saved_when_they_change(tmp_path):
     people = PEOPLE.replace(strategy=Imitator(nx.cycle_graph(12), mutation=0.2))
     run = Simulator(GAME, people).run(10)
     ax = plot_shares(run, new_axes())
-    assert names(ax) == ["BestResponse", "Honest"]
-    assert ax.lines[1].get_ydata().tolist() == run.history["share_Honest"].tolist()
+    assert names(ax) == ["Honest", "BestResponse"]
+    assert ax.lines[0].get_ydata().tolist() == run.history["share_Honest"].tolist()
     assert tmp_path / "shares.png" in save_run_plots(run, tmp_path)
 
 
