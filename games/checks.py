@@ -32,6 +32,12 @@ def whole_number(value: object, name: str, least: int, most: float = math.inf) -
     return int(value)
 
 
+def require_flag(value: object, name: str) -> None:
+    """Refuse all but True and False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+
+
 def require_callable(value: object, name: str, example: str) -> None:
     """Refuse all but a function, or an instance that can be called."""
     if isinstance(value, type) or not callable(value):

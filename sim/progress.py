@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from ..games.cell import CELL, kernel_shell
+from ..games.checks import require_flag
 
 _SWITCH, _OFF = "BESTREPLY_PROGRESS", ("0", "false", "no", "off")
 #: The seconds for which work goes on before a bar appears.
@@ -23,8 +24,7 @@ def show_progress(show: bool) -> None:
     Args:
         show: False for no bars, True for the default.
     """
-    if not isinstance(show, bool):
-        raise ValueError(f"show must be True or False, not {show!r}")
+    require_flag(show, "show")
     os.environ[_SWITCH] = str(int(show))
 
 

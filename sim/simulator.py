@@ -17,7 +17,7 @@ from ..agents import Population
 from ..agents.columns import same_kind
 from ..games import Game, NoFit
 from ..games.arrays import ALL, Array, Indices, Values, frozen
-from ..games.checks import as_tuple, require_callable, require_number, whole_number
+from ..games.checks import as_tuple, require_callable, require_flag, require_number, whole_number
 from ..games.printout import counted
 from .budget import Budget
 from .events import Agenda, AnyEvent, Stage, after, described, match_after
@@ -218,8 +218,7 @@ class Simulator:
         self, max_rounds: int | None, until_settled: bool, halt: Callable[[], bool], told: bool
     ) -> Iterator[Callable[[], None]]:
         """What there is to do, a piece at a time. Do each before asking for the next."""
-        if not isinstance(until_settled, bool | np.bool_):
-            raise ValueError(f"until_settled must be True or False, not {until_settled!r}")
+        require_flag(until_settled, "until_settled")
         budget, agenda = Budget(max_rounds, may_run_on=until_settled), self._agenda
         self._timed_out = False
         while True:

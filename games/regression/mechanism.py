@@ -3,11 +3,11 @@
 from dataclasses import FrozenInstanceError, dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array, Mask
 from ..board import Board
+from ..checks import require_flag
 from ..claims import keeps
 from ..mechanism import Guarantee, Mechanism, checked_labels, fit_data
 from ..models import LinearModel
@@ -67,8 +67,7 @@ class Regression(Mechanism):
                 f" an instance of your own subclass of Loss, not {loss!r}"
             )
         check_regularizer(regularizer)
-        if not isinstance(fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False, not {fit_intercept!r}")
+        require_flag(fit_intercept, "fit_intercept")
         if solver not in ("auto", "cvxpy"):
             raise ValueError(f'solver must be "auto" or "cvxpy", not {solver!r}')
         vars(self).update(

@@ -106,7 +106,10 @@ class ImprovementGraph(Printable):
             "",
             *(" ".join(np.format_float_positional(v, trim="-") for v in row) for row in payoffs),
         ]
-        Path(path).expanduser().write_text("\n".join(lines) + "\n", encoding="utf-8")
+        try:
+            Path(path).expanduser().write_text("\n".join(lines) + "\n", encoding="utf-8")
+        except OSError as error:
+            raise ValueError(f"cannot write {path}: {error.strerror or error}.") from None
 
     def _headline(self) -> str:
         return (

@@ -63,3 +63,9 @@ def test_large_and_continuous_games_are_refused():
         improvement_graph(Game(LpRegression(), choices=np.linspace(0, 1, 200)), Population([0, 1]))
     with pytest.raises(ValueError, match="finite"):
         improvement_graph(Game(LpRegression()), synthetic(3, 1))
+
+
+def test_an_export_that_cannot_be_written_says_so(tmp_path):
+    graph = improvement_graph(Game(LpRegression(), choices=[0, 1]), Population([0, 1]))
+    with pytest.raises(ValueError, match="cannot write"):
+        graph.write_nfg(tmp_path / "absent" / "game.nfg")

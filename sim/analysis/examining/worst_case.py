@@ -10,7 +10,7 @@ import numpy as np
 from ....agents import Population
 from ....games import Game
 from ....games.arrays import Array, frozen
-from ....games.checks import whole_number
+from ....games.checks import require_flag, whole_number
 from ....games.printout import Facts, Printable, Printout, counted
 from ...certificate import Certificate
 from ...outcome import Outcome, evaluate
@@ -172,8 +172,7 @@ def worst_case(
         >>> found.ratio, sorted(found.people.y.tolist())
         (3.0, [0.0, 0.0, 1.0])
     """
-    if not isinstance(strategic, bool | np.bool_):
-        raise ValueError(f"strategic must be True or False, not {strategic!r}")
+    require_flag(strategic, "strategic")
     points = whole_number(dimensions, "dimensions", 1) > 1 or (
         first_mechanism(mechanism).dimensions and (rows, features, items) == (1, 0, 0)
     )
