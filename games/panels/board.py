@@ -14,7 +14,6 @@ from ..board import NATIVE_TOL, Board, Moves, Prospect, Reply, report_gap
 from ..costs import CostTerms, best_report
 from ..mechanism import Mechanism
 from ..setting import Setting
-from ..windows import best_in_window
 from .middle import ABOVE, BELOW, FIRST, LAST, TOTAL, Middle
 
 if TYPE_CHECKING:
@@ -27,8 +26,8 @@ _MOST_TURNS = 200_000
 class PanelBoard(Board):
     """The board of a `Middle`.
 
-    Of equally good free marks an agent takes the one that `best_in_window` gives, or its peak if
-    the rule `elicits_peaks`. A turn takes time in proportion to the agent's own marks.
+    Of equally good marks an agent takes the one nearest its present mark, or its peak if the rule
+    `elicits_peaks`. A turn takes time in proportion to the agent's own marks.
     """
 
     tol = NATIVE_TOL
@@ -151,14 +150,13 @@ class PanelBoard(Board):
 
     def _free_marks(self, rows: Rows) -> tuple[Values, float]:
         """The best marks on distinct items if lies are free, and the largest gap."""
-        setting, (now, a, b) = self.setting, self._counted(rows)
-        peaks, lo, hi = setting.peaks[rows], setting.lo[rows], setting.hi[rows]
-        pull = peaks - self.predictions(rows)
+        setting, (now, least, most) = self.setting, self._reach(rows)
+        pull = setting.peaks[rows] - self.predictions(rows)
         if self._elicits_peaks:
-            best = clip(peaks, lo, hi)
+            best = clip(setting.peaks[rows], setting.lo[rows], setting.hi[rows])
         else:
-            best = best_in_window(now + self._kept[rows] * pull, a, b, peaks, lo, hi)
-        gaps = report_gap(pull, now, clip(lo, a, b), clip(hi, a, b))
+            best = clip(now + self._kept[rows] * pull, least, most)
+        gaps = report_gap(pull, now, least, most)
         moves = gaps > setting.rounding / 2
         return np.where(moves, best, self.reports[rows])[()], float((gaps * moves).max())
 

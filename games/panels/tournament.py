@@ -125,12 +125,8 @@ def take_turns(
         kept = trees.zones[items[k], 2] - trees.zones[items[k], 1]
         pull = peaks[k] - item[TOTAL] / kept
         if report_gap(pull, now, least, most) > tol:
-            mark = peaks[k] if elicits_peaks else now + kept * pull
-            if mark >= b:
-                mark = peaks[k] if peaks[k] >= b else hi[k] if hi[k] < np.inf else b
-            elif mark <= a:
-                mark = peaks[k] if peaks[k] <= a else lo[k] if lo[k] > -np.inf else a
-            mark = _clip(mark, lo[k], hi[k])
+            nearest = _clip(now + kept * pull, least, most)
+            mark = _clip(peaks[k], lo[k], hi[k]) if elicits_peaks else nearest
             _change(trees, summary, items[k], rows[k], mark)
         after[k] = mark
     return before, after

@@ -27,9 +27,6 @@ class TrimmedMean(MiddleRule):
     Trimming limits a lie, but does not remove the reason for it. Features play no part. Its model
     is an `ItemValues`, or with no items a constant `LinearModel`.
 
-    Tied marks give it many equilibria. Of equally good marks, a best responder takes its peak, or
-    else the bound.
-
     With no items, `TrimmedMean(0)` is least squares with no features. So `equilibrium`,
     `stability` and `bayes_nash` solve it exactly.
 

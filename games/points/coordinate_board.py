@@ -8,7 +8,6 @@ import numpy as np
 from ..arrays import ALL, Array, Indices, Rows, Values, clip
 from ..board import NATIVE_TOL, Board, Fitting, Prospect, Reply
 from ..setting import Setting
-from ..windows import best_in_window
 
 #: Gives the reports of one rank, from 0, in each coordinate. Past the ends they are infinite.
 Ranked: TypeAlias = Callable[[int], Array]
@@ -97,8 +96,8 @@ class CoordinateBoard(Board):
         own, peaks = self._points(self.reports)[agents], self._peaks[agents]
         low, high = self._own_window(own)
         pull, counted = peaks - self._current, clip(own, low, high)
-        wanted = peaks if self.slope == 1 else counted + pull / self.slope
-        best = best_in_window(wanted, low, high, peaks, self._lo[agents], self._hi[agents])
+        wanted = peaks if self.slope == 1 else clip(counted + pull / self.slope, low, high)
+        best = clip(wanted, self._lo[agents], self._hi[agents])
         gaps = np.minimum(np.abs(pull), np.abs(clip(best, low, high) - counted))
         return np.where(gaps > self.setting.rounding / 16, best, own), gaps.max(axis=1)
 

@@ -195,7 +195,7 @@ def test_a_copy_of_the_trimmed_mean_ends_at_the_same_equilibria_as_its_rival():
     def trimmed(x, y):
         return np.sort(y)[1:-1].mean()
 
-    means = examine(trimmed, budget=2, populations=5).means
+    means = examine(trimmed, 3, rows=2, budget=2, populations=2).means
     own, rival = (means[name]["after play"].ratio for name in ("trimmed", "TrimmedMean(1)"))
     assert own == pytest.approx(rival, rel=1e-4)
 

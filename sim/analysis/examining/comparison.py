@@ -29,6 +29,7 @@ from ....games import (
     ResistantLine,
     TrimmedMean,
 )
+from ....games.adapters import BlackBox
 from ....games.advice.replacing import with_advice
 from ....games.costs import default_power
 from ...certificate import certificate_of
@@ -192,6 +193,8 @@ def _mean(
 ) -> Mean:
     if score is _after_play and isinstance(rival, GeometricMedian):
         return Mean(None, None)
+    if score is _after_play and rival is not None:
+        rival = _played_alike(rival, cases[0].game)
     ratios, unsettled, failures = [], 0, Failures()
     for game, people, least in cases:
         with failures:
@@ -209,3 +212,14 @@ def _under(game: Game, rival: Mechanism) -> Game:
     if getattr(rival, "advice", None) is not None:
         rival = with_advice(rival, advice_of(game))
     return Game(rival, (0, 1), game.mechanism.choices)
+
+
+def _played_alike(rival: Mechanism, game: Game) -> Mechanism:
+    """`rival`, with searched best responses if the rule of `game` has them and that matters.
+
+    A trimmed mean has many equilibria. Of equally good reports its exact response takes the nearest
+    and a search takes a bound, so they end at different ones. Every other rival either has one
+    outcome, or leaves the truth standing.
+    """
+    searched = type(game.mechanism).board in (Mechanism.board, BlackBox.board)
+    return BlackBox(rival) if searched and isinstance(rival, TrimmedMean) and rival.trim else rival
