@@ -13,6 +13,7 @@ from ..scenarios.evolution.evolve import TABLES as EVOLUTION_TABLES
 from ..scenarios.evolution.evolve import write_tables as write_evolution_tables
 from ..scenarios.sweeps import Results
 from ..scenarios.sweeps.folder import Folder
+from ..scenarios.sweeps.results import stored_runs
 from ..scenarios.sweeps.sweep import TABLES, write_tables
 from ..sim import Run, Solution
 from ..sim.profile import Profile
@@ -77,13 +78,18 @@ def save_results(
         if table is not None:
             raise ValueError("`table` is for one run. For a sweep, give notes=table.notes()")
         out = Folder(folder, SWEEP_FILES)
-        out.claim_for_saving(result._launch)
+        out.claim_for_saving(
+            lambda store: (
+                store.ends_with(result._launch)
+                and stored_runs(store, result._launch).equals(result.runs)
+            )
+        )
         write_sweep_files(result, out, title or "A sweep", notes)
     elif isinstance(result, Evolution):
         if title or notes or table is not None:
             raise ValueError("an Evolution has no page, so it takes no title, notes or table")
         out = Folder(folder, EVOLUTION_FILES)
-        out.claim_for_saving(result._launch)
+        out.claim_for_saving(lambda store: store.ends_with(result._launch))
         write_evolution_files(result, out)
     elif isinstance(result, Run | Solution):
         first = result.phases[0] if isinstance(result, Run) else result

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,6 +21,7 @@ class Folder:
         self.path = Path(os.path.expanduser(path))
         #: The files that `drafts` last put in place.
         self.written: list[Path] = []
+        self._only_saving = False
         with self._explained():
             if self.path.exists() and not self.path.is_dir():
                 raise ValueError(f"cannot write to {self.path}: it is a file. Name a folder.")
@@ -43,13 +44,17 @@ class Folder:
         with closing(self.open_store()) as store:
             store.begin(launch)
 
-    def claim_for_saving(self, sweep: Launch | None = None) -> None:
-        """Take the folder for any saved results. One that holds work takes only its own `sweep`."""
-        with closing(self.open_store()) as store:
-            if not (earlier := store.launches()):
-                store.begin(SAVED)
-            elif earlier[-1].keys != SAVED.keys:
-                store.check(sweep or SAVED)
+    def claim_for_saving(self, is_own: Callable[[Store], bool] = lambda store: False) -> None:
+        """Take the folder for a result computed elsewhere, in place of any that was saved there.
+
+        If the folder holds work of its own, `is_own` must find that the result is that work.
+        """
+        self._only_saving = True
+        if (self.path / STORE).exists():
+            with closing(self.open_store()) as store:
+                self._only_saving = not store.launches() or store.ends_with(SAVED)
+                if not (self._only_saving or is_own(store)):
+                    raise store.refusal("the results of other work")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -86,6 +91,9 @@ class Folder:
             files = sorted(Path(name).iterdir())
             self._refuse_foreign(file.name for file in files)
             with closing(self.open_store()) as store:
+                if self._only_saving:
+                    store.begin(SAVED)
+                    outdated = store.file_names()
                 store.will_write([(file.name, _sha256(file)) for file in files])
             for stale in {*outdated} - {file.name for file in files}:
                 if self._owns(self.path / stale):

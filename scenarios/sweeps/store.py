@@ -115,6 +115,14 @@ class Store:
         found = self._ask("SELECT study FROM launches ORDER BY id")
         return [_parsed(text) for (text,) in found]
 
+    def ends_with(self, launch: Launch) -> bool:
+        """Whether the latest launch asked for just this."""
+        return [*map(_as_json, self.launches()[-1:])] == [_as_json(launch)]
+
+    def file_names(self) -> set[str]:
+        """The name of every file that was ever written to this folder."""
+        return {name for (name,) in self._ask("SELECT name FROM files")}
+
     def begin(self, launch: Launch) -> int:
         """Record `launch` and return its id, unless the store belongs to other work."""
         with self._writing():

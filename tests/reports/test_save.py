@@ -61,8 +61,36 @@ def test_a_sweep_is_saved_to_its_own_folder_or_a_new_one(tmp_path):
     assert sweep(measure, {"k": [1, 2]}, 3, out=own).computed == 0
     with pytest.raises(ValueError, match="holds no runs"):
         Results.load(new)
-    with pytest.raises(ValueError, match="holds other work"):
+    with pytest.raises(ValueError, match="other work"):
         save_results(sweep(measure, {"k": [7]}), own)
+
+
+def test_a_sweeps_folder_takes_no_other_rows_of_the_same_grid(tmp_path):
+    (data := tmp_path / "data.txt").write_text("1")
+
+    def measure(seed, k):
+        return {"score": k + float(data.read_text())}
+
+    sweep(measure, {"k": [1, 2]}, 3, out=tmp_path / "own")
+    before, fewer = contents(tmp_path / "own"), sweep(measure, {"k": [1, 2]}, 1)
+    data.write_text("2")
+    for other in (fewer, sweep(measure, {"k": [1, 2]}, 3)):
+        with pytest.raises(ValueError, match="other work"):
+            save_results(other, tmp_path / "own")
+    assert contents(tmp_path / "own") == before
+
+
+def test_a_save_replaces_the_last_one_whole_and_a_refused_one_leaves_nothing(tmp_path):
+    results = sweep(lambda seed, k: {"score": k + seed % 3}, {"k": [1, 2]}, 2)
+    (mine := tmp_path / "score.png").write_text("mine")
+    with pytest.raises(ValueError, match="not written there by bestreply"):
+        save_results(results, tmp_path)
+    assert [*tmp_path.iterdir()] == [mine]
+
+    mine.rename(tmp_path / "mine.png")
+    save_results(Simulator(Game(LpRegression()), Population([0.4, 0.5])).run(), tmp_path)
+    written = save_results(results, tmp_path)
+    assert {*contents(tmp_path)} == {"mine.png", *(path.name for path in written)}
 
 
 def test_a_saved_run_names_the_seed_that_repeats_it(tmp_path):
