@@ -72,6 +72,12 @@ class Costs:
         """Whether a preference can take many agents' points at once."""
         return bool(self._dimensions) and type(self._preferences[code]) is Distance
 
+    @property
+    def built_in(self) -> bool:
+        """Whether no user's code is needed, so that all agents' costs are quick to find."""
+        codes = range(len(self._preferences))
+        return all(self._works_by_row(code) or self._works_by_point(code) for code in codes)
+
     def _points(self, values: Array) -> Array:
         return values.reshape(-1, self._dimensions or 1)
 

@@ -69,7 +69,9 @@ class Outcome(Printable):
     def costs(self) -> Array:
         """Each agent's cost by its own preference, any cost of lying included.
 
-        They are in the order of `people.names`, and are worked out when first asked for.
+        They are in the order of `people.names`. Under a preference of your own, and in the long run
+        of unsettled play, they are worked out when first asked for. So do not change such a
+        preference before then.
         """
         return frozen(self._find_costs())
 
@@ -225,7 +227,10 @@ def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = 
     """`evaluate`, for a board. Without `ties` it saves the fits that `Outcome.tied` may cost."""
     game, q = match.game, exponent(match.game, q)
     prospect = [(chance, np.array(z)) for chance, z in board.prospect()]  # the board may move on
-    costs = partial(match.costs.under, prospect, board.reports.copy())
+    costs: Callable[[], Array] = partial(match.costs.under, prospect, board.reports.copy())
+    if match.costs.built_in:  # found now, so that a kept outcome does not keep its population
+        with np.errstate(over="ignore"):
+            costs = costs().view
     outcome = _scored(match, board, risk_of(board, q, prospect), expected(prospect), q, costs)
     bounds = [g.bound for g in outcome.guarantees if g.applies and g.bound is not None]
     covered = bounds and q == game.mechanism.q and np.array_equal(board.reports, match.setting.y)

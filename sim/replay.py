@@ -48,7 +48,7 @@ class Replay(Sequence[Array | MaybeNone]):
     def __getitem__(self, place: int) -> Array | MaybeNone: ...
 
     @overload
-    def __getitem__(self, place: slice) -> "Replay": ...
+    def __getitem__(self, place: slice) -> Sequence[Array | MaybeNone]: ...
 
     @overload
     def __getitem__(self, place: tuple[Any, ...]) -> Array: ...
@@ -57,7 +57,9 @@ class Replay(Sequence[Array | MaybeNone]):
         if isinstance(place, tuple):
             return np.asarray(self)[place]
         if isinstance(place, slice):
-            return Replay(self._record, ascending(self._rounds[place]))
+            if (place.step or 1) < 0:  # the trace is read forwards
+                return [*Replay(self._record, self._rounds[place][::-1])][::-1]
+            return Replay(self._record, self._rounds[place])
         return next(self._record._states([self._rounds[place]]))
 
     def _alike(self) -> Iterator[Array]:
@@ -88,6 +90,9 @@ class Replay(Sequence[Array | MaybeNone]):
         if axis == 0 and all(value is None for value in keywords.values()):
             return sum(self._alike()) / len(self)
         return np.asarray(self).mean(axis, **keywords)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Replay, (self._record, self._rounds)
 
     def __repr__(self) -> str:
         return f"<Replay: the reports after each of {counted(len(self), 'round')}>"

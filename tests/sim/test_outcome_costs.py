@@ -1,7 +1,9 @@
 """Each agent's cost on an `Outcome`, and what a notebook shows of results."""
 
+import gc
 import pickle
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -75,3 +77,12 @@ def test_a_notebook_shows_a_table(result, words):
     assert "<table>" in forms["text/html"]
     assert words in forms["text/html"]
     assert words in forms["text/plain"]
+
+
+def test_a_kept_outcome_does_not_keep_its_population():
+    people = Population([0.4, 0.5])
+    kept, alive = Simulator(GAME, people).run().outcome, weakref.ref(people)
+    del people
+    gc.collect()
+    assert alive() is None
+    assert kept.costs == pytest.approx([0.01, 0])

@@ -1,5 +1,6 @@
 """`run.replay`, as a list and as an array."""
 
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -76,3 +77,10 @@ def test_rounds_that_are_unknown_are_refused():
 def test_a_column_is_the_path_of_one_row():
     path = Simulator(GAME, Population([0.4, 0.5])).run().replay(range(4))[:, 1]
     assert path == pytest.approx([0.5, 0.7, 0.9, 1])
+
+
+def test_a_replay_can_be_reversed_and_pickled_midway():
+    replay = Simulator(GAME, Population([0.4, 0.5])).run().replay([0, 1, 2])
+    assert np.allclose(replay[::-1], [[0.1, 0.9], [0.3, 0.7], [0.4, 0.5]])
+    next(replay)
+    assert np.allclose(pickle.loads(pickle.dumps(replay)), [[0.3, 0.7], [0.1, 0.9]])
