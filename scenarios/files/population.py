@@ -180,6 +180,7 @@ class PopulationSection:
         if len(own) > 1:
             raise ValueError(
                 f"{self.where}.strategic is the share who play one strategy, but the population has"
-                f" {len(own)} besides Honest. Choose one, as in people.replace(strategy={own[0]!r})"
+                f" {len(own)} besides Honest. Choose one, as in"
+                " people.replace(strategy=BestResponse())"
             )
         return own[0]

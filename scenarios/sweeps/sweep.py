@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ...agents import Population
+from ...agents import BestResponse, Honest, Population
 from ...sim.progress import Progress
 from ...sim.statistics import Row
 from ...tables import write_table
@@ -230,4 +230,8 @@ def compare(
         mechanisms = [Named(name, copied(mechanism)) for name, mechanism in mechanisms.items()]
     axes = {"game.mechanism": mechanisms, "population.strategic": shares}
     scenario = Scenario(population, game, play, sweep=axes, seed=seed, replications=replications)
-    return sweep(scenario, out=out, jobs=jobs, cluster=cluster)
+    results = sweep(scenario, out=out, jobs=jobs, cluster=cluster)
+    kinds = population.strategies.kinds if isinstance(population, Population) else ()
+    own = [kind for kind in kinds if kind not in (Honest(), BestResponse())]
+    notes = [f"The strategic share plays {kind!r}, as in the population given." for kind in own]
+    return replace(results, notes=(*results.notes, *notes))

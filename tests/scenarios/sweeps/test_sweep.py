@@ -152,6 +152,7 @@ def test_the_strategic_share_plays_the_populations_own_strategy():
     people = Population([0.0, 1.0], strategy=[Honest(), Exaggerate(shift=0.5)])
     found = compare(people, ["lp"], shares=[0, 1], replications=1, game={"bounds": [0, 2]})
     assert found.summary["ratio"].tolist() == pytest.approx([1, (0.25 + 0.5**2) / 0.25])
+    assert "The strategic share plays Exaggerate(" in str(found)
     several = people.replace(strategy=[BestResponse(), Exaggerate(shift=0.5)])
     with pytest.raises(ValueError, match="has 2 besides Honest"):
         compare(several, replications=1)
