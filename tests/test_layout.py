@@ -2,6 +2,7 @@
 
 import ast
 import tomllib
+from functools import cache
 from importlib.util import resolve_name
 from itertools import permutations
 from pathlib import Path
@@ -16,6 +17,7 @@ def module(path):
     return ".".join(["bestreply", *path.with_suffix("").parts]).removesuffix(".__init__")
 
 
+@cache
 def imports():
     """The graph of every import in the source, those in functions and for type checkers too."""
     paths = [path.relative_to(ROOT) for name in FOLDERS for path in (ROOT / name).rglob("*.py")]
