@@ -12,7 +12,6 @@ Example:
 """
 
 import importlib
-import importlib.metadata
 import typing
 
 if typing.TYPE_CHECKING:
@@ -22,7 +21,7 @@ if typing.TYPE_CHECKING:
     from .scenarios import Scenario, audit, compare, evolve, read_table, sweep, synthetic
     from .sim import Simulator, certify, equilibrium, evaluate, examine
 
-__version__ = importlib.metadata.version("bestreply")
+    __version__: str
 
 __all__ = [
     "BestResponse",
@@ -58,6 +57,8 @@ _SUBPACKAGES = ("games", "agents", "sim", "scenarios", "reports")
 if not typing.TYPE_CHECKING:  # a type checker that saw `__getattr__` would accept any misspelling
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version(__name__)  # slow to load
         if name in __all__:
             for place in _SUBPACKAGES:
                 subpackage = importlib.import_module(f".{place}", __name__)
