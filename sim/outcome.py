@@ -226,11 +226,14 @@ def risk_of(board: Board, q: float | None, prospect: Prospect | None = None) -> 
 def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = True) -> Outcome:
     """`evaluate`, for a board. Without `ties` it saves the fits that `Outcome.tied` may cost."""
     game, q = match.game, exponent(match.game, q)
-    prospect = [(chance, np.array(z)) for chance, z in board.prospect()]  # the board may move on
-    costs: Callable[[], Array] = partial(match.costs.under, prospect, board.reports.copy())
+    prospect = board.prospect()
+    costs: Callable[[], Array]
     if match.costs.built_in:  # found now, so that a kept outcome does not keep its population
         with np.errstate(over="ignore"):
-            costs = costs().view
+            costs = match.costs.under(prospect, board.reports).view
+    else:
+        copies = [(chance, np.array(z)) for chance, z in prospect]  # the board may move on
+        costs = partial(match.costs.under, copies, board.reports.copy())
     outcome = _scored(match, board, risk_of(board, q, prospect), expected(prospect), q, costs)
     bounds = [g.bound for g in outcome.guarantees if g.applies and g.bound is not None]
     covered = bounds and q == game.mechanism.q and np.array_equal(board.reports, match.setting.y)
