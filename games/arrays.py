@@ -120,6 +120,11 @@ def clip(values: Values, least: Values, most: Values) -> Values:
     return np.minimum(np.maximum(values, least), most)
 
 
+def differing_rows(one: Array, other: Array) -> Mask:
+    """For each row, whether the two hold different numbers, or different points."""
+    return np.asarray((one != other).reshape(len(one), -1).any(axis=1))
+
+
 def brief(values: ArrayLike) -> str:
     """Numbers for a repr: on one line, to six digits, and without the middle of a long list."""
     text = np.array2string(

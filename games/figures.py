@@ -63,3 +63,8 @@ def first_few(items: Sequence[object] | Indices, most: int, separator: str = ", 
     """Up to `most` rows or names for a message, and a count of the rest."""
     rest = len(items) - most
     return separator.join(map(str, items[:most])) + f" and {rest:,} more" * (rest > 0)
+
+
+def capitalised(text: str) -> str:
+    """`text` at the start of a sentence."""
+    return text[0].upper() + text[1:]

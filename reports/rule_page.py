@@ -40,6 +40,7 @@ def write_rule_page(card: Card, path: str | os.PathLike[str]) -> Path:
             text = instance_text(case.game, case.people, case.reports)
             distinct.setdefault(text, (WORST[key], case))
     worst = [_worst_picture(title, case) for title, case in distinct.values()]
+    means = card.means_table
     return write_page(
         "rule.html",
         path,
@@ -47,6 +48,7 @@ def write_rule_page(card: Card, path: str | os.PathLike[str]) -> Path:
         headline=card.verdict,
         notes=card.notes,
         card=card,
+        means=[dict(zip(means.headings, row, strict=True)) for row in means.rows],
         lies=lies,
         no_lies={who: lie_text(found) for who, found in card.lies.items() if not found},
         ratios={WORST[key]: worst_text(case) for key, case in card.worst.items()},

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..agents import Population
 from ..games import Game, LinearModel, LpRegression
-from ..games.arrays import Array, Mask
+from ..games.arrays import Array, Mask, differing_rows
 from ..games.points.centres import best_point
 from ..sim import Manipulation, WorstCase
 from ..sim.analysis.examining.instances import advice_of
@@ -52,7 +52,7 @@ def plot_witness(witness: WorstCase | Manipulation, ax: "Axes | None" = None) ->
         )
     ax, people, reports = axes_or_new(ax), witness.people, witness.reports
     canvas = _Canvas(ax, people)
-    lied = (reports != people.y).reshape(len(reports), -1).any(axis=1)
+    lied = differing_rows(reports, people.y)
     canvas.truth_and_lies(reports, lied)
     if (advice := _advised(witness.game, people)) is not None:
         canvas.fit("advice", advice)

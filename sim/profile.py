@@ -10,7 +10,7 @@ import numpy as np
 from ..agents import Population
 from ..agents.strategy import strategy_name
 from ..games import Board, Game
-from ..games.arrays import Array, frozen
+from ..games.arrays import Array, differing_rows, frozen
 from ..games.bounds_words import BoundsWords, bounds_words
 from ..games.checks import require_number
 from ..games.printout import Facts, Printable, Printout
@@ -212,7 +212,7 @@ class Profile(Printable):
 
     def liars(self, reports: Array) -> int:
         """How many agents' `reports` differ from the truth."""
-        differs = (reports != self.people.y).reshape(len(reports), -1).any(axis=1)
+        differs = differing_rows(reports, self.people.y)
         return len(np.unique(self.people.owner[differs]))
 
     def _cost_noise(self, board: Board) -> Array:

@@ -31,6 +31,7 @@ from ...games import (
 )
 from ...games.adapters import BlackBox
 from ...games.arrays import Array
+from ...games.figures import capitalised
 from ...sim.match import Match
 from ...tables import Table
 from . import budgets
@@ -149,8 +150,7 @@ def own_candidate(given: Any, people: Population, limits: AllowedReports) -> Can
 
 
 def _titled(prose: str) -> str:
-    name = prose.removeprefix("the ")
-    return name[0].upper() + name[1:]
+    return capitalised(prose.removeprefix("the "))
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from ...games.figures import figure, joined, quoted
+from ...games.figures import capitalised, figure, joined, quoted
 from ...games.printout import counted
 from ..computed.candidates import RIDGE, gamma_for, is_yes_no
 from ..computed.evidence import Evidence
 from ..computed.verdict import Verdict
-from .terms import capitalised, in_prose
+from .terms import in_prose
 
 _BINARY = (
     "The labels are 0 or 1, so a mean absolute error is the share of rows whose true value differs"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...games.figures import change, figure, joined, quoted
+from ...games.figures import capitalised, change, figure, joined, quoted
 from ...games.printout import counted
 from ...sim import Status
 from ..computed.evidence import Evidence
@@ -14,7 +14,6 @@ from .terms import (
     ERROR_FIELDS,
     agent_called,
     baseline,
-    capitalised,
     caveat,
     error_in,
     errors,

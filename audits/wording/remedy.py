@@ -2,12 +2,12 @@
 
 import math
 
-from ...games.figures import figure, joined, percent
+from ...games.figures import capitalised, figure, joined, percent
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, MOTIVES, SMALL_LIE
 from ..computed.trial import NOT_PLAYED
 from ..computed.verdict import Verdict
-from .terms import baseline, capitalised, caveat, error_in, in_prose
+from .terms import baseline, caveat, error_in, in_prose
 
 #: One error counts as above another only past this factor.
 _MARGIN = 1.001

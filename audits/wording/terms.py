@@ -51,11 +51,6 @@ def in_prose(audit: Evidence, verdict: Verdict) -> str:
     return audit.options.prose[verdict.name]
 
 
-def capitalised(text: str) -> str:
-    """`text` at the start of a sentence."""
-    return text[0].upper() + text[1:]
-
-
 def agent_called(audit: Evidence, name: object) -> str:
     """An agent inside a sentence."""
     return f"agent {quoted(name)}" if audit.table.agent else f"the agent of row {name}"

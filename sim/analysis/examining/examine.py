@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ....agents import Absolute
 from ....games import CoordinateMedian
 from ....games.advice.replacing import takes_advice
 from ....games.checks import whole_number
+from ....games.costs import default_power
+from ...outcome import risk_name
 from .card import Card
-from .comparison import mean_ratios, preference_of, rivals
+from .comparison import mean_ratios, rivals
 from .failures import quietly
 from .instances import Instances, Shape, first_mechanism
 from .lie_search import LieSearch
@@ -110,8 +111,7 @@ def examine(
         lie = lone.run(widest, known)
         means = mean_ratios(compared, populations, seed)
     first = compared[0]
-    preference = preference_of(known[0][0], first.shape)
-    error = "absolute error" if isinstance(preference, Absolute) else "squared error"
+    error = risk_name(default_power(known[0][0].mechanism.q))
     return Card(
         first.name,
         lie,

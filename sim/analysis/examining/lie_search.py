@@ -7,6 +7,7 @@ import numpy as np
 
 from ....agents import Population
 from ....games import Game
+from ....games.arrays import differing_rows
 from ...progress import Progress
 from .failures import Failures
 from .instances import Instances
@@ -77,6 +78,6 @@ class LieSearch:
 def _needs_all(witness: Manipulation) -> bool:
     """Whether every member has a part: it lies, or it is the one for whom the other lies."""
     people, costs = witness.people, witness.replay()
-    changed = (witness.reports != people.y).reshape(len(people.y), -1).any(axis=1)
+    changed = differing_rows(witness.reports, people.y)
     lying = [name for name in costs if changed[people.rows(people.position(name))].any()]
     return len(lying) == len(costs) or not any(costs[k][1] < costs[k][0] for k in lying)
