@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-FOLDERS := agents audits cli games package reports scenarios sim tables
+FOLDERS := agents audits cli games package reports scenarios sim support tables
 
 .PHONY: demo test lint docs figures
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..games.checks import as_tuple, require_callable, require_number, whole_number
+from ..support.checks import as_tuple, require_callable, require_number, whole_number
 from .columns import same_kind
 from .learners import MAX_LEVELS
 from .offsets import fitting, number_or_point

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..games.arrays import Indices, refuse_masked
+from ..support.arrays import Indices, refuse_masked
 
 T = TypeVar("T")
 

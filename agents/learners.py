@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..games.checks import require_number, whole_number
+from ..support.checks import require_number, whole_number
 from .strategy import Strategy, View
 
 #: A learner looks at every one of its options on each turn.

@@ -4,8 +4,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..games.arrays import finite
-from ..games.checks import require_number
+from ..support.arrays import finite
+from ..support.checks import require_number
 
 
 def number_or_point(value: Any, name: str) -> float | tuple[float, ...]:

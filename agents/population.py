@@ -2,22 +2,24 @@
 
 from __future__ import annotations  # so that help shows `ArrayLike` by its name
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..games.arrays import Array, Indices, common_index, finite, frozen, pandas_index
-from ..games.checks import require_number, whole_number
 from ..games.items import item_column
 from ..games.owners import Owners
-from ..games.printout import Displayable, Facts, Printout, Table, counted, listed
+from ..support.arrays import Array, Indices, common_index, finite, frozen, pandas_index
+from ..support.checks import require_number, whole_number
+from ..support.figures import first_few
+from ..support.printout import Displayable, Facts, Printout, Table, counted, listed
 from .columns import Shared, number_names
 from .preferences import Preference
-from .strategy import AnyStrategy, BestResponse, strategy_name
+from .strategy import AnyStrategy, BestResponse, conduct, is_honest, strategy_name
 
 #: A notebook shows this many rows, and as many strategies and preferences.
 _SHOWN = 8
@@ -361,6 +363,20 @@ class Population(Displayable):
         return Printout(f"Population of {self.shape_text}", [Facts(facts), table, *more])
 
     @property
+    def words(self) -> str:
+        """Who does what, as in "6 of 20 agents best-respond"."""
+        counts = Counter[str]()
+        for strategy, count in zip(
+            self.strategies.kinds, np.bincount(self.strategies.codes).tolist(), strict=True
+        ):
+            counts[conduct(strategy, count == 1)] += count * (not is_honest(strategy))
+        if not (liars := (+counts).most_common()):
+            return f"{counted(len(self), 'agent')}, all honest"
+        (first, count), *others = liars
+        rest = [f"{count:,} {doing}" for doing, count in others]
+        return first_few([f"{count:,} of {counted(len(self), 'agent')} {first}", *rest], 4)
+
+    @property
     def shape_text(self) -> str:
         """Its size, in words."""
         if self.dimensions:
@@ -368,6 +384,26 @@ class Population(Displayable):
         about = (self.x.shape[1], "feature") if self.items is None else (len(self.items), "item")
         sizes = (len(self), "agent"), (len(self.y), "row"), about
         return ", ".join(counted(*size) for size in sizes)
+
+
+#: What stands for a population wherever one is wanted.
+People: TypeAlias = Population | Sequence[Agent]
+
+
+def as_population(given: object, name: str = "people") -> Population:
+    """`given` if it is a `Population`, or the population of a list of `Agent`."""
+    if isinstance(given, Population):
+        return given
+    if holds_agents(given):
+        return Population.of(given)
+    raise ValueError(
+        f"{name} must be a Population or a list of Agent, not a {type(given).__name__}"
+    )
+
+
+def holds_agents(given: object) -> TypeGuard[Sequence[Agent]]:
+    """Whether `given` is a list that starts with an `Agent`."""
+    return isinstance(given, list | tuple) and bool(given) and isinstance(given[0], Agent)
 
 
 def _column(values: ArrayLike, name: str) -> Array:

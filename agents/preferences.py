@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..games.checks import require_number
-from ..games.claims import Guarded
 from ..games.costs import CostTerms
+from ..support.checks import require_number
+from ..support.claims import Guarded
 from .offsets import fitting, number_or_point
 
 

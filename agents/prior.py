@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..games.arrays import Array, common_index, features, finite, frozen
-from ..games.printout import counted
+from ..support.arrays import Array, common_index, features, finite, frozen
+from ..support.printout import counted
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ..games.claims import Guarded, claimed, keeps
+from ..support.claims import Guarded, claimed, keeps
 
 
 class View(Protocol):
@@ -234,3 +234,11 @@ def is_honest(strategy: AnyStrategy) -> bool:
 def is_best_responder(strategy: AnyStrategy) -> bool:
     """Whether it plays by `BestResponse`'s rule, so that a kernel can take its turns."""
     return keeps(strategy, BestResponse, "__call__")
+
+
+def conduct(strategy: AnyStrategy, alone: bool) -> str:
+    """What its agents do, as a verb for one of them or for several."""
+    ending = "s" * alone
+    if strategy == BestResponse():
+        return f"best-respond{ending}"
+    return f"play{ending} {strategy_name(strategy)}"

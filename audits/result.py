@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from ..games.printout import Printable, Printout, printable
+from ..support.printout import Printable, Printout, printable
 from .computed.evidence import Evidence
 from .wording.assumptions import assumptions
 from .wording.findings import findings

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..games import Game, LpRegression, Mechanism
-from ..games.arrays import Indices
-from ..games.checks import require_number, whole_number
+from ..support.arrays import Indices
+from ..support.checks import require_number, whole_number
 from ..tables import Table, TableSource, read_table
 from ..tables.amounts import amount, lie_limit
 from ..tables.read import Codes

@@ -2,7 +2,7 @@
 
 import sys
 
-from ..games.printout import counted
+from ..support.printout import counted
 from .main import FAILED, OK
 
 

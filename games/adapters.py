@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, features, finite, real_numbers, training_data
+from ..support.arrays import Array, features, finite, real_numbers, training_data
+from ..support.claims import keeps
 from .board import Board
-from .claims import keeps
 from .items import is_panel
 from .mechanism import Mechanism, as_constructed, call_text
 from .models import FixedPredictions, LinearModel, Location, Model

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import ALL, Array, Indices, Mask, Rows, Values
+from ..support.arrays import ALL, Array, Indices, Mask, Rows, Values
 from .costs import CostTerms
 from .models import Model, possible_models
 from .setting import Setting

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import EPS, Array, Indices, Mask, Values
+from ..support.arrays import EPS, Array, Indices, Mask, Values
 
 #: An agent whose reward and cost for a lie differ by this share or less is indifferent.
 INDIFFERENCE = 1e-12

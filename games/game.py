@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..support.arrays import Array, Indices, brief, finite, frozen, real_numbers
 from .adapters import as_mechanism, for_points
-from .arrays import Array, Indices, brief, finite, frozen, real_numbers
 from .costs import CostTable
 from .mechanism import Mechanism, check_items, checked_labels
 from .setting import Setting
@@ -228,13 +228,15 @@ class Game:
         return f"Game({', '.join(parts)})"
 
 
-def require_game(game: object) -> None:
-    """Refuse all but a `Game`."""
-    if isinstance(game, Game):
-        return
-    if hasattr(game, "fit") or callable(game):
-        raise ValueError(f"game must be a Game: write Game({game!r})")
-    raise ValueError(f"the first argument must be a Game, not a {type(game).__name__}")
+def as_game(given: Any) -> Game:
+    """`given` if it is a `Game`, or the default game of a bare mechanism."""
+    if isinstance(given, Game):
+        return given
+    if hasattr(given, "fit") or hasattr(given, "force") or callable(given):
+        return Game(given)
+    raise ValueError(
+        f"the first argument must be a Game or a mechanism, not a {type(given).__name__}"
+    )
 
 
 def _checked_bounds(bounds: Any) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Array, Indices, features
+from ..support.arrays import Array, Indices, features
 
 
 class ItemColumn(np.ndarray[Any, np.dtype[np.float64]]):

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Array, Mask, common_index, training_data
+from ..support.arrays import Array, Mask, common_index, training_data
+from ..support.claims import Guarded, is_built_in
 from .board import Board
-from .claims import Guarded, is_built_in
 from .items import is_panel
 from .models import Model
 from .setting import Setting
@@ -87,7 +87,9 @@ class Mechanism(
         "board": ("fit",),
         "equilibrium": ("fit",),
         "guarantees": ("fit", "q"),
+        "many_equilibria": ("fit",),
         "on_points": ("fit",),
+        "words": ("fit",),
     },
 ):
     """The base class of rules that turn reports into a model.
@@ -119,6 +121,13 @@ class Mechanism(
     dimensions: int | None = None
     #: False if it would read the position of a row's item as a quantity, as a regression would.
     takes_items: bool = True
+    #: Whether it is known to have equilibria with different outcomes, of which play finds one.
+    many_equilibria: bool = False
+
+    @property
+    def words(self) -> str:
+        """What a page calls it, such as "least squares". By default, its `repr`."""
+        return repr(self)
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None

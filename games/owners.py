@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Indices, refuse_masked
+from ..support.arrays import Indices, refuse_masked
 
 
 class Owners:

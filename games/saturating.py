@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import ALL, Array, Indices, Mask, Rows, Values
+from ..support.arrays import ALL, Array, Indices, Mask, Rows, Values
 from .board import Board, Moves
 
 

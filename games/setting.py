@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import ALL, EPS, Array, Indices, Rows, Values, clip, finite, frozen
+from ..support.arrays import ALL, EPS, Array, Indices, Rows, Values, clip, finite, frozen
 from .costs import CostTable, CostTerms
 from .owners import Owners
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .arrays import ALL, Array, Mask, Rows, Values, clip
+from ..support.arrays import ALL, Array, Mask, Rows, Values, clip
 from .board import NATIVE_TOL, Prospect, Reply
 from .costs import CostTerms
 from .mechanism import STRATEGYPROOF, Guarantee, Mechanism

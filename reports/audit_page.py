@@ -16,7 +16,7 @@ from ..audits.wording.remedy import safest
 from ..audits.wording.terms import ERROR_FIELDS, ERROR_NAMES, error_in, errors
 from ..games import LinearModel
 from ..sim import Status
-from ..sim.statistics import ERROR
+from ..sim.results.statistics import ERROR
 from .fit import plot_fit, state_of
 from .legend import add_legend
 from .numbers import number

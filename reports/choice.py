@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ..scenarios import Results
 from ..scenarios.sweeps.rows import holds_games
 from ..sim import Played
-from ..sim.profile import Profile
+from ..sim.results.profile import Profile
 from .fit import plot_fit
 from .learning import plot_shares
 from .play import phases_of, plot_gap, plot_orbit, plot_reports

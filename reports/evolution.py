@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..games.arrays import Array
 from ..scenarios import Evolution
 from ..scenarios.evolution.printout import caveats
+from ..support.arrays import Array
 from .legend import add_legend
 from .style import BLUE, GREY, INK, ORANGE, PALE, RED, axes_or_new, describe, sample, series, shown
 

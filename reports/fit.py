@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..games import Impartial, LinkedModel
-from ..games.arrays import Array, Indices
 from ..sim import Status
-from ..sim.profile import Profile
+from ..sim.results.profile import Profile
+from ..support.arrays import Array, Indices
 from .legend import add_legend
 from .plane import draw_plane
 from .style import (

@@ -9,13 +9,13 @@ import numpy as np
 
 from ..audits.computed.projection import added_squares, is_projection
 from ..games import NoFit, SolverError
-from ..games.arrays import Array
-from ..games.figures import error_name
 from ..games.linear import LinearBoard
 from ..sim import Outcome
-from ..sim.match import Match
-from ..sim.outcome import risk_of
-from ..sim.profile import Profile
+from ..sim.core.match import Match
+from ..sim.core.outcome import risk_of
+from ..sim.results.profile import Profile
+from ..support.arrays import Array
+from ..support.figures import error_name
 
 #: Where each agent costs a fit, this many of the largest liars are tried, and more for this long.
 _ALWAYS_TRIED, _SECONDS = 50, 2.0

@@ -3,7 +3,7 @@
 import math
 import re
 
-from ..games.figures import figure
+from ..support.figures import figure
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 #: A name in quotes, which is left alone, or a number with an exponent.

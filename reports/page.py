@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..games.arrays import Indices
-from ..sim.profile import Profile
+from ..sim.results.profile import Profile
+from ..support.arrays import Indices
 from ..tables.write import replacing
 from .columns import packed
 from .hover import readings

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..games.arrays import Array, Indices
-from ..games.figures import joined
-from ..games.printout import counted
 from ..sim import Phase, Played, evaluate
-from ..sim.trace import apply_changes
+from ..sim.play.trace import apply_changes
+from ..support.arrays import Array, Indices
+from ..support.figures import joined
+from ..support.printout import counted
 from .fit import state_of
 from .harm import resolved_error
 from .numbers import number

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..games.figures import change
-from ..games.printout import counted
 from ..sim import Phase, Played, Status
-from ..sim.profile import Profile
+from ..sim.results.profile import Profile
+from ..support.figures import change
+from ..support.printout import counted
 from .choice import fitting_plots
 from .fit import state_of
 from .harm import harm_alone, resolved_error

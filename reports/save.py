@@ -16,7 +16,7 @@ from ..scenarios.sweeps.folder import Folder
 from ..scenarios.sweeps.results import stored_runs
 from ..scenarios.sweeps.sweep import TABLES, write_tables
 from ..sim import Run, Solution
-from ..sim.profile import Profile
+from ..sim.results.profile import Profile
 from ..tables import Table, write_table
 from .choice import GAME_MEASURES, fitting_plots, sweep_plots
 from .evolution import plot_evolution

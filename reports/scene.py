@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..games.arrays import Array
-from ..sim.profile import Profile
+from ..sim.results.profile import Profile
+from ..support.arrays import Array
 from .fit import layout
 from .plane import Plane
 from .style import shown

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..games.arrays import Indices
-from ..games.figures import clipped
+from ..support.arrays import Indices
+from ..support.figures import clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

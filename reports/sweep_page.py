@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..games.figures import joined
-from ..games.printout import counted
 from ..scenarios import Results
 from ..scenarios.sweeps.printout import caveats, scales_of
 from ..scenarios.sweeps.results import failure_lines
 from ..scenarios.sweeps.rows import holds_games
-from ..sim.statistics import ERROR
+from ..sim.results.statistics import ERROR
+from ..support.figures import joined
+from ..support.printout import counted
 from .choice import sweep_measures, sweep_plots
 from .legend import LONGEST_NAME
 from .numbers import typeset

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ..games.arrays import Array, Mask
 from ..scenarios.studies import Chart
 from ..scenarios.sweeps import Results
 from ..scenarios.sweeps.printout import ratio_words, run_notes
 from ..scenarios.sweeps.rows import SCALES
-from ..sim.statistics import STATUSES
+from ..sim.results.statistics import STATUSES
+from ..support.arrays import Array, Mask
 from .legend import LONGEST_NAME, add_legend
 from .style import INK, axes_or_new, describe, plain_ticks, series, shown
 

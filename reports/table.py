@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..games.arrays import Indices
+from ..support.arrays import Indices
 from .columns import packed, packed_texts
 from .numbers import number
 from .style import shown

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..agents import Population
 from ..games import Game, LinearModel, LpRegression
-from ..games.arrays import Array, Mask, differing_rows
 from ..games.points.centres import best_point
 from ..sim import Manipulation, WorstCase
 from ..sim.analysis.examining.instances import advice_of
-from ..sim.match import Match
+from ..sim.core.match import Match
+from ..support.arrays import Array, Mask, differing_rows
 from .legend import add_legend
 from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, axes_or_new, describe, plain_ticks
 

@@ -5,9 +5,9 @@ from ..tables import Table, read_table, write_table
 from . import worst_cases
 from .evolution import Estimate, Evolution, evolve, evolve_scenario
 from .files import Scenario
-from .generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
-from .grouped import grouped_regression, shared_items, synthetic_panel
-from .sampling import Source, default_sources, learning_curve, sample, sample_size
+from .populations.generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
+from .populations.grouped import grouped_regression, shared_items, synthetic_panel
+from .populations.sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, compare, sweep
 
 __all__ = [

@@ -24,9 +24,9 @@ from ..games import (
     facility_phantoms,
 )
 from ..games.advice.mechanisms import quantile_shares
-from ..games.checks import require_number, whole_number
-from .generators import require_cells
-from .grouped import labelled
+from ..support.checks import require_number, whole_number
+from .populations.generators import require_cells
+from .populations.grouped import labelled
 
 Instance: TypeAlias = tuple[Game, Population]
 

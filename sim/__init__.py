@@ -1,5 +1,6 @@
 """The event loop, schedulers, events, certificates, and the search for manipulations."""
 
+from ..support.progress import show_progress
 from .analysis.bayes.solve import BayesNash, bayes_nash
 from .analysis.examining.card import Card
 from .analysis.examining.examine import examine
@@ -8,15 +9,12 @@ from .analysis.examining.worst_case import WorstCase, worst_case
 from .analysis.graph import ImprovementGraph, improvement_graph
 from .analysis.linear_equilibria import LinearEquilibria, linear_equilibria
 from .analysis.stability import Stability, stability
-from .certificate import Certificate, Witness, certify
-from .cycles import Cycle
+from .core.certificate import Certificate, Witness, certify
+from .core.outcome import Outcome, evaluate
 from .direct import NoDirectMethod, Solution, equilibrium
-from .events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
-from .outcome import Outcome, evaluate
-from .progress import show_progress
-from .replay import Replay
-from .run import Phase, Played, Run
-from .schedulers import (
+from .play.cycles import Cycle
+from .play.events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
+from .play.schedulers import (
     Delayed,
     GivenOrder,
     LargestGapFirst,
@@ -29,8 +27,10 @@ from .schedulers import (
     Simultaneous,
     Turns,
 )
+from .play.stopping import Status
+from .results.replay import Replay
+from .results.run import Phase, Played, Run
 from .simulator import Change, Move, RoundEnd, Simulator
-from .stopping import Status
 
 __all__ = [
     "BayesNash",

@@ -6,12 +6,12 @@ from typing import Any, cast
 
 from ..agents import Population
 from ..games import Game, SolverError
-from ..games.arrays import ALL, Array, frozen
 from ..games.board import SolvesCosts
 from ..games.mechanism import is_strategyproof
-from .certificate import certificate_of
-from .match import Match
-from .profile import Profile
+from ..support.arrays import ALL, Array, frozen
+from .core.certificate import certificate_of
+from .core.match import Match
+from .results.profile import Profile
 
 
 class NoDirectMethod(ValueError):

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from ..agents import Population, Strategy, View
 from ..games import Board, Game
-from ..games.arrays import Array, Indices, finite
-from ..games.checks import as_tuple, whole_number
-from .match import Match
-from .run import Run
-from .schedulers import AnyScheduler, Simultaneous
+from ..support.arrays import Array, Indices, finite
+from ..support.checks import as_tuple, whole_number
+from .core.match import Match
+from .play.schedulers import AnyScheduler, Simultaneous
+from .play.trace import TRACE_LIMIT
+from .results.run import Run
 from .simulator import Simulator
-from .trace import TRACE_LIMIT
 
 try:
     from gymnasium import spaces

@@ -16,21 +16,21 @@ from numpy.typing import ArrayLike
 from ..agents import Population
 from ..agents.columns import same_kind
 from ..games import Game, NoFit
-from ..games.arrays import ALL, Array, Indices, Values, frozen
-from ..games.checks import as_tuple, require_callable, require_flag, require_number, whole_number
-from ..games.printout import counted
-from .budget import Budget
-from .events import Agenda, AnyEvent, Stage, after, described, match_after
-from .interrupts import Interruption
-from .match import SEARCH_BUDGET, Match
-from .play import TurnLoop
-from .progress import Progress
-from .run import Phase, Run
-from .schedulers import AnyScheduler, RoundRobin, Simultaneous
-from .shares import Census
-from .stopping import Finality, Status
-from .trace import TRACE_LIMIT
-from .view import StrategyState
+from ..support.arrays import ALL, Array, Indices, Values, frozen
+from ..support.checks import as_tuple, require_callable, require_flag, require_number, whole_number
+from ..support.interrupts import Interruption
+from ..support.printout import counted
+from ..support.progress import Progress
+from .core.match import SEARCH_BUDGET, Match
+from .play.budget import Budget
+from .play.events import Agenda, AnyEvent, Stage, after, described, match_after
+from .play.loop import TurnLoop
+from .play.schedulers import AnyScheduler, RoundRobin, Simultaneous
+from .play.shares import Census
+from .play.stopping import Finality, Status
+from .play.trace import TRACE_LIMIT
+from .play.view import StrategyState
+from .results.run import Phase, Run
 
 _TOGETHER: dict[type, bool] = {RoundRobin: False, Simultaneous: True}
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..games.arrays import Indices, Mask
+from ..support.arrays import Indices, Mask
 from .cells import quoted_list
 from .names import Names
 

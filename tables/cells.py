@@ -8,7 +8,7 @@ from math import nan
 from numbers import Integral, Real
 from typing import TypeAlias
 
-from ..games.figures import first_few
+from ..support.figures import first_few
 
 #: Text as it was written, or a number that a workbook or DataFrame holds as a number.
 Cell: TypeAlias = str | float

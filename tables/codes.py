@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from ..games.arrays import Array, Indices
-from ..games.figures import first_few
+from ..support.arrays import Array, Indices
+from ..support.figures import first_few
 from .cells import tidy
 from .header import resolve
 

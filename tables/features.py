@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ..games.arrays import Array, Indices
+from ..support.arrays import Array, Indices
 from .cells import caseless, tidy
 from .limits import check_limit
 from .names import Names

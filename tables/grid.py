@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..games.arrays import Indices
+from ..support.arrays import Indices
 from .cells import Cell
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..games.arrays import Indices
+from ..support.arrays import Indices
 from .cells import NEVER_CALCULATED, UNCALCULATED, caseless, tidy
 from .grid import Column
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..games.arrays import Array, Indices
+from ..support.arrays import Array, Indices
 from .cells import (
     MISSING,
     NEVER_CALCULATED,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
 
-from ..games.figures import first_few
+from ..support.figures import first_few
 from .limits import LimitError
 
 _MOST_SHOWN = 20

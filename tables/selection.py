@@ -6,7 +6,7 @@ import json
 import numpy as np
 
 from ..agents import Population
-from ..games.arrays import Array
+from ..support.arrays import Array
 from .blanks import complete_rows
 from .cells import UNCALCULATED, YES_NO, quoted_list, tidy
 from .codes import by_column, check_codes

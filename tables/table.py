@@ -9,8 +9,8 @@ import numpy as np
 
 from ..agents import Population
 from ..games import Game, NoFit, printout
-from ..games.arrays import Indices
-from ..games.figures import clipped, first_few
+from ..support.arrays import Indices
+from ..support.figures import clipped, first_few
 from .cells import quoted_list
 
 V = TypeVar("V")

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ..games.arrays import Array, Indices, Mask
+from ..support.arrays import Array, Indices, Mask
 from .cells import is_number, tidy
 from .numeric import Fault, Numbers
 

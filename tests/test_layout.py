@@ -10,7 +10,7 @@ from pathlib import Path
 import networkx as nx
 
 ROOT = Path(__file__).parent.parent
-FOLDERS = ["games", "agents", "sim", "tables", "audits", "scenarios", "reports", "cli"]
+FOLDERS = ["support", "games", "agents", "sim", "tables", "audits", "scenarios", "reports", "cli"]
 
 
 def module(path):
@@ -81,5 +81,5 @@ def test_what_an_audit_computes_knows_nothing_of_its_wording():
 
 def test_play_loads_no_analysis():
     used = nx.descendants(imports(), "bestreply.sim.simulator")
-    assert "bestreply.sim.measures" in used
+    assert "bestreply.sim.results.measures" in used
     assert [name for name in used if name.startswith("bestreply.sim.analysis")] == []

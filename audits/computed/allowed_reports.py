@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...games import Game, Mechanism, Within
-from ...games.arrays import Array
+from ...support.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...agents import BestResponse
 from ...games import NoFit
-from ...games.arrays import Array, Indices, Values
 from ...games.linear import LinearBoard
-from ...sim.responses import respond
+from ...sim.core.responses import respond
+from ...support.arrays import Array, Indices, Values
 from .budgets import Allowance
 from .candidates import Method
 from .lies import simple_lies

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...games import NoFit, SolverError
-from ...games.arrays import Indices
 from ...games.mechanism import is_strategyproof
 from ...sim import Run, Status
-from ...sim.outcome import outcome_of
-from ...sim.statistics import ERROR, Row
+from ...sim.core.outcome import outcome_of
+from ...sim.results.statistics import ERROR, Row
+from ...support.arrays import Indices
 from . import budgets
 from .allowed_reports import AllowedReports
 from .alone import Alone, each_alone

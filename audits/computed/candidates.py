@@ -30,9 +30,9 @@ from ...games import (
     TrimmedMean,
 )
 from ...games.adapters import BlackBox
-from ...games.arrays import Array
-from ...games.figures import capitalised
-from ...sim.match import Match
+from ...sim.core.match import Match
+from ...support.arrays import Array
+from ...support.figures import capitalised
 from ...tables import Table
 from . import budgets
 from .allowed_reports import AllowedReports

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...games import NoFit, SolverError, Within
-from ...games.arrays import Mask
-from ...sim.statistics import ERROR, STATUSES, Row, statistics
+from ...sim.results.statistics import ERROR, STATUSES, Row, statistics
+from ...support.arrays import Mask
 from .allowed_reports import AllowedReports
 from .budgets import Allowance
 from .trial import Arena, Trial

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ...games.arrays import Array
 from ...sim import Run
-from ...sim.profile import Profile
-from ...sim.statistics import Row
+from ...sim.results.profile import Profile
+from ...sim.results.statistics import Row
+from ...support.arrays import Array
 from ...tables import Table
 from .levels import WithLevels
 from .model_check import r_squared

@@ -6,9 +6,9 @@ import numpy as np
 
 from ...agents import Population
 from ...games import Impartial, NoFit, SolverError
-from ...games.arrays import Indices
 from ...games.models import Model, possible_models
-from ...sim.statistics import ERROR
+from ...sim.results.statistics import ERROR
+from ...support.arrays import Indices
 from .candidates import Candidate
 from .trial import NOT_PLAYED, Arena, Errors, fit_to
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...games import Huber, NoFit, SolverError, Within
-from ...games.arrays import Array, Indices, frozen
 from ...sim import Run, equilibrium
-from ...sim.profile import Profile
-from ...sim.progress import Progress
+from ...sim.results.profile import Profile
+from ...support.arrays import Array, Indices, frozen
+from ...support.progress import Progress
 from ...tables import Table
 from ...tables.table import FrozenDict
 from . import budgets

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...agents import Strategy, View
-from ...games.arrays import Array, Values
+from ...support.arrays import Array, Values
 
 #: How many lies `simple_lies` gives.
 SIMPLE_LIES = 7

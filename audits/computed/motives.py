@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...games import NoFit, Regression, SolverError
-from ...games.arrays import ALL, Array, Indices, Mask
 from ...games.linear import LinearBoard
 from ...games.regression.basis import shared_basis
-from ...sim.statistics import ERROR
+from ...sim.results.statistics import ERROR
+from ...support.arrays import ALL, Array, Indices, Mask
 from . import budgets
 from .assessment import search_for_accuracy
 from .projection import is_projection

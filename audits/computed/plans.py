@@ -7,9 +7,9 @@ import numpy as np
 
 from ...agents import BestResponse, Strategy
 from ...games import Game, Setting
-from ...games.arrays import Indices
 from ...games.regression.mechanism import is_least_squares
-from ...sim.search import BUDGETED_ROWS, ENUMERATION_LIMIT
+from ...sim.core.search import BUDGETED_ROWS, ENUMERATION_LIMIT
+from ...support.arrays import Indices
 from . import budgets
 from .candidates import Candidate, Method
 from .lies import SIMPLE_LIES, SimpleLiar

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...games import Mechanism, Regression
-from ...games.arrays import Rows, Values
 from ...games.board import Board
 from ...games.linear import LinearBoard
 from ...games.regression.mechanism import is_least_squares
+from ...support.arrays import Rows, Values
 
 
 def is_projection(rule: Mechanism, board: Board) -> bool:

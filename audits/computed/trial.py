@@ -10,13 +10,13 @@ import numpy as np
 from ...agents import BestResponse, Honest, Population, Strategy
 from ...agents.columns import Shared
 from ...games import Game
-from ...games.arrays import Array, Indices, Mask
 from ...games.board import Prospect, expected
 from ...games.costs import default_power
 from ...games.models import FixedPredictions, Model
 from ...sim import NoDirectMethod, Run, Simulator, Status, equilibrium
-from ...sim.match import Match
-from ...sim.profile import Profile
+from ...sim.core.match import Match
+from ...sim.results.profile import Profile
+from ...support.arrays import Array, Indices, Mask
 from . import budgets
 from .candidates import Candidate, Method
 from .plans import SEARCH_BUDGET, affordable_rows, on_rows, plan_of_play

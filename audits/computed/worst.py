@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...games import NoFit, SolverError
-from ...games.arrays import Indices, Mask
+from ...support.arrays import Indices, Mask
 from .budgets import Allowance
 from .trial import Arena, Trial
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ...games.figures import capitalised, figure, joined, quoted
-from ...games.printout import counted
+from ...support.figures import capitalised, figure, joined, quoted
+from ...support.printout import counted
 from ..computed.candidates import RIDGE, gamma_for, is_yes_no
 from ..computed.evidence import Evidence
 from ..computed.verdict import Verdict

@@ -2,9 +2,9 @@
 
 import math
 
-from ...games.figures import figure
-from ...games.printout import counted
 from ...sim import Status
+from ...support.figures import figure
+from ...support.printout import counted
 from ..computed.evidence import Evidence
 from ..computed.held_out import HeldOut
 from ..computed.verdict import Verdict

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...games.figures import capitalised, change, figure, joined, quoted
-from ...games.printout import counted
 from ...sim import Status
+from ...support.figures import capitalised, change, figure, joined, quoted
+from ...support.printout import counted
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE
 from ..computed.trial import NOT_PLAYED

@@ -1,7 +1,7 @@
 """The worst harm found, and who would do it."""
 
-from ...games.figures import change, figure, quoted
 from ...sim import Status
+from ...support.figures import change, figure, quoted
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, HIGHER, LOWER, SMALL_LIE
 from ..computed.trial import NOT_PLAYED

@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 
-from ...games.figures import clipped
-from ...games.printout import Bullets, Heading, Part, Printout, Table
+from ...support.figures import clipped
+from ...support.printout import Bullets, Heading, Part, Printout, Table
 from ..computed.evidence import Evidence
 from .assumptions import assumptions
 from .comparison import MAIN, caption, comparison, in_brief, key, other_losses

@@ -2,7 +2,7 @@
 
 import math
 
-from ...games.figures import capitalised, figure, joined, percent
+from ...support.figures import capitalised, figure, joined, percent
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, MOTIVES, SMALL_LIE
 from ..computed.trial import NOT_PLAYED

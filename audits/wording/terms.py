@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...games.figures import bracketed, error_name, figure, joined, quoted
-from ...games.printout import counted
 from ...sim import Status
-from ...sim.statistics import ERROR
+from ...sim.results.statistics import ERROR
+from ...support.figures import bracketed, error_name, figure, joined, quoted
+from ...support.printout import counted
 from ..computed.evidence import Evidence
 from ..computed.trial import NOT_PLAYED
 from ..computed.verdict import Verdict

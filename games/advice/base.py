@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import ALL, Array, Mask, Rows, Values, training_data
+from ...support.arrays import ALL, Array, Mask, Rows, Values, training_data
+from ...support.claims import keeps
 from ..board import NATIVE_TOL, Board, Prospect, Reply
-from ..claims import keeps
 from ..costs import CostTerms
 from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism, checked_labels, fit_data
 from ..models import Lottery, Model

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Indices
-from ..checks import whole_number
+from ...support.arrays import Array, Indices
+from ...support.checks import whole_number
 from ..mechanism import Guarantee
 from ..owners import Owners
 from ..setting import Setting

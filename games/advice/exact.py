@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Array, Indices
+from ...support.arrays import Array, Indices
 
 Number: TypeAlias = float | str | Fraction
 Whole: TypeAlias = NDArray[np.int64]

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import ALL, EPS, Array, Indices, Rows, Values, clip
+from ...support.arrays import ALL, EPS, Array, Indices, Rows, Values, clip
 from ..costs import CostTerms
 from ..mechanism import linear_models
 from ..models import LinearModel

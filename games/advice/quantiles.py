@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ...support.arrays import Array
 from ..owners import Owners
 from .exact import Weights, rounding_slack
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..arrays import Array, Indices, Rows, Values
+from ...support.arrays import Array, Indices, Rows, Values
 from ..costs import CostTerms
 from ..models import Model
 from ..owners import Owners

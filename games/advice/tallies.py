@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ...support.arrays import Array, Indices
 from .labelings import EveryLabeling, Labelings, last_least
 from .lines import Line
 from .quantiles import HALF, RunningQuantile, upper_quantile

@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from ..arrays import ALL, Array, Indices, Rows, Values
+from ...support.arrays import ALL, Array, Indices, Rows, Values
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
 from ..mechanism import Mechanism

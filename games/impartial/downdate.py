@@ -6,7 +6,7 @@ In a basis Q with QᵀQ + penalty = I, the fit without the agent whose rows are 
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ...support.arrays import Array, Indices
 from ..owners import Owners
 from ..regression.basis import Basis
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Indices, frozen
+from ...support.arrays import Array, Indices, frozen
+from ...support.figures import first_few
 from ..board import NoFit, SolverError
-from ..figures import first_few
 from ..mechanism import Mechanism
 from ..models import FixedPredictions, Model, couple, possible_models
 from ..owners import Owners

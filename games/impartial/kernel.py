@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, Indices
-from ..compiled import compiled
+from ...support.arrays import Array, Indices
+from ...support.compiled import compiled
 
 
 @compiled

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...support.arrays import Array, Mask, common_index, finite, training_data
 from ..adapters import BlackBox, Wrapper, for_points
-from ..arrays import Array, Mask, common_index, finite, training_data
 from ..board import Board
 from ..items import is_panel
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, check_items, checked_labels

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, brief, features
+from ...support.arrays import Array, brief, features
 from ..models import Model
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array, Indices, Mask
+from ...support.arrays import Array, Indices, Mask
 from ..setting import Group, Setting
 from .responses import unsettled
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import ALL, Array, Indices, Rows, Values
+from ...support.arrays import ALL, Array, Indices, Rows, Values
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
 from .agents import LinearAgents

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Indices
-from ..compiled import compiled, inlined, vectorised
+from ...support.arrays import Array, Indices
+from ...support.compiled import compiled, inlined, vectorised
 
 
 def solve(

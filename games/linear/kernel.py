@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from ..arrays import Array, Indices
+from ...support.arrays import Array, Indices
+from ...support.compiled import compiled, inlined
 from ..board import report_gap
-from ..compiled import compiled, inlined
 from ..costs import CostTable, best_report, quadratic_share
 from .box_least_squares import minimise, times, transposed_times
 from .responses import aimed_report, costly_reply, free_reply

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
+from ...support.arrays import ALL, Array, Indices, Rows, Values, finite, frozen, training_data
 from ..board import Board, Derivative
 from ..mechanism import Mechanism
 from ..models import FixedPredictions

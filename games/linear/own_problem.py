@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import EPS, Array, Indices
+from ...support.arrays import EPS, Array, Indices
 from ..board import SolverError
 from ..costs import CostTerms
 from .responses import unsettled

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import ALL, Array, Indices, Rows, Values, clip
+from ...support.arrays import ALL, Array, Indices, Rows, Values, clip
 from ..board import NATIVE_TOL, Board, Moves, Prospect, Reply, report_gap
 from ..costs import CostTerms, best_report
 from ..mechanism import Mechanism

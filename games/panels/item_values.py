@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, frozen
+from ...support.arrays import Array, frozen
 from ..board import NoFit
 from ..items import Items, is_panel
 from ..mechanism import LeastRisk

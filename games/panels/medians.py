@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask, brief, finite, frozen
+from ...support.arrays import Array, Mask, brief, finite, frozen
+from ...support.checks import require_number, whole_number
+from ...support.claims import keeps
 from ..board import Board, NoFit
-from ..checks import require_number, whole_number
-from ..claims import keeps
 from ..items import Items
 from ..mechanism import Guarantee, Mechanism
 from ..points import CoordinateMedian

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, Indices
+from ...support.arrays import Array, Indices
 from ..items import Items
 
 #: The columns of an item's summary: the greatest mark dropped below, the least and greatest kept,

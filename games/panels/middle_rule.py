@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from ..arrays import training_data
+from ...support.arrays import training_data
 from ..items import Items
 from ..mechanism import Mechanism
 from ..models import LinearModel

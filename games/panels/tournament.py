@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Indices
-from ..compiled import compiled, inlined, report_gap
+from ...support.arrays import Array, Indices
+from ...support.compiled import compiled, inlined
+from .. import board
 from .middle import ABOVE, BELOW, FIRST, LAST, TOTAL, Middle
+
+report_gap = inlined(board.report_gap)
 
 
 class Tournament(NamedTuple):

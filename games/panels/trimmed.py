@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, Mask
+from ...support.arrays import Array, Mask
+from ...support.checks import whole_number
+from ...support.claims import keeps
 from ..board import Board, NoFit
-from ..checks import whole_number
-from ..claims import keeps
 from ..items import Items, is_panel
 from ..mechanism import Guarantee, Mechanism
 from ..points import MeanPoint

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, finite
+from ...support.arrays import Array, finite
 from ..mechanism import Mechanism
 from ..setting import Setting
 from .centres import least_point_risk

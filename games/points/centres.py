@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import EPS, Array
+from ...support.arrays import EPS, Array
 from ..board import SolverError
 from ..mechanism import LeastRisk
 from ..setting import Setting

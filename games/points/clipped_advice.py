@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask, clip, finite
+from ...support.arrays import Array, Mask, clip, finite
 from ..board import Board, Fitting
 from ..mechanism import STRATEGYPROOF, Guarantee
 from ..models import Location

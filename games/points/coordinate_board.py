@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import ALL, Array, Indices, Rows, Values, clip
+from ...support.arrays import ALL, Array, Indices, Rows, Values, clip
 from ..board import NATIVE_TOL, Board, Fitting, Prospect, Reply
 from ..setting import Setting
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ...support.arrays import Array
 from ..board import Board
 from ..mechanism import STRATEGYPROOF, Guarantee
 from ..models import Location

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..arrays import ALL, Array, Rows, Values
+from ...support.arrays import ALL, Array, Rows, Values
 from ..board import Board, Hint, Prospect
 from ..costs import CostTerms
 from .centres import geometric_median

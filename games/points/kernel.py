@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import vectorised
+from ...support.arrays import Array
+from ...support.compiled import vectorised
 
 
 @vectorised

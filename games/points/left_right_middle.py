@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Rows
+from ...support.arrays import Array, Rows
 from ..board import NATIVE_TOL, Board, Reply
 from ..costs import CostTerms
 from ..mechanism import STRATEGYPROOF, Guarantee

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import ALL, Array, Indices, Mask, Rows, Values
+from ...support.arrays import ALL, Array, Indices, Mask, Rows, Values
+from ...support.checks import whole_number
 from ..board import Board, Derivative, Fitting, NoFit, Prospect
-from ..checks import whole_number
 from ..linear import LinearAgents, LinearBoard
 from ..mechanism import Guarantee
 from ..models import Location

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arrays import EPS, Array, Indices, Values, frozen
+from ...support.arrays import EPS, Array, Indices, Values, frozen
+from ...support.figures import first_few
 from ..board import NoFit
-from ..figures import first_few
 from ..models import LinearModel
 from ..setting import Setting
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...support.arrays import Array, Mask
+from ...support.claims import keeps
 from ..adapters import Wrapper
-from ..arrays import Array, Mask
 from ..board import Board
-from ..claims import keeps
 from ..game import Game
 from ..mechanism import Guarantee, fit_data
 from ..models import LinearModel

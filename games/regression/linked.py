@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
+from ...support.arrays import Array
 from ..models import LinearModel
 
 

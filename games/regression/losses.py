@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..checks import require_number
-from ..claims import Guarded
+from ...support.arrays import Array
+from ...support.checks import require_number
+from ...support.claims import Guarded
 
 #: How a loss is known to the compiled kernels. `PYTHON` has them call its methods.
 POWER, HUBER, PINBALL, LOGISTIC, POISSON, PYTHON = range(6)

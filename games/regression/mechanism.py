@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Mask
+from ...support.arrays import Array, Mask
+from ...support.checks import require_flag
+from ...support.claims import keeps
 from ..board import Board
-from ..checks import require_flag
-from ..claims import keeps
 from ..mechanism import Guarantee, Mechanism, checked_labels, fit_data
 from ..models import LinearModel
 from ..points import MeanPoint

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array
+from ...support.arrays import Array
 from .losses import PINBALL, Loss
 from .shape import LossShape
 

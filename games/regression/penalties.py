@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from ..checks import require_number
-from ..claims import Guarded
+from ...support.checks import require_number
+from ...support.claims import Guarded
 
 #: A function from a CVXPY vector to a convex scalar CVXPY expression.
 ConvexFunction: TypeAlias = Callable[[Any], Any]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array
+from ...support.arrays import Array
 from ..setting import Setting
 from .losses import Loss
 from .shape import KINKED, LossShape

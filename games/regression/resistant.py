@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, Indices, Mask
+from ...support.arrays import Array, Indices, Mask
 from ..board import Board, NoFit
 from ..mechanism import Guarantee, Mechanism, fit_data
 from ..models import LinearModel

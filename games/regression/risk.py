@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ...support.arrays import Array
+from ...support.checks import require_number
 from ..board import SolverError
-from ..checks import require_number
 from ..mechanism import LeastRisk, linear_models
 from ..setting import Setting
 from .basis import shared_basis

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Values
+from ...support.arrays import Values
 from .losses import HUBER, PINBALL, POWER
 
 

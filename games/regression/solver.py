@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import ALL, EPS, Array, Mask, Rows, Values
+from ...support.arrays import ALL, EPS, Array, Mask, Rows, Values
 from ..board import NATIVE_TOL, Board
 from ..mechanism import Mechanism
 from ..models import LinearModel

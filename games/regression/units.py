@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Array, Values
+from ...support.arrays import Array, Values
 from ..setting import Setting
 from .losses import Loss
 from .own_loss import ScaledOwnLoss

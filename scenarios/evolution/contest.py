@@ -10,14 +10,14 @@ from ...agents import Population
 from ...agents.columns import Shared
 from ...agents.strategy import AnyStrategy, declared
 from ...games import Game
-from ...games.arrays import Indices
-from ...games.checks import require_callable
-from ...games.claims import claimed
 from ...sim import Run, Solution
-from ...sim.match import Match
-from ...sim.schedulers import Scheduler
-from ...sim.statistics import Row
-from ...sim.trace import TRACE_LIMIT
+from ...sim.core.match import Match
+from ...sim.play.schedulers import Scheduler
+from ...sim.play.trace import TRACE_LIMIT
+from ...sim.results.statistics import Row
+from ...support.arrays import Indices
+from ...support.checks import require_callable
+from ...support.claims import claimed
 from ..files.kinds import built
 from ..files.plan import PlaySection
 from ..files.seeds import child_seed

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...games.arrays import Array, Indices
-from ...games.printout import Displayable, Facts, Printout
-from ...sim.statistics import STATUSES, half_width
+from ...sim.results.statistics import STATUSES, half_width
+from ...support.arrays import Array, Indices
+from ...support.printout import Displayable, Facts, Printout
 from .contest import seat_column
 from .design import Deal, Design, Mix, moved, moves_from
 

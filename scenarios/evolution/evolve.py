@@ -14,8 +14,8 @@ import numpy as np
 from ...agents import Population
 from ...agents.strategy import is_honest
 from ...games import Game
-from ...games.checks import whole_number
-from ...sim.statistics import ERROR
+from ...sim.results.statistics import ERROR
+from ...support.checks import whole_number
 from ...tables import write_table
 from ..files import Scenario
 from ..files.evolution import REPLICATIONS, EvolutionSection, by_strategy

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
-from ...games.arrays import Array, Indices
+from ...support.arrays import Array, Indices
 
 
 def fixation_probability(agents: int, mutants: Indices, excess: Array, strength: float) -> float:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...games.arrays import Array
+from ...support.arrays import Array
 from .design import Mix, pure
 from .estimates import PAYS, UNDECIDED, Estimate, Measured, verdicts
 from .imitation import fixation_probability

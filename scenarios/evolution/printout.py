@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...games.printout import Heading, Part, Table, counted
+from ...support.printout import Heading, Part, Table, counted
 from ..sweeps.printout import run_notes
 from .estimates import Estimate
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...games.arrays import Array
-from ...games.checks import require_number, whole_number
-from ...games.printout import Heading, Part, Printable, Printout, counted
 from ...sim import Run, Solution
-from ...sim.statistics import ERROR, STATUSES
+from ...sim.results.statistics import ERROR, STATUSES
+from ...support.arrays import Array
+from ...support.checks import require_number, whole_number
+from ...support.printout import Heading, Part, Printable, Printout, counted
 from ..files.evolution import by_strategy, position_of
 from ..files.values import Place
 from ..sweeps.results import counts_of, failure_lines, headline_of

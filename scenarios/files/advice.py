@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 from ...agents import Population
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
-from ...games.checks import require_number
 from ...games.points import BoundingBox, CoordinateMedian
 from ...games.points.base import PointRule
 from ...games.points.centres import best_point
+from ...support.checks import require_number
 from .kinds import Check, Family
 from .values import Place, keyed, spelling, typed
 

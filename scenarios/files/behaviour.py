@@ -5,7 +5,7 @@ from typing import Any
 
 from ... import agents
 from ...agents import Population
-from ...games.checks import require_number
+from ...support.checks import require_number
 from .kinds import Family, list_of
 
 MAX_EDGES = 5_000_000

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ...games.checks import require_number, whole_number
+from ...support.checks import require_number, whole_number
 from .behaviour import STRATEGIES
 from .kinds import Check, recipe
 from .values import Place, keyed, nearest

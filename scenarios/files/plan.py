@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from ...agents import Population
 from ...games import Game
-from ...games.checks import require_number, whole_number
 from ...sim import NoDirectMethod, RoundRobin, Run, Simulator, Solution, Stage, equilibrium
-from ...sim.events import stages
-from ...sim.match import SEARCH_BUDGET, Match
-from ...sim.trace import TRACE_LIMIT
+from ...sim.core.match import SEARCH_BUDGET, Match
+from ...sim.play.events import stages
+from ...sim.play.trace import TRACE_LIMIT
+from ...support.checks import require_number, whole_number
 from ...tables import Table
 from .game import GameSection
 from .kinds import Check, Recipe, built, checked_as, list_of, recipe

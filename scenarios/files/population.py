@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from ...agents import BestResponse, Honest, Population
 from ...games import Game
-from ...games.checks import require_number
+from ...support.checks import require_number
 from ...tables import Table, read_table
 from .. import worst_cases
-from ..generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
-from ..grouped import grouped_regression, shared_items, synthetic_panel
+from ..populations.generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
+from ..populations.grouped import grouped_regression, shared_items, synthetic_panel
 from .behaviour import PREFERENCES, STRATEGIES
 from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
 from .values import Place, keyed, typed

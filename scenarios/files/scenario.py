@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import Population
-from ...games.checks import whole_number
-from ...games.printout import Facts, Printable, Printout, counted
 from ...sim import Run, Solution
+from ...support.checks import whole_number
+from ...support.printout import Facts, Printable, Printout, counted
 from ...tables import Table
 from .evolution import REPLICATIONS, EvolutionSection
 from .grid import GridPoint, checked_axes, label_of, points

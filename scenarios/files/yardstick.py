@@ -12,8 +12,8 @@ from ...agents import Population
 from ...games import Mechanism
 from ...games.costs import default_power
 from ...games.panels.item_values import EACH_ITEM
-from ...sim.match import Match
-from ...sim.outcome import risk_name, yardstick
+from ...sim.core.match import Match
+from ...sim.core.outcome import risk_name, yardstick
 from .plan import Plan
 
 _LINEAR, _CONSTANT = "linear fit", "constant"

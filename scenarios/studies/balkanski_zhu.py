@@ -4,9 +4,9 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from ...games import CFA, ERM, LFA, RCA, Mechanism
-from ...sim.statistics import Row
+from ...sim.results.statistics import Row
 from ..files import Scenario
-from ..sampling import learning_curve
+from ..populations.sampling import learning_curve
 from .findings import Bench, Chart, Findings, curves
 
 if TYPE_CHECKING:

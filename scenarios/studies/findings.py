@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ...games.printout import Facts, Printable, Printout
-from ...sim.statistics import ERROR, STATUSES
+from ...sim.results.statistics import ERROR, STATUSES
+from ...support.printout import Facts, Printable, Printout
 from ...tables import write_table
 from ..files import Scenario
 from ..files.seeds import replication_seed

@@ -9,8 +9,8 @@ import numpy as np
 from ...agents import BestResponse, Honest, Population
 from ...games import Game, LpRegression
 from ...sim import GivenOrder, Simulator, equilibrium, evaluate
-from ...sim.statistics import Row
-from ..generators import synthetic
+from ...sim.results.statistics import Row
+from ..populations.generators import synthetic
 from ..sweeps.rows import row_of
 from .findings import Bench, Chart, Findings, curves
 from .housing import Houses, read_california, read_taipei

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...agents import FictitiousPlay, GradientPlay, Hedge, Honest, Population, Prior
 from ...games import Game, Huber, LpRegression, Regression
-from ...games.arrays import Array
 from ...sim import Simulator, Simultaneous, Status, bayes_nash, equilibrium, evaluate
-from ...sim.statistics import Row
-from ..generators import synthetic
+from ...sim.results.statistics import Row
+from ...support.arrays import Array
+from ..populations.generators import synthetic
 from .findings import Bench, Chart, Findings, curves
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ...games.printout import Part, Table, counted
 from ...sim import Status
-from ...sim.outcome import risk_words
-from ...sim.statistics import STATUSES
+from ...sim.core.outcome import risk_words
+from ...sim.results.statistics import STATUSES
+from ...support.printout import Part, Table, counted
 from .rows import DONE
 from .summary import DIFFERS
 

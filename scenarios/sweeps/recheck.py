@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...sim.statistics import ERROR, Row
+from ...sim.results.statistics import ERROR, Row
 from .rows import holds_games
 from .store import Launch, Store
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...games.printout import Printable, Printout
-from ...sim.outcome import risk_name
-from ...sim.statistics import ERROR, STATUSES
+from ...sim.core.outcome import risk_name
+from ...sim.results.statistics import ERROR, STATUSES
+from ...support.printout import Printable, Printout
 from ..files.grid import label_of
 from ..files.values import as_in_a_file
 from .folder import STORE

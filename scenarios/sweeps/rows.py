@@ -9,11 +9,11 @@ import numpy as np
 from ...agents import Distance, Population, Preference
 from ...agents.strategy import declared, is_honest
 from ...games import Game
-from ...games.arrays import Array
 from ...sim import Played, Simulator, Status, evaluate
-from ...sim.outcome import risk_name
-from ...sim.profile import Profile
-from ...sim.statistics import ERROR, STATUSES, Row
+from ...sim.core.outcome import risk_name
+from ...sim.results.profile import Profile
+from ...sim.results.statistics import ERROR, STATUSES, Row
+from ...support.arrays import Array
 from ..files.yardstick import agents_loss
 
 #: The status of a user's measures that come with none of their own.

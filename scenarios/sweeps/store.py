@@ -15,7 +15,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ...sim.statistics import ERROR, Row
+from ...sim.results.statistics import ERROR, Row
 from ..files.values import dotted
 
 FORMAT_VERSION = 2

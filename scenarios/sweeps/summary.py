@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...sim import Status
-from ...sim.statistics import ERROR, STATUSES, statistics
+from ...sim.results.statistics import ERROR, STATUSES, statistics
 from .rows import DONE, FLAGS, SCALES, holds_games
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import BestResponse, Honest, Population
-from ...sim.progress import Progress
-from ...sim.statistics import Row
+from ...sim.results.statistics import Row
+from ...support.progress import Progress
 from ...tables import write_table
 from ..files import Scenario
 from ..files.grid import Named

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ...games.checks import whole_number
 from ...sim import Simulator
-from ...sim.statistics import Row
+from ...sim.results.statistics import Row
+from ...support.checks import whole_number
 from ..files import Scenario
 from ..files.grid import GridPoint, checked_axes, points
 from ..files.plan import Plan

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple, TypeAlias
 
-from ...sim.statistics import Row
+from ...sim.results.statistics import Row
 from ..files.threads import one_thread
 from .rows import error_row
 

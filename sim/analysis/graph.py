@@ -14,11 +14,11 @@ import numpy as np
 
 from ...agents import Population
 from ...games import Game
-from ...games.arrays import Array
-from ...games.printout import Part, Printable, Printout, Table
-from ..match import Match
-from ..outcome import outcome_of
-from ..progress import Progress
+from ...support.arrays import Array
+from ...support.printout import Part, Printable, Printout, Table
+from ...support.progress import Progress
+from ..core.match import Match
+from ..core.outcome import outcome_of
 
 if TYPE_CHECKING:
     import networkx as nx

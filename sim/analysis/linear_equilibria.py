@@ -9,10 +9,10 @@ import numpy as np
 from ...agents import Population
 from ...games import Game, LinearMap, SolverError
 from ...games.advice.exact import as_fraction
-from ...games.arrays import Array, Indices, Mask, frozen
-from ...games.printout import Part, Printable, Printout, Table, counted
-from ..certificate import certificate_of
-from ..match import Match
+from ...support.arrays import Array, Indices, Mask, frozen
+from ...support.printout import Part, Printable, Printout, Table, counted
+from ..core.certificate import certificate_of
+from ..core.match import Match
 
 #: Each strategic agent is at its peak or at one of two bounds, so n of them make 3ⁿ cases.
 MOST_LISTED = 10

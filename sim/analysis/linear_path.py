@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...games.arrays import Array
+from ...support.arrays import Array
 
 #: The path is given up after about this many multiplications.
 _MOST_WORK = 5e9

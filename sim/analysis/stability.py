@@ -8,16 +8,16 @@ from numpy.typing import ArrayLike, NDArray
 from ...agents import Damped, Population
 from ...agents.strategy import is_best_responder, is_honest
 from ...games import Game, SolverError
-from ...games.arrays import Array, Indices, frozen
 from ...games.board import Derivative, NoDerivative
-from ...games.checks import require_number
-from ...games.figures import first_few
-from ...games.printout import Facts, Printable, Printout, counted
-from ..certificate import certificate_of
+from ...support.arrays import Array, Indices, frozen
+from ...support.checks import require_number
+from ...support.figures import first_few
+from ...support.maybe import MaybeNone
+from ...support.printout import Facts, Printable, Printout, counted
+from ..core.certificate import certificate_of
+from ..core.match import Match
 from ..direct import NoDirectMethod, solve
-from ..match import Match
-from ..maybe import MaybeNone
-from ..run import Phase
+from ..results.run import Phase
 from .linear_equilibria import MOST_LISTED, SINGULAR, listed_equilibria, matrix_of
 from .linear_path import linear_equilibrium
 

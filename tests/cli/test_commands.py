@@ -267,7 +267,7 @@ def test_each_phase_names_its_scale(cli):
 
 def test_progress_bars_can_be_turned_off(cli, monkeypatch, capsys):
     monkeypatch.setenv("BESTREPLY_PROGRESS", "1")
-    monkeypatch.setattr("bestreply.sim.progress._DELAY", 0)
+    monkeypatch.setattr("bestreply.support.progress._DELAY", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     cli("list", toml="replications = 2\npopulation.n = 9")
     for flags in [], ["--no-progress"]:

@@ -52,9 +52,11 @@ def play(**options):
         (lambda: Game(np.median), r"write lambda x, y: median\(y\)"),
         (lambda: Game(Huber(0.1)), r"is a loss.*write Regression\(Huber"),
         (lambda: Game(MEAN), "the mechanism itself, LpRegression.*not a Game"),
-        (lambda: Simulator(PAIR, MEAN), "first argument must be a Game, not a Population"),
+        (
+            lambda: Simulator(PAIR, MEAN),
+            "first argument must be a Game or a mechanism, not a Population",
+        ),
         (lambda: Population(np.ones((3, 2)), [1, 2, 3]), "labels come first"),
-        (lambda: find_manipulation(LpRegression()), "must be a Game"),
         (lambda: find_manipulation(MEAN, [0.4, 0.5]), "one Population or many"),
     ],
 )

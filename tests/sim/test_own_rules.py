@@ -36,7 +36,7 @@ from bestreply.sim import (
     find_manipulation,
     improvement_graph,
 )
-from bestreply.sim.events import stages
+from bestreply.sim.play.events import stages
 
 MEAN, PAIR = Game(LpRegression(), (0, 1)), Population([0.4, 0.5])
 

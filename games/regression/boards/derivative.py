@@ -6,7 +6,7 @@ C = AᵀWA + ∇²R is the objective's curvature, where W is minus each force's 
 
 import numpy as np
 
-from ...arrays import Array, Indices, Values
+from ....support.arrays import Array, Indices, Values
 from ...board import Derivative, NoDerivative
 from ..numerics.fitter import NewtonFitter
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array, Indices, Rows
+from ....support.arrays import Array, Indices, Rows
 from ...board import Hint
 from ...costs import CostTerms
 from ...mechanism import Mechanism

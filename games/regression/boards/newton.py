@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array, Indices, Rows
+from ....support.arrays import Array, Indices, Rows
 from ...board import WORK_PER_CALL, Hint, Moves
 from ...costs import CostTerms
 from ..numerics import turns

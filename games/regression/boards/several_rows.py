@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Indices
+from ....support.arrays import Array, Indices
 from ...board import NoFit, SolverError
 from ...costs import CostTerms
 from ...linear.own_problem import OwnProblem

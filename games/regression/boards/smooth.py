@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import ALL, Array, Indices, Mask, Rows, Values
+from ....support.arrays import ALL, Array, Indices, Mask, Rows, Values
 from ...board import Derivative, Prospect
 from ...mechanism import Mechanism
 from ...saturating import SaturatingBoard

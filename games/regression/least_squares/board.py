@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ...arrays import ALL, Array, Indices, Mask, Rows, Values
+from ....support.arrays import ALL, Array, Indices, Mask, Rows, Values
 from ...board import WORK_PER_CALL, Derivative, Moves
 from ...linear import LinearAgents, LinearBoard
 from ...linear.responses import unsettled

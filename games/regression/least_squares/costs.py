@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import EPS, Array, Indices, Mask
+from ....support.arrays import EPS, Array, Indices, Mask
 from ...costs import INDIFFERENCE
 from ...setting import Setting
 from ..basis import sample_by_leverage

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Array, Indices
-from ...compiled import compiled, inlined
+from ....support.arrays import Array, Indices
+from ....support.compiled import compiled, inlined
 from ...costs import CostTable
 from ...linear.kernel import Blocks, one_row_reply, own_factors, quadratic_reply, ridge_of
 from ...linear.responses import free_reply

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Array, Indices
+from ....support.arrays import Array, Indices
 
 #: For each ramp: 0 below its slope, 1 on it, and 2 at its cap.
 Pieces: TypeAlias = NDArray[np.int8]

@@ -6,8 +6,8 @@ A design `a` is coordinates × rows, so that loops over the rows are contiguous.
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from ...arrays import Array
-from ...compiled import inlined, vectorised
+from ....support.arrays import Array
+from ....support.compiled import inlined, vectorised
 from .callbacks import call_back, callbacks
 
 _DEPENDENT = 1e-10  # a row this close to the span of heavier rows, for its length, lies in it

@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from numba import objmode
 
-from ...arrays import Array
-from ...compiled import compiled
+from ....support.arrays import Array
+from ....support.compiled import compiled
 
 #: It takes two matrices and two vectors, any of which it may ignore or write to.
 Callback: TypeAlias = Callable[[Array, Array, Array, Array], None]

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...arrays import EPS, Array
+from ....support.arrays import EPS, Array
 from ...board import NATIVE_TOL, SolverError, report_gap
 from . import newton, screening, turns
 from .fitter import NewtonFitter

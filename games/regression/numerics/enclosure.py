@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array
-from ...compiled import compiled
+from ....support.arrays import Array
+from ....support.compiled import compiled
 from ..losses import POWER
 from .algebra import add, cholesky, combine, dot, gram, solve
 from .forces import ABOVE, BY_RESIDUAL, CODE, PARAMETER, STEEPNESS, evaluate

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.linalg import null_space
 
-from ...arrays import Array
+from ....support.arrays import Array
+from ....support.figures import first_few
 from ...board import NoFit
-from ...figures import first_few
 from ..losses import Loss
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Array
-from ...compiled import compiled, inlined, vectorised
+from ....support.arrays import Array
+from ....support.compiled import compiled, inlined, vectorised
 from ..losses import HUBER, LOGISTIC, PINBALL, POISSON, POWER, PYTHON
 from ..own_loss import reports_with_force
 from ..units import Units

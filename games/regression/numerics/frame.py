@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from ...arrays import Array
+from ....support.arrays import Array
 from ..basis import Basis, shared_basis, standardised
 from ..solver import Task
 from ..units import Units

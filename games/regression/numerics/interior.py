@@ -13,8 +13,8 @@ Arrays of length 2n hold the rows' u sides and then their v sides.
 
 import numpy as np
 
-from ...arrays import Array
-from ...compiled import compiled, vectorised
+from ....support.arrays import Array
+from ....support.compiled import compiled, vectorised
 from ..losses import PINBALL
 from .algebra import add, cholesky, combine, dot, gram, solve
 from .forces import ABOVE, BY_RESIDUAL, CODE, STEEPNESS, evaluate

@@ -14,8 +14,8 @@ from typing import cast
 
 import numpy as np
 
-from ...arrays import EPS, Array
-from ...compiled import compiled, vectorised
+from ....support.arrays import EPS, Array
+from ....support.compiled import compiled, vectorised
 from .algebra import add, cholesky, combine, dot, graded, gram, solve
 from .forces import ABOVE, BELOW, BY_RESIDUAL, GREATEST, LEAST, STEEPNESS, evaluate
 

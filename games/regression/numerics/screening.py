@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Indices
+from ....support.arrays import Array, Indices
 from ..basis import sample_by_leverage
 from ..losses import PINBALL, POWER
 from .algebra import gram

@@ -8,7 +8,7 @@ the labels' zero lies.
 import numpy as np
 from scipy.linalg import null_space, pinv
 
-from ...arrays import Array, Mask
+from ....support.arrays import Array, Mask
 from ...board import SolverError
 from .frame import Frame
 

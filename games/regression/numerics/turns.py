@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from ... import saturating
-from ...arrays import Array, Indices
-from ...compiled import compiled, inlined, report_gap
+from ....support.arrays import Array, Indices
+from ....support.compiled import compiled, inlined
+from ... import board, saturating
 from ..losses import PYTHON
 from . import enclosure
 from .algebra import add, dot
 from .forces import ABOVE, BELOW, BY_RESIDUAL, CODE, mean, reports_for
 from .newton import FEW_STEPS, MANY_STEPS, NO_PIN, fit, is_firm
+
+report_gap = inlined(board.report_gap)
 
 #: The rows of the array `facts`. `LOW` and `HIGH` are the narrowed bounds, and only `TARGET`, the
 #: score at the peak, is in the solver's units.

@@ -8,9 +8,9 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ...arrays import Array
+from ....support.arrays import Array
+from ....support.claims import keeps
 from ...board import SOLVER_TOL, SolverError
-from ...claims import keeps
 from ..basis import Basis, basis, standardised
 from ..losses import Loss
 from ..penalties import Penalty, elastic_weights

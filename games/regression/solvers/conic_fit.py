@@ -6,7 +6,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ...arrays import Array, Mask
+from ....support.arrays import Array, Mask
 from ...board import Board, Prospect
 from ...mechanism import Mechanism
 from ...truthful import peak_reports

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from ...arrays import Array, Indices
+from ....support.arrays import Array, Indices
 from ..basis import shared_basis
 from ..own_loss import reports_with_force
 from ..penalties import Penalty

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import Array, Mask
+from ....support.arrays import Array, Mask
 from ...board import Board, SolverError
 from ...mechanism import Mechanism
 from ..boards.smooth import SmoothBoard

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from ...arrays import Array, Mask
+from ....support.arrays import Array, Mask
 from ...board import Board
 from ...mechanism import Mechanism
 from ..basis import shared_basis

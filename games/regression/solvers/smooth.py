@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Array, Mask
+from ....support.arrays import Array, Mask
 from ...board import Board
 from ...mechanism import Mechanism
 from ..boards.newton import NewtonBoard

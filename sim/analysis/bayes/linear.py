@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from ....games import LinearMap, Regression
-from ....games.arrays import EPS, Array
 from ....games.board import report_gap
-from ....games.claims import keeps
 from ....games.linear import LinearBoard
 from ....games.regression.basis import shared_basis
-from ...certificate import Certificate
-from ...outcome import yardstick
+from ....support.arrays import EPS, Array
+from ....support.claims import keeps
+from ...core.certificate import Certificate
+from ...core.outcome import yardstick
 from ..linear_path import TypeResponses, linear_equilibrium
 from .private_game import PrivateGame, Risks, certificate_by_type
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from ....agents import Prior
 from ....games import Game, Setting
-from ....games.arrays import Array, Values
-from ....games.game import require_game
-from ...certificate import Certificate, Witness
-from ...precision import Precision
+from ....games.game import as_game
+from ....support.arrays import Array, Values
+from ...core.certificate import Certificate, Witness
+from ...core.precision import Precision
 
 
 class Risks(NamedTuple):
@@ -30,7 +30,7 @@ class PrivateGame:
     """
 
     def __init__(self, game: Game, prior: Prior, tol: float | None) -> None:
-        require_game(game)
+        game = as_game(game)
         if not isinstance(prior, Prior):
             raise ValueError(f"prior must be a Prior(types), not a {type(prior).__name__}")
         self.game, self.prior, self.tol = game, prior, tol

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ....games import NoFit, SolverError
-from ....games.arrays import Array, Indices
 from ....games.costs import default_power
-from ...certificate import Certificate
-from ...outcome import exponent, risk_of, yardstick
-from ...progress import Progress
+from ....support.arrays import Array, Indices
+from ....support.progress import Progress
+from ...core.certificate import Certificate
+from ...core.outcome import exponent, risk_of, yardstick
 from .private_game import PrivateGame, Risks, certificate_by_type
 
 #: The default tolerances, as shares of the types' range. A search finds a minimum to half the

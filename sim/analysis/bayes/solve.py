@@ -7,15 +7,15 @@ import numpy as np
 
 from ....agents import Prior
 from ....games import Game
-from ....games.arrays import Array, frozen
 from ....games.bounds_words import bounds_words
-from ....games.checks import whole_number
 from ....games.linear import LinearBoard
 from ....games.mechanism import is_strategyproof
-from ....games.printout import Facts, Heading, Part, Printable, Printout, Table
-from ...certificate import Certificate
-from ...maybe import MaybeNone
-from ...outcome import exponent, risk_words, yardstick
+from ....support.arrays import Array, frozen
+from ....support.checks import whole_number
+from ....support.maybe import MaybeNone
+from ....support.printout import Facts, Heading, Part, Printable, Printout, Table
+from ...core.certificate import Certificate
+from ...core.outcome import exponent, risk_words, yardstick
 from . import search
 from .linear import LinearBayes
 from .private_game import PrivateGame, Risks, certificate_by_type

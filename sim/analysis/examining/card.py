@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ....games import LinearModel
-from ....games.printout import Facts, Heading, Part, Printable, Printout, Table, counted
-from ...maybe import MaybeNone
+from ....support.maybe import MaybeNone
+from ....support.printout import Facts, Heading, Part, Printable, Printout, Table, counted
 from .comparison import MOST_ROUNDS, Mean, drawn_how
 from .instances import Shape, advice_of
 from .manipulation import Finding, Manipulation

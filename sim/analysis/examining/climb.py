@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ....games.arrays import Array
+from ....support.arrays import Array
 from .instances import Instances
 
 #: The score of a vector, or −inf if it has none.

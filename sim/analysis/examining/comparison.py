@@ -32,15 +32,15 @@ from ....games import (
 from ....games.adapters import BlackBox
 from ....games.advice.replacing import with_advice
 from ....games.costs import default_power
-from ...certificate import certificate_of
+from ....support.maybe import MaybeNone
+from ....support.progress import Progress
+from ...core.certificate import certificate_of
+from ...core.match import Match
+from ...core.outcome import risk_of, yardstick
+from ...core.precision import typical_error
 from ...direct import NoDirectMethod, solve
-from ...match import Match
-from ...maybe import MaybeNone
-from ...outcome import risk_of, yardstick
-from ...precision import typical_error
-from ...progress import Progress
+from ...play.stopping import Status
 from ...simulator import Simulator
-from ...stopping import Status
 from .failures import Failures
 from .instances import Instances, Shape, advice_of, without_advice
 from .scoring import LEAST_ERROR, QUICK_SEARCH

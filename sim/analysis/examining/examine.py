@@ -10,9 +10,9 @@ import numpy as np
 
 from ....games import CoordinateMedian
 from ....games.advice.replacing import takes_advice
-from ....games.checks import whole_number
 from ....games.costs import default_power
-from ...outcome import risk_name
+from ....support.checks import whole_number
+from ...core.outcome import risk_name
 from .card import Card
 from .comparison import mean_ratios, rivals
 from .failures import quietly

@@ -13,12 +13,12 @@ from ....games import LFA, Game, Interval, LinearModel, LpRegression, Mechanism
 from ....games.adapters import as_mechanism, for_points
 from ....games.advice.mechanisms import Advised
 from ....games.advice.replacing import advised_part, takes_advice, with_advice
-from ....games.arrays import Array, Indices, frozen
-from ....games.checks import whole_number
 from ....games.points.centres import best_point
-from ....games.printout import counted
-from ...match import Match
-from ...outcome import Yardstick, exponent, risk_words, yardstick
+from ....support.arrays import Array, Indices, frozen
+from ....support.checks import whole_number
+from ....support.printout import counted
+from ...core.match import Match
+from ...core.outcome import Yardstick, exponent, risk_words, yardstick
 
 #: The most labels, coordinates and features that a population may hold in all.
 MOST_NUMBERS = 200

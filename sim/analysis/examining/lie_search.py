@@ -7,8 +7,8 @@ import numpy as np
 
 from ....agents import Population
 from ....games import Game
-from ....games.arrays import differing_rows
-from ...progress import Progress
+from ....support.arrays import differing_rows
+from ....support.progress import Progress
 from .failures import Failures
 from .instances import Instances
 from .manipulation import Finding, Hunt, Manipulation

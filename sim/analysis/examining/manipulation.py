@@ -10,15 +10,15 @@ import numpy as np
 
 from ....agents import Coalition, Honest, Population
 from ....games import Board, Game, NoFit
-from ....games.arrays import Array, frozen
 from ....games.board import SOLVER_TOL, Prospect
-from ....games.checks import whole_number
-from ....games.game import require_game
-from ....games.printout import Printable, Printout, Table, counted, listed
-from ...match import Match
-from ...maybe import MaybeNone
-from ...progress import Progress
-from ...responses import respond
+from ....games.game import as_game
+from ....support.arrays import Array, frozen
+from ....support.checks import whole_number
+from ....support.maybe import MaybeNone
+from ....support.printout import Printable, Printout, Table, counted, listed
+from ....support.progress import Progress
+from ...core.match import Match
+from ...core.responses import respond
 
 _MOST_REFUSED = 1000
 
@@ -136,7 +136,7 @@ def find_manipulation(
         >>> found.witness.agents, found.witness.reports.tolist()
         ((1,), [0.0, 0.5, 0.5])
     """
-    require_game(game)
+    game = as_game(game)
     hunt = Hunt(game)
     whole_number(max_fits, "max_fits", 1)
     whole_number(coalition, "coalition", 1)

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ....games.arrays import Array
-from ....games.printout import counted
-from ...certificate import Certificate, certificate_of
+from ....support.arrays import Array
+from ....support.printout import counted
+from ...core.certificate import Certificate, certificate_of
+from ...core.match import Match
+from ...core.outcome import outcome_of
+from ...core.precision import typical_error
 from ...direct import NoDirectMethod, solve
-from ...match import Match
-from ...outcome import outcome_of
-from ...precision import typical_error
+from ...play.stopping import Status
 from ...simulator import Simulator
-from ...stopping import Status
 from .failures import Failures
 from .instances import Instances
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....agents import Population
 from ....games import Game, LinearModel
-from ....games.arrays import Array
+from ....support.arrays import Array
 from .instances import advice_of
 
 SEARCHED = "At equilibrium, a search found no better report for any agent, which is no proof."

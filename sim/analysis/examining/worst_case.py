@@ -9,12 +9,12 @@ import numpy as np
 
 from ....agents import Population
 from ....games import Game
-from ....games.arrays import Array, frozen
-from ....games.checks import require_flag, whole_number
-from ....games.printout import Facts, Printable, Printout, counted
-from ...certificate import Certificate
-from ...outcome import Outcome, evaluate
-from ...progress import Progress
+from ....support.arrays import Array, frozen
+from ....support.checks import require_flag, whole_number
+from ....support.printout import Facts, Printable, Printout, counted
+from ....support.progress import Progress
+from ...core.certificate import Certificate
+from ...core.outcome import Outcome, evaluate
 from .climb import climb, simplified
 from .failures import quietly
 from .instances import Instances, Shape, first_mechanism

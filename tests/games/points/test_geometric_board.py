@@ -3,7 +3,7 @@ import pytest
 
 from bestreply import Game, Population
 from bestreply.games import CostTerms, GeometricMedian
-from bestreply.sim.match import Match
+from bestreply.sim.core.match import Match
 
 
 @pytest.mark.parametrize("dimensions", [2, 3])

@@ -18,7 +18,7 @@ from bestreply.agents import BestResponse, Honest, Imitator, Noisy, Population, 
 from bestreply.games import CFA, Game, Logistic, LpRegression, Poisson, Regression
 from bestreply.scenarios import Results, Scenario, compare, sweep, synthetic, synthetic_shares
 from bestreply.sim import RandomOrder, Simulator
-from bestreply.sim.statistics import statistics
+from bestreply.sim.results.statistics import statistics
 
 MEAN = Game(LpRegression(), (0, 1))
 SMALL = {"n": 10, "d": 1}

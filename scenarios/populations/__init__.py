@@ -1,0 +1,1 @@
+"""Random populations, and samples from agents' distributions."""

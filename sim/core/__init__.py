@@ -1,0 +1,1 @@
+"""What play and analysis share: a match, best responses, certificates and outcomes."""

@@ -1,0 +1,1 @@
+"""Taking turns: the loop, what strategies see, the referee, schedulers and events."""

@@ -1,0 +1,1 @@
+"""What play and a direct solve return."""
