@@ -32,6 +32,10 @@ class Damped(Strategy):
     def __post_init__(self) -> None:
         require_number(self.step, "step", 0, 2, open_=True)
 
+    @property
+    def converges(self) -> bool:  # type: ignore[override]
+        return self.step <= 1
+
     def __call__(self, view: View) -> Any:
         return view.allowed(view.report + self.step * (view.best_response() - view.report))
 

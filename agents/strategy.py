@@ -144,7 +144,9 @@ class View(Protocol):
 
 class Strategy(
     Guarded,
-    claims=dict.fromkeys(("strategic", "deterministic", "elementwise", "defers_to"), ("__call__",)),
+    claims=dict.fromkeys(
+        ("strategic", "deterministic", "converges", "elementwise", "defers_to"), ("__call__",)
+    ),
 ):
     """The base of strategies. A plain function of the `View` is a strategy too.
 
@@ -156,6 +158,9 @@ class Strategy(
     strategic: bool = True
     #: Whether the report depends on the view and its memory alone. Needed for `cycle` and `rest`.
     deterministic: bool = False
+    #: Whether it moves towards its best response, never past it, until it is there. Only then may
+    #: `equilibrium` stand in for its play.
+    converges: bool = False
     #: Whether one call can serve many agents who move at once. Every value of the view, costs too,
     #: then has an entry for each of their rows, and there is no `name`, `memory` or `peer`. It may
     #: draw one array from `rng`, of the report's shape.
@@ -234,6 +239,11 @@ def is_honest(strategy: AnyStrategy) -> bool:
 def is_best_responder(strategy: AnyStrategy) -> bool:
     """Whether it plays by `BestResponse`'s rule, so that a kernel can take its turns."""
     return keeps(strategy, BestResponse, "__call__")
+
+
+def reaches_equilibrium(strategy: AnyStrategy) -> bool:
+    """Whether its play ends where that of best responders does."""
+    return is_best_responder(strategy) or bool(declared(strategy, "converges"))
 
 
 def conduct(strategy: AnyStrategy, alone: bool) -> str:

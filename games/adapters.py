@@ -1,6 +1,5 @@
 """Users' own rules as mechanisms: objects with `fit`, scikit-learn regressors and functions."""
 
-import inspect
 import time
 import weakref
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..support.arrays import Array, features, finite, real_numbers, training_data
+from ..support.checks import signature_of
 from ..support.claims import keeps
 from .board import Board
 from .items import is_panel
@@ -33,7 +33,7 @@ class BlackBox(Mechanism):
         self.rule = rule
         self._call = getattr(rule, "fit", rule)
         try:
-            signature = inspect.signature(self._call)
+            signature = signature_of(self._call)
             self._takes_owner = "owner" in signature.parameters
             self._by_name = {"x", "y"} <= set(signature.parameters)
             self._pass(signature.bind, None, None, None)

@@ -40,6 +40,21 @@ class NoFit(ValueError):
         self.rows, self.columns = rows, columns
 
 
+class NoDirectMethod(ValueError):
+    """`equilibrium` cannot solve this game, so play it with a `Simulator`. It is a ValueError.
+
+    Attributes:
+        reason: Why not, in words.
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"no direct method: {self.reason}. Play it: Simulator(game, people).run()"
+
+
 class NoDerivative(ArithmeticError):
     """The predictions have no derivative at these reports. The message says why."""
 

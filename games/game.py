@@ -5,6 +5,7 @@ from __future__ import annotations  # so that help shows `ArrayLike` by its name
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -70,6 +71,9 @@ class Game:
         benchmark: "constant" or "linear", to measure the ratio against the best such fit. On a
             panel, both mean a constant for each item. By default the ratio is against the best
             model that the mechanism itself could return.
+        q: The exponent of the risk by which every result is scored, at least 1: 2 is the mean
+            squared error, and `math.inf` the largest error. By default the mechanism's own. It
+            does not change what agents want.
 
     Example:
         >>> from bestreply import Game, LpRegression, Population, Simulator
@@ -84,6 +88,7 @@ class Game:
     bounds: Bounds | None
     choices: Array | None  # NaN stands for the truth
     benchmark: str | None = None
+    q: float | None = None
 
     def __init__(
         self,
@@ -91,10 +96,12 @@ class Game:
         bounds: Bounds | None = None,
         choices: Sequence[Any] | None = None,
         benchmark: str | None = None,
+        q: float | None = None,
     ) -> None:
         if benchmark is not None and not (isinstance(benchmark, str) and benchmark in BENCHMARKS):
             raise ValueError(f'benchmark must be "constant", "linear" or None, not {benchmark!r}')
         object.__setattr__(self, "benchmark", benchmark)
+        object.__setattr__(self, "q", None if q is None else checked_exponent(q))
         object.__setattr__(self, "mechanism", as_mechanism(mechanism))
         fixed = bounds is not None and not callable(bounds)
         object.__setattr__(self, "bounds", _checked_bounds(bounds) if fixed else bounds)
@@ -191,7 +198,7 @@ class Game:
         return game
 
     def under(self, mechanism: Any) -> Game:
-        """The same bounds, choices and benchmark under another mechanism.
+        """The same bounds, choices, benchmark and `q` under another mechanism.
 
         Args:
             mechanism: Anything that `Game` takes.
@@ -211,7 +218,18 @@ class Game:
         Args:
             benchmark: "constant", "linear", or None for the mechanism's own.
         """
-        game = Game(self.mechanism, benchmark=benchmark)
+        return self._scored(benchmark, self.q)
+
+    def at(self, q: float | None) -> Game:
+        """The same game, with its risk taken at another exponent.
+
+        Args:
+            q: At least 1, `math.inf` for the largest error, or None for the mechanism's own.
+        """
+        return self._scored(self.benchmark, q)
+
+    def _scored(self, benchmark: str | None, q: float | None) -> Game:
+        game = Game(self.mechanism, benchmark=benchmark, q=q)
         vars(game).update(bounds=self.bounds, choices=self.choices)
         return game
 
@@ -225,6 +243,8 @@ class Game:
             parts.append(f"choices={brief(self.choices).replace('nan', repr(TRUTH))}")
         if self.benchmark:
             parts.append(f"benchmark={self.benchmark!r}")
+        if self.q:
+            parts.append(f"q={self.q:g}")
         return f"Game({', '.join(parts)})"
 
 
@@ -237,6 +257,13 @@ def as_game(given: Any) -> Game:
     raise ValueError(
         f"the first argument must be a Game or a mechanism, not a {type(given).__name__}"
     )
+
+
+def checked_exponent(q: float) -> float:
+    """`q`, once it is known to be the exponent of a risk."""
+    if not (isinstance(q, Real) and q >= 1):
+        raise ValueError(f"q must be a number, at least 1, or inf for the largest error, not {q!r}")
+    return q
 
 
 def _checked_bounds(bounds: Any) -> tuple[Array, Array]:

@@ -1,6 +1,5 @@
 """The mechanism seam: `fit` alone makes a rule playable, and the rest makes it exact or fast."""
 
-import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..support.arrays import Array, Mask, common_index, training_data
+from ..support.checks import signature_of
 from ..support.claims import Guarded, is_built_in
 from .board import Board
 from .items import is_panel
@@ -89,6 +89,7 @@ class Mechanism(
         "guarantees": ("fit", "q"),
         "many_equilibria": ("fit",),
         "on_points": ("fit",),
+        "separable": ("fit",),
         "words": ("fit",),
     },
 ):
@@ -123,6 +124,8 @@ class Mechanism(
     takes_items: bool = True
     #: Whether it is known to have equilibria with different outcomes, of which play finds one.
     many_equilibria: bool = False
+    #: Whether a row's prediction depends only on the reports on its own item or coordinate.
+    separable: bool = False
 
     @property
     def words(self) -> str:
@@ -196,7 +199,7 @@ class Mechanism(
         """Equilibrium reports found without play. The caller certifies them.
 
         It is asked only when reports are continuous, lies are free, and each strategic agent
-        holds one row or one point.
+        holds one row or one point. If the rule is `separable`, agents may hold several rows.
 
         Args:
             setting: The game's fixed facts.
@@ -204,6 +207,9 @@ class Mechanism(
 
         Returns:
             A report for each row, or None if there is no direct method.
+
+        Raises:
+            NoDirectMethod: In place of None, to say why.
         """
         return None
 
@@ -222,7 +228,7 @@ class Mechanism(
 def as_constructed(rule: object) -> str:
     """A rule as its constructor's call, with the arguments that it keeps under their names."""
     try:
-        names = inspect.signature(type(rule)).parameters
+        names = signature_of(type(rule)).parameters
     except ValueError:  # a class written in C
         return f"{type(rule).__name__}()"
     kept = getattr(rule, "__dict__", {})

@@ -5,28 +5,15 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from ..agents import Population
+from ..agents.strategy import declared, reaches_equilibrium, strategy_name
 from ..games import Game, SolverError
+from ..games.board import NoDirectMethod as NoDirectMethod
 from ..games.board import SolvesCosts
 from ..games.mechanism import is_strategyproof
-from ..support.arrays import ALL, Array, frozen
+from ..support.arrays import ALL, Array, Mask, frozen
 from .core.certificate import certificate_of
 from .core.match import Match
 from .results.profile import Profile
-
-
-class NoDirectMethod(ValueError):
-    """`equilibrium` cannot solve this game, so play it with a `Simulator`. It is a ValueError.
-
-    Attributes:
-        reason: Why not, in words.
-    """
-
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"no direct method: {self.reason}. Play it: Simulator(game, people).run()"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -71,6 +58,9 @@ def equilibrium(game: Game, people: Population, tol: float | None = None) -> Sol
         ([0.0, 1.0], 2.0)
     """
     match = Match(game, people, tol)
+    for strategy in match.population.strategies.kinds:
+        if declared(strategy, "strategic") and not reaches_equilibrium(strategy):
+            raise NoDirectMethod(f"{strategy_name(strategy)} need not reach the equilibrium")
     reports = solve(match)
     certificate = certificate_of(match, reports)
     if not certificate.holds:
@@ -87,9 +77,7 @@ def solve(match: Match) -> Array:
         raise NoDirectMethod("some agents are neither honest nor strategic")
     if not match.players.strategic.any():
         return setting.y
-    if match.all_basic or (
-        setting.dimensions and match.by_coordinate[match.players.strategic].all()
-    ):
+    if _wants_only_its_peaks(match)[match.players.strategic].all():
         if (reports := mechanism.equilibrium(setting, match.players.strategic_rows)) is not None:
             return frozen(setting.nearest_allowed(ALL, reports))
         reason = f"{mechanism!r} has none"
@@ -106,3 +94,12 @@ def solve(match: Match) -> Array:
     ):
         return setting.y
     raise NoDirectMethod(reason)
+
+
+def _wants_only_its_peaks(match: Match) -> Mask:
+    """The players whose best response brings each of their rows nearest its peak on its own."""
+    if match.setting.dimensions:
+        return match.by_coordinate
+    if match.game.mechanism.separable and match.setting.choices is None:
+        return match.basic | match.costs.sum_over_rows
+    return match.basic

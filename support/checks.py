@@ -1,9 +1,11 @@
 """Checks on single arguments. Each raises a ValueError that names the argument."""
 
+import inspect
 import math
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from numbers import Real
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -49,3 +51,12 @@ def as_tuple(values: Iterable[T], name: str) -> tuple[T, ...]:
     if not isinstance(values, Iterable):
         raise ValueError(f"{name} must be a list: write [{values!r}]")
     return tuple(values)
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """The signature of a user's function, whose annotations may name what does not exist."""
+    if sys.version_info >= (3, 14):  # it evaluates lazy annotations unless told not to
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.STRING)
+    return inspect.signature(function)

@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from ..agents import Population
-from ..games import Game, NoFit, printout
+from ..games import Game, NoFit
+from ..support import printout
 from ..support.arrays import Indices
 from ..support.figures import clipped, first_few
 from .cells import quoted_list

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...support.checks import signature_of
 from ..adapters import BlackBox, Estimator, as_mechanism
 from ..mechanism import Mechanism
 
@@ -24,7 +25,7 @@ def _is_function(rule: Any) -> bool:
 def takes_advice(mechanism: Any) -> bool:
     """Whether a rule has an attribute `advice`, or is a function with such a parameter."""
     if _is_function(rule := advised_part(mechanism)):
-        return "advice" in inspect.signature(rule).parameters
+        return "advice" in signature_of(rule).parameters
     return hasattr(rule, "advice")
 
 
@@ -43,7 +44,7 @@ def with_advice(mechanism: Any, advice: Any) -> Mechanism:
         vars(bound).update(getattr(rule, "__dict__", {}), advice=advice, __name__=name)
         vars(bound).pop("__wrapped__", None)  # or its signature would still ask for advice
         return BlackBox(bound)
-    names = inspect.signature(type(rule)).parameters
+    names = signature_of(type(rule)).parameters
     if "advice" in names and all(hasattr(rule, name) for name in names):
         arguments = {name: getattr(rule, name) for name in names}
         twin = type(rule)(**arguments)

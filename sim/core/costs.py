@@ -42,6 +42,9 @@ class Costs:
         peaked = [claimed(p, "single_peaked", Preference) for p in self._preferences]
         #: Whether an agent wants only its predictions near their peaks, and lies for free.
         self.single_peaked: Mask = np.array(peaked, dtype=bool)[people.preferences.codes]
+        built_in = np.array([terms is not None for terms in self._terms])
+        #: Whether an agent is so, and its cost is known to be a sum over its rows.
+        self.sum_over_rows: Mask = self.single_peaked & built_in[people.preferences.codes]
         known = [
             row_each or bool(dimensions and (terms or type(p) is Distance))
             for p, terms in zip(self._preferences, self._terms, strict=True)

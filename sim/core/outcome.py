@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike
 from ...agents import Population
 from ...games import Board, Game, Guarantee, NoFit, Setting
 from ...games.board import Prospect, expected
+from ...games.game import checked_exponent
 from ...games.items import is_panel
 from ...games.mechanism import LeastRisk, linear_models
 from ...games.panels.item_values import least_constant_risk
@@ -143,7 +143,7 @@ def evaluate(
         people: The agents. Their true labels are what the predictions are scored against.
         reports: One for each row, or a point for each agent. By default the truth.
         q: The exponent of the risk, at least 1: 2 is the mean squared error, and `math.inf` the
-            largest error. By default the mechanism's own.
+            largest error. By default the game's.
 
     Returns:
         The `Outcome`, with its risk, its ratio and each agent's cost.
@@ -161,12 +161,10 @@ def evaluate(
 
 def exponent(game: Game, q: float | None = None) -> float | None:
     """The exponent of the risk: `q` or the game's default, which is None for the deviance."""
-    q = game.mechanism.q if q is None else q
-    if q is None:
-        return 2.0 if game.benchmark else None
-    if not (isinstance(q, Real) and q >= 1):
-        raise ValueError(f"q must be a number, at least 1, or inf for the largest error, not {q!r}")
-    return q
+    for given in q, game.q, game.mechanism.q:
+        if given is not None:
+            return checked_exponent(given)
+    return 2.0 if game.benchmark else None
 
 
 def risk_name(q: float, points: bool = False) -> str:
