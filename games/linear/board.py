@@ -19,6 +19,11 @@ class LinearBoard(Board):
     slopes: Array
 
     @property
+    def linear(self) -> "LinearBoard":
+        """Itself. Any other board gives None."""
+        return self
+
+    @property
     def agents(self) -> LinearAgents:
         """Its agents on arrays, shared among the boards of one setting."""
         raise NotImplementedError
