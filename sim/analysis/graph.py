@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from ...agents import Population
+from ...agents.population import People
 from ...games import Game
 from ...support.arrays import Array
-from ...support.printout import Part, Printable, Printout, Table
+from ...support.printout import Part, Printable, Printout, Table, counted
 from ...support.progress import Progress
 from ..core.match import Match
 from ..core.outcome import outcome_of
@@ -46,6 +46,7 @@ class ImprovementGraph(Printable):
 
     graph: "nx.DiGraph[Node]"
     _options: dict[str, list[Node]]
+    _about: list[tuple[str, str]]
 
     @cached_property
     def equilibria(self) -> list[Node]:
@@ -111,7 +112,9 @@ class ImprovementGraph(Printable):
         except OSError as error:
             raise ValueError(f"cannot write {path}: {error.strerror or error}.") from None
 
-    def _headline(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The first line of the printout."""
         return (
             f"{len(self.graph):,} profiles, {len(self.equilibria):,} pure equilibria,"
             f" {sum(len(sink) > 1 for sink in self.sinks):,} sinks that cycle"
@@ -126,15 +129,20 @@ class ImprovementGraph(Printable):
         parts: list[Part] = [Table(["equilibrium", "risk", "ratio"], rows)] if rows else []
         if len(rows) < len(self.equilibria):
             parts.append(f"These are the first {len(rows)}. The list `equilibria` has all.")
+        stable = {0: "none is", 1: "one is"}.get(len(self.equilibria))
+        finding = f"Of {counted(len(self.graph), 'profile')} of reports, " + (
+            f"{stable} an equilibrium" if stable else f"{len(self.equilibria):,} are equilibria"
+        )
         if self.price_of_anarchy is not None:
+            finding += f", and the price of anarchy is {self.price_of_anarchy:.4g}"
             parts.append(
                 f"The price of stability is {self.price_of_stability:.6g}, and the price of anarchy"
                 f" {self.price_of_anarchy:.6g}."
             )
-        return Printout(self._headline(), parts)
+        return Printout(self.headline, parts, finding=f"{finding}.", about=self._about)
 
     def __repr__(self) -> str:
-        return f"<ImprovementGraph: {self._headline()}>"
+        return f"<ImprovementGraph: {self.headline}>"
 
 
 def _quoted(text: str) -> str:
@@ -147,7 +155,7 @@ def _quoted(text: str) -> str:
     return '"' + re.sub(r'\\(?=[\\"]|$)', "/", " ".join(words)).replace('"', '\\"') + '"'
 
 
-def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
+def improvement_graph(game: Game, people: People) -> ImprovementGraph:
     """Solve a small game with finite reports, by listing every profile.
 
     Args:
@@ -207,7 +215,9 @@ def improvement_graph(game: Game, people: Population) -> ImprovementGraph:
     for node, own_costs in zip(nodes, costs.tolist(), strict=True):
         graph.nodes[node]["costs"] = tuple(own_costs)
     labels = [*map(str, names)] if len({*map(str, names)}) == len(names) else [*map(repr, names)]
-    return ImprovementGraph(nx.freeze(graph), dict(zip(labels, options, strict=True)))
+    return ImprovementGraph(
+        nx.freeze(graph), dict(zip(labels, options, strict=True)), match.about()
+    )
 
 
 def _options(match: Match, players: list[int]) -> list[list[Node]]:

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 import numpy as np
 
-from ...agents import Population
+from ...agents.population import People
 from ...games import Game, LinearMap, SolverError
 from ...games.advice.exact import as_fraction
 from ...support.arrays import Array, Indices, Mask, frozen
@@ -38,8 +38,11 @@ class LinearEquilibria(Printable):
     reports: Array
     continuum: bool
     column_adequate: bool | None
+    _about: list[tuple[str, str]]
 
-    def _headline(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The first line of the printout."""
         if self.continuum:
             return "a continuum of equilibrium outcomes"
         return counted(len(self.outcomes), "equilibrium outcome")
@@ -54,10 +57,11 @@ class LinearEquilibria(Printable):
             parts.append("The map is column adequate: any peaks and bounds give one outcome.")
         elif self.column_adequate is not None:
             parts.append("The map is not column adequate: some peaks and bounds give several.")
-        return Printout(self._headline() + ", among them" * self.continuum, parts)
+        title = self.headline + ", among them" * self.continuum
+        return Printout(title, parts, finding=f"This game has {self.headline}.", about=self._about)
 
     def __repr__(self) -> str:
-        return f"<LinearEquilibria: {self._headline()}>"
+        return f"<LinearEquilibria: {self.headline}>"
 
 
 def _listed(values: Array) -> str:
@@ -65,7 +69,7 @@ def _listed(values: Array) -> str:
     return f"[{', '.join(f'{value:.6g}' for value in values[:10])}{', ...' * (len(values) > 10)}]"
 
 
-def linear_equilibria(game: Game, people: Population) -> LinearEquilibria:
+def linear_equilibria(game: Game, people: People) -> LinearEquilibria:
     """List every equilibrium outcome of a small linear map, or find that they form a continuum.
 
     Args:
@@ -85,8 +89,8 @@ def linear_equilibria(game: Game, people: Population) -> LinearEquilibria:
     """
     match = Match(game, people)
     if (matrix := matrix_of(match)) is None:
-        raise ValueError(f"linear_equilibria needs a LinearMap, not {game.mechanism!r}")
-    if people.dimensions or not match.all_basic or not match.players.honest_or_strategic:
+        raise ValueError(f"linear_equilibria needs a LinearMap, not {match.game.mechanism!r}")
+    if match.setting.dimensions or not match.all_basic or not match.players.honest_or_strategic:
         raise ValueError(
             "linear_equilibria needs agents who are honest, or else hold one row, report any number"
             " within bounds, lie for free and act alone"
@@ -101,7 +105,9 @@ def linear_equilibria(game: Game, people: Population) -> LinearEquilibria:
         if not (certificate := certificate_of(match, profile)):
             raise SolverError(f"a listed equilibrium's certificate {certificate}")
     adequate = column_adequate(matrix) if len(matrix) <= MOST_LISTED else None
-    return LinearEquilibria(frozen(reports @ matrix.T), frozen(reports), continuum, adequate)
+    return LinearEquilibria(
+        frozen(reports @ matrix.T), frozen(reports), continuum, adequate, match.about()
+    )
 
 
 def matrix_of(match: Match) -> Array | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...agents import Damped, Population
+from ...agents import Damped
+from ...agents.population import People
 from ...agents.strategy import is_best_responder, is_honest
 from ...games import Game, SolverError
 from ...games.board import Derivative, NoDerivative
@@ -46,6 +47,7 @@ class Stability(Printable):
     undefined: str
     reports: Array | MaybeNone
     free: Indices
+    _about: list[tuple[str, str]]
     #: The eigenvalues of D⁻¹J, and whether any row presses against a bound.
     _eigenvalues: NDArray[np.complex128] = field(default_factory=lambda: np.empty(0, complex))
     _pressed: bool = False
@@ -69,23 +71,29 @@ class Stability(Printable):
 
     def _printout(self) -> Printout:
         if self.rate is None or self.largest_step is None:
-            return Printout(f"stability is undefined: {self.undefined}", wrap=True)
+            title = f"stability is undefined: {self.undefined}"
+            finding = f"No single rate describes play here: {self.undefined}."
+            return Printout(title, wrap=True, finding=finding, about=self._about)
         rate = rate_text(self.rate)
         turns = f"shrinks the gap by the factor {rate} a round"
         if self.rate < 1e-12:
             turns = "ends after a finite number of rounds (rate 0)"
         elif self.rate > 1 - 1e-12:
             turns = f"does not converge (rate {rate})"
-        together = f"converges for steps below {self.largest_step:.5g}"
+        steps = f"steps below {self.largest_step:.5g}" if self.largest_step else "no step"
         facts = [
             ("round robin", turns),
-            ("simultaneous", together if self.largest_step else "converges for no step"),
+            ("simultaneous", f"converges for {steps}"),
             ("decided by", f"{counted(len(self.free), 'agent')} at a peak and inside the bounds"),
         ]
         if self._may_have_others:
             facts.append(("others", "this map may have other equilibria, with other figures"))
         title = "stability of best responses near the equilibrium; play from far away may differ"
-        return Printout(title, [Facts(facts)])
+        finding = (
+            f"Near {'this' if self._may_have_others else 'the'} equilibrium, round robin {turns},"
+            f" and simultaneous play converges for {steps}."
+        )
+        return Printout(title, [Facts(facts)], finding=finding, about=self._about)
 
     def __repr__(self) -> str:
         if self.undefined:
@@ -98,7 +106,7 @@ def rate_text(rate: float) -> str:
     return f"{rate:.{4 + int(-np.log10(np.clip(abs(1 - rate), 1e-9, 1)))}g}"
 
 
-def stability(game: Game, people: Population, reports: ArrayLike | None = None) -> Stability:
+def stability(game: Game, people: People, reports: ArrayLike | None = None) -> Stability:
     """The rate of round robin and the largest simultaneous step, near an equilibrium.
 
     Args:
@@ -124,7 +132,7 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
         <Stability: local rate 0.25, largest step 1.33333>
     """
     match = Match(game, people)
-    if people.dimensions or not match.all_basic:
+    if match.setting.dimensions or not match.all_basic:
         raise ValueError(
             "stability needs strategic agents who each hold one row, report any number within"
             " bounds, lie for free and act alone. Measure another game's rate by play: run.rate"
@@ -144,7 +152,7 @@ def stability(game: Game, people: Population, reports: ArrayLike | None = None) 
     try:
         solved = solve(match)
     except NoDirectMethod:
-        raise ValueError(f"{_SCOPE}, not {game.mechanism!r}") from None
+        raise ValueError(f"{_SCOPE}, not {match.game.mechanism!r}") from None
     return _near(match, _certified(match, solved))
 
 
@@ -207,7 +215,7 @@ def _of_linear_map(match: Match, matrix: Array) -> Stability:
         why = (
             f"the map has {many} equilibrium outcomes; pass one of linear_equilibria's as reports="
         )
-        return Stability(None, None, why, None, np.arange(0))
+        return Stability(None, None, why, None, np.arange(0), match.about())
     lo, hi = (np.where(moving, end, setting.y)[:, None] for end in (setting.lo, setting.hi))
     reports = linear_equilibrium(matrix, setting.peaks[:, None], np.ones_like(lo), lo, hi)[:, 0]
     block = (matrix * np.sign(matrix.diagonal())[:, None])[np.ix_(moving, moving)]
@@ -240,7 +248,7 @@ def _near(match: Match, reports: Array, may_have_others: bool = False) -> Stabil
         correction = np.linalg.solve(slopes, miss[free])
         _refuse_corners(free[room[free] <= tolerance + 10 * np.abs(correction)])
     except NoDerivative as reason:
-        return Stability(None, None, str(reason), reports, free)
+        return Stability(None, None, str(reason), reports, free, match.about())
     scaled = slopes / slopes.diagonal()[:, None]
     a_round = solve_triangular(scaled, np.triu(scaled, 1), lower=True)
     rate = float(np.abs(np.linalg.eigvals(a_round)).max(initial=0.0))
@@ -248,7 +256,8 @@ def _near(match: Match, reports: Array, may_have_others: bool = False) -> Stabil
     # |1 − sλ| < 1 just when s < 2 Re(1/λ).
     step = float((2 / values).real.min(initial=2.0))
     step = step if step > SINGULAR else 0.0
-    return Stability(rate, step, "", reports, free, values, bool(pressed.any()), may_have_others)
+    hidden = match.about(), values, bool(pressed.any()), may_have_others
+    return Stability(rate, step, "", reports, free, *hidden)
 
 
 def _refuse_corners(rows: Indices) -> None:

@@ -63,7 +63,9 @@ class BayesNash(Printable):
     method: str
     _private: PrivateGame
 
-    def _headline(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The first line of the printout."""
         what = "estimate of a Bayes–Nash equilibrium" if self.estimate else "Bayes–Nash equilibrium"
         return f"{what}, {self.method}"
 
@@ -77,10 +79,11 @@ class BayesNash(Printable):
         risk = self._figure(self.risk, self.risk_error)
         honest = f"about {self.honest_risk:.3g}" if self.estimate else f"{self.honest_risk:.6g}"
         sampled = "on the sample: " if self.estimate and not self.certificate.exact else ""
+        bounds = bounds_words(game, private.by_type)
         lines = {
             "mechanism": repr(game.mechanism),
             "prior": private.prior.shape_text,
-            "bounds": bounds_words(game, private.by_type).line,
+            "bounds": bounds.line,
             "certificate": f"{sampled}{self.certificate}",
             "risk": f"{risk} (expected {risk_words(name)}); {honest} if all honest",
         }
@@ -94,7 +97,16 @@ class BayesNash(Printable):
         parts: list[Part] = [Facts([*lines.items()])]
         if self.reports.size <= _MOST_SHOWN:
             parts += [Heading("What each type reports:"), self._table()]
-        return Printout(self._headline(), parts)
+        finding = (
+            f"At the Bayes–Nash equilibrium found, the expected {risk_words(name)} is {risk},"
+            f" against {honest} if all were honest."
+        )
+        about = [
+            ("rule", game.mechanism.words),
+            ("population", f"{private.prior.shape_text}; each agent knows only its own type"),
+            ("bounds", bounds.clause),
+        ]
+        return Printout(self.headline, parts, finding=finding, about=about)
 
     def _table(self) -> Table:
         prior, rows = self._private.prior, []
@@ -109,7 +121,7 @@ class BayesNash(Printable):
         return Table(["agent", "type", "probability", "report"], rows)
 
     def __repr__(self) -> str:
-        return f"<BayesNash: {self._headline()}>"
+        return f"<BayesNash: {self.headline}>"
 
 
 def bayes_nash(
@@ -148,6 +160,7 @@ def bayes_nash(
         [[0.3, 0.7], [0.3, 0.7]]
     """
     private = PrivateGame(game, prior, tol)
+    game = private.game
     size, seed = whole_number(profiles, "profiles", 2 * _PARTS), whole_number(seed, "seed", 0)
     board = game.mechanism.board(private.setting, private.setting.y)
     if isinstance(board, LinearBoard) and private.choices is None and game.mechanism.q == 2:

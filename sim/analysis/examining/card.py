@@ -69,6 +69,7 @@ class Card(Printable):
     shape: Shape
     populations: int
     skipped: tuple[str, ...]
+    _about: list[tuple[str, str]]
 
     @property
     def verdict(self) -> str:
@@ -158,7 +159,8 @@ class Card(Printable):
         parts.append(self.means_table)
         if notes := self.notes:
             parts += [Heading(), *notes]
-        return Printout(f"{self.name}: {self.verdict}", parts, wrap=True)
+        title = f"{self.name}: {self.verdict}"
+        return Printout(title, parts, wrap=True, finding=self.verdict, about=self._about)
 
     def __repr__(self) -> str:
         return f"<Card of {self.name}: {self.verdict}>"

@@ -126,6 +126,7 @@ def examine(
         first.shape,
         populations,
         (*lone.skipped, *pair.skipped),
+        first.about(f"{' or '.join(map(str, sizes))} agents"),
     )
 
 

@@ -242,6 +242,14 @@ class Instances:
             return str(function)
         return without_advice(repr(self._rule))
 
+    def about(self, agents: str) -> list[tuple[str, str]]:
+        """The rule, the populations of so many `agents`, and the bounds, for a `Printout`."""
+        return [
+            ("rule", self.name if self.advice else self._rule.words),
+            ("population", f"{agents}, each of which holds {self.shape.holding}"),
+            ("bounds", "labels and reports lie in [0, 1]"),
+        ]
+
 
 def without_advice(name: str) -> str:
     """A rule's repr, less its argument `advice`."""

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -57,7 +57,11 @@ class Manipulation(Printable):
             rows.append([str(name), *texts, *(f"{cost:.6g}" for cost in costs)])
         truth = "point" if people.dimensions else "label"
         table = Table(["agent", truth, "report", "cost if honest", "cost with the lie"], rows)
-        return Printout(f"{self.game.mechanism!r} can be manipulated, on {people!r}:", [table])
+        title = f"{self.game.mechanism!r} can be manipulated, on {people!r}:"
+        who = "One agent" if len(self.agents) == 1 else f"A group of {len(self.agents)} agents"
+        finding = f"{who} can gain by lying while all others tell the truth."
+        about = dict(Match(self.game, people).about(), population=people.shape_text)
+        return Printout(title, [table], finding=finding, about=[*about.items()])
 
     def __repr__(self) -> str:
         return f"<Manipulation of {self.game.mechanism!r} by {counted(len(self.agents), 'agent')}>"
@@ -80,6 +84,7 @@ class Finding(Printable):
     groups: int
     fits: int
     out_of_budget: bool
+    _about: Sequence[tuple[str, str]] = ()
 
     def __bool__(self) -> bool:
         return self.witness is not None
@@ -90,7 +95,9 @@ class Finding(Printable):
         end = ", when the budget ran out" if self.out_of_budget else ""
         return Printout(
             f"no manipulation found in {self.groups:,} agents or coalitions of {self.populations:,}"
-            f" populations ({self.fits:,} fits{end}). This is a search, not a proof."
+            f" populations ({self.fits:,} fits{end}). This is a search, not a proof.",
+            finding="No profitable lie was found, which is not a proof.",
+            about=self._about,
         )
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ from ....agents import Population
 from ....games import Game
 from ....support.arrays import Array, frozen
 from ....support.checks import require_flag, whole_number
-from ....support.printout import Facts, Printable, Printout, counted
+from ....support.printout import Facts, Part, Printable, Printout, counted
 from ....support.progress import Progress
 from ...core.certificate import Certificate
 from ...core.outcome import Outcome, evaluate
@@ -56,7 +56,7 @@ class WorstCase(Printable):
     unsettled: int
     failed: int
     failure: str
-    _name: str
+    _space: Instances
     _values: Array
 
     def replay(self) -> Outcome:
@@ -98,12 +98,17 @@ class WorstCase(Printable):
             notes.append(f"The rule gave no fit on {count} populations, first: {self.failure}")
         return notes
 
-    def _headline(self) -> str:
-        size = "infinite" if self.ratio == math.inf else f"at least {at_least(self.ratio)}"
-        return f"{self._name}, {self.conditions}: the worst ratio is {size}"
+    @property
+    def _size(self) -> str:
+        return "infinite" if self.ratio == math.inf else f"at least {at_least(self.ratio)}"
+
+    @property
+    def headline(self) -> str:
+        """The first line of the printout."""
+        return f"{self._space.name}, {self.conditions}: the worst ratio is {self._size}"
 
     def __repr__(self) -> str:
-        return f"<WorstCase: {self._headline()}>"
+        return f"<WorstCase: {self.headline}>"
 
     def _printout(self) -> Printout:
         outcome = self.outcome
@@ -117,7 +122,10 @@ class WorstCase(Printable):
             " worse cases may exist."
         )
         notes = " ".join([caveat, *[SEARCHED] * self.equilibrium_searched, *self.notes])
-        return Printout(self._headline(), [Facts([*facts.items()]), notes], wrap=True)
+        parts: list[Part] = [Facts([*facts.items()]), notes]
+        finding = f"The worst ratio ({self.conditions}) is {self._size}."
+        about = self._space.about(counted(len(self.people), "agent"))
+        return Printout(self.headline, parts, wrap=True, finding=finding, about=about)
 
 
 def worst_case(
@@ -216,6 +224,6 @@ def search(
         scorer.unsettled,
         scorer.failures.count,
         scorer.failures.message,
-        space.name,
+        space,
         best.values,
     )
