@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..support.arrays import Array, Indices, features
+from ..support.arrays import ALL, Array, Indices, Mask, features
 
 
 class ItemColumn(np.ndarray[Any, np.dtype[np.float64]]):
@@ -83,9 +83,10 @@ class Items:
         more.counts, more.positions, more._names = self.counts + extra, self.positions, self._names
         return more
 
-    def most_by_one_agent(self, owner: Indices) -> int:
-        """The most marks that any agent gives to one item."""
-        return int(np.unique(owner * len(self.counts) + self.codes, return_counts=True)[1].max())
+    def most_by_one_agent(self, owner: Indices, rows: Mask | slice = ALL) -> int:
+        """The most marks that any agent gives to one item, among `rows`."""
+        pairs = (owner * len(self.counts) + self.codes)[rows]
+        return int(np.unique(pairs, return_counts=True)[1].max(initial=0))
 
     def name(self, item: int) -> str:
         """An item, in words."""

@@ -34,6 +34,10 @@ class ByItem(Wrapper):
         <ItemValues: item 'a' is 3.5, item 'b' is 4.5>
     """
 
+    @property
+    def many_equilibria(self) -> bool:  # type: ignore[override]
+        return self.mechanism.many_equilibria
+
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Model:

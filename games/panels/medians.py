@@ -71,7 +71,9 @@ class GeneralizedMedian(MiddleRule):
         plain = keeps(self, GeneralizedMedian, "fit", "_middle") and not len(self.phantoms)
         return CoordinateMedian() if plain else super().on_points()
 
-    def equilibrium(self, setting: Setting, strategic: Mask) -> Array:
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
+        if items_of(setting).most_by_one_agent(setting.owner, strategic) > 1:
+            return None
         return peak_reports(setting, strategic)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:

@@ -14,6 +14,8 @@ from .middle import Middle
 class MiddleRule(Mechanism):
     """Gives each item the mean of its middle marks. A subclass says which those are."""
 
+    separable = True
+
     def _middle(self, items: Items) -> Middle:
         raise NotImplementedError
 

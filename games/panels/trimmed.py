@@ -15,6 +15,7 @@ from ..regression import LpRegression
 from ..setting import Setting
 from ..truthful import strategyproof_by_item
 from .board import PanelBoard
+from .firm import take_sides
 from .item_values import items_of, without_features
 from .middle import Middle
 from .middle_rule import MiddleRule
@@ -45,6 +46,10 @@ class TrimmedMean(MiddleRule):
     def __post_init__(self) -> None:
         whole_number(self.trim, "trim, the number of marks to drop from each end,", 0)
 
+    @property
+    def many_equilibria(self) -> bool:  # type: ignore[override]
+        return self.trim > 0
+
     def _middle(self, items: Items) -> Middle:
         if (few := items.counts <= 2 * self.trim).any():
             item, others = int(few.argmax()), np.count_nonzero(few) - 1
@@ -71,7 +76,15 @@ class TrimmedMean(MiddleRule):
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
         if self._is_least_squares(setting):
             return LpRegression(2).equilibrium(without_features(setting), strategic)
-        return None
+        items = items_of(setting)
+        middle, item = self._middle(items), items.codes
+        lo, hi = (np.where(strategic, end, setting.y) for end in (setting.lo, setting.hi))
+        if np.isinf(hi - lo).any() or items.most_by_one_agent(setting.owner, strategic) > 1:
+            return None
+        reports, pivots = take_sides(middle.values, items, setting.peaks, lo, hi)
+        board = PanelBoard(self, setting, reports, middle)
+        reports[pivots] = board._free_marks(pivots)[0].clip(lo[pivots], hi[pivots])
+        return np.where(middle.kept[item] == 1, setting.peaks.clip(lo, hi), reports)
 
     def on_points(self) -> Mechanism | None:
         plain = keeps(self, TrimmedMean, "fit", "_middle")
