@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..games.items import item_column
+from ..games.items import is_panel, item_column
 from ..games.owners import Owners
 from ..support.arrays import Array, Indices, common_index, finite, frozen, pandas_index
 from ..support.checks import require_number, whole_number
@@ -27,7 +28,7 @@ _SHOWN = 8
 
 @dataclass(frozen=True, eq=False)
 class Agent:
-    """One data source, as `people[k]` gives it and `Population.of` takes it.
+    """One data source. A list of them stands for a `Population` wherever one is wanted.
 
     Args:
         y: Its true label, or a list with one for each of its rows. A point is `[[a, b]]`.
@@ -35,6 +36,13 @@ class Agent:
         strategy: How it picks its reports.
         preference: What it wants. By default, a low error by the mechanism's own measure.
         name: What to call it. By default its position.
+        item: On a panel, in place of `x`: the name of the item that each label marks.
+
+    Example:
+        >>> from bestreply import Agent, Honest, Population
+        >>> people = Population([Agent(0.4, name="north"), Agent(0.5, strategy=Honest())])
+        >>> people["north"].y
+        array([0.4])
     """
 
     y: ArrayLike
@@ -42,6 +50,7 @@ class Agent:
     strategy: AnyStrategy = field(default=BestResponse())
     preference: Preference | None = None
     name: Hashable = None
+    item: ArrayLike | None = None
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -49,12 +58,12 @@ class Population(Displayable):
     """Rows of data, and the agents that hold them. It never changes: its methods return copies.
 
     Rows are paired by position, so pandas columns must have equal indexes. Unequal ones are
-    refused, as are NaN, NaT and masked values. `len(people)` counts the agents, and `people[k]` or
-    a loop gives each as an `Agent`.
+    refused, as are NaN, NaT and masked values. `len(people)` counts the agents, and a loop gives
+    each as an `Agent`. So does `people[k]`, by position, or by a name that is no whole number.
 
     Args:
         y: The true label of each row. An array of agents × coordinates gives each agent a point,
-            and there are then no features or items.
+            and there are then no features or items. It may also be a list of `Agent`, alone.
         x: The public features, as rows × features. A vector is one feature, and None is none.
         owner: The name of each row's agent. By default each row is an agent, called by its number.
         strategy: One for all, or a list with one for each agent in order of first appearance.
@@ -83,12 +92,14 @@ class Population(Displayable):
     owner: Indices
     names: NDArray[Any]
     items: NDArray[Any] | None
+    #: False if the names are only the numbers that it gave its agents itself.
+    named: bool
     strategies: Shared[AnyStrategy]
     preferences: Shared[Preference | None]
 
     def __init__(
         self,
-        y: ArrayLike,
+        y: ArrayLike | Sequence[Agent],
         x: ArrayLike | None = None,
         owner: ArrayLike | None = None,
         strategy: AnyStrategy | Sequence[AnyStrategy] = BestResponse(),  # noqa: B008
@@ -96,6 +107,13 @@ class Population(Displayable):
         *,
         item: ArrayLike | None = None,
     ) -> None:
+        if holds_agents(y):
+            if strategy != BestResponse() or any(
+                a is not None for a in (x, owner, preference, item)
+            ):
+                raise ValueError("give a list of Agent alone: each has its own x, name and traits")
+            vars(self).update(vars(Population.of(y)))
+            return
         index = common_index(y=y, x=x, owner=owner, item=item)
         labels = _column(y, "y")
         if labels.ndim not in (1, 2) or labels.shape[1:] == (0,):
@@ -127,6 +145,7 @@ class Population(Displayable):
             owner=codes,
             names=names,
             items=items,
+            named=owner is not None,
             strategies=_strategies(strategy, len(names)),
             preferences=_preferences(preference, len(names)),
         )
@@ -141,26 +160,30 @@ class Population(Displayable):
         members = list(agents)
         if not members:
             raise ValueError("a population needs at least one agent")
+        if strangers := [each for each in members if not isinstance(each, Agent)]:
+            raise ValueError(f"each of agents must be an Agent, not {strangers[0]!r}")
         names = [k if agent.name is None else agent.name for k, agent in enumerate(members)]
-        labels = [np.atleast_1d(finite(agent.y, "an agent's y")) for agent in members]
-        if len(set(names)) < len(names) or not all(map(len, labels)):
-            raise ValueError("each agent needs a name of its own and at least one label")
-        designs = []
-        for agent, y in zip(members, labels, strict=True):
-            common_index(y=agent.y, x=agent.x)
-            x = finite([] if agent.x is None else agent.x, "an agent's x")
-            designs.append(x.reshape(len(y), -1))
+        labels, designs, items = zip(*map(_rows_of, members, names), strict=True)
+        if len(set(names)) < len(names):
+            raise ValueError(
+                f"each agent needs a name of its own: {Counter(names).most_common(1)[0][0]!r} is taken"
+            )
         if len({design.shape[1] for design in designs}) > 1:
             raise ValueError("x must have the same number of features for every agent")
         if len({y.shape[1:] for y in labels}) > 1:
             raise ValueError("y is ragged: every agent needs labels, or a point of one dimension")
-        return cls(
+        if any(items) and not all(items):
+            raise ValueError(f"agent {names[items.index([])]!r} names no item, but others do")
+        x = np.concatenate(designs)
+        people = cls(
             np.concatenate(labels),
-            np.concatenate(designs),
+            x if x.size else None,
             [name for name, y in zip(names, labels, strict=True) for _ in y],  # type: ignore[arg-type]
             [agent.strategy for agent in members],
             [agent.preference for agent in members],
+            item=[*chain(*items)] or None,
         )
+        return people._with(named=any(agent.name is not None for agent in members))
 
     def mix(self, shares: Mapping[Any, float], seed: int = 0) -> Population:
         """A copy with strategies dealt out at random, in exact counts.
@@ -193,10 +216,21 @@ class Population(Displayable):
 
         Args:
             **changes: Any of `y`, `strategy` and `preference`, each given as to the constructor.
+                A dict by agent's name changes those agents only.
+
+        Example:
+            >>> from bestreply import Honest, Population
+            >>> people = Population([0.4, 0.5], owner=["north", "south"])
+            >>> people.replace(y={"north": 0.1}, strategy={"south": Honest()}).y
+            array([0.1, 0.5])
         """
         new: dict[str, Any] = {}
         for key, value in changes.items():
-            if key != "y" and self.names is not self.owner:
+            if key not in ("y", "strategy", "preference"):
+                raise ValueError(f"replace takes y, strategy or preference, not {key}")
+            if isinstance(value, Mapping):
+                value = self._labels_with(value) if key == "y" else self._traits_with(key, value)
+            if key != "y" and self.named:
                 _check_order(value, key, self.names, None)
             if key == "y":
                 new["y"] = Population(value, np.empty((len(self.y), 0))).y
@@ -204,11 +238,29 @@ class Population(Displayable):
                     raise ValueError(f"y must keep the shape {self.y.shape}, not {new['y'].shape}")
             elif key == "strategy":
                 new["strategies"] = _strategies(value, len(self))
-            elif key == "preference":
-                new["preferences"] = _preferences(value, len(self))
             else:
-                raise ValueError(f"replace takes y, strategy or preference, not {key}")
+                new["preferences"] = _preferences(value, len(self))
         return self._with(**new)
+
+    def _labels_with(self, by_name: Mapping[Hashable, ArrayLike]) -> Array:
+        labels = self.y.copy()
+        for name, given in by_name.items():
+            rows, new = self.rows(self.position(name)), finite(given, f"y of agent {name!r}")
+            if new.size != labels[rows].size:
+                raise ValueError(
+                    f"y of agent {name!r} must keep its {counted(labels[rows].size, 'number')},"
+                    f" not {new.size}"
+                )
+            labels[rows] = new.reshape(labels[rows].shape)
+        return labels
+
+    def _traits_with(self, key: str, by_name: Mapping[Hashable, Any]) -> list[Any]:
+        if any(map(callable, by_name)):
+            raise ValueError(f"the keys of {key} must be agents' names; for shares use mix")
+        traits = list(self.strategies if key == "strategy" else self.preferences)
+        for name, trait in by_name.items():
+            traits[self.position(name)] = trait
+        return traits
 
     def take(self, rows: ArrayLike) -> Population:
         """The population of some rows. Agents keep their names, strategies and preferences.
@@ -224,37 +276,44 @@ class Population(Displayable):
         return part._with(
             names=self.names[part.names],
             items=self.items,
+            named=self.named,
             strategies=self.strategies.select(part.names),
             preferences=self.preferences.select(part.names),
         )
 
-    def joined(self, other: Population) -> Population:
+    def joined(self, other: People) -> Population:
         """This population followed by another.
 
         Args:
-            other: The newcomers. If it was given no owners, its agents are numbered on.
+            other: The newcomers. If they were given no names, they are numbered on. On a panel,
+                they may mark any items.
         """
-        if not isinstance(other, Population):
-            raise ValueError(f"newcomers must be a Population, not a {type(other).__name__}")
+        other = as_population(other, "newcomers")
         if other.dimensions != self.dimensions:
             raise ValueError(f"newcomers hold {other._holding}, not {self._holding}")
+        if (other.items is None) != (self.items is None):
+            raise ValueError("newcomers must mark items just when the others do")
         if other.x.shape[1] != self.x.shape[1]:
             raise ValueError(f"newcomers have {other.x.shape[1]} features, not {self.x.shape[1]}")
-        if not np.array_equal(self.items, other.items):  # type: ignore[arg-type]
-            raise ValueError("newcomers must label the same items")
         names = other.names.tolist()
-        if other.names is other.owner:  # the default numbering
-            numbers = [name for name in self.positions if isinstance(name, int)]
-            names = (other.names + max(numbers, default=-1) + 1).tolist()
+        if not other.named:
+            first = max((name for name in self.positions if isinstance(name, int)), default=-1) + 1
+            names = [*range(first, first + len(other))]
         if taken := [name for name in names if name in self.positions]:
             raise ValueError(f"a newcomer is called {taken[0]!r}, as is an agent already there")
+        x, items = np.vstack([self.x, other.x]), None
+        if self.items is not None and other.items is not None:
+            both = [*self.items.tolist(), *other.items.tolist()]
+            places, items = number_names(both, "item", len(both), sort=True)
+            x[len(self.y) :] += len(self.items)
+            x = places[x.astype(np.intp)]
         return Population(
             np.concatenate([self.y, other.y]),
-            np.vstack([self.x, other.x]),
+            x,
             self.names[self.owner].tolist() + [names[k] for k in other.owner],
             [*self.strategies, *other.strategies],
             [*self.preferences, *other.preferences],
-        )._with(items=self.items)
+        )._with(items=items, named=self.named or other.named)
 
     def _with(self, **changes: Any) -> Population:
         copy = object.__new__(Population)
@@ -322,11 +381,12 @@ class Population(Displayable):
     def __len__(self) -> int:
         return len(self.names)
 
-    def __getitem__(self, position: int) -> Agent:
-        agent = range(len(self))[position]
+    def __getitem__(self, key: Hashable) -> Agent:
+        agent = range(len(self))[key] if isinstance(key, int | np.integer) else self.position(key)
         rows = self.rows(agent)
         traits = self.strategies[agent], self.preferences[agent]
-        return Agent(self.y[rows], self.x[rows], *traits, self.names.item(agent))
+        item = None if self.items is None else self.items[self.x[rows, 0].astype(np.intp)]
+        return Agent(self.y[rows], self.x[rows], *traits, self.names.item(agent), item)
 
     def __iter__(self) -> Iterator[Agent]:
         return map(self.__getitem__, range(len(self)))
@@ -406,8 +466,29 @@ def holds_agents(given: object) -> TypeGuard[Sequence[Agent]]:
     return isinstance(given, list | tuple) and bool(given) and isinstance(given[0], Agent)
 
 
-def _column(values: ArrayLike, name: str) -> Array:
+def _column(values: Any, name: str) -> Array:
     return frozen(np.array(finite(values, name), order="C"))
+
+
+def _rows_of(agent: Agent, name: Hashable) -> tuple[Array, Array, list[Any]]:
+    """An agent's labels, its features as rows × features, and the items that it marks."""
+    common_index(y=agent.y, x=agent.x, item=agent.item)
+    y = np.atleast_1d(finite(agent.y, "an agent's y"))
+    if not len(y):
+        raise ValueError(f"agent {name!r} needs at least one label")
+    items = [] if agent.item is None else np.array(agent.item, object, ndmin=1).tolist()
+    if agent.item is not None and len(items) != len(y):
+        raise ValueError(f"agent {name!r} has {len(y)} labels but {len(items)} items")
+    if agent.x is None or (items and is_panel(agent.x)):
+        return y, np.empty((len(y), 0)), items
+    x = finite(agent.x, "an agent's x")
+    if x.ndim < 2:  # the features of one row, or one feature of several
+        x = x.reshape((1, -1) if len(y) == 1 else (-1, 1)) if x.size else np.empty((len(y), 0))
+    if x.ndim > 2 or len(x) != len(y):
+        raise ValueError(
+            f"x of agent {name!r} has {len(x)} rows but y has {len(y)}: give rows × features"
+        )
+    return y, x, items
 
 
 def _check_points(

@@ -1,7 +1,7 @@
 """A mechanism in play: the current reports, and what follows from changing some of them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -319,6 +319,11 @@ class Board:
         setting = self.setting
         pull = self.direction[rows] * (setting.peaks[rows] - self.predictions(rows))  # type: ignore[index]
         return report_gap(pull, self.reports[rows], setting.lo[rows], setting.hi[rows])
+
+    @property
+    def linear(self) -> Any:
+        """Itself, as a `LinearBoard`, if its predictions are linear in the reports. Else None."""
+        return None
 
     @property
     def needs_bounds(self) -> bool:

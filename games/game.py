@@ -248,6 +248,10 @@ class Game:
         return f"Game({', '.join(parts)})"
 
 
+#: What an analysis takes: a `Game`, or anything that `Game` takes as its mechanism.
+AnyGame: TypeAlias = Game | Mechanism | object
+
+
 def as_game(given: Any) -> Game:
     """`given` if it is a `Game`, or the default game of a bare mechanism."""
     if isinstance(given, Game):

@@ -48,7 +48,7 @@ class Guarantee:
         return f"<{self.name}{bound}: {verdict}. Conditions: {self.conditions}>"
 
 
-STRATEGYPROOF = "strategyproof"
+STRATEGYPROOF, GROUP_STRATEGYPROOF = "strategyproof", "group-strategyproof"
 
 
 def is_strategyproof(guarantees: Iterable[Guarantee]) -> bool:

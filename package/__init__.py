@@ -16,14 +16,25 @@ import typing
 
 if typing.TYPE_CHECKING:
     from . import agents, games, reports, scenarios, sim
-    from .agents import BestResponse, Honest, Population, Strategy
+    from .agents import Agent, BestResponse, Honest, Population, Strategy
     from .games import Game, LpRegression, Regression
+    from .reports import save_results
     from .scenarios import Scenario, audit, compare, evolve, read_table, sweep, synthetic
-    from .sim import Simulator, certify, equilibrium, evaluate, examine
+    from .sim import (
+        Simulator,
+        bayes_nash,
+        certify,
+        equilibrium,
+        evaluate,
+        examine,
+        stability,
+        worst_case,
+    )
 
     __version__: str
 
 __all__ = [
+    "Agent",
     "BestResponse",
     "Game",
     "Honest",
@@ -36,6 +47,7 @@ __all__ = [
     "__version__",
     "agents",
     "audit",
+    "bayes_nash",
     "certify",
     "compare",
     "equilibrium",
@@ -45,10 +57,13 @@ __all__ = [
     "games",
     "read_table",
     "reports",
+    "save_results",
     "scenarios",
     "sim",
+    "stability",
     "sweep",
     "synthetic",
+    "worst_case",
 ]
 
 # Each imports those before it, so looking for a name in this order loads nothing needless.

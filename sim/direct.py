@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
 
-from ..agents import Population
+from ..agents.population import People
 from ..agents.strategy import declared, reaches_equilibrium, strategy_name
-from ..games import Game, SolverError
+from ..games import SolverError
 from ..games.board import NoDirectMethod as NoDirectMethod
 from ..games.board import SolvesCosts
+from ..games.game import AnyGame
 from ..games.mechanism import is_strategyproof
 from ..support.arrays import ALL, Array, Mask, frozen
 from .core.certificate import certificate_of
@@ -24,6 +25,10 @@ class Solution(Profile):
     `certificate` and `agents`. It also unpacks as `reports, outcome, certificate`.
     """
 
+    _OTHERS = (
+        "other equilibria exist under this rule; this is the firm one, which no side can shift"
+    )
+
     def __iter__(self) -> Iterator[Any]:
         return iter((self.reports, self.outcome, self.certificate))
 
@@ -32,16 +37,20 @@ class Solution(Profile):
         return f"equilibrium{searched}, solved directly"
 
 
-def equilibrium(game: Game, people: Population, tol: float | None = None) -> Solution:
+def equilibrium(game: AnyGame, people: People, tol: float | None = None) -> Solution:
     """Solve for the equilibrium directly, with no play. Honest agents tell the truth.
 
-    It covers regression games, and the mean `TrimmedMean(0)` without items, if the strategic agents
-    each hold one row and act alone. Under least squares and ridge they may also pay for lying.
+    It covers regression games whose strategic agents each hold one row and act alone. Under least
+    squares and ridge they may also pay for lying. It covers a `LinearMap` whose outcome is unique.
     Under a strategyproof rule it gives the truth.
 
+    A trimmed mean has many equilibria. Of those it gives the firm one, item by item: the agents who
+    want the result higher cannot raise it even together, nor the others lower it.
+
     Args:
-        game: The mechanism and the reports allowed.
-        people: Agents who are each honest or strategic.
+        game: A `Game`, or a mechanism, for its default game.
+        people: Agents who are each honest, or best-respond in whole or damped steps. Others, such
+            as `Cautious`, need not reach the equilibrium, and are refused.
         tol: The largest gap that counts as none, as for `Simulator`.
 
     Returns:
@@ -89,7 +98,7 @@ def solve(match: Match) -> Array:
         reason = "there is no equilibrium, since lies have no bound and cost too little to stop"
     else:
         reason = "a strategic agent has several rows, finite reports or a cost beyond its peak"
-    if is_strategyproof(mechanism.guarantees(setting)) and (
+    if is_strategyproof(match.guarantees) and (
         setting.default_preferences or certificate_of(match, setting.y)
     ):
         return setting.y

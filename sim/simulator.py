@@ -13,18 +13,19 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..agents import Population
 from ..agents.columns import same_kind
-from ..games import Game, NoFit
+from ..agents.population import People
+from ..games import NoFit
+from ..games.game import AnyGame
 from ..support.arrays import ALL, Array, Indices, Values, frozen
 from ..support.checks import as_tuple, require_callable, require_flag, require_number, whole_number
-from ..support.interrupts import Interruption
+from ..support.interrupts import Interruption, at_most
 from ..support.printout import counted
 from ..support.progress import Progress
 from .core.match import SEARCH_BUDGET, Match
 from .play.budget import Budget
 from .play.events import Agenda, AnyEvent, Stage, after, described, match_after
-from .play.loop import TurnLoop
+from .play.loop import Halt, TurnLoop
 from .play.schedulers import AnyScheduler, RoundRobin, Simultaneous
 from .play.shares import Census
 from .play.stopping import Finality, Status
@@ -32,6 +33,8 @@ from .play.trace import TRACE_LIMIT
 from .play.view import StrategyState
 from .results.run import Phase, Run
 
+#: The seconds past `max_seconds` after which even a turn is broken off.
+_GRACE = 0.1
 _TOGETHER: dict[type, bool] = {RoundRobin: False, Simultaneous: True}
 
 
@@ -82,7 +85,7 @@ class Simulator:
     """Plays a game round by round. `run()` plays it to the end.
 
     Args:
-        game: The mechanism, and the reports that it allows.
+        game: A `Game`, or a mechanism, for its default game.
         people: The agents, with their strategies and preferences.
         scheduler: Who moves when. By default everyone in turn.
         start: The first reports: one for each row, or a point for each agent. By default the truth.
@@ -106,8 +109,8 @@ class Simulator:
 
     def __init__(
         self,
-        game: Game,
-        people: Population,
+        game: AnyGame,
+        people: People,
         scheduler: AnyScheduler = RoundRobin(),  # noqa: B008
         start: ArrayLike | None = None,
         seed: int = 0,
@@ -131,7 +134,7 @@ class Simulator:
         match = Match(game, people, tol, search_budget)
         room = whole_number(trace_limit, "trace_limit", 0)
         self._loop = self._new_loop(match, match.setting.checked(start, "start"), room, 0)
-        self._census = Census(people, self._state.memory, 0)
+        self._census = Census(match.population, self._state.memory, 0)
 
     def _new_loop(self, match: Match, start: Array, room: int, clock: int) -> TurnLoop:
         return TurnLoop(match, start, self._scheduler, self._rng, self._state, room, clock)
@@ -165,7 +168,8 @@ class Simulator:
             max_rounds: The most rounds to play in this call. By default 20,000. Where the game has
                 a potential and agents take turns, the default runs on to about ten seconds' worth
                 of counted work.
-            max_seconds: About how long it may take. By default there is no limit.
+            max_seconds: About how long it may take. By default there is no limit. A search that
+                it breaks off starts afresh in the next call.
             until_settled: False plays exactly `max_rounds` rounds, settled or not.
 
         Returns:
@@ -180,7 +184,7 @@ class Simulator:
             def halt() -> bool:
                 return told or interruption.requested or time.monotonic() > pause
 
-            for piece in self._pieces(max_rounds, until_settled, halt, told):
+            for piece in self._pieces(max_rounds, until_settled, halt, told, deadline):
                 self._unread.clear()
                 self._timed_out = (now := time.monotonic()) >= deadline
                 if interruption.requested or self._timed_out:
@@ -215,7 +219,12 @@ class Simulator:
         return Run._of(phases, self._seed, not self._agenda, self._timed_out)
 
     def _pieces(
-        self, max_rounds: int | None, until_settled: bool, halt: Callable[[], bool], told: bool
+        self,
+        max_rounds: int | None,
+        until_settled: bool,
+        halt: Halt,
+        told: bool,
+        deadline: float = math.inf,
     ) -> Iterator[Callable[[], None]]:
         """What there is to do, a piece at a time. Do each before asking for the next."""
         require_flag(until_settled, "until_settled")
@@ -233,13 +242,17 @@ class Simulator:
                 return
             else:
                 until = loop.clock + left if then is None else min(loop.clock + left, then)
-                yield partial(self._advance, until, budget, halt, told)
+                yield partial(self._advance, until, budget, halt, told, deadline)
 
-    def _advance(self, until: int, budget: Budget, halt: Callable[[], bool], told: bool) -> None:
+    def _advance(self, until: int, budget: Budget, halt: Halt, told: bool, deadline: float) -> None:
         loop, before = self._loop, self._loop.clock
         loop.listener = self._tell_move if told else None
         try:
-            loop.advance(until, halt)
+            if deadline == math.inf:
+                loop.advance(until, halt)
+            else:
+                with at_most(deadline + _GRACE - time.monotonic()):
+                    loop.advance(until, halt)
         except NoFit as error:
             if not np.array_equal(loop.board.reports, loop.start):
                 error.add_note(

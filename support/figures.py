@@ -38,6 +38,11 @@ def change(before: float, after: float, remarks: Sequence[str] = ()) -> str:
     return f"{verb} from {figure(before, digits)} to {figure(after, digits)}{size}"
 
 
+def changes(before: float, after: float) -> str:
+    """`change`, after its subject: "rises from 8 to 10 (by 25%)"."""
+    return change(before, after).replace(" ", "s ", 1)
+
+
 def error_name(q: float) -> str:
     """What a reader calls the qth root of the mean of |error|^q."""
     return "mean absolute error" if q == 1 else "typical error" if q == 2 else f"L{q:g} error"

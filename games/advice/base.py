@@ -10,7 +10,15 @@ from ...support.arrays import ALL, Array, Mask, Rows, Values, training_data
 from ...support.claims import keeps
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
-from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism, checked_labels, fit_data
+from ..mechanism import (
+    GROUP_STRATEGYPROOF,
+    STRATEGYPROOF,
+    Guarantee,
+    LeastRisk,
+    Mechanism,
+    checked_labels,
+    fit_data,
+)
 from ..models import Lottery, Model
 from ..owners import Owners
 from ..setting import Setting
@@ -52,7 +60,7 @@ class TallyMechanism(Mechanism):
         if groups:
             conditions += "; every agent's own optimum is unique"
             holds = holds and space.decisive(setting.y)
-            found.append(Guarantee("group-strategyproof", conditions, holds))
+            found.append(Guarantee(GROUP_STRATEGYPROOF, conditions, holds))
         return found
 
     def _data(

@@ -36,6 +36,8 @@ class Baseline(TallyMechanism):
     """A mechanism without advice, which chooses `over` one class of models. See `ERM`."""
 
     over: str | Sequence[ArrayLike] = "constants"
+    #: What it picks, in words.
+    _name = ""
 
     def __post_init__(self) -> None:
         if not isinstance(self.over, str):
@@ -52,6 +54,10 @@ class Baseline(TallyMechanism):
         if self.over == "labelings":
             return EveryLabeling(owners, x)
         return Labelings(owners, x, None if self.over == "classes" else self.over)  # type: ignore[arg-type]
+
+    @property
+    def words(self) -> str:
+        return f"{self._name}, among {self.over if isinstance(self.over, str) else self._shown()}"
 
     def _shown(self) -> str:
         return repr(self.over) if isinstance(self.over, str) else f"{len(self.over)} labelings"
@@ -85,6 +91,8 @@ class ERM(Baseline):
         2.0
     """
 
+    _name = "the best fit to all reports"
+
     def _tally(self, space: Any, reports: Array) -> Tally:
         if isinstance(space, Line):
             return ClampedAdvice(space, reports, pooled=True)
@@ -110,6 +118,8 @@ class ProjectAndFit(Baseline):
     Args:
         over: The models to choose from, as for `ERM`.
     """
+
+    _name = "the best fit to the agents' own best fits"
 
     def _tally(self, space: Any, reports: Array) -> Tally:
         if isinstance(space, Line):
@@ -140,6 +150,7 @@ class Dictator(Baseline):
     """
 
     agent: int = 0
+    _name = "a dictator's choice"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -174,6 +185,7 @@ class RandomDictator(Baseline):
     """
 
     _random = True
+    _name = "a random dictator's choice"
 
     def _tally(self, space: Space, reports: Array) -> Tally:
         if isinstance(space, Labelings):

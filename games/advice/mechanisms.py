@@ -28,6 +28,8 @@ class Advised(TallyMechanism):
     advice: float
     #: The largest γ, at which the advice is ignored. Robustness is 1 + its square / γ.
     _most = 2
+    #: What it picks, in words.
+    _name: str
 
     @property
     def consistency(self) -> float:
@@ -134,6 +136,10 @@ class Advised(TallyMechanism):
             raise ValueError(f"advice {value:g} is outside the allowed values {allowed}")
         vars(self).update(gamma=exact, advice=int(value) if self.choices else value)
 
+    @property
+    def words(self) -> str:
+        return f"{self._name} with the advice {self.advice:g} and gamma = {float(self.gamma):.4g}"
+
     def __repr__(self) -> str:
         gamma = self.gamma if self.gamma.denominator < 1000 else f"{float(self.gamma):g}"
         values = getattr(self, "values", None)
@@ -174,6 +180,8 @@ class CFA(Advised):
     gamma: Fraction
     advice: float
     values: Allowed | None
+
+    _name = "a constant fit"
 
     def __init__(
         self, gamma: Number, advice: Number, values: Interval | Collection[float] | None = None
@@ -222,6 +230,7 @@ class LFA(Advised):
         self._keep(gamma, advice, REALS)
 
     takes_items = False
+    _name = "a line through the origin"
 
     def _space(self, x: Array, owners: Owners) -> Line:
         return Line(owners, x=x)
@@ -254,6 +263,7 @@ class RCA(Advised):
     choices = CLASSES
     _random = True
     _most = 1
+    _name = "a lottery between two classes"
 
     def __init__(self, gamma: Number, advice: Number) -> None:
         self._keep(gamma, advice, (0, 1))
@@ -294,6 +304,7 @@ class TwoLabelings(Advised):
     labelings: Table
 
     choices = CLASSES
+    _name = "a choice between two labelings"
 
     def __init__(
         self,

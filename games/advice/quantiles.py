@@ -16,7 +16,7 @@ HALF = Fraction(1, 2)
 
 def upper_quantile(values: Array, weights: Weights, share: Fraction = HALF) -> float:
     """The largest number with at least `share` of the weight at or above it. 0 with no weight."""
-    from .kernel import select
+    from .selection import select
 
     if not share:
         return math.inf
@@ -34,7 +34,7 @@ def upper_quantile(values: Array, weights: Weights, share: Fraction = HALF) -> f
 
 def upper_medians(values: Array, weights: Weights, owners: Owners) -> Array:
     """`upper_quantile` at one half, for each agent's rows."""
-    from .kernel import medians
+    from .selection import medians
 
     found, margins, totals = medians(values, weights.units, owners.owner, owners.sizes)
     if weights.slack:

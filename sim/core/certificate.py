@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...agents import Population
-from ...games import Game, SolverError
+from ...agents.population import People
+from ...games import SolverError
+from ...games.game import AnyGame
 from ...support.arrays import Array, frozen
 from ...support.maybe import MaybeNone
 from ...support.printout import Displayable, Facts, Printout, counted, listed, printable
@@ -89,8 +90,8 @@ class Certificate(Displayable):
 
 
 def certify(
-    game: Game,
-    people: Population,
+    game: AnyGame,
+    people: People,
     reports: ArrayLike | None,
     tol: float | None = None,
     search_budget: int = SEARCH_BUDGET,
@@ -98,7 +99,7 @@ def certify(
     """Test whether reports are a pure Nash equilibrium among the strategic agents.
 
     Args:
-        game: The mechanism, and the reports that it allows.
+        game: A `Game`, or a mechanism, for its default game.
         people: The agents. Those with a fixed habit, such as `Honest`, are not tested.
         reports: One for each row, or a point for each agent. None is the truth.
         tol: The largest gap that counts as none, as a share of the labels' range. By default it

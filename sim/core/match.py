@@ -1,13 +1,17 @@
 """A game and a population, joined."""
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
 from ...agents.population import People, as_population
-from ...games import Board, Game
+from ...agents.strategy import declared
+from ...games import Board
 from ...games.board import SolvesCosts, offers
 from ...games.bounds_words import bounds_words
-from ...games.game import as_game
-from ...games.linear import LinearBoard
+from ...games.game import AnyGame, as_game
+from ...games.mechanism import GROUP_STRATEGYPROOF, STRATEGYPROOF, Guarantee
 from ...support.arrays import Array, Mask
 from ...support.checks import whole_number
 from .costs import Costs
@@ -28,7 +32,7 @@ class Match:
 
     def __init__(
         self,
-        game: Game,
+        game: AnyGame,
         people: People,
         tol: float | None = None,
         search_budget: int = SEARCH_BUDGET,
@@ -77,9 +81,9 @@ class Match:
 
     def solved(self, board: Board) -> Mask:
         """The agents, each a player alone, whose best responses `board` gives on arrays."""
-        if not isinstance(board, LinearBoard):
+        if not board.linear:
             return np.zeros(len(self.by_row), dtype=bool)
-        return board.agents.solved & self.players.alone
+        return np.asarray(board.linear.agents.solved & self.players.alone)
 
     def potential(self, board: Board) -> float | None:
         """What every lone move towards a best response lowers, if this game has such a thing."""
@@ -96,6 +100,21 @@ class Match:
         players = self.players
         return offers(board, SolvesCosts) and bool(
             ((self.solved(board) & players.one_row) | ~players.strategic).all()
+        )
+
+    @cached_property
+    def guarantees(self) -> tuple[Guarantee, ...]:
+        """The mechanism's guarantees. It cannot see coalitions, which void some of them."""
+        strategies, unmet = self.by_row.strategies, {}
+        if self.players.coalitions:
+            unmet[STRATEGYPROOF] = "each agent acts alone"
+        if any(declared(strategies[leader], "transfers") for leader in self.players.coalitions):
+            unmet[GROUP_STRATEGYPROOF] = "the members of a coalition do not pay each other"
+        return tuple(
+            replace(each, conditions=unmet[each.name], applies=False)
+            if each.applies and each.name in unmet
+            else each
+            for each in self.game.mechanism.guarantees(self.setting)
         )
 
     def about(self) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations  # so that help shows `ArrayLike` by its name
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...agents import Population
+from ...agents.population import People
 from ...games import Board, Game, Guarantee, NoFit, Setting
 from ...games.board import Prospect, expected
-from ...games.game import checked_exponent
+from ...games.game import AnyGame, checked_exponent
 from ...games.items import is_panel
-from ...games.mechanism import LeastRisk, linear_models
+from ...games.mechanism import GROUP_STRATEGYPROOF, STRATEGYPROOF, LeastRisk, linear_models
 from ...games.panels.item_values import least_constant_risk
 from ...games.regression.risk import least_risk
 from ...support.arrays import Array, Values, frozen
+from ...support.figures import figure
 from ...support.interrupts import PRINT_SECONDS, at_most
 from ...support.maybe import MaybeNone
 from ...support.printout import Facts, Printable, Printout, listed
@@ -64,6 +65,7 @@ class Outcome(Printable):
     withheld: str = ""
     tied: bool = False
     _find_costs: Callable[[], Array] = field(kw_only=True, repr=False)
+    _about: Sequence[tuple[str, str]] = field(default=(), kw_only=True, repr=False)
 
     @cached_property
     def costs(self) -> Array:
@@ -89,7 +91,9 @@ class Outcome(Printable):
         if self.optimal_risk is not None:
             facts.append(("least risk", f"{self.optimal_risk:.6g}"))
         title = f"risk {self.risk:.6g} ({self.risk_words})"
-        return Printout(title, [Facts([*facts, *ratio_facts(self)])])
+        finding = f"These reports give a {self.risk_words} of {figure(self.risk)}."
+        parts = [Facts([*facts, *ratio_facts(self)])]
+        return Printout(title, parts, finding=finding, about=self._about)
 
     def __getstate__(self) -> dict[str, Any]:
         """It travels with its costs, and so without the population."""
@@ -103,13 +107,8 @@ def ratio_text(outcome: Outcome) -> str:
     return "infinite" if outcome.ratio == np.inf else f"{outcome.ratio:.5f}"
 
 
-def ratio_facts(
-    outcome: Outcome, honest: Outcome | None = None, truthful: bool | None = None
-) -> list[tuple[str, str]]:
-    """A printout's lines on the ratio, beside that of `honest` play, on ties and on guarantees.
-
-    `truthful` says whether the reports are the truth, if that is known.
-    """
+def ratio_facts(outcome: Outcome, honest: Outcome | None = None) -> list[tuple[str, str]]:
+    """A printout's lines on the ratio, beside that of `honest` play, on ties and on lying."""
     facts = []
     if outcome.benchmark is not None:
         ratio = ratio_text(outcome)
@@ -123,23 +122,22 @@ def ratio_facts(
     if outcome.tied:
         chosen = "the one whose predictions vary least, then the highest"
         facts.append(("fit", f"tied: of several equally good fits, {chosen}"))
-    for k, guarantee in enumerate(outcome.guarantees):
-        bound = "" if guarantee.bound is None else f" {guarantee.bound:.5g}"
-        verdict = "applies" if guarantee.applies else "does not apply"
-        if guarantee.applies and bound and not truthful:
-            verdict += " to truthful reports" + ", which these are not" * (truthful is False)
-        text = f"{guarantee.name}{bound} {verdict} ({guarantee.conditions})"
-        facts.append(("" if k else "guarantees", text))
+    incentives = [g for g in outcome.guarantees if g.name in (STRATEGYPROOF, GROUP_STRATEGYPROOF)]
+    if proof := next((g for g in incentives if g.applies), None):
+        facts.append(("lying", f"cannot pay: the rule is {proof.name} when {proof.conditions}"))
+    elif incentives:
+        needs = incentives[0].conditions
+        facts.append(("lying", f"may pay here: the rule is proved strategyproof only when {needs}"))
     return facts
 
 
 def evaluate(
-    game: Game, people: Population, reports: ArrayLike | None = None, q: float | None = None
+    game: AnyGame, people: People, reports: ArrayLike | None = None, q: float | None = None
 ) -> Outcome:
     """Score one set of reports, without play.
 
     Args:
-        game: The mechanism, and the reports that it allows.
+        game: A `Game`, or a mechanism, for its default game.
         people: The agents. Their true labels are what the predictions are scored against.
         reports: One for each row, or a point for each agent. By default the truth.
         q: The exponent of the risk, at least 1: 2 is the mean squared error, and `math.inf` the
@@ -156,7 +154,8 @@ def evaluate(
         (2.0, array([0.01, 0.  ]))
     """
     match = Match(game, people)
-    return outcome_of(match, match.board(match.setting.checked(reports, "reports")), q)
+    outcome = outcome_of(match, match.board(match.setting.checked(reports, "reports")), q)
+    return replace(outcome, _about=match.about())
 
 
 def exponent(game: Game, q: float | None = None) -> float | None:
@@ -250,7 +249,7 @@ def mean_outcome(
 def _scored(
     match: Match, board: Board, risk: float, z: Array, q: float | None, costs: Callable[[], Array]
 ) -> Outcome:
-    mechanism, setting = match.game.mechanism, match.setting
+    setting, guarantees = match.setting, match.guarantees
     power = 1.0 if q == math.inf else q or 2.0  # a deviance is about a squared error
     if q is not None and not (
         math.isfinite(risk) and abs(power * math.log10(setting.scale)) <= 250
@@ -267,7 +266,6 @@ def _scored(
         variance = np.mean((setting.y - z) ** 2) / risk if deviance else 1.0
         errors = ((variance * each) ** (1 / power) for each in (risk, least))
         ratio, withheld = _ratio(match, board, risk / least if least else math.inf, power, *errors)
-    guarantees = setting.remember("guarantees", lambda: mechanism.guarantees(setting))
     own = frozen(setting.shaped(np.array(z, dtype=float)))
     return Outcome(
         own, risk, least, ratio, q, None, guarantees, name, benchmark, withheld, _find_costs=costs
@@ -278,6 +276,12 @@ def _overflow(q: float) -> ValueError:
     return ValueError(
         f"errors to the power q = {q:g} do not fit a float: lower q or rescale the labels"
     )
+
+
+def resolved_risk(match: Match, board: Board, outcome: Outcome) -> float:
+    """The risk of a board's outcome, or 0 if play cannot tell its fit from an exact one."""
+    errors = (np.abs(match.setting.y - z).max() for _, z in board.prospect())
+    return outcome.risk if max(errors) > _largest_zero(match, board) else 0.0
 
 
 def _largest_zero(match: Match, board: Board) -> float:

@@ -9,7 +9,6 @@ import numpy as np
 from ...agents.strategy import declared
 from ...games import Board, CostTerms, NoFit, Reply
 from ...games.board import ReachesNearest, SolvesCoalitions, expected, offers
-from ...games.linear import LinearBoard
 from ...support.arrays import Array, Values
 from ...support.interrupts import check_time
 from .gap import gap_of
@@ -65,7 +64,7 @@ def gaps(match: Match, board: Board) -> tuple[Array, bool]:
     if singly.any() and np.count_nonzero(solved := singly & match.solved(board)) >= MANY:
         group = match.setting.group(np.flatnonzero(solved))
         now = board.reports.take(group.rows), board.predictions(group.rows)
-        found[solved] = cast(LinearBoard, board).agents.replies(group, *now, tolerance)[1]
+        found[solved] = board.linear.agents.replies(group, *now, tolerance)[1]
         singly = singly & ~solved
     if offers(board, ReachesNearest):
         agents = np.flatnonzero(singly & match.by_coordinate)

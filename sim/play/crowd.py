@@ -8,7 +8,6 @@ import numpy as np
 
 from ...agents.strategy import AnyStrategy, strategy_name
 from ...games import Board
-from ...games.linear import LinearBoard
 from ...games.setting import Group
 from ...support.arrays import Array, Indices, Mask, Values
 from ...support.interrupts import check_time
@@ -132,14 +131,14 @@ class LinearCrowdView(CrowdView):
     def __init__(
         self,
         match: Match,
-        board: LinearBoard,
+        board: Board,
         state: StrategyState,
         ignore: float,
         group: Group,
         standing: Array,
     ) -> None:
         super().__init__(match, board, state, ignore, group)
-        self._agents, self._is_stale = board.agents, standing is not board.reports
+        self._agents, self._is_stale = board.linear.agents, standing is not board.reports
         self._standing = standing.take(group.rows)
 
     @cached_property
@@ -179,7 +178,7 @@ class LinearCrowdView(CrowdView):
 
     def best_response(self, only_if: Values = True) -> Array:
         group = self._group
-        best = self._agents.replies(group, self._standing, self._predicted, self._ignore)[0]
+        best: Array = self._agents.replies(group, self._standing, self._predicted, self._ignore)[0]
         if only_if is True:
             return best
         asked: Mask = group.by_agent(np.logical_or, np.broadcast_to(only_if, best.shape))

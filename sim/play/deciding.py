@@ -1,13 +1,11 @@
 """Asking strategies for their reports, on present or on delayed information."""
 
 from collections import deque
-from typing import cast
 
 import numpy as np
 
 from ...agents.strategy import is_best_responder
 from ...games.board import Board
-from ...games.linear import LinearBoard
 from ...support.arrays import Array, Indices, Mask, Values
 from ..core.match import Match
 from .batches import Section
@@ -99,7 +97,7 @@ class Decider:
     def _at_once(self, section: Section) -> Array:
         given = self.state, self.ignore, section.group
         view = (
-            LinearCrowdView(self._match, cast(LinearBoard, self.seen), *given, self._live.reports)
+            LinearCrowdView(self._match, self.seen, *given, self._live.reports)
             if section.linear
             else CrowdView(self._match, self.seen, *given)
         )

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...agents import Population
+from ...agents.population import People
 from ...agents.strategy import AnyStrategy, strategy_name
 from ...games import Game
 from ...games.advice.replacing import with_advice
@@ -70,19 +71,18 @@ class Join(_Timed):
     """More agents join, reporting the truth.
 
     Args:
-        people: A `Population` of newcomers. If it was given no owners, they are numbered on.
+        people: The newcomers. If they were given no names, they are numbered on.
         game: The `Game` from then on. Give one if the present one has bounds or choices by row.
         at: After how many rounds it happens. By default, once play has stopped.
     """
 
-    people: Population
+    people: People
     game: Game | None = None
 
     def __call__(self, stage: Stage) -> Stage:
         people = stage.people.joined(self.people)
-        return Stage(
-            self.game or stage.game, people, np.concatenate([stage.reports, self.people.y])
-        )
+        reports = np.concatenate([stage.reports, people.y[len(stage.reports) :]])
+        return Stage(self.game or stage.game, people, reports)
 
     def __str__(self) -> str:
         return f"{len(self.people)} joined"

@@ -7,7 +7,6 @@ from typing import TypeAlias, cast
 import numpy as np
 
 from ...games.board import TakesTurns
-from ...games.linear import LinearBoard
 from ...support.arrays import Array, Indices, Values
 from ...support.claims import claimed
 from ..core.match import Match
@@ -252,7 +251,7 @@ class TurnLoop:
             return
         size = 0.0
         if not group.row_each and (partly := self._visible.partly[group.agents]).any():
-            visible = cast(LinearBoard, self.board).agents.visible(group, step)
+            visible = self.board.linear.agents.visible(group, step)
             step, size = np.where(group.by_row(partly), visible, step), self._decider.ignore
         self._note_stride(round, group.agents.item(0), max(size, step.max(), -step.min()))
         found = group.by_row(section.turns), group.rows, reports

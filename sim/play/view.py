@@ -9,7 +9,6 @@ import numpy as np
 from ...agents.strategy import AnyStrategy, strategy_name
 from ...games import Board
 from ...games.board import expected
-from ...games.linear import LinearBoard
 from ...support.arrays import Array, Indices, Values
 from ..core.match import Match
 from ..core.responses import respond
@@ -148,7 +147,7 @@ class AgentView(RowsView):
             return np.array(
                 [[self.cost(np.where(places == k, each, now)) for k in places] for each in options]
             )
-        if terms is None or not isinstance(board, LinearBoard):
+        if terms is None or not board.linear:
             return np.array([self.cost(each) for each in options.tolist()])
         errors = self.prediction - setting.peaks[row] + board.shift(row, options - self.report)
         return np.asarray(terms.cost(errors, options - setting.y[row]))

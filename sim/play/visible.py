@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from ...games import Board
-from ...games.linear import LinearBoard
 from ...games.setting import Group
 from ...support.arrays import Array, Mask
 from ..core.match import MANY, Match
@@ -36,8 +35,8 @@ class Visible:
     def of(self, reports: Array) -> Array:
         """What counts of a whole profile, as a new array."""
         board, profile, (group, others) = self._board, reports.copy(), self._split
-        if group and isinstance(board, LinearBoard):
-            profile[group.rows] = board.agents.visible(group, profile.take(group.rows))
+        if group:
+            profile[group.rows] = board.linear.agents.visible(group, profile.take(group.rows))
         for rows in map(self._match.players.rows, others):
             profile[rows] = board.visible(rows, profile[rows])
         return profile

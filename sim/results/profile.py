@@ -13,17 +13,26 @@ from ...games import Board, Game
 from ...games.bounds_words import BoundsWords, bounds_words
 from ...support.arrays import Array, differing_rows, frozen
 from ...support.checks import require_number
+from ...support.figures import changes
 from ...support.interrupts import PRINT_SECONDS, at_most
 from ...support.maybe import MaybeNone
-from ...support.printout import Facts, Printable, Printout
+from ...support.printout import Facts, Printable, Printout, counted
 from ..core.certificate import Certificate, certificate_of
 from ..core.match import Match
-from ..core.outcome import Outcome, exponent, outcome_of, ratio_facts, ratio_text
+from ..core.outcome import Outcome, exponent, outcome_of, ratio_facts, ratio_text, resolved_risk
 from ..play.stopping import Status
 from .average import LongRun
 
 if TYPE_CHECKING:
     import pandas as pd
+
+#: How a finding opens.
+_ENDINGS = {
+    Status.EQUILIBRIUM: "At equilibrium",
+    Status.REST: "Where play comes to rest, short of an equilibrium",
+    Status.CYCLE: "Play cycles",
+    Status.BUDGET: "Play was stopped before it was over",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,6 +43,8 @@ class Profile(Printable):
     status: Status = Status.EQUILIBRIUM
     _match: Match = field(repr=False)
     _certificate: Certificate | None = field(repr=False)
+
+    _OTHERS = "other equilibria exist under this rule, and another start may end at a worse one"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "reports", self._match.setting.shaped(self.reports))
@@ -255,8 +266,10 @@ class Profile(Printable):
             *self._long_run_lines(),
             ("certificate", certificate),
             ("risk", risk),
-            *ratio_facts(outcome, honest, truthful=not self.liars(self.reports)),
+            *ratio_facts(outcome, honest),
         ]
+        if self._one_of_many:
+            lines.append(("others", self._OTHERS))
         for k, group in enumerate(self._groups(*self.resolved_costs())):
             text = (
                 "{strategy} × {agents:,}: mean cost {honest_cost:.4g} if all honest, {cost:.4g}"
@@ -287,8 +300,32 @@ class Profile(Printable):
     def _headline(self) -> str:
         raise NotImplementedError
 
+    @property
+    def _one_of_many(self) -> bool:
+        return self.game.mechanism.many_equilibria and bool(self._match.players.strategic.any())
+
+    def _finding(self) -> str:
+        """Who lies, and what that does to the risk. It takes `average` only if that is known."""
+        match, risk = self._match, self.outcome.risk_words
+        honest = resolved_risk(match, self._honest_board, self.honest)
+        if self._long_run and "average" in vars(self):
+            effect = changes(honest, self.average.risk)
+            return f"{_ENDINGS[self.status]}, and on average the {risk} {effect}."
+        ending = _ENDINGS[self.status] + ". In its last state" * bool(self._long_run)
+        if self.searched:
+            ending = "Where a search finds no better report"
+        elif self.status is Status.EQUILIBRIUM and self._one_of_many:
+            ending = "At this equilibrium, one of several"
+        liars = self.liars(self.reports)
+        who = f"{liars:,} of {counted(len(self.people), 'agent')}" if liars else "nobody"
+        effect = changes(honest, resolved_risk(match, self._board, self.outcome))
+        return f"{ending}, {who} lie{'s' * (liars < 2)}, and the {risk} {effect}."
+
     def _printout(self) -> Printout:
-        return Printout(self._headline(), [Facts(self.details())])
+        details = Facts(self.details())
+        return Printout(
+            self._headline(), [details], finding=self._finding(), about=self._match.about()
+        )
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._headline()}>"

@@ -1,13 +1,11 @@
 """Regret: what an agent would have saved by one fixed report, had the others played as they did."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import cast
 
 import numpy as np
 
 from ...agents import Honest
 from ...games import Board, NoFit
-from ...games.linear import LinearBoard
 from ...support.arrays import Array
 from ...support.progress import Progress
 from ..core.match import Match
@@ -31,8 +29,9 @@ class Hindsight:
         self._match = match = Match(match.game, alone, match.tol, match.search_budget)
         setting, self._levels = match.setting, levels
         board = match.board(setting.y)
-        self._linear = isinstance(board, LinearBoard) and bool(
-            ((match.solved(board) | setting.row_each) & setting.cost_table.built_in).all()
+        self._linear = bool(
+            board.linear
+            and ((match.solved(board) | setting.row_each) & setting.cost_table.built_in).all()
         )
         # A sum of squares under a linear rule is, over many rounds, that at their mean plus a
         # variance which no report of one's own affects.
@@ -103,9 +102,8 @@ class Hindsight:
         return np.asarray(np.maximum(truth - best, 0.0))
 
     def _crowd(self, board: Board) -> LinearCrowdView:
-        linear = cast(LinearBoard, board)
         return LinearCrowdView(
-            self._match, linear, StrategyState(0), 0, self._everyone, board.reports
+            self._match, board, StrategyState(0), 0, self._everyone, board.reports
         )
 
     def _best_responses(self, board: Board) -> Array:

@@ -350,12 +350,12 @@ class Run(Played):
     @classmethod
     def _of(cls, phases: tuple[Phase, ...], seed: int, finished: bool, timed_out: bool) -> "Run":
         """Join the phases. With events still to come, the run is not `finished`."""
-        facts = {shared.name: getattr(phases[-1], shared.name) for shared in fields(Played)}
-        facts["rounds"] = sum(phase.rounds for phase in phases)
-        facts["moves"] = sum(phase.moves for phase in phases)
+        members = {shared.name: getattr(phases[-1], shared.name) for shared in fields(Played)}
+        members["rounds"] = sum(phase.rounds for phase in phases)
+        members["moves"] = sum(phase.moves for phase in phases)
         if not finished:
-            facts |= {"status": Status.BUDGET, "cycle": None}
-        return cls(**facts, phases=phases, seed=seed, _timed_out=timed_out)
+            members |= {"status": Status.BUDGET, "cycle": None}
+        return cls(**members, phases=phases, seed=seed, _timed_out=timed_out)
 
     @property
     def timed_out(self) -> bool:
