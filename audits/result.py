@@ -19,8 +19,8 @@ class Audit(Evidence, Printable):
         baseline: The key of the rule that the findings describe: the first that has a fit.
         by_motive: A `ByMotive` for each of "accurate", "lower" and "higher". It is empty if the
             baseline's game failed.
-        with_levels: A `WithLevels`, if the audit chose the features and agents hold two rows or
-            more on average. Otherwise None.
+        with_levels: A `WithLevels`, if the audit was given no `features`, and agents hold two rows
+            or more on average and have no level yet. Otherwise None.
         table: The `Table` that was read.
     """
 

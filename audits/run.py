@@ -3,12 +3,14 @@
 from __future__ import annotations  # so that help shows `ArrayLike` by its name
 
 from collections.abc import Iterable, Sequence
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..games import Game, LpRegression, Mechanism
+from ..games import Game, LpRegression, Mechanism, Within
+from ..games.game import Bounds
 from ..support.arrays import Indices
 from ..support.checks import require_number, whole_number
 from ..tables import Table, TableSource, read_table
@@ -27,8 +29,8 @@ from .wording.no_fit import why_no_fit
 
 
 def audit(
-    source: TableSource,
-    label: str,
+    source: TableSource | Table,
+    label: str | None = None,
     features: Iterable[str] | None = None,
     agent: str | None = None,
     *,
@@ -56,7 +58,8 @@ def audit(
     The table is taken as the truth, so the result is no evidence that anyone has misreported.
 
     Args:
-        source: A pandas, Polars or Arrow frame, or the path of a file that `read_table` reads.
+        source: A pandas, Polars or Arrow frame, the path of a file that `read_table` reads, or a
+            `Table` that it has read. A `Table` takes no `label`, nor any other option for reading.
         label: The column that agents report, and could misreport.
         features: The columns to predict from, or `[]` for none. By default, the numeric ones.
         agent: The column that says whose row it is. By default each row is an agent.
@@ -69,7 +72,8 @@ def audit(
             predictions. All three are always shown. The last two have a `max_lie` of "10%" unless
             you give one, or the labels are Yes/No.
         mechanism: Your own rule: anything that `Game` takes. It becomes the baseline, under the key
-            "own". By default the baseline is the usual rule for such a table.
+            "own". By default the baseline is the usual rule for such a table. A whole `Game` also
+            gives its bounds to every rule, in place of `bounds`, or for `Within` of `max_lie`.
         fit_intercept: False fits through the origin, and then no feature may hold categories.
         advice: A guess at the constant, the slope or the Yes/No choice, for the rules that use one.
             It must be made without these reports. By default none is used.
@@ -101,22 +105,25 @@ def audit(
         raise ValueError(f'`motive` must be "accurate", "lower" or "higher", not {motive!r}')
     lie = None if max_lie is None else lie_limit(max_lie, "`max_lie`")
     share = None if holdout is None else amount(holdout, "`holdout`")[0]
-    table = read_table(
+    table = _as_table(
         source,
-        label,
-        features,
-        agent,
-        item,
-        exclude,
-        sheet,
-        decimal,
-        drop_incomplete,
+        label=label,
+        features=features,
+        agent=agent,
+        item=item,
+        exclude=exclude,
+        sheet=sheet,
+        decimal=decimal,
+        drop_incomplete=drop_incomplete,
         missing=missing,
         keep=keep,
         encoding=encoding,
     )
-    table.check(Game(LpRegression(2, None, fit_intercept), bounds))
-    limits = AllowedReports(None if bounds is None else _by_row(bounds, table), lie)
+    ends: Bounds | None = bounds
+    if isinstance(mechanism, Game):
+        mechanism, ends, lie = _parts_of(mechanism, bounds, lie)
+    table.check(Game(LpRegression(2, None, fit_intercept), ends))
+    limits = AllowedReports(None if ends is None else _by_row(ends, table), lie)
     held = None if share is None else _held_rows(table, share, seed)
     inquiry = Inquiry(table, limits, held, effort, seed, why_no_fit)
     with table.naming_causes():
@@ -126,11 +133,12 @@ def audit(
         else:
             table.check(Game(mechanism))
             candidates.insert(0, own_candidate(mechanism, table.people, limits))
-        if max_lie is not None and is_yes_no(table.people.y):
-            _check_lie_on_yes_no(max_lie, candidates)
+        if lie is not None and is_yes_no(table.people.y):
+            _check_lie_on_yes_no(lie, candidates)
         usual = features is None and fit_intercept and candidates[0].key in ("ols", "logistic")
         several_rows_each = 1 < len(table.people) <= len(table.rows) / 2
-        facts = inquiry.evidence(candidates, levels=usual and several_rows_each)
+        has_levels = table.agent in (*table.features, *table.baselines)
+        facts = inquiry.evidence(candidates, levels=usual and several_rows_each and not has_levels)
     base = next(candidate for candidate in candidates if candidate.key == facts["baseline"])
     by_motive = inquiry.small_lies(base)
     options = Options(
@@ -151,21 +159,47 @@ def audit(
     return Audit(table=table, options=options, **facts)
 
 
-def _check_lie_on_yes_no(max_lie: str | float, candidates: list[Candidate]) -> None:
+def _as_table(source: TableSource | Table, **options: Any) -> Table:
+    """`source` if it has been read already, or else what `read_table` makes of it."""
+    if not isinstance(source, Table):
+        return read_table(source, **options)
+    for name, value in options.items():
+        if value is not signature(audit).parameters[name].default:
+            raise ValueError(f"a Table has been read already, so give `{name}` to read_table")
+    return source
+
+
+def _parts_of(
+    game: Game, bounds: Bounds | None, lie: Within | None
+) -> tuple[Mechanism, Bounds | None, Within | None]:
+    """The game's rule, then the bounds and the largest lie, whether its own or the audit's."""
+    for name in ("choices", "benchmark", "q"):
+        if getattr(game, name) is not None:
+            raise ValueError(f"an audit sets each game's `{name}` itself: give a Game without it")
+    if isinstance(game.bounds, Within):
+        if lie is not None:
+            raise ValueError("the Game limits lies already, so leave out `max_lie`")
+        return game.mechanism, bounds, game.bounds
+    if game.bounds is not None and bounds is not None:
+        raise ValueError("the Game has bounds already, so leave out `bounds`")
+    return game.mechanism, bounds if game.bounds is None else game.bounds, lie
+
+
+def _check_lie_on_yes_no(lie: Within, candidates: list[Candidate]) -> None:
     """Refuse a limit that would forbid the lies on Yes/No labels, and so give an all-clear."""
     if any(candidate.game.choices is not None for candidate in candidates):
         raise ValueError(
             "`max_lie` cannot apply where a report is Yes or No, since every lie is the same size."
             " Leave it out."
         )
-    if amount(max_lie, "`max_lie`")[1]:
+    if lie.share:
         raise ValueError(
             "`max_lie` cannot be a share of a Yes/No label, since No is 0 and could never change."
             " Leave it out, or give an amount between 0 and 1."
         )
 
 
-def _by_row(bounds: Sequence[ArrayLike], table: Table) -> Sequence[ArrayLike]:
+def _by_row(bounds: Bounds, table: Table) -> Sequence[ArrayLike]:
     """The bounds on each row, once they are known to hold every true value."""
     people = table.people
     setting = Game(Mechanism(), bounds).setting(people.x, people.y, people.owner, people.y)

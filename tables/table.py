@@ -163,7 +163,9 @@ class Table(printout.Printable):
         if len(self.features) > _FEATURES_SHOWN:
             heading += f" and the first {_FEATURES_SHOWN} features"
         parts = printout.Bullets(notes), printout.Heading(f"{heading}, as read"), rows
-        return printout.Printout(title, parts, wrap=True)
+        about = [("label", self.label), ("population", people.shape_text)]
+        finding = title + f" {self.left_out:,} more had blanks." * bool(self.left_out)
+        return printout.Printout(title, parts, wrap=True, finding=finding, about=about)
 
 
 def _shown(value: object) -> str:

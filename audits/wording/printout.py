@@ -4,12 +4,14 @@ import textwrap
 from collections.abc import Sequence
 
 from ...support.figures import clipped
-from ...support.printout import Bullets, Heading, Part, Printout, Table
+from ...support.printout import Bullets, Heading, Part, Printout, Table, counted
 from ..computed.evidence import Evidence
+from ..computed.motives import ACCURATE
 from .assumptions import assumptions
 from .comparison import MAIN, caption, comparison, in_brief, key, other_losses
 from .findings import findings
-from .headline import headline
+from .headline import headline, sentences
+from .terms import baseline, in_prose
 
 _LONGEST_NAME = 25
 
@@ -21,7 +23,19 @@ def printout(audit: Evidence) -> Printout:
         parts += [Heading(question), f"  {answer}"]
     parts += [Heading(caption(audit)), *_tables(audit), Heading(), "  " + " ".join(key(audit))]
     notes = assumptions(audit, bounds=audit.result is None)  # or else the findings give them
-    return Printout(headline(audit), [*parts, Heading("Assumptions"), Bullets(notes)], wrap=True)
+    parts += [Heading("Assumptions"), Bullets(notes)]
+    finding = sentences(audit)[0]
+    return Printout(headline(audit), parts, wrap=True, finding=finding, about=_about(audit))
+
+
+def _about(audit: Evidence) -> list[tuple[str, str]]:
+    """The rule, the population and the bounds that the headline's first figure rests on."""
+    options, agents = audit.options, counted(len(audit.table.people), "agent")
+    return [
+        ("rule", in_prose(audit, baseline(audit))),
+        ("population", f"{agents} wanting {options.motive} predictions"),
+        ("bounds", options.allowed if options.motive == ACCURATE else options.allowed_by_motive),
+    ]
 
 
 def _tables(audit: Evidence) -> list[Part]:

@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import lsq_linear
 
 from bestreply.agents import BestResponse, Honest
-from bestreply.games import CFA, Game, LpRegression, SolverError
+from bestreply.games import CFA, Game, LpRegression, SolverError, Within
 from bestreply.scenarios import audit
 from bestreply.sim import Simulator, certify
 from bestreply.tables import read_table
@@ -129,9 +129,49 @@ def test_every_option_of_the_reader_is_an_audits_own_keyword():
     ours, readers = (inspect.signature(f).parameters for f in (audit, read_table))
     assert {name: ours[name].default for name in readers} == {
         name: parameter.default for name, parameter in readers.items()
-    }
+    } | {"label": None}  # which a Table does without
     with pytest.raises(TypeError, match=r"^audit\(\) .* 'agnet'"):
         audit(stores(), "sales", agnet="store")
+
+
+def test_a_table_is_audited_as_its_source_is(only):
+    only("ols")
+    table = read_table(stores(), "sales", agent="store")
+    found = audit(table, effort=QUICK)
+    assert found.table is table
+    assert found.as_dict() == audit(stores(), "sales", agent="store", effort=QUICK).as_dict()
+    levelled = read_table(stores(), "sales", ["area", "store"], "store")
+    assert audit(levelled, effort=QUICK).with_levels is None
+    for option in ({"label": "sales"}, {"features": []}, {"missing": 0}):
+        with pytest.raises(ValueError, match=f"read already, so give `{next(iter(option))}`"):
+            audit(table, **option)
+    with pytest.raises(ValueError, match="`label` must name"):
+        audit(stores())
+
+
+@pytest.mark.parametrize(
+    ("bounds", "options"),
+    [(None, {}), ((0, 100), {"bounds": (0, 100)}), (Within(0.05), {"max_lie": "5%"})],
+)
+def test_a_game_gives_its_rule_and_its_bounds(bounds, options, only):
+    only("ols")
+    frame, rule = pd.DataFrame({"y": [40, 50, 47]}), LpRegression()
+    whole = audit(frame, "y", mechanism=Game(rule, bounds), effort=QUICK)
+    assert whole.as_dict() == audit(frame, "y", mechanism=rule, effort=QUICK, **options).as_dict()
+
+
+@pytest.mark.parametrize(
+    ("motive", "bounds"), [("accurate", "anything from 0 to 100"), ("lower", "within 10%")]
+)
+def test_a_page_opens_with_the_finding_and_the_bounds_that_it_obeys(motive, bounds, only):
+    only("ols")
+    found = audit(pd.DataFrame({"y": [40, 50]}), "y", bounds=(0, 100), motive=motive, effort=QUICK)
+    printout = found._printout()
+    assert found.headline().startswith(f"{printout.finding} That is the worst that a search")
+    about = dict(printout.about.pairs)
+    assert about["rule"] == "least squares"
+    assert about["population"] == f"2 agents wanting {motive} predictions"
+    assert bounds in about["bounds"]
 
 
 def test_the_share_curve_averages_real_games(grouped):
@@ -235,6 +275,9 @@ def test_an_audit_repeats_survives_pickling_and_accuses_nobody(grouped):
         ({"mechanism": 3}, "must have fit"),
         ({"bounds": (0, 20), "max_lie": "5%"}, "exclude the true value"),
         ({"bounds": (0, 20)}, "exclude the true value .* in row 0"),
+        ({"mechanism": Game(LpRegression(), (0, 99)), "bounds": (0, 99)}, "leave out `bounds`"),
+        ({"mechanism": Game(LpRegression(), Within(0.1)), "max_lie": 1}, "leave out `max_lie`"),
+        ({"mechanism": Game(LpRegression(), choices=[0, 1])}, "`choices` itself"),
         ({"bounds": (9, 0)}, "reversed"),
         ({"max_lie": "-5%"}, "max_lie"),
         ({"max_lie": "lots"}, "max_lie"),
