@@ -14,7 +14,7 @@ from ..games.game import Bounds
 from ..support.arrays import Indices
 from ..support.checks import require_number, whole_number
 from ..tables import Table, TableSource, read_table
-from ..tables.amounts import amount, lie_limit
+from ..tables.cells import amount, lie_limit
 from ..tables.read import Codes
 from ..tables.table import FrozenDict
 from .computed.allowed_reports import AllowedReports

@@ -1,13 +1,16 @@
-"""What one cell says: a name, a number or nothing."""
+"""What one cell or option says: a name, a number or nothing."""
 
+import math
 import re
+import reprlib
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from math import nan
 from numbers import Integral, Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+from ..games import Within
 from ..support.figures import first_few
 
 #: Text as it was written, or a number that a workbook or DataFrame holds as a number.
@@ -94,3 +97,24 @@ def is_number(cell: Cell) -> bool:
 def quoted_list(names: Iterable[object], most: int = 12) -> str:
     """The first few names for a message, quoted and with commas between them."""
     return first_few([repr(name[:60] if isinstance(name, str) else name) for name in names], most)
+
+
+def amount(given: Any, name: object) -> tuple[float, bool]:
+    """A number that is not negative, and whether it was written as a percentage."""
+    text = str(given).strip()
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise ValueError(
+            f'{name} must be a percentage such as "10%", or a number of at least 0,'
+            f" not {reprlib.repr(given)}"
+        )
+    return (number / 100, True) if text.endswith("%") else (number, False)
+
+
+def lie_limit(given: Any, name: object) -> Within:
+    """The largest lie: a percentage of each label, or an amount in the labels' units."""
+    size, is_share = amount(given, name)
+    return Within(share=size) if is_share else Within(amount=size)

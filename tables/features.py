@@ -6,9 +6,8 @@ import numpy as np
 
 from ..support.arrays import Array, Indices
 from .cells import caseless, tidy
-from .limits import check_limit
-from .names import Names
-from .numeric import Fault, Numbers
+from .columns import Fault, Names, Numbers
+from .problems import check_limit
 
 _NO_HEADER = re.compile(r"\(column \d+\)|Unnamed: \d+(\.\d+)?|\.\.\.\d+")
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id)|.*[a-z](Id|ID)")

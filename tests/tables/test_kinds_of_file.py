@@ -16,7 +16,7 @@ import xlwt
 from odf import opendocument, table, text
 
 from bestreply.scenarios import read_table
-from bestreply.tables.limits import LIMITS
+from bestreply.tables.problems import LIMITS
 
 COLUMNS = {
     "who": ["Müller", "007", "7", "Müller", "NA", "7"],

@@ -1,15 +1,16 @@
-"""Columns as numbers: which decimal mark they use, and which cells are not numbers."""
+"""The cells below the header, by column: each column's name, and its cells as names or numbers."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..support.arrays import Array, Indices
@@ -24,12 +25,137 @@ from .cells import (
     quoted_list,
     tidy,
 )
-from .grid import Column, Grid
-from .problems import likewise
+from .problems import check_limit, likewise
 
+_ENDING = re.compile(r"\.0*$")
+_ERROR = re.compile(rf"#(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!|#NAME\?|{UNCALCULATED}")
 _SAMPLE = 2000  # cells of each column, with a point or comma in them, that may show the mark
 _BLANKS = [*MISSING, *map(str.upper, MISSING)]
 _FAILED = re.compile(r"[-+−]?(inf(inity)?|∞)|#[a-z/0]+[!?]|#{3,}", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as written: an Arrow array of text, a NumPy array of numbers, or a list of both."""
+
+    name: str
+    store: Any
+    categorical: bool = False
+
+    def cells(self, start: int = 0, stop: int | None = None) -> list[Cell]:
+        """The cells between two positions."""
+        part = self.store[start:stop]
+        return part if isinstance(part, list) else list(part.tolist())
+
+    @cached_property
+    def coded(self) -> tuple[list[Cell], Indices]:
+        """The distinct cells in order of first appearance, and each cell's position among them."""
+        if not isinstance(self.store, list | np.ndarray):
+            found = self.store.dictionary_encode()
+            return found.dictionary.tolist(), found.indices.to_numpy()
+        position: dict[Cell, int] = {}
+        codes = [position.setdefault(cell, len(position)) for cell in self.cells()]
+        return list(position), np.array(codes, dtype=np.intp)
+
+
+@dataclass
+class Grid:
+    """Columns by name, and the number by which a person knows each row."""
+
+    columns: dict[str, Column]
+    rows: Indices
+    comma_separated: bool = False
+    remarks: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+def column_names(header: Sequence[Cell]) -> list[str]:
+    """The names in a header row, which ends at its last filled cell."""
+    width = max((j + 1 for j, cell in enumerate(header) if tidy(cell)), default=0)
+    if not width:
+        raise ValueError("the table is empty. It needs a header row, and data below it.")
+    check_limit(width, "columns")
+    return distinct(header[:width])
+
+
+def distinct(header: Sequence[Cell]) -> list[str]:
+    """A name for each column. Repeats become `x (1)`, `x (2)`, and blanks `(column 3)`."""
+    names = [tidy(cell) for cell in header]
+    counts, taken = Counter(names), set(names)
+    for j, name in enumerate(names):
+        if not name:
+            names[j] = f"(column {j + 1})"
+        elif counts[name] > 1:
+            k = 1
+            while f"{name} ({k})" in taken:
+                k += 1
+            names[j] = f"{name} ({k})"
+            taken.add(names[j])
+    return names
+
+
+def resolve(name: str, names: Sequence[str], option: str, kind: str = "column") -> str:
+    """The one of `names` that `name`, given for `option`, means."""
+    if tidy(name) in names:
+        return tidy(name)
+    key = caseless(name)
+    keys = {other: caseless(other) for other in names}
+    matches = [other for other in names if keys[other] == key]
+    if f"{key} (2)" in keys.values():
+        matches += [other for other in names if keys[other].startswith(f"{key} (")]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise ValueError(
+            f"`{option}`: several {kind}s are named {name!r}. Choose {quoted_list(matches)}."
+        )
+    near = get_close_matches(key, keys.values(), 1, 0.65) or [k for k in keys.values() if key in k]
+    hint = [f" Did you mean {other!r}?" for other in names if keys[other] in near[:1]]
+    raise ValueError(
+        f"`{option}`: there is no {kind} {name!r}.{''.join(hint[:1])} "
+        f"The {kind}s are {quoted_list(names, 30)}."
+    )
+
+
+class Names(NamedTuple):
+    """Distinct names, and each row's position among them: −1 where the cell is blank."""
+
+    levels: list[str]
+    codes: Indices
+
+    def of(self, kept: Indices) -> list[str]:
+        """The name in each of the `kept` rows."""
+        return [self.levels[code] for code in self.codes[kept].tolist()]
+
+
+def read_names(column: Column, rows: Indices, missing: Sequence[str] = ()) -> Names:
+    """Read names as text. Padding is dropped; spellings that may or may not be one are refused."""
+    written, codes = column.coded
+    blank = {"", "#n/a", *map(caseless, missing)}
+    position: dict[str, int] = {}
+    merged = [
+        -1 if caseless(name) in blank else position.setdefault(name, len(position))
+        for name in map(tidy, written)
+    ]
+    names = Names(list(position), np.array(merged, dtype=np.intp)[codes])
+
+    def row(name: str) -> int:
+        return int(rows[np.argmax(names.codes == position[name])])
+
+    for name in filter(_ERROR.fullmatch, position):
+        what = f"{name!r} is a failed formula, not a name. Correct or empty the cell"
+        what = NEVER_CALCULATED if name == UNCALCULATED else what
+        raise ValueError(f"row {row(name)}, column {column.name!r}: {what}.")
+    seen: dict[str, str] = {}
+    twins = [(seen.setdefault(_ENDING.sub("", caseless(name)), name), name) for name in position]
+    if twins := [(a, b) for a, b in twins if a != b]:
+        pairs = "; ".join(f"{a!r} in row {row(a)} and {b!r} in row {row(b)}" for a, b in twins[:5])
+        more = f"; and {len(twins) - 5:,} more pairs" * (len(twins) > 5)
+        raise ValueError(
+            f"column {column.name!r} has {pairs}{more}, which differ only in letter case, width or "
+            "a final point. Spell them alike if they are the same, and rename one if they are not."
+        )
+    return names
 
 
 class Fault(IntEnum):
@@ -145,14 +271,16 @@ def read_numbers(grid: Grid, decimal: str | None) -> dict[str, Numbers]:
 
 def _votes(column: Column) -> Counter[str]:
     """Count cells by the decimal mark they show. 1.234 counts as "?." and 1,234 as "?,"."""
+    import pyarrow.compute as pc
+
     votes: Counter[str] = Counter()
     if isinstance(column.store, np.ndarray):
         return votes
-    if isinstance(store := column.store, pa.Array):
+    if isinstance(store := column.store, list):
+        cells = [cell for cell in store if isinstance(cell, str) and ("." in cell or "," in cell)]
+    else:
         marked = pc.or_(pc.match_substring(store, "."), pc.match_substring(store, ","))
         cells = store.take(pc.indices_nonzero(marked)[:_SAMPLE]).tolist()
-    else:
-        cells = [cell for cell in store if isinstance(cell, str) and ("." in cell or "," in cell)]
     for cell in cells[:_SAMPLE]:
         point, comma = number(cell, "."), number(cell, ",")
         if point is None or comma is None:
@@ -175,6 +303,9 @@ def _read(column: Column, mark: str | None) -> Numbers:
 
 def _plain(column: Column, mark: str | None) -> Array | None:
     """The values of a column of bare numbers, at Arrow's speed. None for any other."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     store = column.store
     if isinstance(store, np.ndarray):
         return store.astype(float)
