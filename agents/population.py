@@ -165,9 +165,8 @@ class Population(Displayable):
         names = [k if agent.name is None else agent.name for k, agent in enumerate(members)]
         labels, designs, items = zip(*map(_rows_of, members, names), strict=True)
         if len(set(names)) < len(names):
-            raise ValueError(
-                f"each agent needs a name of its own: {Counter(names).most_common(1)[0][0]!r} is taken"
-            )
+            twice = Counter(names).most_common(1)[0][0]
+            raise ValueError(f"each agent needs a name of its own, but two are called {twice!r}")
         if len({design.shape[1] for design in designs}) > 1:
             raise ValueError("x must have the same number of features for every agent")
         if len({y.shape[1:] for y in labels}) > 1:
@@ -306,7 +305,7 @@ class Population(Displayable):
             both = [*self.items.tolist(), *other.items.tolist()]
             places, items = number_names(both, "item", len(both), sort=True)
             x[len(self.y) :] += len(self.items)
-            x = places[x.astype(np.intp)]
+            x[:] = places[x.astype(np.intp)]
         return Population(
             np.concatenate([self.y, other.y]),
             x,

@@ -25,9 +25,7 @@ class Solution(Profile):
     `certificate` and `agents`. It also unpacks as `reports, outcome, certificate`.
     """
 
-    _OTHERS = (
-        "other equilibria exist under this rule; this is the firm one, which no side can shift"
-    )
+    _OTHERS = "other equilibria exist under this rule; this is the firm one"
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.reports, self.outcome, self.certificate))
