@@ -47,6 +47,10 @@ class Column:
         part = self.store[start:stop]
         return part if isinstance(part, list) else list(part.tolist())
 
+    def tidied(self, positions: Indices) -> list[str]:
+        """The cells at a few positions, as names."""
+        return [tidy(self.cells(i, i + 1)[0]) for i in positions]
+
     @cached_property
     def coded(self) -> tuple[list[Cell], Indices]:
         """The distinct cells in order of first appearance, and each cell's position among them."""
@@ -233,12 +237,16 @@ class Numbers:
         filled = ~np.isnan(self.values) | (self.faults != Fault.NONE)
         return bool(2 * words.sum() > filled.sum())
 
+    def first_words(self) -> list[str]:
+        """The first few cells that hold a word."""
+        return self.column.tidied(np.flatnonzero(self.faults == Fault.WORD)[:20])
+
     def problems(self, rows: Indices, or_else: str = "") -> list[str]:
         """A sentence for each kind of fault, on the first cell that has it."""
         found = []
         for fault in np.unique(self.faults[self.faults != Fault.NONE]):
             at = np.flatnonzero(self.faults == fault)
-            cells = [tidy(self.column.cells(i, i + 1)[0]) for i in at[:6]]
+            cells = self.column.tidied(at[:6])
             what = f"{quoted_list(cells[:1])} {_WHY[Fault(fault)].format(mark=self.mark)}"
             if cells[0] == UNCALCULATED:
                 what = NEVER_CALCULATED

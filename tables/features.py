@@ -40,9 +40,9 @@ def why_not_a_feature(numbers: Numbers, first: bool) -> str | None:
     if numbers.empty:
         return "empty"
     if numbers.text or numbers.column.categorical:
-        return "date" if holds_dates(numbers) else "text"
+        return "date" if _holds_dates(numbers) else "text"
     key = caseless(name)
-    if is_code(numbers):
+    if _is_code(numbers):
         return "code"
     if _DATE_HEADER.fullmatch(key) and _serial_days(numbers.values):
         return "date"
@@ -61,7 +61,7 @@ def why_not_a_feature(numbers: Numbers, first: bool) -> str | None:
     return "no header" if unnamed else "identifier" if identifier and whole else None
 
 
-def is_code(numbers: Numbers) -> bool:
+def _is_code(numbers: Numbers) -> bool:
     """Whether the column is named like a code, or holds digits padded with zeros, as in 013."""
     if _CODE.fullmatch(_words(numbers.column.name)):
         return True
@@ -86,11 +86,23 @@ def _serial_days(values: Array) -> bool:
     return not ((values < 20_000) | (values > 80_000) | (values % 1 > 0)).any()
 
 
-def holds_dates(numbers: Numbers) -> bool:
+def _holds_dates(numbers: Numbers) -> bool:
     """Whether the first words in the column are all dates."""
-    words = np.flatnonzero(numbers.faults == Fault.WORD)[:20]
-    cells = (numbers.column.cells(i, i + 1)[0] for i in words)
-    return len(words) > 0 and all(_DATE.fullmatch(tidy(cell)) for cell in cells)
+    words = numbers.first_words()
+    return bool(words) and all(map(_DATE.fullmatch, words))
+
+
+def holds_categories(numbers: Numbers) -> bool:
+    """Whether a feature is read as names. A code is, if some have letters in them."""
+    lettered = (numbers.faults == Fault.WORD).any() and _is_code(numbers)
+    if not (numbers.text or numbers.column.categorical or lettered):
+        return False
+    if _holds_dates(numbers):
+        raise ValueError(
+            f"column {numbers.column.name!r} holds dates. Add a column of numbers for a trend "
+            "(such as days since the start) or of names for seasons, and name that in `features`."
+        )
+    return True
 
 
 def design(

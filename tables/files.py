@@ -26,7 +26,7 @@ from .workbooks import read_workbook
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_FRAMES = {".parquet": _read_parquet, ".pq": _read_parquet, ".dta": _read_stata}
+_PARQUET, _STATA = (".parquet", ".pq"), ".dta"
 _JSON = (".json", ".jsonl", ".ndjson")
 _HIDDEN = re.compile(r"/$|(^|/)\.[^./]")  # a folder in an archive, or a file that macOS adds
 _BLOCK = 4096  # cells handed to Arrow at a time: few enough to stay in the processor's cache
@@ -39,14 +39,16 @@ def read_grid(
     suffix, data = _load(source) if isinstance(source, str | os.PathLike) else (None, b"")
     if sheet is not None and suffix not in _WORKBOOKS:
         raise ValueError("`sheet` is for workbooks only. Leave it out.")
-    if encoding is not None and suffix in (None, *_WORKBOOKS, *_FRAMES):
+    if encoding is not None and suffix in (None, *_WORKBOOKS, *_PARQUET, _STATA):
         raise ValueError("`encoding` is for text files only. Leave it out.")
     if suffix is None:
         return _read_frame(source, asked)
     if suffix in _WORKBOOKS:
         return read_workbook(data, str(source), asked, sheet)
-    if suffix in _FRAMES:
-        return _read_frame(_FRAMES[suffix](data, str(source)), asked, first=1)
+    if suffix in _PARQUET:
+        return _read_frame(_read_parquet(data, str(source)), asked, first=1)
+    if suffix == _STATA:
+        return _read_frame(_read_stata(data, str(source)), asked, first=1)
     data, remarks = _as_utf8(data, str(source), encoding)
     if suffix in _JSON:
         grid = _read_frame(_read_json(data, str(source), lines=suffix != ".json"), asked, first=1)
@@ -111,7 +113,7 @@ def _as_utf8(data: bytes, path: str, encoding: str | None) -> tuple[bytes, list[
         raise ValueError(
             f"{path} holds binary data (such as NUL bytes), or text in an unknown encoding. Name "
             "that with the option `encoding`, or give the file the suffix of its kind: "
-            f"{', '.join([*_WORKBOOKS, *_FRAMES, *_OPENERS])} or .zip."
+            f"{', '.join([*_WORKBOOKS, *_PARQUET, _STATA, *_OPENERS])} or .zip."
         )
     remark = "The text was taken as Windows-1252. If names look wrong, give its encoding."
     return text.lstrip("\ufeff").encode(), [remark] * (used == "cp1252")
@@ -262,7 +264,7 @@ def _read_stata(data: bytes, path: str) -> Any:
     import pandas as pd
 
     with readable(path, "a Stata file"):
-        frame = pd._read_stata(io.BytesIO(data))
+        frame = pd.read_stata(io.BytesIO(data))
     categorical = frame.select_dtypes("category").items()
     mixed = [
         name for name, column in categorical if column.cat.categories.inferred_type != "string"

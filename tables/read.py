@@ -10,9 +10,9 @@ import numpy as np
 
 from ..agents import Population
 from ..support.arrays import Array
-from .cells import UNCALCULATED, YES_NO, quoted_list, tidy
+from .cells import UNCALCULATED, YES_NO, quoted_list
 from .columns import Fault, Grid, Names, Numbers, read_names, read_numbers, resolve, spelt
-from .features import design, holds_dates, is_code, why_not_a_feature
+from .features import design, holds_categories, why_not_a_feature
 from .problems import Problems
 from .rows import by_column, check_codes, complete_rows, count_data_rows
 from .table import FrozenDict, Table
@@ -95,7 +95,7 @@ def read_table(
     asked = [name for names in given.values() for name in names]
     grid = read_grid(source, asked, None if sheet is None else str(sheet), encoding)
     given |= {"missing": _names(missing), "keep": _names(keep)}
-    return select(grid, given, features is None and item is None, decimal, drop_incomplete)
+    return _select(grid, given, features is None and item is None, decimal, drop_incomplete)
 
 
 def _names(option: object) -> list[str]:
@@ -106,7 +106,7 @@ def _names(option: object) -> list[str]:
     return [str(name) for name in option] if many else [str(option)]  # type: ignore[attr-defined]
 
 
-def select(
+def _select(
     grid: Grid,
     given: dict[str, list[str]],
     choose: bool,
@@ -156,7 +156,7 @@ def select(
     for name in dict.fromkeys([*roles.values(), *chosen]):
         read = table[name]
         with problems.noting():
-            if name in (agent, item) or (name != label and _holds_categories(read)):
+            if name in (agent, item) or (name != label and holds_categories(read)):
                 codes = [] if name in (agent, item) else missing[name]  # an agent may be 99
                 named[name] = read_names(read.column, rows, codes)
                 blank[name] = named[name].codes < 0
@@ -226,21 +226,7 @@ def _only_words(numbers: Numbers) -> list[str]:
     words = numbers.faults == Fault.WORD
     if not np.isnan(numbers.values).all() or (numbers.faults[~words] != Fault.NONE).any():
         return []
-    cells = (tidy(numbers.column.cells(i, i + 1)[0]) for i in np.flatnonzero(words)[:20])
-    return [cell for cell in dict.fromkeys(cells) if cell != UNCALCULATED][:3]
-
-
-def _holds_categories(numbers: Numbers) -> bool:
-    """Whether a feature is read as names. A code is, if some have letters in them."""
-    lettered = (numbers.faults == Fault.WORD).any() and is_code(numbers)
-    if not (numbers.text or numbers.column.categorical or lettered):
-        return False
-    if holds_dates(numbers):
-        raise ValueError(
-            f"column {numbers.column.name!r} holds dates. Add a column of numbers for a trend "
-            "(such as days since the start) or of names for seasons, and name that in `features`."
-        )
-    return True
+    return [cell for cell in dict.fromkeys(numbers.first_words()) if cell != UNCALCULATED][:3]
 
 
 def _fingerprint(y: Array, x: Array, owners: list[str] | None, items: list[str] | None) -> str:

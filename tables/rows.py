@@ -10,7 +10,7 @@ import numpy as np
 from ..support.arrays import Array, Indices, Mask
 from ..support.figures import first_few
 from .cells import UNCALCULATED, YES_NO, Cell, caseless, is_number, quoted_list, tidy
-from .columns import Fault, Names, Numbers, resolve
+from .columns import Fault, Names, Numbers, distinct, resolve
 from .problems import LIMITS
 
 #: The header is looked for among this many rows.
