@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..agents import Population, Strategy, View
-from ..games import Board, Game
+from ..agents import Strategy, View
+from ..agents.population import People, as_population
+from ..games import Board, Game, Mechanism
+from ..games.game import as_game
 from ..support.arrays import Array, Indices, finite
 from ..support.checks import as_tuple, whole_number
 from .core.match import Match
@@ -64,13 +66,14 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
     observes its labels, then its reports, then its predictions. Its reward is minus its cost.
 
     Args:
-        game: The mechanism and the reports allowed.
-        people: All the agents.
+        game: The mechanism and the reports allowed, or a bare mechanism.
+        people: All the agents, as a `Population` or a list of `Agent`.
         agents: The names of those who are driven from outside. By default all.
         max_rounds: The steps in an episode, after which it is truncated.
         scheduler: Who moves when. An action has no effect in a round that gives its agent no turn.
         start: The reports at the start of each episode. By default the truth.
         trace_limit: How many changed reports `result()` keeps.
+        render_mode: Only None, since nothing is drawn. To see an episode, plot its `result()`.
 
     Example:
         >>> from bestreply import Game, LpRegression, Population
@@ -86,14 +89,18 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        game: Game,
-        people: Population,
+        game: Game | Mechanism,
+        people: People,
         agents: Iterable[Hashable] | None = None,
         max_rounds: int = 100,
         scheduler: AnyScheduler = Simultaneous(),  # noqa: B008
         start: ArrayLike | None = None,
         trace_limit: int = TRACE_LIMIT,
+        render_mode: None = None,
     ) -> None:
+        if render_mode is not None:
+            raise ValueError(f"render_mode must be None, not {render_mode!r}: nothing is drawn")
+        game, people = as_game(game), as_population(people)
         self._max_rounds = whole_number(max_rounds, "max_rounds", 1)
         self._match = match = Match(game, people)
         if isinstance(agents, str):
@@ -114,7 +121,7 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
             strategies[position] = self._driven
         self._play = game, people.replace(strategy=strategies), scheduler, start
         self._episode = _Episode(*self._play, trace_limit=trace_limit)
-        self._trace_limit, self._round, self._seeds = trace_limit, 0, np.random.default_rng(0)
+        self._trace_limit, self._round, self._seeds = trace_limit, 0, np.random.default_rng()
 
         self.action_spaces = {name: self._actions(rows) for name, rows in self._rows.items()}
         self.observation_spaces = {
@@ -153,7 +160,8 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
         """Begin an episode, with empty memories. Returns observations and infos, by agent.
 
         Args:
-            seed: For the chance in this episode. By default it follows from the last seed.
+            seed: For the chance in this episode. By default it follows from the last seed, and if
+                none was ever given it is unpredictable.
             options: Ignored.
         """
         if seed is None:

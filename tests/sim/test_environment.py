@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
-from bestreply.agents import BestResponse, Hedge, Noisy, Population
+from bestreply.agents import Agent, BestResponse, Hedge, Noisy, Population
 from bestreply.games import Game, LpRegression
 from bestreply.sim import RandomOrder, Simulator, Simultaneous
 from bestreply.sim.environment import parallel_env
@@ -63,6 +63,29 @@ def test_episodes_differ_unless_they_share_a_seed():
     first = [episode(1), episode(None), episode(None)]
     assert len(set(first)) > 1
     assert [episode(1), episode(None), episode(None)] == first
+
+
+def test_environments_that_were_never_seeded_differ():
+    def episode():
+        env = parallel_env(GAME, PEOPLE, ["c"])
+        env.reset()
+        for _ in range(20):
+            env.step({"c": 0.5})
+            yield from env.state()
+
+    assert [*episode()] != [*episode()]
+
+
+def test_nothing_is_rendered():
+    assert parallel_env(GAME, PEOPLE, render_mode=None).render_mode is None
+    with pytest.raises(ValueError, match="render_mode must be None, not 'human'"):
+        parallel_env(GAME, PEOPLE, render_mode="human")
+
+
+def test_a_bare_mechanism_and_a_list_of_agents():
+    env = parallel_env(LpRegression(), [Agent(0.2, name="a"), Agent(0.8, name="b")])
+    env.reset()
+    assert env.step({"a": 0.0, "b": 0.4})[1] == pytest.approx({"a": -(0.1**2), "b": -(0.5**2)})
 
 
 @pytest.mark.parametrize(
