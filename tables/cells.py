@@ -52,6 +52,10 @@ def as_cell(value: object) -> Cell:
         return value
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value) if abs(int(value)) < 2**64 else str(value)
+    if isinstance(value, Decimal) and (
+        Decimal(f"{float(value):.15g}") != value or abs(value) >= 1e15
+    ):
+        return f"{value:f}"  # a float would round it, and it may be an identifier
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         return float(value)
     return "" if value is None else str(value).removesuffix(" 00:00:00")

@@ -29,6 +29,7 @@ from .problems import check_limit, likewise
 
 _ENDING = re.compile(r"\.0*$")
 _ERROR = re.compile(rf"#(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!|#NAME\?|{UNCALCULATED}")
+_SHORTENED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # as a spreadsheet shows a long number
 _SAMPLE = 2000  # cells of each column, with a point or comma in them, that may show the mark
 _BLANKS = [*MISSING, *map(str.upper, MISSING)]
 _FAILED = re.compile(r"[-+−]?(inf(inity)?|∞)|#[a-z/0]+[!?]|#{3,}", re.IGNORECASE)
@@ -41,6 +42,8 @@ class Column:
     name: str
     store: Any
     categorical: bool = False
+    #: The number for which each of some words stands, as Stata's labels say.
+    scale: Mapping[str, float] = field(default_factory=dict)
 
     def cells(self, start: int = 0, stop: int | None = None) -> list[Cell]:
         """The cells between two positions."""
@@ -150,6 +153,11 @@ def read_names(column: Column, rows: Indices, missing: Sequence[str] = ()) -> Na
         what = f"{name!r} is a failed formula, not a name. Correct or empty the cell"
         what = NEVER_CALCULATED if name == UNCALCULATED else what
         raise ValueError(f"row {row(name)}, column {column.name!r}: {what}.")
+    for name in filter(position.__contains__, _rounded(column)):
+        raise ValueError(
+            f"row {row(name)}, column {column.name!r}: {name!r} may have lost its last digits, so "
+            "that several names have become one. Export the column again, as text."
+        )
     seen: dict[str, str] = {}
     twins = [(seen.setdefault(_ENDING.sub("", caseless(name)), name), name) for name in position]
     if twins := [(a, b) for a, b in twins if a != b]:
@@ -160,6 +168,17 @@ def read_names(column: Column, rows: Indices, missing: Sequence[str] = ()) -> Na
             "a final point. Spell them alike if they are the same, and rename one if they are not."
         )
     return names
+
+
+def _rounded(column: Column) -> list[str]:
+    """The names that are numbers too long for the form in which they were saved."""
+    single = getattr(column.store, "dtype", None) == np.float32
+    longest = 2**24 if single else 1e15  # a spreadsheet keeps 15 digits
+    return [
+        tidy(cell)
+        for cell in column.coded[0]
+        if (abs(cell) >= longest if isinstance(cell, float) else _SHORTENED.fullmatch(str(cell)))
+    ]
 
 
 class Fault(IntEnum):
@@ -202,7 +221,7 @@ class Numbers:
 
     def reading(self, words: Mapping[str, float]) -> "Numbers":
         """The column with a value for each of these `words`, which are in lower case."""
-        if not (words and self.faults.any()):
+        if not (words and (self.faults.any() or self.column.scale)):
             return self
         cells, codes = self.column.coded
         given = np.array([words.get(caseless(cell), np.inf) for cell in cells])[codes]
@@ -306,7 +325,8 @@ def _read(column: Column, mark: str | None) -> Numbers:
         faults = np.zeros(len(values), dtype=np.int8)
     faults[np.isinf(values)] = Fault.FAILED
     values[faults != Fault.NONE] = np.nan
-    return Numbers(column, values, faults, mark)
+    scale = {caseless(word): value for word, value in column.scale.items()}
+    return Numbers(column, values, faults, mark).reading(scale)
 
 
 def _plain(column: Column, mark: str | None) -> Array | None:

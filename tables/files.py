@@ -6,9 +6,11 @@ import gzip
 import io
 import json
 import lzma
+import math
 import os
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -18,7 +20,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import as_cell, caseless, quoted_list, tidy
+from .cells import Cell, as_cell, caseless, quoted_list, tidy
 from .columns import Column, Grid, column_names, distinct
 from .problems import LIMITS, check_limit, check_size, likewise, readable
 from .rows import HEAD, find_header
@@ -48,14 +50,11 @@ def read_grid(
     if suffix in _PARQUET:
         return _read_frame(_read_parquet(data, str(source)), asked, first=1)
     if suffix == _STATA:
-        return _read_frame(_read_stata(data, str(source)), asked, first=1)
-    data, remarks = _as_utf8(data, str(source), encoding)
+        return _read_stata(data, str(source), asked)
+    data = _as_utf8(data, str(source), encoding)
     if suffix in _JSON:
-        grid = _read_frame(_read_json(data, str(source), lines=suffix != ".json"), asked, first=1)
-    else:
-        grid = _read_delimited(data, asked, spaces=suffix == ".txt")
-    grid.remarks += remarks
-    return grid
+        return _read_frame(_read_json(data, str(source), lines=suffix != ".json"), asked, first=1)
+    return _read_delimited(data, asked, spaces=suffix == ".txt")
 
 
 def _load(source: "str | os.PathLike[str]") -> tuple[str, bytes]:
@@ -94,29 +93,25 @@ def _unpack(path: Path, packed: bytes) -> tuple[str, bytes]:
     raise ValueError(f"{path} holds {held}. Unpack it, and give the path of one table.")
 
 
-def _as_utf8(data: bytes, path: str, encoding: str | None) -> tuple[bytes, list[str]]:
-    """The text in UTF-8, and a remark if its encoding had to be assumed."""
-    from bs4 import UnicodeDammit
-
-    if encoding is None:  # a byte-order mark comes first, then the two named
-        found = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-        text, used = found.unicode_markup or "", found.original_encoding or "utf-8"
-    else:
-        try:
-            text, used = data.decode(encoding), "utf-8"
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(
-                f"`encoding`: cannot read {path} as {encoding!r} ({error}). Name the encoding "
-                "that it was saved in, such as 'utf-8', 'cp1251' or 'shift_jis'."
-            ) from None
-    if "\0" in text or not used.startswith(("utf", "cp1252")):
+def _as_utf8(data: bytes, path: str, encoding: str | None) -> bytes:
+    """The text in UTF-8. Without an `encoding` it must be Unicode: a guess can merge names."""
+    or_binary = (
+        "If it holds binary data, give it the suffix of its kind: "
+        f"{', '.join([*_WORKBOOKS, *_PARQUET, _STATA, *_OPENERS])} or .zip."
+    )
+    try:
+        text = data.decode(encoding or json.detect_encoding(data))
+    except (LookupError, UnicodeError) as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        fault = f"cannot be read as {encoding!r} ({error})" if encoding else "is not in UTF-8"
         raise ValueError(
-            f"{path} holds binary data (such as NUL bytes), or text in an unknown encoding. Name "
-            "that with the option `encoding`, or give the file the suffix of its kind: "
-            f"{', '.join([*_WORKBOOKS, *_PARQUET, _STATA, *_OPENERS])} or .zip."
-        )
-    remark = "The text was taken as Windows-1252. If names look wrong, give its encoding."
-    return text.lstrip("\ufeff").encode(), [remark] * (used == "cp1252")
+            f"{path} {fault}: see line {line:,}. Give its encoding in the option `encoding`. Excel "
+            "on Windows saves 'cp1252' for Western European languages, 'cp1250' for Central "
+            f"European ones and 'cp1251' for Cyrillic. {or_binary}"
+        ) from None
+    if "\0" in text:
+        raise ValueError(f"{path} holds NUL bytes. If it is text, give its `encoding`. {or_binary}")
+    return text.lstrip("\ufeff").encode()
 
 
 def _read_delimited(utf8: bytes, asked: Sequence[str], spaces: bool) -> Grid:
@@ -256,20 +251,52 @@ def _read_parquet(data: bytes, path: str) -> Any:
             batches.append(batch)
             size += batch.nbytes
             check_limit(size, "bytes", f"{path}, unpacked,")
-    return pa.Table.from_batches(batches, file.schema_arrow)
+        table = pa.Table.from_batches(batches, file.schema_arrow)
+        # Arrow restores categories of text, but leaves those of numbers as plain numbers.
+        for saved in (table.schema.pandas_metadata or {}).get("columns", ()):
+            k = table.schema.get_field_index(saved.get("field_name") or "")
+            if saved["pandas_type"] == "categorical" and k >= 0:
+                table = table.set_column(k, table.field(k).name, table[k].dictionary_encode())
+    return table
 
 
-def _read_stata(data: bytes, path: str) -> Any:
-    """A Stata file as a frame. A column holds categories if all its values have labels."""
-    import pandas as pd
+def _read_stata(data: bytes, path: str, asked: Sequence[str]) -> Grid:
+    """A Stata file, with each value's label in its place."""
+    from pandas.io.stata import StataReader
 
-    with readable(path, "a Stata file"):
-        frame = pd.read_stata(io.BytesIO(data))
-    categorical = frame.select_dtypes("category").items()
-    mixed = [
-        name for name, column in categorical if column.cat.categories.inferred_type != "string"
+    with readable(path, "a Stata file"), StataReader(io.BytesIO(data)) as file:
+        frame, labels = file.read(convert_categoricals=False), file.value_labels()
+        sets = file._lbllist  # type: ignore[attr-defined]  # nothing public gives a column's set
+    grid = _read_frame(frame, asked, first=1)
+    for (name, column), key in zip(grid.columns.items(), sets, strict=True):
+        if key in labels:
+            grid.columns[name] = _labelled(column, {int(k): v for k, v in labels[key].items()})
+    return grid
+
+
+def _labelled(column: Column, labels: dict[int, str]) -> Column:
+    """The column in its labels. It holds categories if all its values have one.
+
+    Otherwise a label may mark a point of a scale, as "Poor" does, or no value, as "Refused" does.
+    Only those of a scale stand for their numbers.
+    """
+    values = [
+        value for value in column.coded[0] if isinstance(value, int | float) and value == value
     ]
-    return frame.astype(dict.fromkeys(mixed, object))  # such as ages, with "Refused" for −9
+    used = {value: labels[value] for value in labels if value in values}
+    times = Counter(map(caseless, used.values()))
+    words: dict[Cell, str] = {
+        value: label if times[caseless(label)] == 1 else f"{label} ({value})"
+        for value, label in used.items()
+    }
+    cells = [words.get(cell, cell) for cell in column.cells()]
+    if not (plain := [value for value in values if value not in used]):
+        return Column(column.name, cells, categorical=True)
+    low = max((value for value in labels if value < min(plain)), default=math.nan)
+    high = min((value for value in labels if value > max(plain)), default=math.nan)
+    is_scale = low in (0, 1, -high) and (high <= 10 or high == 100)
+    scale = {words[value]: value for value in used if is_scale and low <= value <= high}
+    return Column(column.name, cells, scale=scale)
 
 
 def _read_json(utf8: bytes, path: str, lines: bool) -> Any:

@@ -66,6 +66,11 @@ def likewise(rows: Sequence[int], cells: Sequence[str] = ()) -> str:
     return f" Likewise row{'s' * (len(others) > 1)} {first_few(others, 5)}." if others else ""
 
 
+def is_failure(error: BaseException) -> bool:
+    """Whether it is no interrupt. A library in Rust fails by a panic, which is no `Exception`."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
+
+
 @contextmanager
 def readable(path: str, kind: str) -> Iterator[None]:
     """Turn a library's failure to read a file into a ValueError that names the file."""
@@ -73,7 +78,9 @@ def readable(path: str, kind: str) -> Iterator[None]:
         yield
     except (LimitError, MemoryError):
         raise
-    except Exception as error:  # the libraries have no one exception for a damaged file
+    except BaseException as error:  # the libraries have no one exception for a damaged file
+        if not is_failure(error):
+            raise
         raise ValueError(
             f"{path} cannot be read as {kind} ({str(error).strip()[:300]}). It may be damaged, "
             "locked by a password or of another kind. Save it again, or as CSV."

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..agents import Population
 from ..support.arrays import Array
+from ..support.figures import joined
 from .cells import UNCALCULATED, YES_NO, quoted_list
 from .columns import Fault, Grid, Names, Numbers, read_names, read_numbers, resolve, spelt
 from .features import design, holds_categories, why_not_a_feature
@@ -60,9 +61,9 @@ def read_table(
             than a quarter of the table.
         missing: Numbers or words that stand for no value, such as -200 or "refused". An entry
             holds for the label and every feature, and one such as "age=99" for that column only.
-        keep: Values that are real, though they repeat far outside the rest as such codes do.
-        encoding: A text file's encoding, such as "cp1251". By default UTF-8, UTF-16 with a
-            byte-order mark, or else Windows-1252.
+        keep: Values that are real, though they lie far outside the rest as such codes do.
+        encoding: A text file's encoding, such as "cp1252". By default the file must be in UTF-8,
+            UTF-16 or UTF-32.
 
     Returns:
         A `Table`, with the population and an account of what was left out.
@@ -170,6 +171,8 @@ def _select(
                 or_else = " To do without the column, name it in the option `exclude`."
                 problems += read.problems(rows, or_else * (name != label))
                 numeric[name] = read.values
+                if points := [f"{word!r} is {code}" for word, code in read.column.scale.items()]:
+                    remarks.append(f"In {name!r}, {joined(points)}.")
                 blank[name] = np.isnan(read.values) & (read.faults == Fault.NONE)
     agents = named.get(agent or "")
     with problems.noting():

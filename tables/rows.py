@@ -1,7 +1,7 @@
 """Rows that are not data: the header, totals and notes, blanks, and codes for no value."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -27,6 +27,10 @@ _TOTAL = re.compile(
 LARGE_PART = 0.25
 #: How many times the range of the other values lies between them and a code.
 _FAR, _FAR_IF_USUAL = 10, 2
+#: Codes are looked for among this many of a column's lowest values, and as many of its highest.
+_MOST_CODES = 5
+#: Values that are codes by custom, such as 99, 998, -7 and -999.9.
+_CUSTOMARY = re.compile(r"-?9+([78]|\.9+)?|-7+|-8+")
 
 
 class Header(NamedTuple):
@@ -196,7 +200,7 @@ def by_column(given: Sequence[str], header: Sequence[str], option: str) -> dict[
 def check_codes(
     columns: dict[str, Array], kept: dict[str, list[float]], agents: Indices | None
 ) -> None:
-    """Refuse repeated values far outside the rest of their column, but those that are `kept`."""
+    """Refuse the codes far outside the rest of their column, but those that are `kept`."""
     found = {name: _codes(values, agents) for name, values in columns.items()}
     everywhere = {code for name in columns for code in found[name] if code not in kept[name]}
     places, codes = [], set()
@@ -214,35 +218,51 @@ def check_codes(
     if places:
         option = ",".join(map(tidy, sorted(codes)))
         raise ValueError(
-            f"a repeated value far outside the rest looks like a code for no value: "
+            f"a value far outside the rest looks like a code for no value: "
             f"{first_few(places, 12, '; ')}. If it is one, make it a blank with "
             f"`missing`={option}. If it is real, say so with `keep`={option}."
         )
 
 
 def _codes(values: Array, agents: Indices | None) -> list[float]:
-    """The codes among the column's two lowest and two highest values."""
+    """The codes at the two ends of a column. The largest groups of values are tried first."""
     filled = ~np.isnan(values)
     levels, counts = np.unique(values[filled], return_counts=True)
 
-    def is_code(k: int, rest: Array) -> bool:
-        value, spread = float(levels[k]), float(rest[-1]) - float(rest[0])
-        gap = max(float(rest[0]) - value, value - float(rest[-1]))
-        if counts[k] < 2:
+    def recurs(value: float) -> bool:
+        """Whether it repeats in a minority of rows, and is not one agent's size in all its rows."""
+        if not 2 <= (held := values == value).sum() <= filled.sum() / 2:
             return False
-        if (value < 0 and value % 1 == 0) or re.fullmatch(r"-?9+(9[78]|\.9+)?", tidy(value)):
-            return gap > _FAR_IF_USUAL * spread or (value <= -9 and rest[0] >= 0 and len(rest) > 3)
-        if gap <= _FAR * spread or len(rest) <= 3 or 2 * counts[k] > counts.sum():
-            return False
-        if agents is None:
+        if agents is None or len(holders := np.unique(agents[held])) > 1:
             return True
-        # One agent's size, the same in all its rows, is one value and not a repeated one.
-        holders = np.unique(agents[values == value])
-        return len(holders) > 1 or bool((values[filled & (agents == holders[0])] != value).any())
+        return not held[filled & (agents == holders[0])].all()
 
-    for low, high in sorted(product(range(3), repeat=2), key=sum, reverse=True):
-        ends = [*range(low), *range(len(levels) - high, len(levels))]
-        rest = levels[low : max(len(levels) - high, 0)]
-        if len(rest) > 1 and all(is_code(k, rest) for k in ends):
-            return [float(levels[k]) for k in ends]
+    for low, high in sorted(product(range(_MOST_CODES + 1), repeat=2), key=sum, reverse=True):
+        if len(rest := levels[low : max(len(levels) - high, 0)]) > 1:
+            ends = filter(None, [range(low), range(len(levels) - high, len(levels))])
+            if all(found := [_coded(levels[end], counts[end] > 1, rest, recurs) for end in ends]):
+                return [code for codes in found for code in codes]
     return []
+
+
+def _coded(
+    group: Array, repeated: Mask, rest: Array, recurs: Callable[[float], bool]
+) -> list[float]:
+    """The codes in a `group` of values on one side of the `rest`, which is judged as a whole."""
+    least, most, values = float(rest[0]), float(rest[-1]), group.tolist()
+    gap, spread = max(least - values[-1], values[0] - most), most - least
+    apart, far = gap > _FAR_IF_USUAL * spread, gap > _FAR * spread and len(rest) > 3
+    only_negatives = values[0] <= -9 and least >= 0 and len(rest) > 3
+    if not (apart or only_negatives):
+        return []
+    customary = np.array([bool(_CUSTOMARY.fullmatch(tidy(value))) for value in values])
+    telling = customary & (np.abs(group) >= 97)  # a sign even if it occurs only once
+    suspect = customary | repeated
+    if not suspect.all() or (~customary).sum() > 2:  # real outliers, among which a code may hide
+        return list(group[suspect].tolist()) if far and (telling & repeated).any() else []
+    if far and (telling.any() or all(map(recurs, values))):
+        return list(values)
+    usual = (customary | ((group < 0) & (group % 1 == 0))).all()
+    confirmed = (repeated | (telling & (group < 0))).any()
+    runs_up_to_zero = values[-1] > -7 and not telling.any()  # as temperatures do
+    return list(values) if usual and confirmed and (apart or not runs_up_to_zero) else []

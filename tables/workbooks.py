@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, reduce
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, fromstring, iterparse
@@ -14,7 +14,7 @@ import python_calamine as calamine
 
 from .cells import UNCALCULATED, Cell, as_cell, quoted_list, tidy
 from .columns import Column, Grid, column_names, resolve
-from .problems import check_limit, readable
+from .problems import check_limit, is_failure, readable
 from .rows import HEAD, find_header
 
 _FILLED = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*><[fvi]')
@@ -43,9 +43,12 @@ def read_workbook(data: bytes, path: str, asked: Sequence[str], sheet: str | Non
     if sheet is not None:
         names = [resolve(sheet, [s.name for s in sheets], "sheet", "sheet")]
 
-    load = lru_cache(1)(partial(_load, book, archive))
-    with readable(path, "a workbook"):
-        headers = {n: find_header(list(islice(_records(*load(n)), HEAD)), asked) for n in names}
+    @lru_cache(1)
+    def load(name: str) -> tuple[calamine.CalamineSheet, list[_Area]]:
+        with readable(path, "a workbook"):
+            return _load(book, archive, name)
+
+    headers = {n: find_header(list(islice(_records(*load(n)), HEAD)), asked) for n in names}
     name = max(headers, key=headers.__getitem__)
     rivals = [other for other in names if headers[other][:2] == (headers[name].found, True)]
     if len(rivals) > 1:
@@ -91,8 +94,7 @@ def _records(page: calamine.CalamineSheet, areas: list[_Area]) -> Iterator[list[
     if page.start is None:
         return
     waiting, active = sorted(areas, key=lambda area: area.top)[::-1], []
-    rows: Iterator[Sequence[object]] = page.iter_rows(preserve_errors=True)
-    rows = islice(chain(rows, repeat([""] * page.width)), _height(page, areas))
+    rows = islice(chain(_values(page), repeat([""] * page.width)), _height(page, areas))
     for i, values in enumerate(rows):
         row: list[Cell] = [""] * page.start[1]  # calamine leaves out empty columns, but not rows
         row += [v.value if isinstance(v, calamine.CellError) else as_cell(v) for v in values]
@@ -104,6 +106,22 @@ def _records(page: calamine.CalamineSheet, areas: list[_Area]) -> Iterator[list[
         for area in active:
             row[area.left : area.right + 1] = [area.value] * len(row[area.left : area.right + 1])
         yield row
+
+
+def _values(page: calamine.CalamineSheet) -> Iterator[Sequence[object]]:
+    """The sheet's rows as calamine gives them. It converts dates and durations only now."""
+    done = 0
+    try:
+        for row in page.iter_rows(preserve_errors=True):
+            done += 1
+            yield row
+    except BaseException as error:
+        if isinstance(error, MemoryError) or not is_failure(error):
+            raise
+        raise ValueError(
+            f"row {done + 1} of the sheet {page.name!r} holds an impossible date or duration "
+            f"({error}). Correct or empty that cell, or format it as a number."
+        ) from None
 
 
 def _sheet_part(archive: ZipFile, sheet: str) -> str:

@@ -12,14 +12,17 @@ from typing import TYPE_CHECKING, Any, TextIO
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@－＝＋＠]")
+#: Where a formula could begin. A spreadsheet that splits at semicolons or tabs heeds no quote in
+#: the middle of what it takes for a cell, so a cell may begin at those or at a line break too.
+_FORMULA = re.compile(r'^(?=[\t\r\n])|(?<![^;\t\r\n])(?=(?:[^\S\t\r\n]|")*[-=+@－＝＋＠])')
 
 
 def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     """Write a DataFrame as a CSV file that is safe to open in a spreadsheet.
 
-    A cell or header that a spreadsheet would run as a formula gets an apostrophe in front. Numbers
-    keep every digit, and the encoding is UTF-8.
+    A cell or header that a spreadsheet would run as a formula gets an apostrophe in front. So
+    does such text after a semicolon, a tab or a line break, where some spreadsheets start a new
+    cell. Numbers keep every digit, and the encoding is UTF-8.
 
     Args:
         frame: A pandas DataFrame. Its index is written if it has a name.
@@ -72,4 +75,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
 
 
 def _inert(value: Any) -> Any:
-    return f"'{value}" if not isinstance(value, Number) and _FORMULA.match(str(value)) else value
+    if isinstance(value, Number) or not _FORMULA.search(str(value)):
+        return value
+    return _FORMULA.sub("'", str(value))

@@ -19,6 +19,15 @@ AGES = [23, 31, 38, 44, 52, 67, 71, 85]
         ([1e4, 3e4, 8e4, 2e5, -99, -99], "-99"),
         ([0, 1, 1, 0, 9, 9], "9"),
         ([24.96, 24.97, 24.98, 25.01, 24.93, 0, 0], "0"),
+        ([*AGES, -9999], "-9999"),
+        ([*AGES, 9999], "9999"),
+        ([*AGES, -999, -999, -9999], "-9999,-999"),
+        ([*AGES, -200, -200, -9999], "-9999,-200"),
+        ([*AGES, -7, -7, -8, -8, -9, -9], "-9,-8,-7"),
+        ([*AGES, -7, -8, -9, -9], "-9,-8,-7"),
+        ([1, 2, 3, 4, 5, 97, 98, 99, 99], "97,98,99"),
+        ([0, 1e4, 3e4, 8e4, 2e5, -1, -1, -999, -999], "-999,-1"),
+        ([*AGES, 999, 999, 5230], "999"),
     ],
 )
 def test_a_code_stops_the_reading_until_it_is_explained(values, codes):
@@ -35,7 +44,13 @@ def test_a_code_stops_the_reading_until_it_is_explained(values, codes):
 @pytest.mark.parametrize(
     "values",
     [
-        [*AGES, 9999],
+        [*AGES, 5230],
+        [*AGES, -9],
+        [*AGES, 5230, 5230, 9000, 41000],
+        [19, 49, 99, 199, 249, 999],
+        [-9, -9, -8, -7, -5, -1, 0, 3, 4, 8, 15],
+        [-500, -500, -230, -99, 0, 800, 4000, 90000],
+        [0.1, 0.2, 0.3, 0.4, 50, 70, 99, 120],
         [*AGES, 99, 99],
         [*AGES, 0, 0, 0],
         [0] * 9 + [1000, 1001, 1002, 1003],
@@ -47,6 +62,26 @@ def test_a_code_stops_the_reading_until_it_is_explained(values, codes):
 def test_real_values_are_not_taken_for_codes(values):
     frame = pd.DataFrame({"x": values, "y": np.sin(np.arange(len(values)))})
     assert read_table(frame, "y").people.x[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize("rows", [10, 100, 10_000])
+def test_heavy_tails_are_real_data(rows):
+    rng = np.random.default_rng(0)
+    draws = [
+        rng.lognormal(3, 2, (rows, 40)),
+        rng.pareto(1, (rows, 40)),
+        rng.normal(size=(rows, 40)),
+    ]
+    x = np.column_stack([*draws[:2], 50 * draws[2], 50 * rng.standard_t(2, (rows, 40))]).round()
+    table = read_table(pd.DataFrame(x).assign(y=np.sin(np.arange(rows))), "y")
+    assert np.array_equal(table.people.x, x)
+
+
+def test_no_public_table_seems_to_hold_a_code(data):
+    for path in data.glob("*.csv"):
+        for name, column in pd.read_csv(path).select_dtypes("number").items():
+            values = column.dropna().sort_values(ascending=False)
+            assert len(read_table(values.to_frame("y"), "y").rows) == len(values), name
 
 
 def test_one_large_agent_is_no_code():
@@ -81,7 +116,7 @@ def test_all_problems_come_in_one_message(read):
         "row 4, column 'y'",
         "column 'who' has 'North' in row 2",
         "row 3, column 'x': 'two'",
-        "a repeated value",
+        "a value far outside",
         "leaving out rows with blanks would remove 2 of 6 rows: 'y' is blank in 2",
     ]
     for line, start in zip(str(error.value).split("\n- ")[1:], starts, strict=True):

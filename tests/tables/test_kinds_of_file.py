@@ -5,8 +5,11 @@ import gzip
 import io
 import json
 import lzma
+import sys
 import zipfile
+from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -174,6 +177,71 @@ def test_stata_numbers_stay_numbers_when_only_a_code_has_a_label(read):
     assert found.people.x.tolist() == [[30, 1], [40, 1], [55, 0]]
 
 
+def stata(columns, **labels):
+    return saved(pd.DataFrame(columns).to_stata, write_index=False, value_labels=labels)
+
+
+def test_stata_values_with_one_label_stay_apart(read):
+    towns = {1: "Springfield", 2: "Springfield", 3: "Other", 4: "Other"}
+    content = stata({"town": [1, 2, 3, 1], "age": [20, 30, 45, 40], "y": [2, 1, 5, 3]}, town=towns)
+    assert read(content, name="t.dta").features == ("age",)
+    found = read(content, name="t.dta", agent="town")
+    assert found.people.names.tolist() == ["Springfield (1)", "Springfield (2)", "Other"]
+
+
+def test_a_stata_scale_with_labelled_ends_gives_its_codes(read):
+    labels = {1: "Poor", 3: "Average", 5: "Excellent", 9: "No answer"}
+    found = read(content := stata({"y": [1, 2, None, 4, 5, 3]}, y=labels), name="t.dta")
+    assert found.people.y.tolist() == [1, 2, 4, 5, 3]
+    assert "In 'y', 'Poor' is 1, 'Average' is 3 and 'Excellent' is 5." in found.notes()
+    for code in ("poor", 1):
+        rest = read(content, name="t.dta", missing=code, drop_incomplete=True)
+        assert rest.people.y.tolist() == [2, 4, 5, 3]
+    with pytest.raises(ValueError, match="row 4, column 'y': 'No answer' is not a number"):
+        read(stata({"y": [1, 2, 4, 9]}, y=labels), name="t.dta")
+    with pytest.raises(ValueError, match="'Refused' is not a number"):
+        read(stata({"y": [0, 1, 2, -1]}, y={-1: "Refused", 3: "Unsure"}), name="t.dta")
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [f"12345678901234567{k}" for k in range(3)],
+        [f"{'9' * 36}{k}" for k in range(3)],
+        [f"0.1234567890123456789{k}" for k in range(1, 4)],
+        ["7", "8", "1000000000000000000"],
+    ],
+)
+def test_decimal_identifiers_keep_every_digit(read, ids):
+    frame = pd.DataFrame({"who": map(Decimal, ids), "y": map(Decimal, ["1.234", "0.100", "7.000"])})
+    parquet = read(saved(frame.to_parquet), name="t.parquet", agent="who")
+    for found in (parquet, read_table(frame, "y", agent="who")):
+        assert found.people.names.tolist() == ids
+        assert found.people.y.tolist() == [1.234, 0.1, 7]
+
+
+def test_identifiers_that_were_rounded_before_they_came_are_refused(read):
+    ids = [123456789012345670, 123456789012345671]
+    single = pd.DataFrame({"who": np.float32([20240001, 20240000]), "y": [1, 2]})
+    for name, content in {
+        "t.xlsx": xlsx([["who", "y"], [ids[0], 1], [ids[1], 2]]),
+        "t.csv": "who,y\n1.23457E+17,1\n1.23457E+17,2\n",
+        "t.dta": saved(single.to_stata),
+    }.items():
+        with pytest.raises(ValueError, match=r"column 'who': .* may have lost its last digits"):
+            read(content, name=name, agent="who")
+    assert len(read("who,y\n1e+05,1\n12E3,2\n", agent="who").people) == 2
+
+
+@pytest.mark.parametrize("region", [[1, 1, 2, None, 3], [0.5, 0.5, 2, 2, 3], [*"aabbc"]])
+def test_parquet_keeps_a_frames_categories(read, region):
+    frame = pd.DataFrame({"y": [1, 4, 2, 6, 9], "x": range(5), "region": pd.Categorical(region)})
+    for features in (None, ["region"]):
+        found = read(saved(frame.to_parquet), name="t.parquet", features=features)
+        assert found.fingerprint == read_table(frame, "y", features).fingerprint
+        assert len(found.features) == (2 if features else 1)
+
+
 def test_saved_results_and_errors_of_formulas(read):
     rows = [["y"], [("=1-1", None, 0)], [("=1+1", None, 2)]]
     assert read(xlsx(rows), name="t.xlsx").people.y.tolist() == [0, 2]
@@ -231,12 +299,37 @@ def test_the_limit_is_on_the_unpacked_size(read, monkeypatch, name, content):
         read(content, name=name)
 
 
-def test_an_encoding_is_named_or_else_mentioned(read):
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1250", ["Šťastný", "Žák", "Čák"]),
+        ("cp1251", ["Север", "Юг"]),
+        ("cp1252", ["Müller", "Möller"]),
+        ("shift_jis", ["東京", "大阪"]),
+    ],
+)
+@pytest.mark.parametrize("name", ["t.csv", "t.json"])
+def test_other_encodings_are_read_only_by_name(read, monkeypatch, name, encoding, names):
+    for extra in ("bs4", "chardet", "charset_normalizer"):  # a plain install has none of them
+        monkeypatch.setitem(sys.modules, extra, None)
+    frame = pd.DataFrame({"who": names, "y": range(len(names))})
+    text = frame.to_csv() if name == "t.csv" else frame.to_json(force_ascii=False)
+    with pytest.raises(ValueError, match=r"is not in UTF-8: see line [12].*`encoding`"):
+        read(text.encode(encoding), name=name, agent="who")
+    found = read(text.encode(encoding), name=name, agent="who", encoding=encoding)
+    assert found.people.names.tolist() == names
+
+
+def test_a_header_in_another_encoding_is_not_called_missing(read):
+    with pytest.raises(ValueError, match=r"line 1.*`encoding`"):
+        read("город;продажи\nОмск;24\n".encode("cp1251"), "продажи")
+
+
+def test_an_encoding_must_fit_the_file(read):
     content = "who,y\nСевер,1\nЮг,2\n".encode("cp1251")
-    assert "Windows-1252" in read(content, agent="who").notes()[-1]
     assert read("\ufeffy\n1\n", encoding="utf-8").notes() == read("y\n1\n").notes()
-    for encoding in ("utf-8", "klingon"):
-        with pytest.raises(ValueError, match=f"`encoding`: cannot read .* as '{encoding}'"):
+    for encoding in ("ascii", "klingon"):
+        with pytest.raises(ValueError, match=f"cannot be read as '{encoding}'.*`encoding`"):
             read(content, encoding=encoding)
     with pytest.raises(ValueError, match="text files only"):
         read_table(FRAME, "y", encoding="utf-8")

@@ -29,11 +29,10 @@ LINES = CLEAN.splitlines()
 FORMS = {
     "clean": CLEAN,
     "european": EUROPEAN,
-    "european in windows-1252": EUROPEAN.encode("cp1252"),
     "accounts": ACCOUNTS,
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
-    "windows-1252": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "split accents": unicodedata.normalize("NFD", CLEAN),
     "semicolons": CLEAN.replace(",", ";"),

@@ -66,6 +66,17 @@ def test_a_workbook_with_a_title_dates_formulas_and_notes(read):
     assert "The table is on the sheet 'Data'." in table.notes()
 
 
+@pytest.mark.parametrize("above", [1, 150])
+@pytest.mark.parametrize(("serial", "value"), [(b"-1e20", DAY), (b"1e15", datetime.timedelta(7))])
+def test_an_impossible_date_is_refused_with_its_row(read, above, serial, value):
+    content = workbook(A=[["y", "day"], *[[1, None]] * above, [2, value]])
+    content = edited(content, b"<v>45322<" if value is DAY else b"<v>7<", b"<v>" + serial + b"<")
+    with pytest.raises(
+        ValueError, match=f"^row {above + 2} of the sheet 'A' holds an impossible d"
+    ):
+        read(content, name="a.xlsx")
+
+
 def test_two_sheets_that_fit_need_a_choice(read):
     content = workbook(May=[["y"], [1]], June=[["y"], [2]])
     read = partial(read, name="a.XLSX")
@@ -148,6 +159,6 @@ def test_a_long_file_keeps_every_digit_and_row_number(read):
 
 
 def test_importing_loads_no_table_library():
-    heavy = {"pandas", "pyarrow", "python_calamine", "bs4", "narwhals"}
+    heavy = {"pandas", "pyarrow", "python_calamine", "narwhals"}
     code = f"import sys, bestreply.scenarios; sys.exit(bool({heavy} & {{*sys.modules}}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
