@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..support.arrays import ALL, Array, Indices, Mask, features
+from ..support.arrays import ALL, EPS, Array, Indices, Mask, features
+from .setting import Setting
 
 
 class ItemColumn(np.ndarray[Any, np.dtype[np.float64]]):
@@ -60,6 +61,15 @@ class Items:
             self.positions = np.flatnonzero(counts)
             self.codes, self.counts = (np.cumsum(counts > 0) - 1)[given], counts[self.positions]
 
+    @classmethod
+    def coordinates(cls, rows: int, dimensions: int) -> "Items":
+        """An item for each coordinate of points that lie end to end in `rows` rows."""
+        items = cls(None, 0)
+        items.positions = np.arange(dimensions)
+        items.codes = np.tile(items.positions, rows // dimensions)
+        items.counts = np.full(dimensions, rows // dimensions)
+        return items
+
     @property
     def named(self) -> bool:
         """Whether there is an item column."""
@@ -70,23 +80,44 @@ class Items:
         """Where each item's marks start, once rows are in order of their items."""
         return np.asarray(self.counts.cumsum() - self.counts)
 
+    @cached_property
+    def grouped(self) -> Indices:
+        """The rows by item."""
+        return self._by_item(self.codes)
+
     def order(self, marks: Array) -> Indices:
         """The rows by item, and within an item from the lowest mark to the highest."""
         by_mark = np.argsort(marks)
-        small = self.codes.astype(np.min_scalar_type(len(self.counts)))  # for a radix sort
-        return by_mark[np.argsort(small[by_mark], kind="stable")]
+        return by_mark if len(self.counts) == 1 else by_mark[self._by_item(self.codes[by_mark])]
 
-    def padded(self, extra: int) -> "Items":
-        """The same items with `extra` more rows each, which follow all the others."""
-        more = Items(None, 0)
-        more.codes = np.append(self.codes, np.repeat(np.arange(len(self.counts)), extra))
-        more.counts, more.positions, more._names = self.counts + extra, self.positions, self._names
-        return more
+    def _by_item(self, codes: Indices) -> Indices:
+        small = codes.astype(np.min_scalar_type(len(self.counts)))  # for a radix sort
+        return np.argsort(small, kind="stable")
+
+    def ranks(self, order: Indices) -> Indices:
+        """Each row's place among those of its item, in an `order` that goes by item."""
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order)) - np.repeat(self.starts, self.counts)
+        return ranks
+
+    def split(self, rows: Indices) -> dict[int, list[int]]:
+        """For each item that `rows` mark, which of them do, as positions in `rows`."""
+        places: dict[int, list[int]] = {}
+        for place, item in enumerate(self.codes[rows].tolist()):
+            places.setdefault(item, []).append(place)
+        return places
 
     def most_by_one_agent(self, owner: Indices, rows: Mask | slice = ALL) -> int:
         """The most marks that any agent gives to one item, among `rows`."""
         pairs = (owner * len(self.counts) + self.codes)[rows]
         return int(np.unique(pairs, return_counts=True)[1].max(initial=0))
+
+    def narrowest(self, marks: Array) -> float:
+        """The least range of an item's marks, among items whose marks differ beyond rounding."""
+        grouped = marks[self.grouped]
+        least, most = (end.reduceat(grouped, self.starts) for end in (np.minimum, np.maximum))
+        differ = most - least > 16 * EPS * np.maximum(-least, most)
+        return float((most - least).min(where=differ, initial=np.inf))
 
     def name(self, item: int) -> str:
         """An item, in words."""
@@ -104,3 +135,11 @@ class Items:
         found = np.searchsorted(self.positions, design[:, 0]).clip(max=len(self.positions) - 1)
         missing = design[self.positions[found] != design[:, 0], 0]
         return found, self._called(missing.item(0)) if len(missing) else None
+
+
+def items_of(setting: Setting) -> Items:
+    """A setting's items, or the coordinates of its points, numbered once."""
+    rows, dimensions = len(setting.y), setting.dimensions
+    if dimensions:
+        return setting.remember("items", lambda: Items.coordinates(rows, dimensions))
+    return setting.remember("items", lambda: Items(setting.x, rows))

@@ -1,8 +1,7 @@
-"""Rules that pick one point from the points that agents report."""
+"""The rules for points that are truly about distance. The others are in `ranked/`."""
 
-from .clipped_advice import BoundingBox, CoordinateMedian
+from ..ranked import BoundingBox, CoordinateMedian, MeanPoint  # MOVED to games/ranked
 from .geometric import GeometricMedian
 from .left_right_middle import LeftRightMiddle
-from .mean import MeanPoint
 
 __all__ = ["BoundingBox", "CoordinateMedian", "GeometricMedian", "LeftRightMiddle", "MeanPoint"]

@@ -1,17 +1,49 @@
-"""The best single point for a set of points, by mean distance, by the largest, or in between."""
+"""Rules for points, and their benchmark: the best point by mean distance, or any other risk."""
 
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...support.arrays import EPS, Array
+from ...support.arrays import EPS, Array, finite
 from ..board import SolverError
-from ..mechanism import LeastRisk
+from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism
 from ..setting import Setting
 
 _MOST_STEPS = 500
 #: Points this close, as a share of their typical distance, count as one.
 _COINCIDENT = 1e-13
+
+
+class PointRule(Mechanism, claims={"on_points": ()}):
+    """A rule for points. It also takes labels that are numbers, as points on a line."""
+
+    q: float | None = 1.0
+    bounded = False
+    dimensions: int | None = 2
+
+    def on_points(self) -> Mechanism:
+        return self
+
+    def least_risk(self, setting: Setting, q: float) -> float:
+        return least_point_risk(setting, q)
+
+    def _strategyproof(self, setting: Setting) -> Guarantee:
+        """The guarantee of a rule that takes a median in each coordinate."""
+        known = setting.row_each or setting.cost_table.built_in.all()
+        peaked = setting.single_peaked and known and np.array_equal(setting.peaks, setting.y)
+        one_point_each = setting.dimensions or setting.row_each
+        applies = one_point_each and (setting.default_preferences or peaked)
+        conditions = "each agent holds one point, wants every coordinate near it, and lies for free"
+        return Guarantee(STRATEGYPROOF, conditions, bool(applies))
+
+
+def reported_points(y: ArrayLike | None) -> tuple[Array, tuple[int, ...]]:
+    """The `y` given to `fit` as agents × coordinates, and the shape of one of its entries."""
+    given = np.empty(0) if y is None else finite(y, "y")
+    if given.ndim not in (1, 2) or not given.size:
+        raise ValueError(f"y must hold a point in each row, and at least one, not {given.shape}")
+    return given.reshape(len(given), -1), given.shape[1:]
 
 
 def lengths(vectors: Array) -> Array:
@@ -42,6 +74,9 @@ def best_point(points: Array, q: float) -> Array:
         return np.asarray(points.mean(axis=0))
     if not (size := np.ptp(points, axis=0).max()):
         return np.array(points[0])
+    if points.shape[1] > len(points):  # the best point lies in their span
+        span = np.linalg.qr((points - points[0]).T)[0]
+        return np.asarray(points[0] + span @ best_point((points - points[0]) @ span, q))
     scaled = (points - points[0]) / size
     found = _ball_centre(scaled) if q == math.inf else _power_centre(scaled, q)
     return np.asarray(points[0] + size * found)
@@ -118,6 +153,9 @@ def _curvature(offsets: Array, distances: Array) -> Array:
 
 def _newton_step(offsets: Array, distances: Array) -> Array:
     """Newton's step, shortened until it descends. It is zero if none does."""
+    if offsets.shape[1] > len(offsets):  # the step lies in their span
+        span = np.linalg.qr(offsets.T)[0]
+        return np.asarray(span @ _newton_step(offsets @ span, distances))
     weights = 1 / distances
     slope = weights @ offsets
     if np.abs(slope).max() <= 2 * EPS * len(weights):

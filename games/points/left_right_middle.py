@@ -13,7 +13,7 @@ from ..mechanism import STRATEGYPROOF, Guarantee
 from ..models import Location, Lottery
 from ..setting import Setting
 from ..truthful import nearest_to_peak
-from .base import PointRule, reported_points
+from .centres import PointRule, reported_points
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class LeftRightMiddle(PointRule):
 
     q = math.inf
     dimensions = 1
+    words = "a lottery among the extreme reports and their midpoint"
 
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None

@@ -4,10 +4,14 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from ...games import Setting
+from ...games import Board, CostTerms, NoFit, Setting
+from ...games.board import expected
+from ...games.items import items_of
+from ...games.ranked.by_item import surely_gains
 from ...support.arrays import Array, Indices, Values
 from ...support.interrupts import check_time
 
@@ -16,6 +20,8 @@ ENUMERATION_LIMIT = 4096
 #: The budget is per row, for at most this many rows.
 BUDGETED_ROWS = 10
 _HALVINGS = 21
+#: Costs that differ by this share or less are equal.
+_TIE = 1e-14
 
 
 class _OutOfBudgetError(Exception):
@@ -26,7 +32,8 @@ class Search:
     """Minimises a cost over the reports allowed on `rows`, keeping the best one seen.
 
     `trial` gives a report's cost, and how far above their peaks its predictions lie on average.
-    Reports need be right only to `tolerance`.
+    Reports need be right only to `tolerance`. Of equally good ones it takes the bound, or the peak
+    if the rule is known to be `strategyproof`.
     """
 
     def __init__(
@@ -36,7 +43,9 @@ class Search:
         rows: int | Indices,
         budget: int,
         tolerance: float,
+        strategyproof: bool = False,
     ) -> None:
+        self._strategyproof = strategyproof
         self._trial, self._setting, self._scalar = trial, setting, isinstance(rows, int)
         self._fine = max(min(1e-9 * setting.scale, tolerance / 10), setting.rounding / 16)
         self._rows = np.atleast_1d(rows)
@@ -88,7 +97,25 @@ class Search:
                 self._scan(lambda level: np.array([level]), self._levels(self._points))
             else:
                 self._descend(np.atleast_1d(predictions))
+        if not (quick or self._strategyproof):
+            self._break_ties(np.atleast_1d(current))
         return (self._best[0] if self._scalar else self._best), exact
+
+    def _break_ties(self, current: Array) -> None:
+        """Undo each row's change if it does not help. Else go on to the bound, if that is as good.
+
+        Which of equally good reports agents take can decide which equilibrium play reaches.
+        """
+        setting, rows = self._setting, self._rows
+        bounds = np.where(self._best > current, setting.hi[rows], setting.lo[rows])
+        changed = np.flatnonzero(self._best != current)
+        self._left = 2 * len(changed)
+        for row in changed:
+            for mark in filter(math.isfinite, (current[row], bounds[row])):
+                report = np.where(np.arange(len(rows)) == row, mark, self._best)
+                if self._try(report) <= self._least + _TIE * abs(self._least):
+                    self._best = setting.nearest_allowed(rows, report)
+                    break
 
     def _try(self, report: Array) -> float:
         return self._look(report)[0]
@@ -101,7 +128,7 @@ class Search:
             check_time()
             self._left -= 1
             cost, _ = self._seen[key] = self._trial(report[0] if self._scalar else report)
-            if cost < self._least - 1e-14 * abs(cost):  # on a plateau, the earlier guess stands
+            if cost < self._least - _TIE * abs(cost):  # on a plateau, the earlier guess stands
                 self._best, self._least = report, cost
         return self._seen[key]
 
@@ -217,7 +244,7 @@ class Search:
     def _turn(self, predictions: Array, dimensions: int) -> None:
         """Points: scan circles about the prediction, for rules that heed a report's direction."""
         away = self._setting.peaks[self._rows] - predictions
-        axes = np.eye(dimensions)[np.arange(len(away)) % dimensions]
+        axes = np.eye(dimensions, min(dimensions, 5))[np.arange(len(away)) % dimensions]
         reach = float(np.abs(away).max()) or self._setting.scale
         for first in range(min(dimensions - 1, 4)):
 
@@ -250,6 +277,34 @@ class Search:
                 for share in np.linspace(0.1, 1, 20):
                     drawn = [rng.choice(own) for own in options]
                     self._try(np.where(rng.random(len(options)) < share, drawn, self._best))
+
+
+def search_by_item(
+    board: Board, rows: Indices, terms: CostTerms, budget: int, tolerance: float
+) -> tuple[Array, bool]:
+    """`Search.run` under a separable rule: the marks on each item are searched by themselves.
+
+    They change only if that surely gains, however little that item adds to the agent's cost.
+    """
+    setting, report, exact = board.setting, board.reports[rows], True
+    for places in items_of(setting).split(rows).values():
+        own = rows[places]
+        search = Search(partial(_trial_on, board, own, terms), setting, own, budget, tolerance)
+        best, listed = search.run(report[places], board.predictions(own))
+        exact &= listed
+        if surely_gains(board, own, terms, best):
+            report[places] = best
+    return report, exact
+
+
+def _trial_on(board: Board, rows: Indices, terms: CostTerms, report: Array) -> tuple[float, float]:
+    try:
+        prospect = board.prospect(rows, report)
+    except NoFit:  # a lie that leaves no fit is no improvement
+        return math.inf, math.nan
+    peaks, lies = board.setting.peaks[rows], report - board.setting.y[rows]
+    cost = sum(chance * terms.cost(z - peaks, lies).sum() for chance, z in prospect)
+    return float(cost), float((expected(prospect) - peaks).sum() / len(rows))
 
 
 def _ranges(labels: Array) -> tuple[Array, Array]:

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, brief, finite, frozen
+from ...support.arrays import Array, brief, finite, frozen
 from ...support.checks import require_number, whole_number
 from ...support.claims import keeps
-from ..board import Board, NoFit
-from ..items import Items
+from ...support.printout import counted
+from ..board import NoFit
+from ..items import Items, items_of
 from ..mechanism import Guarantee, Mechanism
-from ..points import CoordinateMedian
 from ..setting import Setting
-from ..truthful import peak_reports, strategyproof, strategyproof_by_item
-from .board import PanelBoard
-from .item_values import items_of
+from ..truthful import strategyproof, strategyproof_by_item
+from .clipped_advice import CoordinateMedian
+from .item_values import MiddleRule
 from .middle import Middle
-from .middle_rule import MiddleRule
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -63,18 +62,14 @@ class GeneralizedMedian(MiddleRule):
             )
         return Middle(items, low, np.ones_like(low), phantoms)
 
-    def board(self, setting: Setting, reports: Array) -> Board:
-        middle = setting.remember((self, "middle"), lambda: self._middle(items_of(setting)))
-        return PanelBoard(self, setting, reports, middle, elicits_peaks=True)
+    @property
+    def words(self) -> str:
+        count = len(self.phantoms)
+        return f"the median with {counted(count, 'fixed vote')}" if count else "the median"
 
     def on_points(self) -> Mechanism | None:
         plain = keeps(self, GeneralizedMedian, "fit", "_middle") and not len(self.phantoms)
         return CoordinateMedian() if plain else super().on_points()
-
-    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
-        if items_of(setting).most_by_one_agent(setting.owner, strategic) > 1:
-            return None
-        return peak_reports(setting, strategic)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
         if not (items := items_of(setting)).named:

@@ -28,6 +28,7 @@ from bestreply.games import (
     Game,
     GeneralizedMedian,
     LpRegression,
+    MeanPoint,
     NoFit,
     ResistantLine,
     TrimmedMean,
@@ -158,17 +159,15 @@ def test_ties_leave_several_equilibria():
     game = Game(TrimmedMean(1), (0, 1))
     run = Simulator(game, people).run()
     assert (run.status, run.certificate.exact) == ("equilibrium", True)
-    assert run.model.intercept == pytest.approx(0.19058, abs=5e-6)
-    other = [1, 0.0135, 0, 0, 0, 1, 0]
-    assert certify(game, people, other).holds
-    assert evaluate(game, people, other).predictions[0] == pytest.approx(0.2027)
+    assert run.model.intercept == pytest.approx(0.2027)
+    assert certify(game, people, [0.5] * 7).holds
 
 
-def test_of_equally_good_marks_the_nearest_is_taken_and_only_where_it_helps():
+def test_of_equally_good_marks_the_bound_is_taken_and_only_where_it_helps():
     y = [5, 1, 2, 3, 9, 9, 1, 2, 3, 4]
     people = Population(y, owner=[*range(5)] * 2, item=[0] * 5 + [1] * 5)
     best = best_move(Game(TrimmedMean(1), (0, 20)), people, people.y)
-    assert best[[0, 5]].tolist() == [9, 9]
+    assert best[[0, 5]].tolist() == [20, 9]
 
 
 def test_the_mean_of_each_item_settles_at_the_median_of_its_peaks_and_phantoms():
@@ -286,7 +285,7 @@ def test_the_skating_marks(data):
         (lambda: TrimmedMean(2).fit(y=[1, 2, 3]), NoFit, "the population has only 3"),
         (lambda: evaluate(Game(GeneralizedMedian([np.inf] * 2)), SMALL), NoFit, "item 'b'"),
         (lambda: RULES[0].fit(SMALL.x[:3], [1, 2, 3]).predict(SMALL.x), NoFit, "'b' has no mark"),
-        (lambda: evaluate(Game(ByItem(TrimmedMean(1))), SMALL), NoFit, "on item 'b'"),
+        (lambda: evaluate(Game(ByItem(MeanPoint(1))), SMALL), NoFit, "on item 'b'"),
         (lambda: evaluate(Game(ByItem(lambda x, y: y)), SMALL), ValueError, "one value for item"),
         (lambda: ByItem(RULES[0]).fit(SMALL.x, SMALL.y, [0]), ValueError, "owner must name one"),
         (lambda: TrimmedMean(0.1), ValueError, "whole number"),

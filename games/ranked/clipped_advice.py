@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, clip, finite
-from ..board import Board, Fitting
-from ..mechanism import STRATEGYPROOF, Guarantee
+from ...support.arrays import Array, Mask, finite
+from ..board import Board
+from ..items import Items
+from ..mechanism import Guarantee
 from ..models import Location
+from ..points.centres import PointRule, least_point_risk, reported_points, risk_at
 from ..setting import Setting
-from ..truthful import peak_reports
-from .base import PointRule, reported_points
-from .centres import least_point_risk, risk_at
-from .coordinate_board import CoordinateBoard, Ranked
+from .board import RankedBoard
+from .firm import firm_reports
+from .middle import Middle
 
 
 def _checked_advice(advice: Any) -> float | tuple[float, ...]:
@@ -26,14 +27,11 @@ def _checked_advice(advice: Any) -> float | tuple[float, ...]:
     return tuple(point.tolist()) if point.ndim else float(point)
 
 
-def _one_point_each(setting: Setting) -> bool:
-    return bool(setting.dimensions or setting.row_each)
-
-
 class _ClippedAdvice(PointRule):
     """In each coordinate, the advice clipped to lie between the reports of two ranks."""
 
     advice: Any
+    separable = True
 
     @property
     def dimensions(self) -> int:  # type: ignore[override]
@@ -59,25 +57,27 @@ class _ClippedAdvice(PointRule):
         ends = np.partition(points, ranks, axis=0)[list(ranks)]
         return Location(self._advice_in(points.shape[1]).clip(*ends).reshape(shape))
 
-    def board(self, setting: Setting, reports: Array) -> Board:
-        advice = self._advice_in(setting.dimensions or 1)
-        ranks = self._ranks(len(reports) // len(advice))
-        return ClippedAdviceBoard(self, setting, reports, advice, ranks)
+    def _middle(self, setting: Setting) -> Middle:
+        """The same rule as one rank of the reports, among copies of the advice."""
+        advice = self._advice_in(dimensions := setting.dimensions or 1)
+        first, last = self._ranks(len(setting.y) // dimensions)
+        copies = np.broadcast_to(advice[:, None], (dimensions, last - first))
+        low = np.full(dimensions, last)
+        return Middle(Items.coordinates(len(setting.y), dimensions), low, np.ones_like(low), copies)
 
-    def equilibrium(self, setting: Setting, strategic: Mask) -> Array:
-        return peak_reports(setting, strategic)
+    def _middle_of(self, setting: Setting) -> Middle:
+        return setting.remember((self, "middle"), lambda: self._middle(setting))
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        return RankedBoard(self, setting, reports, self._middle_of(setting))
+
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
+        return firm_reports(self, setting, strategic, self._middle_of(setting))
 
     def _advice_is_optimal(self, setting: Setting, q: float) -> bool:
         advice = self._advice_in(setting.dimensions or 1)
         risk = risk_at(setting.y.reshape(-1, len(advice)), advice, q)
         return risk <= least_point_risk(setting, q) * (1 + 1e-11) + setting.rounding
-
-    def _strategyproof(self, setting: Setting) -> Guarantee:
-        known = setting.row_each or setting.cost_table.built_in.all()
-        peaked = setting.single_peaked and known and np.array_equal(setting.peaks, setting.y)
-        applies = _one_point_each(setting) and (setting.default_preferences or peaked)
-        conditions = "each agent holds one point, wants every coordinate near it, and lies for free"
-        return Guarantee(STRATEGYPROOF, conditions, bool(applies))
 
 
 @dataclass(frozen=True)
@@ -108,6 +108,10 @@ class CoordinateMedian(_ClippedAdvice):
             object.__setattr__(self, "advice", _checked_advice(self.advice))
         elif c:
             raise ValueError(f"a confidence of {c} needs advice: give the point to trust")
+
+    @property
+    def words(self) -> str:
+        return "the median of each coordinate" + ", leaning towards advice" * bool(self.confidence)
 
     def _copies(self, count: int) -> float:
         copies = float(self.confidence * count)
@@ -152,6 +156,7 @@ class BoundingBox(_ClippedAdvice):
 
     advice: Any
     q = math.inf
+    words = "the advice, moved into the box around the reports"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "advice", _checked_advice(self.advice))
@@ -166,26 +171,3 @@ class BoundingBox(_ClippedAdvice):
             Guarantee("consistency", "optimal advice", optimal, 1.0),
             Guarantee("robustness", "any advice", True, 1 + math.sqrt(setting.dimensions or 1)),
         )
-
-
-class ClippedAdviceBoard(CoordinateBoard):
-    """Each coordinate is the `advice`, clipped to lie between the reports of two `ranks`."""
-
-    def __init__(
-        self,
-        mechanism: Fitting,
-        setting: Setting,
-        reports: Array,
-        advice: Array,
-        ranks: tuple[int, int],
-    ) -> None:
-        self._advice, self._ranks = advice, ranks
-        super().__init__(mechanism, setting, reports)
-
-    def _place(self) -> Array:
-        return np.asarray(clip(self._advice, *(self._sorted[:, rank + 1] for rank in self._ranks)))
-
-    def _window(self, others: Ranked) -> tuple[Array, Array]:
-        first, last = self._ranks
-        low = clip(self._advice, others(first - 1), others(last - 1))
-        return low, clip(self._advice, others(first), others(last))

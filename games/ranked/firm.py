@@ -9,8 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...support.arrays import Array, Indices
+from ...support.arrays import Array, Indices, Mask
+from ..board import Fitting, NoDirectMethod
 from ..items import Items
+from ..setting import Setting
+from ..truthful import peak_reports
+from .board import RankedBoard
+from .middle import Middle
 
 
 def take_sides(
@@ -23,8 +28,7 @@ def take_sides(
     item's value meets its peak, unless the value is above that already.
     """
     order = items.order(-peaks)
-    rank = np.empty_like(order)
-    rank[order] = np.arange(len(order)) - np.repeat(items.starts, items.counts)
+    rank = items.ranks(order)
     # Bisect every item at once, for how many can push up and not pass the last one's peak.
     least, most = np.zeros_like(items.counts), items.counts
     while (undecided := least < most).any():
@@ -35,3 +39,20 @@ def take_sides(
         most = np.where(undecided & ~short, pushing - 1, most)
     pivots = order[(items.starts + least)[least < items.counts]]
     return np.where(rank < least[items.codes], hi, lo), pivots
+
+
+def firm_reports(rule: Fitting, setting: Setting, strategic: Mask, middle: Middle) -> Array | None:
+    """`Mechanism.equilibrium` for a rule that is a `Middle`. Under a median, all report peaks."""
+    items = middle.items
+    if not setting.row_each and items.most_by_one_agent(setting.owner, strategic) > 1:
+        return None
+    if (median := middle.kept == 1).all():
+        return peak_reports(setting, strategic)
+    lo, hi = (np.where(strategic, end, setting.y) for end in (setting.lo, setting.hi))
+    if np.isinf(lo.min()) or np.isinf(hi.max()):
+        raise NoDirectMethod(f"the firm equilibrium of {rule!r} needs finite bounds")
+    reports, pivots = take_sides(middle.values, items, setting.peaks, lo, hi)
+    reports[pivots] = RankedBoard(rule, setting, reports, middle).free_marks(pivots)[0]
+    if median.any():
+        return np.where(median[items.codes], peak_reports(setting, strategic), reports)
+    return reports

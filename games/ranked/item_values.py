@@ -1,0 +1,115 @@
+"""A value for each item: the model of a rule for panels, the best such model, and such a rule."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...support.arrays import Array, Mask, frozen, training_data
+from ..board import Board, NoFit
+from ..items import Items, items_of
+from ..mechanism import LeastRisk, Mechanism
+from ..models import LinearModel
+from ..setting import Setting
+from .board import RankedBoard
+from .firm import firm_reports
+from .middle import Middle
+
+EACH_ITEM = "constant for each item"
+_MOST_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False)
+class ItemValues:
+    """The model of a rule for panels: a value for each item.
+
+    Attributes:
+        values: A number for each item that has a mark, in the order of the population's `items`.
+    """
+
+    values: Array
+    _items: Items = field(repr=False)
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        """The value of each row's item.
+
+        Args:
+            x: A population's `x`, or positions in its `items`.
+        """
+        found, missing = self._items.find(x)
+        if missing:
+            raise NoFit(f"{missing} has no mark")
+        return self.values[found]
+
+    def __repr__(self) -> str:
+        shown = enumerate(self.values[:_MOST_SHOWN])
+        pairs = [f"{self._items.name(item)} is {value:g}" for item, value in shown]
+        more = f", ... ({len(self.values):,} items)" * (len(self.values) > _MOST_SHOWN)
+        return f"<ItemValues: {', '.join(pairs)}{more}>"
+
+
+def model_of(values: Array, items: Items) -> ItemValues | LinearModel:
+    """The model with these values, which is a constant if the rows mark no items."""
+    if items.named:
+        return ItemValues(frozen(values), items)
+    return LinearModel(np.empty(0), float(values[0]))
+
+
+class MiddleRule(Mechanism):
+    """Gives each item the mean of its middle marks. A subclass says which those are."""
+
+    separable = True
+
+    def _middle(self, items: Items) -> Middle:
+        raise NotImplementedError
+
+    def _middle_of(self, setting: Setting) -> Middle:
+        return setting.remember((self, "middle"), lambda: self._middle(items_of(setting)))
+
+    def fit(
+        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+    ) -> ItemValues | LinearModel:
+        marks = training_data(x, y)[1]
+        items = Items(x, len(marks))
+        return model_of(self._middle(items).values(marks), items)
+
+    def board(self, setting: Setting, reports: Array) -> Board:
+        return RankedBoard(self, setting, reports, self._middle_of(setting))
+
+    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
+        return firm_reports(self, setting, strategic, self._middle_of(setting))
+
+    def least_risk(self, setting: Setting, q: float) -> float:
+        return least_constant_risk(setting, q)
+
+
+def least_constant_risk(setting: Setting, q: float) -> float:
+    """The least mean |y − z|^q of a constant: one for each item, or else one for all rows."""
+    items = items_of(setting)
+    least = setting.remember((EACH_ITEM, q), lambda: _least(items, setting.y, q))
+    return LeastRisk(least, EACH_ITEM if items.named else "constant")
+
+
+def _least(items: Items, y: Array, q: float) -> float:
+    ordered = y[items.grouped if q == 2 else items.order(y)]
+    starts, counts = items.starts, items.counts
+    errors = y - ordered[starts + counts // 2][items.codes]
+    if q == 2:
+        errors -= (np.bincount(items.codes, errors) / counts)[items.codes]
+    elif q != 1:
+        lowest, widths = ordered[starts], ordered[starts + counts - 1] - ordered[starts]
+        shares = (y - lowest[items.codes]) / np.where(widths, widths, 1.0)[items.codes]
+        errors = (shares - _centres(items, shares, q)[items.codes]) * widths[items.codes]
+    with np.errstate(over="ignore"):
+        return float(np.abs(errors).max() if q == np.inf else np.mean(np.abs(errors) ** q))
+
+
+def _centres(items: Items, shares: Array, q: float) -> Array:
+    """Each item's best value, for marks that run from 0 to 1. All are bisected at once."""
+    centres = np.full(len(items.counts), 0.5)
+    for step in 0.5 ** np.arange(2, 54) if q < np.inf else ():
+        errors = (shares - centres[items.codes]) / np.maximum(centres, 1 - centres)[items.codes]
+        centres += step * np.sign(
+            np.bincount(items.codes, np.sign(errors) * abs(errors) ** (q - 1))
+        )
+    return np.where(np.bincount(items.codes, shares) > 0, centres, 0.0)
