@@ -264,9 +264,10 @@ def _read_stata(data: bytes, path: str, asked: Sequence[str]) -> Grid:
     """A Stata file, with each value's label in its place."""
     from pandas.io.stata import StataReader
 
+    file: Any  # pandas' stubs lack most of its members
     with readable(path, "a Stata file"), StataReader(io.BytesIO(data)) as file:
         frame, labels = file.read(convert_categoricals=False), file.value_labels()
-        sets = file._lbllist  # type: ignore[attr-defined]  # nothing public gives a column's set
+        sets = file._lbllist  # nothing public says which set of labels a column has
     grid = _read_frame(frame, asked, first=1)
     for (name, column), key in zip(grid.columns.items(), sets, strict=True):
         if key in labels:

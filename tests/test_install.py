@@ -16,7 +16,7 @@ import pytest
 import bestreply
 
 ROOT = Path(__file__).parent.parent
-FOLDERS = ["agents", "audits", "cli", "games", "reports", "scenarios", "sim", "tables"]
+FOLDERS = ["agents", "audits", "cli", "games", "reports", "scenarios", "sim", "support", "tables"]
 KEPT = [*FOLDERS, "package", "tests", "examples", "docs", "benchmarks"]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...agents import BestResponse
 from ...games import NoFit
-from ...games.linear import LinearBoard
 from ...sim.core.responses import respond
 from ...support.arrays import Array, Indices, Values
 from .budgets import Allowance
@@ -40,8 +39,8 @@ def each_alone(arena: Arena, order: Indices, budget: Allowance) -> Alone:
     costs, errors = np.full((2, len(people)), np.nan)
     reports, projection = people.y.copy(), is_projection(candidate.game.mechanism, board)
     total = float(arena.honest.squared @ people.sizes)
-    if at_once := len(people) == len(people.y) and isinstance(board, LinearBoard):
-        reports, moves = _linear_lies(arena, board)
+    if at_once := len(people) == len(people.y) and board.linear is not None:
+        reports, moves = _linear_lies(arena, board.linear.slopes)
         costs = (people.y - arena.predictions - moves) ** 2
         if projection:
             errors = np.sqrt((total + (reports - people.y) * moves) / len(people.y))
@@ -67,9 +66,9 @@ def each_alone(arena: Arena, order: Indices, budget: Allowance) -> Alone:
     return Alone(gains, harms, reports)
 
 
-def _linear_lies(arena: Arena, board: LinearBoard) -> tuple[Array, Array]:
+def _linear_lies(arena: Arena, slopes: Array) -> tuple[Array, Array]:
     """All one-row agents' best reports, and how far each moves its own prediction: Hᵢᵢ · lie."""
-    setting, slopes = arena.match.setting, board.slopes
+    setting = arena.match.setting
     steps = np.divide(setting.y - arena.predictions, slopes, out=0 * slopes, where=slopes != 0)
     reports = np.clip(setting.y + steps, setting.lo, setting.hi)
     return reports, slopes * (reports - setting.y)

@@ -112,6 +112,7 @@ def _strategic(
             ratio=arena.ratio(everyone),
             rounds=result.rounds if isinstance(result, Run) else None,
             exact=candidate.method is Method.EXACT and (not settled or result.certificate.exact),
+            which_equilibrium=everyone.which_equilibrium,
             simple_lies=SimpleLiar() in result.people.strategies.kinds,
             tied=known.tied or result.outcome.tied,
             sampled_rows=None if everyone.sample is None else len(everyone.sample),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...games import NoFit, Regression, SolverError
-from ...games.linear import LinearBoard
 from ...games.regression.basis import shared_basis
 from ...sim.results.statistics import ERROR
 from ...support.arrays import ALL, Array, Indices, Mask
@@ -114,16 +113,16 @@ def _pushing(arena: Arena, sign: int) -> Callable[[Mask], Trial]:
 def _influence(arena: Arena) -> Array:
     """How each report moves its agent's predictions in sum, or if not linearly, its own row's."""
     board, people, mechanism = arena.board, arena.candidate.people, arena.candidate.game.mechanism
-    if not isinstance(board, LinearBoard):
+    if board.linear is None:
         return np.ones(len(people.y)) if board.direction is None else board.direction
     if len(people) == len(people.y):
-        return board.slopes
+        return np.asarray(board.linear.slopes)
     if isinstance(mechanism, Regression) and is_projection(mechanism, board):
         q = shared_basis(arena.match.setting, mechanism.fit_intercept).q
         influence = sum(column * np.bincount(people.owner, column)[people.owner] for column in q.T)
     else:
         influence = np.empty(len(people.y))
         for rows in map(people.rows, range(len(people))):
-            span, image = board.own_block(rows)
+            span, image = board.linear.own_block(rows)
             influence[rows] = span.sum(axis=1) @ image
     return np.where(np.abs(influence) > 1e-12, influence, 0.0)

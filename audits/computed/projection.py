@@ -4,7 +4,6 @@ import numpy as np
 
 from ...games import Mechanism, Regression
 from ...games.board import Board
-from ...games.linear import LinearBoard
 from ...games.regression.mechanism import is_least_squares
 from ...support.arrays import Rows, Values
 
@@ -12,10 +11,9 @@ from ...support.arrays import Rows, Values
 def is_projection(rule: Mechanism, board: Board) -> bool:
     """Whether it is plain least squares, whose errors are orthogonal to all that a lie moves."""
     plain = isinstance(rule, Regression) and rule.regularizer is None and rule.q == 2
-    return plain and is_least_squares(rule) and isinstance(board, LinearBoard)
+    return plain and is_least_squares(rule) and board.linear is not None
 
 
 def added_squares(board: Board, rows: Rows, lies: Values) -> float:
     """What `lies` on `rows` add to a projection's sum of squared errors, from a truthful board."""
-    assert isinstance(board, LinearBoard)
-    return float(np.sum(lies * board.shift(rows, lies)))
+    return float(np.sum(lies * board.linear.shift(rows, lies)))

@@ -22,6 +22,8 @@ from .candidates import Candidate, Method
 from .plans import SEARCH_BUDGET, affordable_rows, on_rows, plan_of_play
 
 NOT_PLAYED = "not_played"
+#: Which of many equilibria a game shows, as `Verdict.which_equilibrium` describes.
+FIRM, PLAY, ONLY_PLAY = "firm", "play", "only_play"
 #: The least work of a round, since the long run of play that wanders takes fits of its own.
 _LEAST_ROUND = 1e-3
 #: The same where all agents search: their lies make fits tie, and those are far slower.
@@ -77,6 +79,7 @@ class Trial:
     status: str = str(Status.EQUILIBRIUM)
     result: Profile | None = None
     sample: Indices | None = None
+    which_equilibrium: str | None = None
 
 
 class Arena:
@@ -112,11 +115,11 @@ class Arena:
         rows = affordable_rows(self.candidate, budget, self.seed)
         if rows is not None and not isinstance(self._model, FixedPredictions):
             return self._play_sample(strategic, rows, budget)
-        result, work = solve_or_play(self.candidate, strategic, budget)
+        result, work, which = solve_or_play(self.candidate, strategic, budget)
         squared, absolute = (result.average_errors(q)[1] for q in (2, 1))
         errors, status = Errors(squared, absolute, self.honest.sizes), str(result.status)
-        predictions = result.average.predictions
-        return Trial(strategic, errors, predictions, result.reports, work, status, result)
+        found = errors, result.average.predictions, result.reports
+        return Trial(strategic, *found, work, status, result, which_equilibrium=which)
 
     @cached_property
     def _model(self) -> Model:
@@ -125,7 +128,7 @@ class Arena:
     def _play_sample(self, strategic: Mask, rows: Indices, budget: float) -> Trial:
         """Play on some rows, and move the whole table's fit as far as the sample's moved."""
         people, part = self.candidate.people, on_rows(self.candidate, self.match.setting, rows)
-        result, work = solve_or_play(
+        result, work, which = solve_or_play(
             part, strategic[people.owner[rows][part.people.first_rows]], budget
         )
         states: Iterable[Array | None] = [result.reports]
@@ -137,9 +140,8 @@ class Arena:
         domain = part.game.mechanism.domain
         prospect = [(1 / len(moved), np.clip(z + offset, *domain)) for z in moved]
         found = Errors.of(prospect, people), np.asarray(expected(prospect)), result.reports
-        return Trial(
-            strategic, *found, work + self.candidate.fit_work, str(result.status), result, rows
-        )
+        work += self.candidate.fit_work
+        return Trial(strategic, *found, work, str(result.status), result, rows, which)
 
     def ratio(self, trial: Trial) -> float | None:
         """The ratio in a trial that was played."""
@@ -162,22 +164,33 @@ def fit_to(candidate: Candidate, reports: Array) -> Model:
     )
 
 
-def solve_or_play(candidate: Candidate, strategic: Mask, budget: float) -> tuple[Profile, float]:
-    """The equilibrium if it can be solved directly, or else the end of play, with its work."""
-    work = 5e-3 + 4 * candidate.fit_work + 4e-7 * len(candidate.people.y)
+def solve_or_play(
+    candidate: Candidate, strategic: Mask, budget: float
+) -> tuple[Profile, float, str | None]:
+    """The equilibrium if it can be solved directly, or else the end of play, with its work.
+
+    Under a rule with many equilibria it is the worse of the two, and the last part says which.
+    """
+    game, people = candidate.game, candidate.people
+    work = 5e-3 + 4 * candidate.fit_work + 4e-7 * len(people.y)
+    many = game.mechanism.many_equilibria and strategic.any()
     try:
-        return equilibrium(
-            candidate.game, _casting(candidate.people, strategic, BestResponse())
-        ), work
+        solved = equilibrium(game, _casting(people, strategic, BestResponse()))
     except NoDirectMethod:
-        strategy, turn_work = plan_of_play(candidate, budget)
-        round_work = 2e-5 + turn_work * np.count_nonzero(strategic)
-        if candidate.method is Method.SEARCH:
-            round_work = max(round_work, _LEAST_SEARCH * strategic.mean())
-        run = play_from_truth(
-            candidate.game, _casting(candidate.people, strategic, strategy), budget, round_work
-        )
-        return run, work + run.rounds * round_work
+        solved = None
+    if solved is not None and not many:
+        return solved, work, None
+    strategy, turn_work = plan_of_play(candidate, budget)
+    round_work = 2e-5 + turn_work * np.count_nonzero(strategic)
+    if candidate.method is Method.SEARCH:
+        round_work = max(round_work, _LEAST_SEARCH * strategic.mean())
+    run = play_from_truth(game, _casting(people, strategic, strategy), budget, round_work)
+    work += run.rounds * round_work
+    if solved is None:
+        return run, work, ONLY_PLAY if many else None
+    if run.average.risk > solved.outcome.risk * (1 + 1e-9):
+        return run, work, PLAY
+    return solved, work, FIRM
 
 
 def _casting(people: Population, strategic: Mask, strategy: Strategy) -> Population:

@@ -39,6 +39,9 @@ class Verdict:
         exact: False if best responses were searched for. The status "equilibrium" then means only
             that no better lie was found.
         rounds: The rounds played, or None if the equilibrium needed no play.
+        which_equilibrium: Under a rule with many equilibria, every game is both played and solved
+            for its firm one, and the worse counts. With everyone strategic that was "firm" or
+            "play". It is "only_play" if no firm one could be solved, and None under other rules.
         simple_lies: Whether agents chose among seven simple lies, as a search would take too long.
         sampled_rows: If the strategic figures are estimated from play on a sample, its size.
         tied: Whether a tie rule chose the honest or the strategic fit among equally good ones.
@@ -53,6 +56,7 @@ class Verdict:
     ratio_of: str | None = None
     rounds: int | None = None
     exact: bool | None = None
+    which_equilibrium: str | None = None
     simple_lies: bool = False
     sampled_rows: int | None = None
     ratio: float | None = None

@@ -6,6 +6,7 @@ from ...support.figures import capitalised, figure, joined, quoted
 from ...support.printout import counted
 from ..computed.candidates import RIDGE, gamma_for, is_yes_no
 from ..computed.evidence import Evidence
+from ..computed.trial import FIRM, ONLY_PLAY, PLAY
 from ..computed.verdict import Verdict
 from .terms import in_prose
 
@@ -40,6 +41,17 @@ def assumptions(audit: Evidence, bounds: bool = True) -> list[str]:
     ]
     if any(verdict.rounds is not None for verdict in verdicts):
         notes.append("Agents take turns, starting from the truth. Another order may end elsewhere.")
+    notes += about(
+        lambda verdict: verdict.which_equilibrium in (FIRM, PLAY),
+        "There are many equilibria under {}. Each game counts at the worse of two: where play from"
+        " the truth ends, and the firm equilibrium, which neither those who want more nor those"
+        " who want less could move even together.",
+    )
+    notes += about(
+        lambda verdict: verdict.which_equilibrium == ONLY_PLAY,
+        "There are many equilibria under {}. The figures are those of play from the truth, since"
+        " no other could be solved for here, and others may be far worse.",
+    )
     one_number = len(table.features) == 1 and not table.baselines
     if one_number and audit.options.intercept and not is_yes_no(table.people.y):
         notes.append("The line has an intercept. With none, an audit tries two more rules.")

@@ -8,7 +8,7 @@ from ...support.printout import counted
 from ..computed.evidence import Evidence
 from ..computed.held_out import HeldOut
 from ..computed.verdict import Verdict
-from .terms import ERROR_NAMES, baseline, ending, error_in, errors
+from .terms import ERROR_NAMES, baseline, ending, equilibrium_name, error_in, errors
 
 #: The columns that every comparison has, before those that depend on the table and the options.
 MAIN = ("Rule", "Honest", "Strategic", "Worst found", "Ratio", "Gain alone")
@@ -130,7 +130,7 @@ def in_brief(verdict: Verdict) -> str:
     if verdict.strategyproof:
         return _proved(verdict)[0]
     if verdict.status == Status.EQUILIBRIUM:
-        return "equilibrium" if verdict.exact else "none better found"
+        return equilibrium_name(verdict) if verdict.exact else "none better found"
     if verdict.rmse is None:
         return ending(verdict)
     return "cycle" if verdict.status == Status.CYCLE else "unsettled"

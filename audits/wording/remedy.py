@@ -5,7 +5,7 @@ import math
 from ...support.figures import capitalised, figure, joined, percent
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE, MOTIVES, SMALL_LIE
-from ..computed.trial import NOT_PLAYED
+from ..computed.trial import NOT_PLAYED, ONLY_PLAY
 from ..computed.verdict import Verdict
 from .terms import baseline, caveat, error_in, in_prose
 
@@ -142,6 +142,7 @@ def _mildest(audit: Evidence, proved: Verdict | None) -> str:
         return error_in(verdict, base.loss, "worst_")
 
     open_ = [v for v in _usable(audit).values() if not v.strategyproof and not v.sampled_rows]
+    open_ = [v for v in open_ if v.which_equilibrium != ONLY_PLAY]  # play may have found a mild one
     mildest = min(open_, key=worst, default=None)
     if mildest is None or audit.options.motive != ACCURATE:
         return ""

@@ -7,7 +7,7 @@ from ...sim.results.statistics import ERROR
 from ...support.figures import bracketed, error_name, figure, joined, quoted
 from ...support.printout import counted
 from ..computed.evidence import Evidence
-from ..computed.trial import NOT_PLAYED
+from ..computed.trial import FIRM, NOT_PLAYED
 from ..computed.verdict import Verdict
 from ..computed.worst import Worst
 
@@ -31,11 +31,18 @@ def errors(verdict: object, loss: str) -> tuple[float, float]:
     return error_in(verdict, loss, "honest_"), error_in(verdict, loss)
 
 
+def equilibrium_name(verdict: Verdict) -> str:
+    """What to call the equilibrium that a rule's strategic figures are of."""
+    if verdict.which_equilibrium is None:
+        return "equilibrium"
+    return "firm equilibrium" if verdict.which_equilibrium == FIRM else "one of many equilibria"
+
+
 def ending(verdict: Verdict) -> str:
     """How a rule's game ended."""
     rounds = counted(verdict.rounds or 0, "round")
     if verdict.status == Status.EQUILIBRIUM:
-        found = "equilibrium" if verdict.exact else "no improvement found by search"
+        found = equilibrium_name(verdict) if verdict.exact else "no improvement found by search"
         return found if verdict.rounds is None else f"{found} after {rounds}"
     return {
         "cycle": f"went round in a cycle after {rounds}",

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from bestreply.agents import BestResponse, Honest
 from bestreply.audits.wording.comparison import comparison
-from bestreply.games import Game, Huber, Impartial, LpRegression, Power, Regression
+from bestreply.games import Game, Huber, Impartial, LpRegression, Power, Regression, TrimmedMean
 from bestreply.reports import write_audit_page
 from bestreply.reports.audit_page import _curves
 from bestreply.scenarios import audit
@@ -249,6 +249,40 @@ def test_a_panel_of_marks():
     assert (rules["trim2"].status, "item 'x'" in rules["trim2"].reason) == ("not_played", True)
     assert found.by_motive["higher"].shift == pytest.approx(marks.mean() / 10)
     assert "No rule here stops agents who want lower or higher" in found.findings()[REMEDY]
+
+
+def test_a_trimmed_mean_shows_the_worse_of_play_and_the_firm_equilibrium(only):
+    only("trim1")
+    shown = set()
+    for marks in ([9, 8, 7, 6, 6], [5, 5, 5, 9, 8], [8, 10, 2, 2, 8], [1, 9, 7, 3, 0]):
+        frame = pd.DataFrame({"judge": list("abcde"), "dive": "x", "y": marks})
+        found = quick(frame, "y", agent="judge", item="dive", bounds=(0, 10), effort=0.02)
+        # The firm score is the median of the marks and these phantoms (Renault and Trannoy).
+        firm = rms(frame["y"] - np.median([*marks, 0, 0, 10 / 3, 20 / 3, 10, 10]))
+        run = Simulator(Game(TrimmedMean(1), (0, 10)), found.table.people).run()
+        played, trim = run.outcome.risk**0.5, found.mechanisms["trim1"]
+        assert trim.worst_rmse >= trim.rmse == pytest.approx(max(firm, played))
+        words = "one of many equilibria" if played > firm + 1e-6 else "firm equilibrium"
+        assert comparison(found)[0]["Game"].startswith(words)
+        assert words in str(found)
+        shown.add(trim.which_equilibrium)
+    assert shown == {"firm", "play"}
+
+
+def test_a_trimmed_mean_that_can_only_be_played_says_so(only):
+    only("mean", "trim1")
+    frame = pd.DataFrame({"judge": list("aabcd"), "dive": "x", "y": [5, 6, 6, 7, 9]})
+    found = quick(frame, "y", agent="judge", item="dive", bounds=(0, 10))
+    assert [v.which_equilibrium for v in found.mechanisms.values()] == [None, "only_play"]
+    assert "others may be far worse" in " ".join(found.assumptions())
+    assert "trimmed by 1 is not proved" not in found.findings()[REMEDY]
+
+
+def test_trimming_removes_under_a_third_of_the_harm_to_skating_marks(data):
+    found = quick(data / "skating-marks.csv", "mark", agent="judge", item="item")
+    errors = [found.mechanisms[key].rmse for key in ("mean", "trim1", "trim2")]
+    assert errors == pytest.approx([0.387419, 0.373738, 0.365615], abs=1e-6)
+    assert found.mechanisms["trim1"].worst_rmse >= errors[1]
 
 
 def test_repeated_marks_void_the_medians_proof_and_have_a_limit():

@@ -27,6 +27,9 @@ def test_a_table_shows_its_first_rows_as_they_were_read(tmp_path):
     ]
     assert len(cells(table)) == 6
     assert all(note in str(table) for note in table.notes())
+    finding = "Read 6 rows, with label 'y', agent 'who'. 1 more had blanks."
+    assert table._printout().finding == finding
+    assert dict(table._printout().about.pairs)["population"] == "3 agents, 6 rows, 1 feature"
 
 
 def test_a_panel_shows_its_items_by_name():
