@@ -4,6 +4,8 @@ import argparse
 import os
 from pathlib import Path
 
+from .output import FAILED, OK, check_writable, present
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """The options of `bestreply audit`."""
@@ -71,42 +73,36 @@ def _names(text: str) -> list[str]:
 
 def run(args: argparse.Namespace) -> int:
     """Audit the table. The exit status is 1 if a rule's solver failed."""
-    page = _target(args.out, "--out", (".html", ".htm"), args.table)
-    agents = _target(args.agents_out, "--agents-out", (".csv",), args.table)
-
     import inspect
 
     from ..audits import audit
-    from ..reports.record import as_json
+    from ..reports.save import Report, check_page
+    from ..support.folder import refuse_other_file
     from ..tables import write_table
 
+    if args.out is not None:
+        _check_target(args.out, "--out", (".html", ".htm"), args.table)
+        check_page(args.out, "audit")
+    if args.agents_out is not None:
+        _check_target(args.agents_out, "--agents-out", (".csv",), args.table)
+        refuse_other_file(args.agents_out, "table of an audit's agents", "harm_alone")
     keywords = inspect.signature(audit).parameters
     options = {name: value for name, value in vars(args).items() if name in keywords}
     found = audit(args.table, fit_intercept=not args.no_intercept, **options)
-    if page:
-        from ..reports import write_audit_page
-
-        write_audit_page(found, page, f"Audit of {Path(args.table).name}")
-    if agents:
-        write_table(found.agents, agents)
-    if args.json:
-        print(as_json(found.as_dict()))
-    else:
-        print(found, *(f"Wrote {path}" for path in (page, agents) if path), sep="\n\n")
-    return int(any(verdict.error for verdict in found.mechanisms.values()))
+    report = Report(found, f"Audit of {Path(args.table).name}")
+    written = [report.write_page(args.out)] if args.out else []
+    if args.agents_out:
+        write_table(found.agents, args.agents_out)
+        written.append(Path(args.agents_out).expanduser())
+    present(report, args, written)
+    return FAILED if any(verdict.error for verdict in found.mechanisms.values()) else OK
 
 
-def _target(given: str | None, option: str, suffixes: tuple[str, ...], table: str) -> Path | None:
+def _check_target(given: str, option: str, suffixes: tuple[str, ...], table: str) -> None:
     """Refuse, before any work, a file that cannot be written or must not be."""
-    if given is None:
-        return None
-    path, source = Path(os.path.expanduser(given)), os.path.expanduser(table)
-    real = os.path.realpath(path)
+    real, source = os.path.realpath(os.path.expanduser(given)), os.path.expanduser(table)
     if os.path.exists(real) and os.path.exists(source) and os.path.samefile(real, source):
         raise ValueError(f"{option} {given} would overwrite the table. Name another file.")
-    if path.suffix.lower() not in suffixes or os.path.isdir(real):
+    if Path(given).suffix.lower() not in suffixes:
         raise ValueError(f"{option} must name a file that ends in {suffixes[0]}, not {given!r}")
-    folder = next(parent for parent in Path(real).parents if os.path.exists(parent))
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise ValueError(f"cannot write {given}: {folder} is not a folder that can be written to.")
-    return path
+    check_writable(given)

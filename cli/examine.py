@@ -1,4 +1,4 @@
-"""`bestreply examine`: a card and a page for a rule in the user's own file."""
+"""`bestreply examine`: the card of a rule in the user's own file."""
 
 import inspect
 import sys
@@ -9,6 +9,8 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from .output import OK, check_writable, present
 
 _MODULE = "_examined_rule"
 _NUMBERS = {
@@ -33,33 +35,29 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--q", type=float, metavar="Q", help=text)
     text = "the best fit that ratios are measured against"
     parser.add_argument("--benchmark", choices=("constant", "linear"), help=text)
-    parser.add_argument("--out", metavar="PAGE", help="the page to write; by default NAME.html")
+    parser.add_argument("--out", metavar="PAGE", help="write a page, with every witness drawn")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and no more")
 
 
 def run(args: Namespace) -> int:
-    """Examine the rule, print its card and write its page."""
-    from ..reports.page import check_page_name
-    from ..reports.record import as_json
-    from ..reports.rule_page import write_rule_page
+    """Examine the rule and print its card. Write its page if one is asked for."""
+    from ..reports.save import Report, check_page
     from ..sim import examine
 
     file, colon, name = args.rule.rpartition(":")
     file, name = (file, name) if colon and name.isidentifier() else (args.rule, "")
     path = Path(file).expanduser()
     if args.out is not None:
-        check_page_name(args.out)
-        if not (folder := Path(args.out).expanduser().parent).is_dir():
-            raise ValueError(f"cannot write {args.out}: there is no folder {folder}")
+        check_page(args.out, "rule")
+        check_writable(args.out)
     given = {key: getattr(args, key) for key in (*_NUMBERS, "q", "benchmark")}
     with redirect_stdout(sys.stderr), _blaming(path):
-        name, rule = _chosen(_loaded(path), name, file)
+        rule = _chosen(_loaded(path), name, file)
         card = examine(rule, **{key: value for key, value in given.items() if value is not None})
-        page = write_rule_page(card, args.out or f"{name}.html")
-    print(
-        as_json(card.to_dict() | {"page": str(page)}) if args.json else f"{card}\n\nWrote {page}."
-    )
-    return 0
+        report = Report(card, f"The rule {card.name}")
+        written = [report.write_page(args.out)] if args.out else []
+    present(report, args, written, page=str(written[0]) if written else None)
+    return OK
 
 
 @contextmanager
@@ -93,13 +91,13 @@ def _loaded(path: Path) -> ModuleType:
     return module
 
 
-def _chosen(module: ModuleType, name: str, file: str) -> tuple[str, Any]:
+def _chosen(module: ModuleType, name: str, file: str) -> Any:
     """The rule called `name`, or else the file's only one."""
     rules = {key: value for key, value in vars(module).items() if _is_rule(key, value)}
     if name in vars(module):
-        return name, vars(module)[name]
+        return vars(module)[name]
     if not name and len(rules) == 1:
-        return next(iter(rules.items()))
+        return next(iter(rules.values()))
     if not rules:
         raise ValueError(f"{file} defines no function of (x, y), and no instance of a mechanism")
     cause = f"has nothing called {name}" if name else "holds several rules"
@@ -107,8 +105,10 @@ def _chosen(module: ModuleType, name: str, file: str) -> tuple[str, Any]:
 
 
 def _is_rule(name: str, value: Any) -> bool:
+    from ..support.checks import signature_of
+
     if name.startswith("_") or inspect.isclass(value) or inspect.ismodule(value):
         return False
     if inspect.isfunction(value):
-        return value.__module__ == _MODULE and len(inspect.signature(value).parameters) > 1
+        return value.__module__ == _MODULE and len(signature_of(value).parameters) > 1
     return hasattr(value, "fit")

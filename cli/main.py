@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from . import audit, examine
-
-OK, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+from .output import BAD_INPUT, FAILED, INTERRUPTED, OK
 
 
 class _Version(argparse.Action):
@@ -35,19 +34,23 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(handler=(module, function))
         return sub
 
-    listing = command("list", "catalogue", "list_all", "list the built-in scenarios and studies")
-    show = command("show", "catalogue", "show", "print a built-in scenario as TOML, to start from")
+    listing = command("list", "scenarios", "list_all", "list the built-in scenarios and studies")
+    show = command("show", "scenarios", "show", "print a built-in scenario as TOML, to start from")
     show.add_argument("name", metavar="NAME")
 
-    run = command("run", "run", "run", "run a built-in scenario or a scenario file")
-    replay = command("replay", "run", "replay", "run one row of a sweep again, with its trace")
+    run = command("run", "scenarios", "run", "run a built-in scenario or a scenario file")
+    replay = command(
+        "replay", "scenarios", "replay", "run one row of a sweep again, with its trace"
+    )
     for sub in (run, replay):
         sub.add_argument("scenario", metavar="NAME|FILE")
-        sub.add_argument("--out", metavar="DIR", help="write tables and plots to this folder")
+        sub.add_argument(
+            "--out", metavar="DIR", help="write a page, tables and plots to this folder"
+        )
     replay.add_argument("at", nargs="*", metavar="KEY=VALUE", help="the row's swept values")
     replay.add_argument("--replication", type=int, default=0, metavar="K", help="by default 0")
 
-    study = command("study", "study", "run", "run a built-in set of experiments")
+    study = command("study", "scenarios", "study", "run a built-in set of experiments")
     study.add_argument("name", metavar="NAME", help="hossain-shah, balkanski-zhu or open-questions")
     study.add_argument("--out", metavar="DIR", help="the folder for results; by default, NAME")
     study.add_argument("--quick", action="store_true", help="a small version, in about a minute")

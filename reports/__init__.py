@@ -1,18 +1,21 @@
-"""Plots and the HTML page."""
+"""From a result to the reader: `contents` says what each kind has, and `save` writes it."""
 
-from .audit_page import write_audit_page
-from .evolution import plot_evolution
-from .fit import plot_fit
-from .graph import plot_improvement_graph
-from .learning import plot_regret, plot_shares
-from .play import plot_gap, plot_orbit, plot_reports
-from .rule_page import write_rule_page
-from .run_page import write_run_page
-from .save import save_results, save_run_plots
-from .style import new_axes
-from .sweep_page import write_sweep_page
-from .sweeps import plot_advice_error, plot_sweep
-from .witness import plot_witness
+from .plots.evolution import plot_evolution
+from .plots.fit import plot_fit
+from .plots.graph import plot_improvement_graph
+from .plots.learning import plot_regret, plot_shares
+from .plots.play import plot_gap, plot_orbit, plot_reports
+from .plots.style import new_axes
+from .plots.sweeps import plot_advice_error, plot_sweep
+from .plots.witness import plot_witness
+from .save import (
+    save_results,
+    save_run_plots,
+    write_audit_page,
+    write_rule_page,
+    write_run_page,
+    write_sweep_page,
+)
 
 __all__ = [
     "new_axes",

@@ -1,31 +1,46 @@
-"""One HTML file that needs nothing else: what all pages share."""
+"""A result's page: one HTML file that needs nothing else."""
 
 import base64
 import io
-import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..sim.results.profile import Profile
-from ..support.arrays import Indices
-from ..tables.write import replacing
-from .columns import packed
-from .hover import readings
-from .legend import fonts_unchecked
-from .numbers import number, typeset
-from .scene import scene_of
-from .style import new_axes
-from .table import long_table
+from ..support.figures import capitalised
+from ..support.printout import Bullets, Facts, Heading, Part, Printout
+from .panels.columns import number, packed, typeset
+from .plots.legend import measure_in_silence
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
-#: A page holds at most this many agents and as many rows, and this many rows of one agent.
-MOST_AGENTS, MOST_OWN_ROWS = 200_000, 1000
+#: Of a longer line, evenly spaced points can be read. All lines together have ten times this.
+_MOST_POINTS = 1500
+#: Text stays text, and one plot always gives the same file. Matplotlib takes these only globally.
+_SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "bestreply"}
+_SVG_LOCK = threading.Lock()
+
+
+class Panels(NamedTuple):
+    """What a page has besides a printout and plots.
+
+    Attributes:
+        introduction: A paragraph under the finding.
+        folded: By heading, parts that open on a click.
+        points: The `long_table` of a grid's points.
+        agents: An `agent_table`.
+        replay: What `replay` gives.
+    """
+
+    introduction: str = ""
+    folded: Mapping[str, Sequence[Part]] = {}
+    points: dict[str, Any] | None = None
+    agents: dict[str, Any] | None = None
+    replay: dict[str, Any] | None = None
 
 
 class Picture(NamedTuple):
@@ -34,103 +49,20 @@ class Picture(NamedTuple):
     source: str
     title: str
     caption: str
-    readings: Sequence[dict[str, Any]] = ()
+    readings: Sequence[dict[str, Any]]
 
 
-def page_axes(height: float = 4.1) -> "Axes":
-    """Axes small enough for their text to be read on a phone."""
-    return new_axes((4.7, height))
+def footer(kind: str = "") -> str:
+    """The line by which a kind of page is known again. Up to release 0.2.0 it named no kind."""
+    named = f' data-kind="{kind}"' if kind else ""
+    return f'<footer class="small"{named}>Made with bestreply.</footer>'
 
 
-def picture(ax: "Axes", title: str, caption: str) -> Picture:
-    """The plot as an SVG image, in which no script can run and the browser draws the text."""
-    from matplotlib import rc_context
+def page_text(printout: Printout, panels: Panels, **content: Any) -> str:
+    """Fill in the template, with every value escaped.
 
-    ax.set_title("", loc="left")
-    buffer, root = io.BytesIO(), ax.figure.figure
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "bestreply"}
-    with rc_context(settings), fonts_unchecked():  # type: ignore[arg-type]
-        root.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    encoded = base64.b64encode(buffer.getvalue()).decode()
-    return Picture(f"data:image/svg+xml;base64,{encoded}", title, caption, readings(ax))
-
-
-class Harm(NamedTuple):
-    """The table's `column` of harms: rises from the `honest` value of an `error`, `if_` so."""
-
-    column: str
-    error: str
-    honest: float
-    if_: str
-
-
-class Subject(NamedTuple):
-    """The `result` in which a picked agent is drawn, its `harm`, and the names of the axes.
-
-    `names` are those by which the result knows the table's agents, if not the table's own.
+    The `content` is the page's `title`, `pictures`, `notes` and `footer`.
     """
-
-    result: Profile
-    harm: Harm
-    label: str = "label"
-    features: Sequence[str] = ()
-    names: np.ndarray | None = None
-
-
-def agent_table(
-    agents: "pd.DataFrame", headings: dict[str, str], by: list[str], subject: Subject | None = None
-) -> dict[str, Any]:
-    """The columns `headings`, sorted by `by[0]`. With a `subject`, an agent's rows can be shown.
-
-    Past `MOST_AGENTS` it keeps the highest in each of `by`, and the lowest in the last.
-    """
-    kept, note = np.arange(len(agents)), ""
-    if len(agents) > MOST_AGENTS:
-        ends = [*(-agents[column].to_numpy() for column in by), agents[by[-1]].to_numpy()]
-        kept = np.unique(
-            [np.argsort(end, kind="stable")[: MOST_AGENTS // len(ends)] for end in ends]
-        )
-        note = f"Only the {len(kept):,} most affected of the {len(agents):,} agents are here."
-    order = kept[np.argsort(-agents[by[0]].to_numpy()[kept], kind="stable")]
-    columns = {str(agents.index.name).title(): agents.index.to_series()}
-    table = long_table(columns | {text: agents[key] for key, text in headings.items()}, order)
-    drawn = None
-    if subject:
-        harm = subject.harm._asdict() | {"column": 1 + list(headings).index(subject.harm.column)}
-        drawn = _rows_by_agent(subject, agents.index.to_numpy(), order) | {"harm": harm}
-    return table | {"note": note, "drawn": drawn}
-
-
-def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict[str, Any]:
-    """The result's scene, and the rows of each agent in `order`, one agent after another."""
-    import pandas as pd
-
-    result, people = subject.result, subject.result.people
-    known = called if subject.names is None else subject.names
-    own, listed = (pd.Index(names, tupleize_cols=False) for names in (people.names, known))
-    position = listed.get_indexer(own)
-    scene = scene_of(result, subject.label, subject.features, called[position])
-    rank = np.full(len(called), len(order))
-    rank[order] = np.arange(len(order))
-    ranks = rank[position[people.owner]]
-    sizes = np.bincount(ranks, minlength=len(order) + 1)[:-1]
-    rows = np.argsort(ranks, kind="stable")[: sizes.sum()]
-    limits = np.arange(1, MOST_OWN_ROWS + 1)
-    totals = np.cumsum(len(sizes) - np.searchsorted(np.sort(sizes), limits))
-    most = max(int(np.count_nonzero(totals <= MOST_AGENTS)), 1)
-    rows = rows[np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) < most]
-    return {
-        "scene": scene.still,
-        "frame": scene.frame(result.reports, result.outcome.predictions),
-        "notes": scene.notes,
-        "sizes": packed(sizes),
-        "most": most,
-        "rows": {name: packed(column[rows]) for name, column in scene.every_row().items()},
-    }
-
-
-def write_page(template: str, path: str | os.PathLike[str], **content: Any) -> Path:
-    """Fill in a template, with every value escaped, and write it to `path`."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
@@ -142,13 +74,93 @@ def write_page(template: str, path: str | os.PathLike[str], **content: Any) -> P
     )
     environment.filters |= {"number": number, "typeset": typeset}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    content = {"agents": None, "replay": None, "notes": (), "pictures": ()} | content
-    with replacing(path) as file:
-        file.write(environment.get_template(template).render(content))
-    return Path(path).expanduser()
+    sections = _sections(printout)
+    # A list that closes a printout is its small print, and so comes after the plots too.
+    closing = [sections.pop()] if sections and isinstance(sections[-1][1][0], Bullets) else []
+    return environment.get_template("page.html").render(
+        content | panels._asdict(),
+        finding=printout.finding,
+        rest=printout.title.partition(printout.finding)[2].strip(),
+        about=printout.about,
+        sections=sections,
+        closing=closing,
+    )
 
 
-def check_page_name(path: str | os.PathLike[str]) -> None:
-    """Refuse a name that is not a page's, such as that of the table it was made from."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"a page's name must end in .html, not {os.fspath(path)!r}")
+def _sections(printout: Printout) -> list[tuple[str, list[Part]]]:
+    """A printout's parts by heading, without what the top of the page has said."""
+    title, finding = printout.title, printout.finding
+    said = finding in title or title.lower() in finding.lower()
+    opening: list[Part] = [] if said else [f"{capitalised(title).removesuffix('.')}."]
+    sections = [("", opening)]
+    for part in printout.parts:
+        if isinstance(part, Facts):
+            part = Facts([pair for pair in part.pairs if pair not in printout.about.pairs])
+        if not isinstance(part, Heading):
+            sections[-1][1].append(part)
+        elif part.text:
+            sections.append((part.text.removesuffix(":"), []))
+    return [(heading, parts) for heading, parts in sections if parts]
+
+
+def picture(ax: "Axes", caption: str) -> Picture:
+    """The plot as an SVG image, in which no script can run and the browser draws the text.
+
+    Its title is taken off it, to become a heading.
+    """
+    from matplotlib import rcParams
+
+    title, buffer = " ".join(ax.get_title("left").split()), io.BytesIO()
+    ax.set_title("", loc="left")
+    measure_in_silence(__name__)
+    with _SVG_LOCK:  # `rc_context` would use `catch_warnings`, which is not safe in threads
+        before = {key: rcParams[key] for key in _SVG}
+        rcParams.update(_SVG)
+        try:
+            ax.figure.figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+        finally:
+            rcParams.update(before)
+    encoded = base64.b64encode(buffer.getvalue()).decode()
+    return Picture(f"data:image/svg+xml;base64,{encoded}", title, caption, _readings(ax))
+
+
+def _readings(ax: "Axes") -> list[dict[str, Any]]:
+    """For each line of a figure that has been drawn: its name, its axes, and its points.
+
+    `left` and `top` are shares of the image's width and height.
+    """
+    figure, found = ax.figure.figure, []
+    for axes in figure.axes:
+        lines = [line for line in axes.lines if line.get_transform() == axes.transData]
+        most = min(_MOST_POINTS, 1 + 10 * _MOST_POINTS // max(len(lines), 1))
+        for line in lines if axes.axison else ():
+            points = np.asarray(line.get_xydata())
+            points = points[np.isfinite(points).all(axis=1)]
+            if not len(points := points[:: 1 + (len(points) - 1) // most or 1]):
+                continue
+            places = (axes.transData - figure.transFigure).transform(points)
+            name = str(line.get_label())
+            found.append(
+                {
+                    "name": "" if name.startswith("_child") else name,
+                    "left": places[:, 0].round(4).tolist(),
+                    "top": (1 - places[:, 1]).round(4).tolist(),
+                    "axes": [*_axis(axes.xaxis, points[:, 0]), *_axis(axes.yaxis, points[:, 1])],
+                }
+            )
+    return sorted(found, key=lambda line: bool(line["name"]))  # of two on one spot, the last shows
+
+
+def _axis(axis: "Axis", values: np.ndarray) -> list[dict[str, Any]]:
+    """An axis's name and values: texts if its ticks are named, and nothing if it has none."""
+    from matplotlib.ticker import FixedLocator
+
+    name, ticks = axis.get_label_text(), np.asarray(axis.get_majorticklocs())
+    if not len(ticks):
+        return []
+    if isinstance(axis.get_major_locator(), FixedLocator) and axis.get_scale() == "linear":
+        texts = [label.get_text() for label in axis.get_majorticklabels()]
+        if np.array_equal(ticks, np.arange(len(texts))):
+            nearest = values.round().clip(0, len(texts) - 1).astype(int)
+            return [{"name": name, "values": {"texts": [texts[k] for k in nearest]}}]
+    return [{"name": name, "values": packed(values)}]

@@ -1,43 +1,71 @@
-"""A run as JSON: what `--json` prints, and `run.json` holds."""
+"""Results as JSON: what `--json` prints, and a saved folder holds."""
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from typing import Any
 
+import numpy as np
+
+from ..agents import Population
+from ..games import Game
+from ..scenarios import Evolution, Results
 from ..scenarios.sweeps.rows import row_of
-from ..sim import Phase, Run, Solution, evaluate
+from ..sim import Phase, Played, Run
+from ..sim.results.profile import Profile
 from ..tables import Table
+from .plots.play import phases_of
+
+
+def public_fields(result: object) -> dict[str, Any]:
+    """The fields of a dataclass whose names have no leading underscore. Anything else has none."""
+    names = [field.name for field in fields(result)] if is_dataclass(result) else []
+    return {name: getattr(result, name) for name in names if not name.startswith("_")}
 
 
 def run_record(
-    result: Run | Solution,
-    notes: Iterable[str] = (),
-    table: Table | None = None,
-    seed: int | None = None,
-    q: float | None = None,
-    loss_q: float | None = None,
+    run: Profile, table: Table | None, seed: int | None, loss_q: float | None
 ) -> dict[str, Any]:
-    """The run's row in a sweep, scored as by `row_of`, with its phases and all notes on it."""
-    row = row_of(result, q, loss_q)
-    record = dict(row, mechanism=repr(result.game.mechanism), bounds_rule=row["bounds"])
+    """The run's row in a sweep, with its phases."""
+    row = row_of(run, loss_q=loss_q)
+    record = dict(row, mechanism=repr(run.game.mechanism), bounds_rule=row["bounds"])
     ends = record.pop("bounds_lo"), record.pop("bounds_hi")
     record["bounds"] = None if row["bounds"] == "none" else ends
-    record["certificate"] = str(result.certificate)
-    if isinstance(result, Run):
-        seed = result.seed
-        record["period"] = result.cycle.period if result.cycle else None
-        record["phases"] = [_phase_record(phase, row["q"]) for phase in result.phases]
-    notes = [*notes, *(table.notes() if table else ())]
-    if row["q"] != result.outcome.q and row["ratio"] is not None:
-        notes.append(f"At q = {row['q']:g}, the ratio is {row['ratio']:.5f}.")
-    return record | {"seed": seed, "left_out": table.left_out if table else 0, "notes": notes}
+    record["certificate"] = str(run.certificate)
+    if isinstance(run, Played):
+        record["period"] = run.cycle.period if run.cycle else None
+        record["phases"] = [*map(_phase_record, phases_of(run))]
+    seed = run.seed if isinstance(run, Run) else seed
+    return record | {"seed": seed, "left_out": table.left_out if table else 0}
 
 
-def _phase_record(phase: Phase, q: float | None) -> dict[str, Any]:
-    outcome = phase.outcome if q is None else evaluate(phase.game, phase.people, phase.reports, q)
+def _phase_record(phase: Phase) -> dict[str, Any]:
     facts = {key: getattr(phase, key) for key in ("cause", "began", "status", "rounds", "moves")}
-    return facts | {key: getattr(outcome, key) for key in ("ratio", "risk_name", "benchmark")}
+    return facts | {key: getattr(phase.outcome, key) for key in ("ratio", "risk_name", "benchmark")}
+
+
+def sweep_record(results: Results) -> dict[str, Any]:
+    """The counts of a sweep's runs, and its summary."""
+    summary = results.summary.to_dict("records")
+    return _runs_record(results) | {"axes": results.axes, "summary": summary}
+
+
+def evolution_record(found: Evolution) -> dict[str, Any]:
+    """The counts of a contest's runs, its settings and its verdicts."""
+    settings = ("agents", "fees", "strength", "cost_name", "listed", "exact", "every_mix")
+    record = {key: getattr(found, key) for key in (*settings, "replications", "brackets")}
+    record |= _runs_record(found) | {"least_fee": None}
+    with suppress(ValueError):  # no strategy is honest
+        record["least_fee"] = found.least_fee()._asdict()
+    tables = ("payoffs", "stable", "undecided", "invasions")
+    return record | {key: getattr(found, key).to_dict("records") for key in tables}
+
+
+def _runs_record(found: Results | Evolution) -> dict[str, Any]:
+    facts = {key: getattr(found, key) for key in ("computed", "counts", "notes")}
+    return {"runs": sum(found.counts.values()), **facts}
 
 
 def as_json(value: Mapping[str, Any]) -> str:
@@ -46,10 +74,16 @@ def as_json(value: Mapping[str, Any]) -> str:
 
 
 def _strict(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    elif isinstance(value, Population):
+        value = {"y": value.y, "x": value.x, "owner": value.names[value.owner]}
+    elif is_dataclass(value) and not isinstance(value, Game):
+        value = public_fields(value)
     if isinstance(value, Mapping):
         return {str(key): _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_strict(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
-    return value
+    return value if value is None or isinstance(value, int | float | str) else repr(value)

@@ -1,60 +1,124 @@
-"""Writing a result's tables, plots and page to a folder."""
+"""The one path from a result to its JSON, its page and its folder."""
 
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..scenarios import Evolution
-from ..scenarios.evolution.evolve import TABLES as EVOLUTION_TABLES
-from ..scenarios.evolution.evolve import write_tables as write_evolution_tables
-from ..scenarios.sweeps import Results
-from ..scenarios.sweeps.folder import Folder
-from ..scenarios.sweeps.results import stored_runs
-from ..scenarios.sweeps.sweep import TABLES, write_tables
-from ..sim import Run, Solution
+from ..audits import Audit
+from ..scenarios import Results, Scenario
+from ..sim import Card, Run
 from ..sim.results.profile import Profile
+from ..support.folder import Folder, refuse_other_file
+from ..support.printout import Printable
 from ..tables import Table, write_table
-from .choice import GAME_MEASURES, fitting_plots, sweep_plots
-from .evolution import plot_evolution
-from .record import as_json, run_record
-from .run_page import write_run_page
-from .style import new_axes, save_figure
-from .sweep_page import write_sweep_page
+from ..tables.write import replacing
+from .contents import contents_of
+from .page import Picture, footer, page_text, picture
+from .plots.style import new_axes
+from .record import as_json, public_fields
 
-if TYPE_CHECKING:
-    import pandas as pd
+#: A plot is drawn once: small enough for its text to be read on a phone, and finely for its file.
+_INCHES, _DOTS_AN_INCH = (4.7, 4.3), 220
 
-#: The files that may be written for a run, for a sweep of games, and for an evolution.
-RUN_FILES = (
-    *("run.json", "run.html", "rows.csv", "agents.csv", "trace.csv", "history.csv"),
-    *("fit.png", "reports.png", "gap.png", "orbit.png", "shares.png"),
-)
-SWEEP_FILES = (*TABLES, "sweep.html", *(f"{measure}.png" for measure in GAME_MEASURES))
-EVOLUTION_FILES = (*EVOLUTION_TABLES, "evolution.png")
+
+class Report:
+    """A result as a reader gets it, under a `title` and with `notes`.
+
+    `origin` is what only a run takes: its `table`, and its scenario's `seed` and `loss_q`.
+    """
+
+    def __init__(
+        self, result: Printable, title: str | None = None, notes: Iterable[str] = (), **origin: Any
+    ) -> None:
+        kind = type(result).__name__
+        if not isinstance(result, Printable) or isinstance(result, Scenario):
+            raise ValueError(f"give a result, such as a Run or a sweep's Results, not a {kind}")
+        self.result, self._contents = result, contents_of(result, **origin)
+        self.name = self._contents.name or re.sub(r"(?<=.)(?=[A-Z])", "-", kind).lower()
+        self._title = title or self.name.replace("-", " ").capitalize()
+        #: `draw` adds those on what is left out.
+        self.notes = [notes] if isinstance(notes, str) else list(notes)
+
+    def record(self) -> dict[str, Any]:
+        """What `as_json` takes."""
+        own, printout = self._contents.record, self.result._printout()
+        record = own() if own else public_fields(self.result) | {"printout": printout.text()}
+        opening = {"finding": printout.finding, "about": dict(printout.about.pairs)}
+        return opening | record | {"notes": [*record.get("notes", ()), *self.notes]}
+
+    def write_page(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page alone."""
+        check_page(path, self.name)
+        text = self._page(self.draw())
+        with replacing(path) as file:
+            file.write(text)
+        return Path(path).expanduser()
+
+    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+        """Write every file to a folder, in place of those of the last such result."""
+        # The folder in which a result stores its runs is its own, and no other is saved over it.
+        stored_in = getattr(self.result, "_stored_in", None)
+        at_home = stored_in and stored_in(Path(path).expanduser())
+        folder = Folder(path, self.name if at_home else f"saved {self.name}")
+        with folder.drafts(whole=True) as drafts:
+            for name, table in self._contents.tables().items():
+                write_table(table, drafts / f"{name}.csv")
+            page = self._page(self.draw(drafts))
+            for suffix, text in ("html", page), ("json", as_json(self.record()) + "\n"):
+                with replacing(drafts / f"{self.name}.{suffix}") as file:
+                    file.write(text)
+        return folder.written
+
+    def draw(self, folder: Path | None = None) -> dict[str, Picture]:
+        """Draw each plot for the page, and save it to the `folder` too if one is given."""
+        pictures, refused = {}, dict[str, list[str]]()
+        for name, figure in self._contents.figures.items():
+            try:
+                ax = figure.draw(ax=new_axes(_INCHES))
+            except ValueError as error:
+                refused.setdefault(str(error), []).append(name)
+                continue
+            if folder:
+                ax.figure.figure.savefig(folder / f"{name}.png", dpi=_DOTS_AN_INCH)
+            pictures[name] = picture(ax, figure.caption)
+        self.notes += self._contents.notes
+        self.notes += [f"No plot of {', '.join(n)} was drawn: {why}." for why, n in refused.items()]
+        return pictures
+
+    def _page(self, pictures: dict[str, Picture]) -> str:
+        panels = self._contents.panels()
+        content = {"title": self._title, "pictures": pictures, "notes": self.notes}
+        return page_text(self.result._printout(), panels, footer=footer(self.name), **content)
+
+
+def check_page(path: str | os.PathLike[str], kind: str) -> None:
+    """Refuse a name that is not a page's, and a file that is not an earlier page of this `kind`."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"a page's name must end in .html, not {os.fspath(path)!r}")
+    refuse_other_file(path, f"{kind} page", footer(kind), footer())
 
 
 def save_results(
-    result: Run | Solution | Results | Evolution,
+    result: Printable,
     folder: str | os.PathLike[str],
     title: str | None = None,
     notes: Iterable[str] = (),
     *,
     table: Table | None = None,
 ) -> list[Path]:
-    """Write a result's tables, plots and page to a folder, as `bestreply run --out` does.
+    """Write a result's page, JSON, tables and plots to a folder, as `bestreply run --out` does.
 
-    A second call replaces the files of the first. A file that you wrote or edited is never
-    replaced: the folder's `results.sqlite` records which files are bestreply's own.
+    A second call with the same kind of result replaces the files of the first. No other file is
+    replaced, and none that you have edited: `written-by-bestreply.txt` records whose each is.
 
     Args:
-        result: A `Run`, a `Solution`, the `Results` of a sweep, or an `Evolution`. That last has
-            no page, and so takes no `title`, `notes` or `table`.
+        result: Any result: of play, a direct solve, a sweep, a study, an audit or an analysis.
         folder: Where to write. It is made if need be. It may be the result's own `out`.
-        title: The line above the page's headline. By default "A run" or "A sweep".
+        title: The line above the page's finding. By default, the kind of result.
         notes: Sentences for the page, such as where the data came from.
         table: The `Table` that a run's population came from. The page then says what was left
             out of it, and `rows.csv` gives each row's number in the file.
@@ -63,8 +127,8 @@ def save_results(
         The paths of the files written.
 
     Raises:
-        ValueError: If the folder holds another sweep, a command's results, or a file of yours
-            under a name that is needed. Nothing is then written.
+        ValueError: If a file that is needed belongs to you, or to other work. Nothing is then
+            written.
 
     Example:
         >>> from bestreply import Scenario
@@ -73,105 +137,16 @@ def save_results(
         >>> [path.name for path in save_results(solution, "solved")]
         ['agents.csv', 'fit.png', 'rows.csv', 'run.html', 'run.json']
     """
-    notes = [notes] if isinstance(notes, str) else list(notes)
-    if isinstance(result, Results):
-        if table is not None:
-            raise ValueError("`table` is for one run. For a sweep, give notes=table.notes()")
-        out = Folder(folder, SWEEP_FILES)
-        out.claim_for_saving(
-            lambda store: (
-                store.ends_with(result._launch)
-                and stored_runs(store, result._launch).equals(result.runs)
-            )
-        )
-        write_sweep_files(result, out, title or "A sweep", notes)
-    elif isinstance(result, Evolution):
-        if title or notes or table is not None:
-            raise ValueError("an Evolution has no page, so it takes no title, notes or table")
-        out = Folder(folder, EVOLUTION_FILES)
-        out.claim_for_saving(lambda store: store.ends_with(result._launch))
-        write_evolution_files(result, out)
-    elif isinstance(result, Run | Solution):
-        first = result.phases[0] if isinstance(result, Run) else result
-        if table is not None and not (
-            isinstance(table, Table) and np.array_equal(table.people.y, first.people.y)
-        ):
-            raise ValueError("`table` must be the Table that this run's population came from")
-        out = Folder(folder, RUN_FILES)
-        out.claim_for_saving()
-        write_run_files(result, out, title or "A run", run_record(result, notes, table), table)
-    else:
-        kinds = "a Run, a Solution, Results or an Evolution"
-        raise ValueError(f"save_results takes {kinds}, not a {type(result).__name__}")
-    return out.written
-
-
-def write_run_files(
-    result: Run | Solution, folder: Folder, title: str, record: dict[str, Any], table: Table | None
-) -> None:
-    """Fill a folder that has been claimed for a run. A trace that is cut short adds a note."""
-    with folder.drafts(RUN_FILES) as drafts:
-        rows = _rows(result, table)
-        write_table(rows, drafts / "rows.csv")
-        write_table(result.agents, drafts / "agents.csv")
-        if isinstance(result, Run):
-            write_table(result.trace, drafts / "trace.csv")
-            write_table(result.history, drafts / "history.csv")
-            if not result.trace_complete:
-                record["notes"].append("The trace holds only the first moves of this long run.")
-        (drafts / "run.json").write_text(as_json(record) + "\n")
-        save_run_plots(result, drafts)
-        write_run_page(result, drafts / "run.html", title, record["notes"])
-
-
-def _rows(result: Run | Solution, table: Table | None) -> "pd.DataFrame":
-    import pandas as pd
-
-    people, (lo, hi) = result.people.split_points(), result.bounds
-    columns = {
-        "agent": people.names[people.owner],
-        "label": people.y,
-        "report": result.reports,
-        "lo": lo,
-        "hi": hi,
-        "honest_prediction": result.honest.predictions,
-        "prediction": result.outcome.predictions,
-    }
-    had_events = isinstance(result, Run) and len(result.phases) > 1  # which may renumber the rows
-    if table and not had_events:
-        columns["table_row"] = table.rows
-    rows = pd.DataFrame({name: np.ravel(column) for name, column in columns.items()})
-    if width := result.people.dimensions:
-        rows.insert(1, "coordinate", rows.index % width)
-        rows.index //= width
-    return rows.rename_axis("row")
-
-
-def write_sweep_files(results: Results, folder: Folder, title: str, notes: list[str]) -> list[str]:
-    """Fill a folder that has been claimed for a sweep. Returns notes on any plots left out."""
-    earlier_plots = {file.name for file in folder.path.glob("*.png")} - {*RUN_FILES}
-    with folder.drafts(earlier_plots) as drafts:
-        write_sweep_page(results, drafts / "sweep.html", title, notes)
-        write_tables(results, drafts)
-        plots, refusals = sweep_plots(results, new_axes)
-        for k, (measure, ax) in enumerate(plots.items(), 1):
-            name = re.sub(r"\W", "_", measure[:50], flags=re.ASCII).lower()
-            if name != measure or f"{name}.png" in RUN_FILES or not name:
-                name += f"-{k}"
-            save_figure(ax, drafts / f"{name}.png")
-    return refusals
-
-
-def write_evolution_files(evolution: Evolution, folder: Folder) -> list[str]:
-    """Fill a folder that has been claimed for an evolution. Returns a note if it has no plot."""
-    with folder.drafts(EVOLUTION_FILES) as drafts:
-        write_evolution_tables(evolution, drafts)
-        try:
-            ax = plot_evolution(evolution, new_axes((6.4, 5.4)))
-        except ValueError as error:
-            return [f"No plot was drawn: {error}."]
-        save_figure(ax, drafts / "evolution.png")
-    return []
+    if table is None:
+        return Report(result, title, notes).save(folder)
+    if not isinstance(result, Profile):
+        raise ValueError("`table` is for one run. For other results, give notes=table.notes()")
+    first = result.phases[0] if isinstance(result, Run) else result
+    if not (isinstance(table, Table) and np.array_equal(table.people.y, first.people.y)):
+        raise ValueError("`table` must be the Table that this run's population came from")
+    report = Report(result, title, notes, table=table)
+    report.notes += table.notes()
+    return report.save(folder)
 
 
 def save_run_plots(run: Profile, folder: str | os.PathLike[str]) -> list[Path]:
@@ -182,17 +157,87 @@ def save_run_plots(run: Profile, folder: str | os.PathLike[str]) -> list[Path]:
 
     Args:
         run: A `Run` or a `Solution`.
-        folder: Where to write. It is made if need be, and files of those names are replaced.
+        folder: Where to write. It is made if need be. Only an earlier call's plots are replaced.
 
     Returns:
         The paths of the files written.
     """
-    paths, folder = [], Path(os.path.expanduser(folder))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, plot in fitting_plots(run).items():
-            paths.append(folder / f"{name}.png")
-            save_figure(plot(run, new_axes()), paths[-1])
-    except OSError as error:
-        raise ValueError(f"cannot write plots to {folder}: {error.strerror or error}.") from None
-    return paths
+    report, out = Report(run), Folder(folder, "saved plots")
+    with out.drafts(whole=True) as drafts:
+        drawn = report.draw(drafts)
+    return [out.path / f"{name}.png" for name in drawn]
+
+
+def write_run_page(
+    run: Profile, path: str | os.PathLike[str], title: str = "A run", notes: Iterable[str] = ()
+) -> Path:
+    """Write the page of a run: one HTML file that works offline, with a replay of the moves.
+
+    Args:
+        run: A `Run` or a `Solution`.
+        path: Where to write it. The name must end in .html. Only a run's page is replaced.
+        title: The line above the finding.
+        notes: Sentences about its data.
+
+    Returns:
+        The page's path.
+    """
+    return Report(run, title, notes).write_page(path)
+
+
+def write_sweep_page(
+    results: Results,
+    path: str | os.PathLike[str],
+    title: str = "A sweep",
+    notes: Iterable[str] = (),
+) -> Path:
+    """Write the page of a sweep: how its runs ended, its plots, and a row for each grid point.
+
+    Args:
+        results: What `sweep`, `compare` or `Results.load` returned.
+        path: Where to write it. The name must end in .html. Only a sweep's page is replaced.
+        title: The line above the finding.
+        notes: Sentences about its data.
+
+    Returns:
+        The page's path.
+    """
+    return Report(results, title, notes).write_page(path)
+
+
+def write_rule_page(card: Card, path: str | os.PathLike[str]) -> Path:
+    """Write a rule's card as one HTML file, with every witness drawn.
+
+    Args:
+        card: What `examine` returns.
+        path: Where to write it. The name must end in .html. Only a rule's page is replaced.
+
+    Returns:
+        The page's path.
+    """
+    return Report(card).write_page(path)
+
+
+def write_audit_page(audit: Audit, path: str | os.PathLike[str], title: str = "Audit") -> Path:
+    """Write an audit as one HTML page that works offline.
+
+    The page has the findings, the rules compared, plots, a table of the agents to search and sort,
+    and a replay of the lies. It holds every row's true value, so share it as you would the table.
+
+    Args:
+        audit: What `audit(...)` returned.
+        path: Where to write it. The name must end in .html. Only an audit's page is replaced.
+        title: The line above the finding.
+
+    Returns:
+        The page's path.
+
+    Example:
+        >>> import pandas as pd
+        >>> from bestreply import audit
+        >>> from bestreply.reports import write_audit_page
+        >>> found = audit(pd.DataFrame({"sales": [40, 50]}), "sales", bounds=(0, 100))
+        >>> write_audit_page(found, "audit.html", "Sales, first quarter").name
+        'audit.html'
+    """
+    return Report(audit, title).write_page(path)

@@ -89,6 +89,18 @@ class Folder:
         return known
 
 
+def refuse_other_file(path: str | os.PathLike[str], kind: str, *marks: str) -> None:
+    """Refuse to replace a lone file, which has no ledger, unless it holds a mark of its `kind`."""
+    try:
+        held = file.read_bytes() if (file := Path(os.path.expanduser(path))).is_file() else b""
+    except OSError as error:
+        raise ValueError(f"cannot write {path}: {error.strerror or error}.") from None
+    if held and not any(mark.encode() in held for mark in marks):
+        raise ValueError(
+            f"{path} is no {kind} that bestreply wrote. Move it, or name another file."
+        )
+
+
 def _ledger_in_store(folder: Path) -> dict[tuple[str, str], str]:
     """Releases up to 0.2.0 listed their files in the results store, and kept one kind a folder."""
     try:

@@ -34,7 +34,7 @@ def imports():
             for names in options:
                 if target := next((name for name in names if name in graph), None):
                     graph.add_edge(module(path), target)
-    assert graph.has_edge("bestreply.cli.audit", "bestreply.reports.record")  # inside a function
+    assert graph.has_edge("bestreply.cli.audit", "bestreply.reports.save")  # inside a function
     return graph
 
 

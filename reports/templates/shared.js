@@ -17,7 +17,7 @@ const unpacked = (column) => {
   return values.length < column.length ? new Float64Array(column.length).fill(values[0]) : values;
 };
 
-// As `number` in numbers.py.
+// As `number` in columns.py.
 const written = (value, digits = 4) => {
   const size = Math.abs(value), sign = value < 0 ? "−" : "";
   if (Number.isNaN(value)) return "–";

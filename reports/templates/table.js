@@ -67,9 +67,10 @@ for (const root of document.querySelectorAll(".long")) {
     }),
   );
 
-  // As `write_table` does, put an apostrophe before text that a spreadsheet would run as a formula.
-  const quoted = (value) =>
-    `"${/^([\t\r\n]|\s*[-=+@－＝＋＠])/.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
+  // As `write_table` does, put an apostrophe before text that a spreadsheet would run as a formula,
+  // wherever a cell could begin: where the separator is a semicolon, quotes do not keep a field whole.
+  const formula = /^(?=[\t\r\n])|(?<=^|[;\t\r\n])(?=(?:[^\S\t\r\n]|")*[-=+@－＝＋＠])/g;
+  const quoted = (value) => `"${value.replace(formula, "'").replaceAll('"', '""')}"`;
   const field = (c, row) => {
     const value = columns[c][row], { texts, numeric, width } = data.columns[c];
     if (texts) return numeric ? value : quoted(value);

@@ -15,8 +15,8 @@ from scipy.special import expit
 from bestreply.agents import BestResponse, Honest
 from bestreply.audits.wording.comparison import comparison
 from bestreply.games import Game, Huber, Impartial, LpRegression, Power, Regression, TrimmedMean
-from bestreply.reports import write_audit_page
-from bestreply.reports.audit_page import _curves
+from bestreply.reports import new_axes, write_audit_page
+from bestreply.reports.plots.audit import audit_figures
 from bestreply.scenarios import audit
 from bestreply.sim import Simulator, equilibrium
 
@@ -231,7 +231,7 @@ def test_separable_classes_are_no_error_and_their_scaled_axis_says_so(tmp_path, 
 def test_ridge_is_drawn_so_that_least_squares_shows_through(only):
     only("ols", "ridge")
     found = audit(pd.DataFrame({"x": [1, 2, 3, 7, 8, 9], "y": [2, 1, 5, 6, 9, 7]}), "y")
-    ax = _curves(found, found.by_share, "share", "strategic", "rmse", "error")
+    ax = audit_figures(found)["shares"].draw(ax=new_axes())
     for lines in ax.lines, ax.get_legend().get_lines():
         under, over = lines[:2]
         assert (under.is_dashed(), over.is_dashed(), over.get_fillstyle()) == (False, True, "none")

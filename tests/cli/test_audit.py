@@ -124,6 +124,15 @@ def test_the_printout_and_the_files(table, capsys):
     assert list(pd.read_csv(agents)["agent"]) == ["'=1+1", "b", "c"]
 
 
+@pytest.mark.parametrize(("option", "name"), [("--out", "a.html"), ("--agents-out", "a.csv")])
+def test_an_audit_replaces_its_own_output_and_no_other_file(table, option, name):
+    file = table.with_name(name)
+    words = ["audit", str(table), "--label", "sales", "--effort=.01", option, str(file)]
+    assert [main(words), main(words)] == [0, 0]
+    file.write_text("mine")
+    assert (main(words), file.read_text()) == (2, "mine")
+
+
 @pytest.mark.parametrize("option", ["--out", "--agents-out"])
 def test_the_table_is_never_overwritten(table, capsys, option):
     link = table.with_name("link.html" if option == "--out" else "link.csv")

@@ -119,7 +119,9 @@ def test_a_sweep_writes_its_rows_and_any_of_them_replays(cli, tmp_path):
     row = Results.load(tmp_path / "out").runs.iloc[11]
     assert [again[key] for key in ("seed", "moves", "ratio")] == [*row[["seed", "moves", "ratio"]]]
     assert "one of 1.5, 2, 3" in cli("replay", "s.toml", at[1], code=2)
-    assert "other work" in cli("replay", "s.toml", *at, "--out", "out", code=2)
+    before = {file: file.read_bytes() for file in (tmp_path / "out").glob("*.[chp]*")}
+    cli("replay", "s.toml", *at, "--out", "out")
+    assert before == {file: file.read_bytes() for file in before}
 
 
 def test_a_run_writes_its_own_files_only(cli, tmp_path):
@@ -132,8 +134,9 @@ def test_a_run_writes_its_own_files_only(cli, tmp_path):
     assert json.loads((out / "run.json").read_text()) == found
     assert len(pd.read_csv(out / "trace.csv")) == found["moves"]
     assert {"run.html", "orbit.png", "rows.csv", "mine.png"} <= set(os.listdir(out))
-    assert "other work" in cli("run", "mean-drift", "--out", out, code=2)
-    assert json.loads((out / "run.json").read_text()) == found
+    edited = cli("run", "s.toml", "--out", out, "--json", toml="play.method = 'direct'")
+    assert json.loads((out / "run.json").read_text()) == edited != found
+    assert {"trace.csv", "orbit.png", "mine.png"} & set(os.listdir(out)) == {"mine.png"}
 
 
 @pytest.mark.parametrize(

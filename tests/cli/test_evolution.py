@@ -23,7 +23,15 @@ def run(tmp_path, monkeypatch, capsys):
 def test_a_fee_in_the_file_reuses_the_stored_runs(run, tmp_path):
     assert "by switching): all 8 liar." in run(LYING, "--out", "out").out
     written = {file.stem for file in (tmp_path / "out").iterdir()}
-    assert written == {"payoffs", "switches", "invasions", "runs", "evolution", "results"}
+    assert written == {
+        "payoffs",
+        "switches",
+        "invasions",
+        "runs",
+        "evolution",
+        "results",
+        "written-by-bestreply",
+    }
     found = json.loads(run(LYING.replace("liar = 0 ", "liar = 1 "), "--out", "out", "--json").out)
     assert (found["runs"], found["computed"]) == (270, 0)
     assert [mix["honest"] for mix in found["stable"]] == [8]

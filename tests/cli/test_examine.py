@@ -18,11 +18,15 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
-def test_a_files_only_rule_gets_a_card_and_a_page(capsys):
+def test_a_files_only_rule_gets_a_card_and_a_page_only_if_asked(capsys):
+    Path("top.html").write_text("mine")
     Path("mine.py").write_text(TOP)
     assert main(["examine", "mine.py", *QUICK]) == 0
     assert capsys.readouterr().out.startswith("top: No profitable lie was found, which is not a")
-    assert "How bad can it get?" in Path("top.html").read_text()
+    assert main(["examine", "mine.py", *QUICK, "--out", "top.html"]) == 2
+    assert "top.html is no rule page" in capsys.readouterr().err
+    assert Path("top.html").read_text() == "mine"
+    assert len([*Path().iterdir()]) == 2
 
 
 def test_json_holds_the_witnesses(capsys):
@@ -40,7 +44,7 @@ def test_json_holds_the_witnesses(capsys):
         (TOP, ["other.py"], "cannot read other.py"),
         (TOP, ["mine.py:tip"], "has nothing called tip: write mine.py:NAME, with one of top"),
         (TOP, ["mine.py", "--out", "mine.py"], "must end in .html"),
-        (TOP, ["mine.py", "--out", "no/page.html"], "there is no folder no"),
+        (TOP, ["mine.py", "--out", "mine.py/page.html"], "is not a folder"),
         (TOP + "def low(x, y): return y.min()", ["mine.py"], "holds several rules"),
         ("", ["mine.py"], "defines no function"),
         ("def top(x, y)\n", ["mine.py"], "mine.py, line 1: SyntaxError"),

@@ -4,7 +4,7 @@ import pytest
 from bestreply.agents import BestResponse, Exaggerate, Honest
 from bestreply.games import Game, LpRegression
 from bestreply.reports import new_axes, plot_evolution
-from bestreply.reports.style import COLOURS
+from bestreply.reports.plots.style import COLOURS
 from bestreply.scenarios import evolve, synthetic
 
 GAME, PEOPLE = Game(LpRegression(), (0, 1)), synthetic(4, 1, seed=3)

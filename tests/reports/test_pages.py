@@ -14,8 +14,8 @@ import pytest
 from bestreply.agents import Population
 from bestreply.games import Game, LinearMap, LpRegression, SolverError
 from bestreply.reports import write_audit_page, write_rule_page, write_run_page, write_sweep_page
-from bestreply.reports.numbers import number
-from bestreply.scenarios import Scenario, audit, sweep, synthetic
+from bestreply.reports.panels.columns import number
+from bestreply.scenarios import Scenario, audit, sweep, synthetic, write_table
 from bestreply.sim import Leave, Simulator, equilibrium, examine
 
 NAMES = ["</script><script>window.ran=1</script>", "=1+1", "$a_$", "_" + "W" * 100, '東京,"{{7*7}}']
@@ -58,10 +58,12 @@ def test_the_finding_comes_first_and_names_stay_text(visit, hostile):
     path, found = hostile
     page = visit(path)
     assert page.driver.title == NAMES[0]
-    assert page.text("h1") == found.headline()
+    assert page.text("h1").split() == found.headline().split()
+    assert page.texts("header dt") == ["rule", "population", "bounds"]
+    assert {*found.findings()} <= {*page.texts("#details h2")}
     assert sorted(page.texts("#agents .long td:first-child")) == sorted(NAMES)
     sections = [section.get_attribute("id") for section in page.all("section")]
-    assert sections == ["findings", "comparison", "plots", "agents", "replay", "assumptions"]
+    assert sections == ["details", "plots", "agents", "replay", "closing"]
     assert LABEL in page.texts("#stage text")
     page.type(".long input", "</script>", "ENTER")
     assert page.text("#picked h3") == f"Agent: {NAMES[0]}"
@@ -85,6 +87,16 @@ def test_a_download_holds_every_figure_and_no_formula(visit, hostile):
     agents = hostile[1].agents.rename(index={"=1+1": "'=1+1"})
     assert table["Gain if all are strategic"].map(float).to_dict() == agents["gain"].to_dict()
     assert agents["gain"].min() < 0  # a minus sign is no formula
+
+
+def test_a_download_is_as_inert_as_a_written_table(visit, once, tmp_path):
+    names = ["a;=1+1", "a; @b", 'c;"-1', "\tx", "a-b"]
+    solved = equilibrium(GAME, Population(np.linspace(0.1, 0.9, 5), owner=names))
+    text = visit(once(lambda path: write_run_page(solved, path))).download(".download")
+    write_table(solved.agents, tmp_path / "agents.csv")
+    downloaded = {*pd.read_csv(io.StringIO(text))["Agent"]}
+    assert downloaded == {*pd.read_csv(tmp_path / "agents.csv")["agent"]}
+    assert {"a;'=1+1", "a-b"} <= downloaded
 
 
 def test_the_slider_and_the_button_replay_the_moves(visit, hostile):
@@ -178,7 +190,7 @@ def test_any_of_100_000_agents_can_be_found_and_downloaded(visit, once):
     path = once(lambda path: write_run_page(solved, path))
     assert path.stat().st_size < 8_000_000
     page = visit(path)
-    assert "solved directly" in page.text("h1")
+    assert "solved directly" in page.text("#details")
     lines = page.download(".download").splitlines()
     table = pd.read_csv(io.StringIO("\n".join(lines)), index_col="Agent").sort_index()
     np.testing.assert_allclose(table["Cost here"], solved.agents["cost"], rtol=1e-6, atol=1e-14)
@@ -198,18 +210,16 @@ def test_the_script_writes_numbers_as_python_does(visit, builtin):
 
 def test_a_run_of_several_phases_describes_them_all(visit, builtin):
     page = visit(builtin("timed-events"))
-    assert "After 50 rounds in 4 phases" in page.text("h1")
-    assert "played 33 rounds, and for 17 more" in page.text("#phases")
-    assert page.texts("#phases td:nth-child(2)") == ["1 to 3", "21 to 40", "41 to 42", "43 to 50"]
-    assert "last phase" in page.text("header")
-    assert "last phase" in page.text("#details h2")
+    assert "last phase" in page.text("h1")
+    assert "round 50, counting 17 idle" in page.text("#details")
+    assert page.texts("#details dt")[-4:] == [f"phase {k}" for k in range(4)]
+    assert "last phase" in page.text("#plots figcaption")
 
 
 def test_a_run_that_began_from_lies_says_so(visit, builtin):
     page = visit(builtin("cfa-bad-equilibrium"))
     assert "began from lies" in page.text("h1")
-    assert "2 of 2 agents had lied" in page.text("header")
-    assert "robustness 3 applies to truthful reports, which these are not" in page.text("#details")
+    assert "2 of 2 agents began with a lie" in page.text("#details")
 
 
 def test_a_rules_page(visit, once):
@@ -227,7 +237,7 @@ def test_a_sweeps_page(visit, once):
     )
     page = visit(once(lambda path: write_sweep_page(results, path, notes=LABEL)))
     assert page.text("h1") == "Of 24 runs at 6 grid points, 12 failed and 12 finished."
-    assert "12 failed with ZeroDivisionError" in page.text("header")
+    assert "12 failed with ZeroDivisionError" in page.text("#details")
     assert len(page.all("#plots img")) == 1
     table = pd.read_csv(io.StringIO(page.download(".download")))
     assert table["who"].tolist() == ["'=1+1", "none"] * 3
@@ -275,18 +285,18 @@ def test_a_failed_baseline_still_has_a_page(visit, once, monkeypatch):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: Simulator(GAME, synthetic(6, 1), events=[Leave([0])]).run(), "an equilibrium"),
-        (lambda: Simulator(GAME, Population([0.5, 0.501])).run(3), "had not settled"),
+        (lambda: Simulator(GAME, synthetic(6, 1), events=[Leave([0])]).run(), "At equilibrium"),
+        (lambda: Simulator(GAME, Population([0.5, 0.501])).run(3), "stopped before it was over"),
         (
             lambda: Simulator(Game(LinearMap([[1, -1], [1, 1]])), Population([0, 1])).run(),
-            "cycle of 2 rounds",
+            "Play cycles",
         ),
     ],
 )
 def test_a_runs_page(visit, once, make, words):
     page = visit(once(lambda path: write_run_page(make(), path, "A title", [LABEL])))
     assert words in page.text("h1")
-    assert page.text("#assumptions li") == LABEL
+    assert page.text("#notes li") == LABEL
     page.type("#slider", "END")
     assert "The end" in page.text("#caption")
 

@@ -6,7 +6,7 @@ import pytest
 from bestreply.agents import Population
 from bestreply.games import BoundingBox, Game, LeftRightMiddle, MeanPoint
 from bestreply.reports import new_axes, plot_fit, plot_orbit, plot_reports
-from bestreply.reports.replay import replay
+from bestreply.reports.panels.replay import replay
 from bestreply.scenarios import Scenario, synthetic_points
 from bestreply.sim import Simulator, Simultaneous, equilibrium
 

@@ -26,7 +26,7 @@ from bestreply.reports import (
     save_run_plots,
     write_run_page,
 )
-from bestreply.reports.replay import replay
+from bestreply.reports.panels.replay import replay
 from bestreply.scenarios import sweep, synthetic, write_table
 from bestreply.sim import (
     Join,

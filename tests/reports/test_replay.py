@@ -7,10 +7,11 @@ import pytest
 
 from bestreply.agents import Population
 from bestreply.games import Game, LpRegression
-from bestreply.reports import page, write_run_page, write_sweep_page
-from bestreply.reports.harm import harm_alone
-from bestreply.reports.numbers import typeset
-from bestreply.reports.replay import replay
+from bestreply.reports import write_run_page, write_sweep_page
+from bestreply.reports.panels import agents
+from bestreply.reports.panels.columns import typeset
+from bestreply.reports.panels.harm import harm_alone
+from bestreply.reports.panels.replay import replay
 from bestreply.scenarios import Scenario, synthetic
 from bestreply.sim import RandomSubsets, Simulator, Simultaneous, Turns, equilibrium, evaluate
 
@@ -94,11 +95,11 @@ def test_exponents_are_typeset_but_names_are_not():
 
 
 def test_past_the_limit_a_page_says_what_it_leaves_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(page, "MOST_AGENTS", 20)
+    monkeypatch.setattr(agents, "MOST_AGENTS", 20)
     path = write_run_page(equilibrium(GAME, synthetic(50, 1)), tmp_path / "run.html")
     assert "Only the 20 most affected of the 50 agents" in path.read_text(encoding="utf-8")
 
 
 def test_a_sweeps_page_needs_a_sweep(tmp_path):
-    with pytest.raises(ValueError, match="shows Results, not a list"):
+    with pytest.raises(ValueError, match="Results, not a list"):
         write_sweep_page([], tmp_path / "sweep.html")

@@ -1,14 +1,13 @@
 """What all plots share: axes, colours, and text that is never parsed as mathematics."""
 
-import os
 import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..support.arrays import Indices
-from ..support.figures import clipped
+from ...support.arrays import Indices
+from ...support.figures import clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +20,13 @@ COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INK)
 _MARKERS = "osD^vP<>"
 _DASHES = ("-", "--", "-.", ":")
 _SIZE = (6.4, 4.4)
+
+
+class Figure(NamedTuple):
+    """A plot that a result has: `draw(ax=...)` draws it, with its title, or raises a ValueError."""
+
+    draw: Callable[..., "Axes"]
+    caption: str = ""
 
 
 def new_axes(size: tuple[float, float] = _SIZE) -> "Axes":
@@ -46,11 +52,6 @@ def axes_or_new(ax: "Axes | None") -> "Axes":
     from matplotlib import pyplot
 
     return _dressed(pyplot.figure(figsize=_SIZE, layout="constrained").add_subplot())
-
-
-def save_figure(ax: "Axes", path: str | os.PathLike[str]) -> None:
-    """Write the figure that holds `ax`."""
-    ax.figure.figure.savefig(path)
 
 
 def _dressed(ax: "Axes") -> "Axes":
@@ -85,10 +86,16 @@ def describe(ax: "Axes", title: str, x: str, y: str, notes: Sequence[str] = ()) 
         place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
         look: dict[str, Any] = {"fontsize": 8.5, "color": GREY, "va": "bottom", "gid": "notes"}
         ax.annotate("\n".join(lines), (0, 1), (0, 4), parse_math=False, **place, **look)
-    title = textwrap.fill(title, max(int(inches * 13), 20))
-    ax.set_title(title, loc="left", fontsize=11, pad=7 + 11 * len(lines), parse_math=False)
+    retitle(ax, title)
     ax.set_xlabel(x, parse_math=False)
     ax.set_ylabel(y, parse_math=False)
+
+
+def retitle(ax: "Axes", title: str) -> None:
+    """Put a title above the plot's notes."""
+    lines = sum(1 + text.get_text().count("\n") for text in ax.texts if text.get_gid() == "notes")
+    title = textwrap.fill(title, max(int(ax.bbox.width / ax.figure.dpi * 13), 20))
+    ax.set_title(title, loc="left", fontsize=11, pad=7 + 11 * lines, parse_math=False)
 
 
 def plain_ticks(ax: "Axes", which: str) -> None:

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..agents import Honest
-from ..agents.strategy import strategy_name
-from ..sim import Played
+from ...agents import Honest
+from ...agents.strategy import strategy_name
+from ...sim import Played
 from .legend import add_legend
 from .play import mark_events, phases_of
 from .style import GREY, axes_or_new, describe, plain_ticks, series, shown

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..games import Impartial, LinkedModel
-from ..sim import Status
-from ..sim.results.profile import Profile
-from ..support.arrays import Array, Indices
+from ...games import Impartial, LinkedModel
+from ...sim import Status
+from ...sim.results.profile import Profile
+from ...support.arrays import Array, Indices
 from .legend import add_legend
 from .plane import draw_plane
 from .style import (

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..audits.computed.projection import added_squares, is_projection
-from ..games import NoFit, SolverError
-from ..games.linear import LinearBoard
-from ..sim import Outcome
-from ..sim.core.match import Match
-from ..sim.core.outcome import risk_of
-from ..sim.results.profile import Profile
-from ..support.arrays import Array
-from ..support.figures import error_name
+from ...audits.computed.projection import added_squares, is_projection
+from ...games import NoFit, SolverError
+from ...sim import Outcome
+from ...sim.core.match import Match
+from ...sim.core.outcome import risk_of
+from ...sim.results.profile import Profile
+from ...support.arrays import Array
+from ...support.figures import error_name
 
 #: Where each agent costs a fit, this many of the largest liars are tried, and more for this long.
 _ALWAYS_TRIED, _SECONDS = 50, 2.0
@@ -48,8 +47,8 @@ def harm_alone(result: Profile) -> Array:
     risks: Any = np.where(sizes > 0, np.nan, honest.risk)
     liars = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     squared = honest.q == 2 and not result.people.dimensions
-    if squared and isinstance(board, LinearBoard) and is_projection(rule, board):
-        added = np.bincount(people.owner, board.slopes * lies**2)
+    if squared and (linear := board.linear) and is_projection(rule, board):
+        added = np.bincount(people.owner, linear.slopes * lies**2)
         for agent in liars[people.sizes[liars] > 1].tolist():
             rows = people.rows(agent)
             added[agent] = added_squares(board, rows, lies[rows])

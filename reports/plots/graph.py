@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..sim import ImprovementGraph
+from ...sim import ImprovementGraph
 from .legend import add_legend
 from .style import BLUE, COLOURS, GREY, INK, PALE, RED, axes_or_new, describe, shown
 

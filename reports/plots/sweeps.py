@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ..scenarios.studies import Chart
-from ..scenarios.sweeps import Results
-from ..scenarios.sweeps.printout import ratio_words, run_notes
-from ..scenarios.sweeps.rows import SCALES
-from ..sim.results.statistics import STATUSES
-from ..support.arrays import Array, Mask
+from ...scenarios.studies import Chart
+from ...scenarios.sweeps import Results
+from ...scenarios.sweeps.printout import ratio_words, run_notes
+from ...scenarios.sweeps.rows import SCALES
+from ...sim.results.statistics import STATUSES
+from ...support.arrays import Array, Mask
+from ...support.figures import capitalised
 from .legend import LONGEST_NAME, add_legend
 from .style import INK, axes_or_new, describe, plain_ticks, series, shown
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_CURVES = 28
+_ADVICE_ERROR = "game.advice.error"
 #: For each part of a scale, the swept keys that set it in so many words.
 _SCALE_KEYS = {
     "risk_name": {"play.q"},
@@ -100,6 +102,18 @@ def plot_advice_error(
         The axes.
     """
     return _plot(summary, x, "ratio", by, ax, statistic, bounded=True)
+
+
+def plot_measure(results: Results, measure: str, ax: "Axes") -> "Axes":
+    """Draw a measure against the swept key that makes the best axis."""
+    summary = results.summary
+
+    def suits(key: str) -> tuple[bool, bool, int]:
+        values = summary[key].nunique()
+        return key == _ADVICE_ERROR, summary[key].dtype.kind in "if" and values > 1, values
+
+    x = max(results.axes, key=suits)
+    return _plot(summary, x, measure, None, ax, "mean", measure == "ratio" and x == _ADVICE_ERROR)
 
 
 def plot_chart(chart: Chart, ax: "Axes") -> "Axes":
@@ -193,7 +207,7 @@ def _scale(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:
         f"in {row[0]}" if keys == ["cost_name"] else ratio_words(*row) for row in scales.values
     ]
     if len(names) == 1:
-        return [f"{names[0][0].upper()}{shown(names[0][1:], 120)}."]
+        return [f"{capitalised(shown(names[0], 120))}."]
     if any(scales[key].nunique() > 1 and not _SCALE_KEYS[key] & {*asked} for key in keys):
         raise ValueError(
             f"{y} is on different scales ({'; '.join(names[:3])}). Select the rows of one, or let"

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..agents import Population
-from ..sim import Phase, Played, Run, certify
-from ..sim.analysis.stability import predicted_rate, rate_text
-from ..support.arrays import Array, Indices
+from ...agents import Population
+from ...sim import Phase, Played, Run, certify
+from ...sim.analysis.stability import predicted_rate, rate_text
+from ...support.arrays import Array, Indices
 from .legend import add_legend
 from .style import (
     BLUE,

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..sim.results.profile import Profile
-from ..support.arrays import Array
-from .fit import layout
-from .plane import Plane
-from .style import shown
+from ...sim.results.profile import Profile
+from ...support.arrays import Array
+from ..plots.fit import layout
+from ..plots.plane import Plane
+from ..plots.style import shown
 
 MOST_ROWS = 250
 

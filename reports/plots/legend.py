@@ -1,10 +1,10 @@
 """A legend below its plot, where it covers no data, and the room that it needs there."""
 
 import math
+import re
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,38 +26,38 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
     if not _is_laid_out(ax) and _is_plain_grid(ax):
         ax.figure.figure.set_layout_engine("tight")  # which makes room for the plot's notes too
     named: dict[str, Any] = {}
-    with fonts_unchecked():
-        if earlier := ax.get_legend():
-            names = [text.get_label() or text.get_text() for text in earlier.get_texts()]
-            named = dict(zip(map(str, names), earlier.legend_handles, strict=True))
-        named |= {name: artist for artist, name in entries}
-        for artist, name in entries:
-            artist.set_label(name)
-        if not named:
-            return
-        _make_room(ax, -_legend_depth(ax))
-        texts, columns = _in_columns([*named], 1.05 * _points(ax, ax.bbox.width))
-        axis = ax.xaxis.get_tightbbox() if ax.axison else None
-        drop = max(_points(ax, ax.bbox.y0 - axis.y0), _AXIS_DEPTH) if axis else 0
-        # Names are set afterwards, since Matplotlib drops one that starts with an underscore.
-        legend = ax.legend(
-            named.values(),
-            ["-"] * len(named),
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
-            ncols=columns,
-            frameon=False,
-            fontsize=_LEGEND_FONT,
-            columnspacing=1.2,
-        )
-        legend.set_gid("below")
-        for text, name, written in zip(legend.get_texts(), named, texts, strict=True):
-            text.set(text=written, label=name, parse_math=False)
-        for key in legend.get_lines():
-            key.set(alpha=1, markersize=min(max(key.get_markersize(), 5), 11))
-            key.set_linewidth(min(key.get_linewidth(), 6))
-        depth = _legend_depth(ax)
+    measure_in_silence(__name__)
+    if earlier := ax.get_legend():
+        names = [text.get_label() or text.get_text() for text in earlier.get_texts()]
+        named = dict(zip(map(str, names), earlier.legend_handles, strict=True))
+    named |= {name: artist for artist, name in entries}
+    for artist, name in entries:
+        artist.set_label(name)
+    if not named:
+        return
+    _make_room(ax, -_legend_depth(ax))
+    texts, columns = _in_columns([*named], 1.05 * _points(ax, ax.bbox.width))
+    axis = ax.xaxis.get_tightbbox() if ax.axison else None
+    drop = max(_points(ax, ax.bbox.y0 - axis.y0), _AXIS_DEPTH) if axis else 0
+    # Names are set afterwards, since Matplotlib drops one that starts with an underscore.
+    legend = ax.legend(
+        named.values(),
+        ["-"] * len(named),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
+        ncols=columns,
+        frameon=False,
+        fontsize=_LEGEND_FONT,
+        columnspacing=1.2,
+    )
+    legend.set_gid("below")
+    for text, name, written in zip(legend.get_texts(), named, texts, strict=True):
+        text.set(text=written, label=name, parse_math=False)
+    for key in legend.get_lines():
+        key.set(alpha=1, markersize=min(max(key.get_markersize(), 5), 11))
+        key.set_linewidth(min(key.get_linewidth(), 6))
+    depth = _legend_depth(ax)
     _grow_figure(ax, depth)
     _make_room(ax, depth)
 
@@ -128,9 +128,11 @@ def _make_room(ax: "Axes", depth: float) -> None:
         ax.set_in_layout(True)  # so that a tight `savefig` still counts them
 
 
-@contextmanager
-def fonts_unchecked() -> Iterator[None]:
-    """Measure text in silence, though Matplotlib's font lacks some of its letters."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+def measure_in_silence(module: str) -> None:
+    """Let `module` measure text with no warning that Matplotlib's font lacks some of its letters.
+
+    Other code, and so whatever draws that text, is still warned. `catch_warnings` would not do:
+    in threads, it can leave the user's own warnings off.
+    """
+    lacking = "Glyph .* missing|Matplotlib currently does not support"
+    warnings.filterwarnings("ignore", lacking, module=re.escape(module))

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..games.points.centres import best_point
-from ..sim import Played, evaluate
-from ..sim.analysis.examining.instances import advice_of
-from ..sim.results.profile import Profile
-from ..support.arrays import Array
+from ...games.points.centres import best_point
+from ...sim import Played, evaluate
+from ...sim.analysis.examining.instances import advice_of
+from ...sim.results.profile import Profile
+from ...support.arrays import Array
 from .legend import add_legend
 from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, describe, plain_ticks, sample, sampled
 

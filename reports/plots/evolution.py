@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..scenarios import Evolution
-from ..scenarios.evolution.printout import caveats
-from ..support.arrays import Array
+from ...scenarios import Evolution
+from ...scenarios.evolution.printout import caveats
+from ...support.arrays import Array
+from ...support.figures import quoted
 from .legend import add_legend
 from .style import BLUE, GREY, INK, ORANGE, PALE, RED, axes_or_new, describe, sample, series, shown
 
@@ -50,7 +51,7 @@ def plot_evolution(evolution: Evolution, ax: "Axes | None" = None) -> "Axes":
     title = f"Which behaviour wins among {evolution.agents:,} agents"
     if count == 2:
         entries = _line(ax, evolution, payoffs)
-        x = f"agents with the strategy “{shown(evolution.names[1])}”"
+        x = f"agents with the strategy {quoted(evolution.names[1])}"
         describe(ax, title, x, f"mean cost of a holder ({evolution.cost_name})", notes)
     else:
         entries = _simplex(ax, evolution, payoffs)

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..sim import Phase, Played, evaluate
-from ..sim.play.trace import apply_changes
-from ..support.arrays import Array, Indices
-from ..support.figures import joined
-from ..support.printout import counted
-from .fit import state_of
+from ...sim import Phase, Played, evaluate
+from ...sim.play.trace import apply_changes
+from ...support.arrays import Array, Indices
+from ...support.figures import joined, quoted
+from ...support.printout import counted
+from ..plots.fit import state_of
+from ..plots.play import flat_rows, phases_of
+from ..plots.style import sample, sampled, shown
+from .columns import number
 from .harm import resolved_error
-from .numbers import number
-from .play import flat_rows, phases_of
 from .scene import Scene, scene_of
-from .style import sample, sampled, shown
 
 MOST_FRAMES, MOST_PHASES = 80, 12
 #: Each frame costs a fresh fit, so large tables get fewer: about this many rows in all.
@@ -30,16 +30,17 @@ def replay(
     label: str = "label",
     features: Sequence[str] = (),
     names: np.ndarray | None = None,
+    notes: Sequence[str] = (),
 ) -> dict[str, Any]:
     """What replay.js draws: a scene for each phase, and frames that each name their scene.
 
-    In a run of one phase, `names` may stand for the agents' own.
+    In a run of one phase, `names` may stand for the agents' own. `notes` go above it.
     """
     phases = phases_of(run)
     last = len(phases) - 1
     chosen = [*sample(last, MOST_PHASES - 1).tolist(), last]
     scenes: list[dict[str, Any]] = []
-    frames, notes = [], sampled(len(chosen), len(phases), "phases")
+    frames, notes = [], [*notes, *sampled(len(chosen), len(phases), "phases")]
     for k in chosen:
         phase = phases[k]
         called = phase.people.names if names is None else names
@@ -49,7 +50,7 @@ def replay(
         for frame in _Film(phase, scene, called).frames(max(most, 4)):
             frames.append(frame | {"scene": len(scenes), "caption": lead + frame["caption"]})
         scenes.append(scene.still)
-    return {"scenes": scenes, "frames": frames, "notes": notes + scene.notes}
+    return {"scenes": scenes, "frames": frames, "notes": [*notes, *scene.notes]}
 
 
 class _Film:
@@ -133,7 +134,7 @@ class _Film:
         count = int(np.count_nonzero(sizes))
         largest = np.argsort(-sizes, kind="stable")[: min(count, _MOST_NAMED)]
         who = [
-            f"“{shown(name)}”" if isinstance(name, str) else f"agent {shown(name)}"
+            quoted(name) if isinstance(name, str) else f"agent {shown(name)}"
             for name in self._names[largest].tolist()
         ]
         who += [counted(count - len(who), "other")] * (count > len(who))

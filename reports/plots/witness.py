@@ -1,4 +1,4 @@
-"""A small instance, drawn whole: the truth, any lies, the rule's fit to each, and the best fit."""
+"""What the tests of a rule find: small instances, drawn whole, and its trade-off under advice."""
 
 import math
 from contextlib import suppress
@@ -6,15 +6,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..agents import Population
-from ..games import Game, LinearModel, LpRegression
-from ..games.points.centres import best_point
-from ..sim import Manipulation, WorstCase
-from ..sim.analysis.examining.instances import advice_of
-from ..sim.core.match import Match
-from ..support.arrays import Array, Mask, differing_rows
+from ...agents import Population
+from ...games import Game, LinearModel, LpRegression
+from ...games.points.centres import best_point
+from ...sim import Card, Manipulation, WorstCase
+from ...sim.analysis.examining.instances import advice_of
+from ...sim.core.match import Match
+from ...support.arrays import Array, Mask, differing_rows
 from .legend import add_legend
-from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, axes_or_new, describe, plain_ticks
+from .style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    PALE,
+    PINK,
+    RED,
+    axes_or_new,
+    describe,
+    plain_ticks,
+    series,
+    shown,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -65,6 +78,23 @@ def plot_witness(witness: WorstCase | Manipulation, ax: "Axes | None" = None) ->
             canvas.fit(name, match.setting.shaped(np.asarray(z)), chance)
     title = "A profitable lie" if isinstance(witness, Manipulation) else "The worst case found"
     canvas.finish(title)
+    return ax
+
+
+def plot_trade_off(card: Card, ax: "Axes") -> "Axes":
+    """Draw each rule's consistency against its robustness, where both are finite."""
+    finite = {name: pair for name, pair in card.trade_off.items() if max(pair) < math.inf}
+    entries = []
+    for k, (name, pair) in enumerate(finite.items()):
+        look: dict[str, Any] = series(k) | {"linestyle": "", "markersize": 8 + 4 * k, "mew": 1.8}
+        entries.append((ax.plot(*pair, fillstyle="none" if k else "full", **look)[0], shown(name)))
+    most = np.max(list(finite.values()), axis=0)
+    for axis, largest in zip("xy", most, strict=True):
+        wide = largest > 50
+        limits = (0.8, 2 * largest) if wide else (1 - 0.06 * largest, 1.12 * largest)
+        ax.set(**{f"{axis}scale": "log" if wide else "linear", f"{axis}lim": limits})
+    describe(ax, "Consistency against robustness", "consistency, at least", "robustness, at least")
+    add_legend(ax, entries)
     return ax
 
 
