@@ -1,12 +1,11 @@
 """What one cell or option says: a name, a number or nothing."""
 
-import math
 import re
 import reprlib
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
-from math import nan
+from math import inf, nan
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
@@ -109,8 +108,8 @@ def amount(given: Any, name: object) -> tuple[float, bool]:
     try:
         number = float(text.removesuffix("%"))
     except ValueError:
-        number = math.nan
-    if not 0 <= number < math.inf:
+        number = nan
+    if not 0 <= number < inf:
         raise ValueError(
             f'{name} must be a percentage such as "10%", or a number of at least 0,'
             f" not {reprlib.repr(given)}"

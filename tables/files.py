@@ -281,9 +281,7 @@ def _labelled(column: Column, labels: dict[int, str]) -> Column:
     Otherwise a label may mark a point of a scale, as "Poor" does, or no value, as "Refused" does.
     Only those of a scale stand for their numbers.
     """
-    values = [
-        value for value in column.coded[0] if isinstance(value, int | float) and value == value
-    ]
+    values = {cell for cell in column.coded[0] if not isinstance(cell, str) and cell == cell}
     used = {value: labels[value] for value in labels if value in values}
     times = Counter(map(caseless, used.values()))
     words: dict[Cell, str] = {
@@ -291,7 +289,7 @@ def _labelled(column: Column, labels: dict[int, str]) -> Column:
         for value, label in used.items()
     }
     cells = [words.get(cell, cell) for cell in column.cells()]
-    if not (plain := [value for value in values if value not in used]):
+    if not (plain := values - used.keys()):
         return Column(column.name, cells, categorical=True)
     low = max((value for value in labels if value < min(plain)), default=math.nan)
     high = min((value for value in labels if value > max(plain)), default=math.nan)
