@@ -188,7 +188,8 @@ def solve_or_play(
     work += run.rounds * round_work
     if solved is None:
         return run, work, ONLY_PLAY if many else None
-    if run.average.risk > solved.outcome.risk * (1 + 1e-9):
+    ended = run.status is not Status.BUDGET  # the first rounds overshoot where play will end
+    if ended and run.average.risk > solved.outcome.risk * (1 + 1e-9):
         return run, work, PLAY
     return solved, work, FIRM
 

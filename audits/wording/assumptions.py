@@ -44,8 +44,8 @@ def assumptions(audit: Evidence, bounds: bool = True) -> list[str]:
     notes += about(
         lambda verdict: verdict.which_equilibrium in (FIRM, PLAY),
         "There are many equilibria under {}. Each game counts at the worse of two: where play from"
-        " the truth ends, and the firm equilibrium, which neither those who want more nor those"
-        " who want less could move even together.",
+        " the truth ends, if it does in time, and the firm equilibrium, which neither those who"
+        " want more nor those who want less could move even together.",
     )
     notes += about(
         lambda verdict: verdict.which_equilibrium == ONLY_PLAY,
