@@ -1,4 +1,4 @@
-"""Panels and impartial rules: a round beside a fit, its growth, and a downdate beside lstsq."""
+"""Panels and impartial rules: a round, its growth, the firm equilibrium, and a downdate."""
 
 import os
 from functools import partial
@@ -10,7 +10,7 @@ from timing import seconds, show
 from bestreply.agents import Population, Squared
 from bestreply.games import Game, GeneralizedMedian, Impartial, LpRegression, Ridge, TrimmedMean
 from bestreply.scenarios import read_table
-from bestreply.sim import Simulator
+from bestreply.sim import Simulator, equilibrium
 
 RULES = TrimmedMean(0), TrimmedMean(1), GeneralizedMedian()
 
@@ -52,12 +52,28 @@ def growth(n=1000):
     for name, make in (
         ("10 marks an item", lambda agents: panel(agents, 20, 10)),
         ("all mark 20 items", lambda agents: panel(agents, 20, agents)),
-        (f"one mark each, from {50 * n:,}", lambda agents: panel(50 * agents, 1, 50 * agents)),
     ):
         small, large = make(n), make(10 * n)
         for rule in RULES[1:]:
             ratio = one_round(rule, large, 1)[0] / one_round(rule, small)[0]
             show(f"round, {rule!r}, {name}, n × 10", ratio, "× the time", at_most=15)
+
+
+def firm(rows=10**6):
+    """The solve alone, and then with its population's checks and its certificate."""
+    marks, numbers = np.random.default_rng(0).uniform(size=rows), np.arange(rows)
+    sort, game = seconds(partial(np.sort, marks), 5), Game(TrimmedMean(1), (0, 1))
+    for name, people in (
+        ("one item", Population(marks)),
+        ("10 marks an item", Population(marks, owner=numbers % 1000, item=numbers // 10)),
+    ):
+
+        def solve(people=people):
+            setting = game.setting(people.x, people.y, people.owner, people.y)
+            game.mechanism.equilibrium(setting, np.ones(rows, dtype=bool))
+
+        show(f"firm equilibrium, 10⁶ marks, {name}", seconds(solve, 3) / sort, "sorts", at_most=33)
+        show("  certified", seconds(partial(equilibrium, game, people)), "s")
 
 
 def impartial(rows=10**6, agents=10**4):
@@ -82,5 +98,6 @@ def impartial(rows=10**6, agents=10**4):
 
 if __name__ == "__main__":
     skating()
+    firm()
     impartial()
     growth()

@@ -1,6 +1,6 @@
 """Panels: rows that mark shared items. The items travel as the one column of x."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -60,15 +60,6 @@ class Items:
             counts = np.bincount(given)
             self.positions = np.flatnonzero(counts)
             self.codes, self.counts = (np.cumsum(counts > 0) - 1)[given], counts[self.positions]
-
-    @classmethod
-    def coordinates(cls, rows: int, dimensions: int) -> "Items":
-        """An item for each coordinate of points that lie end to end in `rows` rows."""
-        items = cls(None, 0)
-        items.positions = np.arange(dimensions)
-        items.codes = np.tile(items.positions, rows // dimensions)
-        items.counts = np.full(dimensions, rows // dimensions)
-        return items
 
     @property
     def named(self) -> bool:
@@ -137,9 +128,18 @@ class Items:
         return found, self._called(missing.item(0)) if len(missing) else None
 
 
+@lru_cache(maxsize=4)  # searches and sweeps play thousands of small games of one shape
+def coordinates(rows: int, dimensions: int) -> Items:
+    """An item for each coordinate of points that lie end to end in `rows` rows."""
+    items = Items(None, 0)
+    items.positions = np.arange(dimensions)
+    items.codes = np.tile(items.positions, rows // dimensions)
+    items.counts = np.full(dimensions, rows // dimensions)
+    return items
+
+
 def items_of(setting: Setting) -> Items:
     """A setting's items, or the coordinates of its points, numbered once."""
-    rows, dimensions = len(setting.y), setting.dimensions
-    if dimensions:
-        return setting.remember("items", lambda: Items.coordinates(rows, dimensions))
-    return setting.remember("items", lambda: Items(setting.x, rows))
+    if setting.dimensions:
+        return coordinates(len(setting.y), setting.dimensions)
+    return setting.remember("items", lambda: Items(setting.x, len(setting.y)))

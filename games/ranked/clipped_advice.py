@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...support.arrays import Array, Mask, finite
 from ..board import Board
-from ..items import Items
+from ..items import Items, coordinates
 from ..mechanism import Guarantee
 from ..models import Location
 from ..points.centres import PointRule, least_point_risk, reported_points, risk_at
@@ -25,6 +26,13 @@ def _checked_advice(advice: Any) -> float | tuple[float, ...]:
     if point.ndim > 1 or not point.size:
         raise ValueError(f"advice must be one point, such as (0.5, 2), not {advice!r}")
     return tuple(point.tolist()) if point.ndim else float(point)
+
+
+@lru_cache(maxsize=4)
+def _among_copies(items: Items, advice: tuple[float, ...], first: int, last: int) -> Middle:
+    """Advice that is clipped between two ranks is the later rank, once copies of it are added."""
+    low, copies = np.full(len(advice), last), np.outer(advice, np.ones(last - first))
+    return Middle(items, low, np.ones_like(low), copies)
 
 
 class _ClippedAdvice(PointRule):
@@ -57,16 +65,10 @@ class _ClippedAdvice(PointRule):
         ends = np.partition(points, ranks, axis=0)[list(ranks)]
         return Location(self._advice_in(points.shape[1]).clip(*ends).reshape(shape))
 
-    def _middle(self, setting: Setting) -> Middle:
-        """The same rule as one rank of the reports, among copies of the advice."""
-        advice = self._advice_in(dimensions := setting.dimensions or 1)
-        first, last = self._ranks(len(setting.y) // dimensions)
-        copies = np.broadcast_to(advice[:, None], (dimensions, last - first))
-        low = np.full(dimensions, last)
-        return Middle(Items.coordinates(len(setting.y), dimensions), low, np.ones_like(low), copies)
-
     def _middle_of(self, setting: Setting) -> Middle:
-        return setting.remember((self, "middle"), lambda: self._middle(setting))
+        advice = self._advice_in(setting.dimensions or 1)
+        items = coordinates(len(setting.y), len(advice))
+        return _among_copies(items, tuple(advice.tolist()), *self._ranks(items.counts.item(0)))
 
     def board(self, setting: Setting, reports: Array) -> Board:
         return RankedBoard(self, setting, reports, self._middle_of(setting))

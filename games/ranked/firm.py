@@ -43,8 +43,8 @@ def take_sides(
 
 def firm_reports(rule: Fitting, setting: Setting, strategic: Mask, middle: Middle) -> Array | None:
     """`Mechanism.equilibrium` for a rule that is a `Middle`. Under a median, all report peaks."""
-    items = middle.items
-    if not setting.row_each and items.most_by_one_agent(setting.owner, strategic) > 1:
+    items, one_each = middle.items, setting.row_each or setting.dimensions
+    if not one_each and items.most_by_one_agent(setting.owner, strategic) > 1:
         return None
     if (median := middle.kept == 1).all():
         return peak_reports(setting, strategic)
@@ -52,6 +52,7 @@ def firm_reports(rule: Fitting, setting: Setting, strategic: Mask, middle: Middl
     if np.isinf(lo.min()) or np.isinf(hi.max()):
         raise NoDirectMethod(f"the firm equilibrium of {rule!r} needs finite bounds")
     reports, pivots = take_sides(middle.values, items, setting.peaks, lo, hi)
+    pivots = pivots[strategic[pivots]]
     reports[pivots] = RankedBoard(rule, setting, reports, middle).free_marks(pivots)[0]
     if median.any():
         return np.where(median[items.codes], peak_reports(setting, strategic), reports)

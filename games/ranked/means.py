@@ -1,6 +1,7 @@
 """Means and trimmed means: of the marks of a panel of judges, and of points."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from ...support.arrays import Array, Mask
 from ...support.checks import whole_number
 from ...support.claims import keeps
 from ..board import Board, NoFit
-from ..items import Items, is_panel, items_of
+from ..items import Items, coordinates, is_panel, items_of
 from ..mechanism import Guarantee, Mechanism
 from ..models import Location
 from ..points.centres import PointRule, reported_points
@@ -140,11 +141,9 @@ class MeanPoint(PointRule):
         return Location(kept.mean(axis=0).reshape(shape))
 
     def _middle_of(self, setting: Setting) -> Middle:
-        rows, dimensions = len(setting.y), setting.dimensions or 1
-        self._check_count(rows // dimensions)
-        return setting.remember(
-            (self, "middle"), lambda: _trimmed(Items.coordinates(rows, dimensions), self.trim)
-        )
+        items = coordinates(len(setting.y), setting.dimensions or 1)
+        self._check_count(items.counts.item(0))
+        return _trimmed_coordinates(items, self.trim)
 
     def board(self, setting: Setting, reports: Array) -> Board:
         if self.trim or setting.dimensions or setting.choices is not None:
@@ -164,6 +163,9 @@ class MeanPoint(PointRule):
 def _trimmed(items: Items, trim: int) -> Middle:
     low = np.full(len(items.counts), trim, dtype=np.intp)
     return Middle(items, low, items.counts - 2 * low)
+
+
+_trimmed_coordinates = lru_cache(maxsize=4)(_trimmed)
 
 
 def _mean_in_words(mean: str, trim: int) -> str:

@@ -41,10 +41,14 @@ class Middle:
         if len(lengths) > 1:
             self._places = (self.start + 1)[items.codes] + items.ranks(items.grouped)
 
+    def _placed(self, reports: Array) -> Array:
+        marks = self._blank.copy()
+        marks[self._places] = reports
+        return marks
+
     def ranked(self, reports: Array) -> Array:
         """The array of all marks."""
-        marks, done = self._blank.copy(), 0
-        marks[self._places] = reports
+        marks, done = self._placed(reports), 0
         for height, width in self._tables:
             marks[done : done + height * width].reshape(height, width).sort()
             done += height * width
@@ -59,4 +63,5 @@ class Middle:
 
     def values(self, reports: Array) -> Array:
         """Each item's value."""
-        return self.means(self.ranked(reports))
+        keeps_all = (self.kept == self.end - self.start - 2).all()
+        return self.means(self._placed(reports) if keeps_all else self.ranked(reports))

@@ -246,3 +246,13 @@ PLANE = Population([(0, 0), (1, 2), (3, 1)])
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("q", [1, 3, math.inf])
+def test_a_few_points_in_many_dimensions_are_scored_as_in_their_own_span(q):
+    rng = np.random.default_rng(0)
+    points, axes = rng.random((6, 3)), np.linalg.qr(rng.normal(size=(60_000, 3)))[0]
+    many, few = (
+        evaluate(Game(CoordinateMedian()), Population(y), q=q) for y in (points @ axes.T, points)
+    )
+    assert many.optimal_risk == pytest.approx(few.optimal_risk, rel=1e-8)
