@@ -72,7 +72,7 @@ def firm(rows=10**6):
             setting = game.setting(people.x, people.y, people.owner, people.y)
             game.mechanism.equilibrium(setting, np.ones(rows, dtype=bool))
 
-        show(f"firm equilibrium, 10⁶ marks, {name}", seconds(solve, 3) / sort, "sorts", at_most=33)
+        show(f"firm equilibrium, 10⁶ marks, {name}", seconds(solve, 3) / sort, "sorts", at_most=30)
         show("  certified", seconds(partial(equilibrium, game, people)), "s")
 
 
