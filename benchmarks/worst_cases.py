@@ -19,7 +19,7 @@ CASES = [
         {"dimensions": 2, "advice": "any"},
     ),
     ("CFA, any advice, 3 agents of 2 rows", 5, CFA(1, 0), 3, {"rows": 2, "advice": "any"}),
-    ("mean at equilibrium, 5 agents", 5, LpRegression(), 5, {"strategic": True}),
+    ("mean at equilibrium, 5 agents", 5, LpRegression(), 5, {"features": 0, "strategic": True}),
     (
         "least squares at equilibrium, 4 agents",
         math.inf,

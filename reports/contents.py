@@ -15,7 +15,7 @@ from ..scenarios.sweeps.printout import scales_of
 from ..scenarios.sweeps.rows import holds_games
 from ..sim import Card, Finding, ImprovementGraph, Manipulation, Played, Run, WorstCase
 from ..sim.analysis.examining.card import WORST
-from ..sim.analysis.examining.wording import instance_text
+from ..sim.analysis.examining.worst_case import instance_text
 from ..sim.results.profile import Profile
 from ..support.figures import figure
 from ..tables import Table

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from ...agents.population import People
-from ...games import Game
+from ...games.game import AnyGame
 from ...support.arrays import Array
 from ...support.printout import Part, Printable, Printout, Table, counted
 from ...support.progress import Progress
@@ -155,7 +155,7 @@ def _quoted(text: str) -> str:
     return '"' + re.sub(r'\\(?=[\\"]|$)', "/", " ".join(words)).replace('"', '\\"') + '"'
 
 
-def improvement_graph(game: Game, people: People) -> ImprovementGraph:
+def improvement_graph(game: AnyGame, people: People) -> ImprovementGraph:
     """Solve a small game with finite reports, by listing every profile.
 
     Args:

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 
 import numpy as np
 
 from ...agents.population import People
-from ...games import Game, LinearMap, SolverError
-from ...games.advice.exact import as_fraction
+from ...games import LinearMap, SolverError
+from ...games.game import AnyGame
+from ...games.linear.adequacy import MOST_ROWS, SINGULAR, column_adequate, rank, subsets
 from ...support.arrays import Array, Indices, Mask, frozen
-from ...support.printout import Part, Printable, Printout, Table, counted
+from ...support.printout import Part, Printable, Printout, Table, counted, listed
 from ..core.certificate import certificate_of
 from ..core.match import Match
 
 #: Each strategic agent is at its peak or at one of two bounds, so n of them make 3ⁿ cases.
 MOST_LISTED = 10
-#: A matrix counts as singular if its least singular value is below this share of its largest.
-SINGULAR = 1e-11
 _MOST_SHOWN = 20
 
 
@@ -49,7 +48,7 @@ class LinearEquilibria(Printable):
 
     def _printout(self) -> Printout:
         shown = zip(self.outcomes[:_MOST_SHOWN], self.reports, strict=False)
-        rows = [[_listed(outcome), _listed(reports)] for outcome, reports in shown]
+        rows = [[_bracketed(outcome), _bracketed(reports)] for outcome, reports in shown]
         parts: list[Part] = [Table(["predictions", "from reports"], rows)]
         if len(rows) < len(self.outcomes):
             parts.append(f"These are the first {len(rows)}. The array `outcomes` has all.")
@@ -64,12 +63,12 @@ class LinearEquilibria(Printable):
         return f"<LinearEquilibria: {self.headline}>"
 
 
-def _listed(values: Array) -> str:
-    values = np.where(np.abs(values) < 1e-12 * np.abs(values).max(), 0.0, values) + 0.0
-    return f"[{', '.join(f'{value:.6g}' for value in values[:10])}{', ...' * (len(values) > 10)}]"
+def _bracketed(values: Array) -> str:
+    """Numbers that differ from 0 only by rounding are shown as 0."""
+    return f"[{listed(np.where(np.abs(values) < 1e-12 * np.abs(values).max(), 0.0, values))}]"
 
 
-def linear_equilibria(game: Game, people: People) -> LinearEquilibria:
+def linear_equilibria(game: AnyGame, people: People) -> LinearEquilibria:
     """List every equilibrium outcome of a small linear map, or find that they form a continuum.
 
     Args:
@@ -104,7 +103,7 @@ def linear_equilibria(game: Game, people: People) -> LinearEquilibria:
     for profile in reports:
         if not (certificate := certificate_of(match, profile)):
             raise SolverError(f"a listed equilibrium's certificate {certificate}")
-    adequate = column_adequate(matrix) if len(matrix) <= MOST_LISTED else None
+    adequate = column_adequate(matrix) if len(matrix) <= MOST_ROWS else None
     return LinearEquilibria(
         frozen(reports @ matrix.T), frozen(reports), continuum, adequate, match.about()
     )
@@ -135,12 +134,6 @@ def listed_equilibria(match: Match, matrix: Array, moving: Mask) -> tuple[Array,
     return reports[np.lexsort(reports.T[::-1])], continuum
 
 
-def _subsets(rows: Indices) -> Iterator[Indices]:
-    for size in range(len(rows) + 1):
-        for chosen in combinations(rows.tolist(), size):
-            yield np.array(chosen, dtype=np.intp)
-
-
 class _Cases:
     """The equilibria in which some of `rows` are free, at their peaks, and the rest at a bound."""
 
@@ -156,7 +149,7 @@ class _Cases:
         """Equilibria, some at a time, and whether those are the ends of a continuum of outcomes."""
         setting, matrix = self._setting, self._matrix
         weighted, wanted = matrix * self._weights[:, None], setting.peaks * self._weights
-        for free in _subsets(self._rows):
+        for free in subsets(self._rows):
             bound = np.setdiff1d(self._rows, free)
             sides = np.array([*product((-1.0, 1.0), repeat=len(bound))])
             reports = np.tile(setting.y, (len(sides), 1))
@@ -165,7 +158,7 @@ class _Cases:
             firm = sizes > SINGULAR * sizes.max(initial=0.0)
             loose = right[~firm].T
             # Where reports can slide and change nothing, they slide into a case with fewer free.
-            if loose.size and _rank(matrix[:, free]) < len(free):
+            if loose.size and rank(matrix[:, free]) < len(free):
                 continue
             misses = (wanted - reports @ weighted.T)[:, free]
             reports[:, free] += misses @ left[:, firm] / sizes[firm] @ right[firm]
@@ -202,43 +195,3 @@ class _Cases:
             end[free] += unit * loose @ found.x
         apart = bool(np.abs(self._matrix @ (ends[0] - ends[1])).max() > self.tolerance)
         return np.clip(ends, lo, hi), apart
-
-
-def _rank(matrix: Array) -> int:
-    sizes = np.abs(matrix).max(axis=1, keepdims=True)
-    return int(np.linalg.matrix_rank(matrix / np.where(sizes > 0, sizes, 1.0), rtol=SINGULAR))
-
-
-def column_adequate(matrix: Array) -> bool | None:
-    """Whether no principal minor is negative, and the columns of each that is zero are dependent.
-
-    Each row is first given the sign of its diagonal entry. None if the answer would rest on a minor
-    that is zero but for rounding.
-    """
-    signs, sure = np.sign(matrix.diagonal()), True
-    for rows in [*_subsets(np.arange(len(matrix)))][1:]:
-        block = matrix[np.ix_(rows, rows)] * signs[rows, None]
-        if _rank(block) == len(rows):
-            if np.linalg.slogdet(block)[0] < 0:
-                return False
-        elif _rank(matrix[:, rows]) < len(rows):
-            sure = sure and _exactly_dependent(matrix[:, rows])
-        elif _exactly_dependent(block):
-            return False
-        else:
-            sure = False
-    return True if sure else None
-
-
-def _exactly_dependent(columns: Array) -> bool:
-    """By elimination in fractions. A float is read as the simple fraction that rounds to it."""
-    rows = [[as_fraction(value) for value in row] for row in columns.tolist()]
-    for _ in range(columns.shape[1]):
-        if (pivot := next((row for row in rows if row[0]), None)) is None:
-            return True
-        rows = [
-            [a - row[0] / pivot[0] * b for a, b in zip(row[1:], pivot[1:], strict=True)]
-            for row in rows
-            if row is not pivot
-        ]
-    return False

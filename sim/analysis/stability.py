@@ -8,8 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from ...agents import Damped
 from ...agents.population import People
 from ...agents.strategy import is_best_responder, is_honest
-from ...games import Game, SolverError
+from ...games import SolverError
 from ...games.board import Derivative, NoDerivative
+from ...games.game import AnyGame
+from ...games.linear.adequacy import SINGULAR, has_one_outcome
+from ...games.linear.path import linear_equilibrium
 from ...support.arrays import Array, Indices, frozen
 from ...support.checks import require_number
 from ...support.figures import first_few
@@ -19,8 +22,7 @@ from ..core.certificate import certificate_of
 from ..core.match import Match
 from ..direct import NoDirectMethod, solve
 from ..results.run import Phase
-from .linear_equilibria import MOST_LISTED, SINGULAR, listed_equilibria, matrix_of
-from .linear_path import linear_equilibrium
+from .linear_equilibria import MOST_LISTED, listed_equilibria, matrix_of
 
 _SCOPE = (
     "stability needs a LinearMap, the mean of all rows, or a regression under a smooth loss with no"
@@ -106,7 +108,7 @@ def rate_text(rate: float) -> str:
     return f"{rate:.{4 + int(-np.log10(np.clip(abs(1 - rate), 1e-9, 1)))}g}"
 
 
-def stability(game: Game, people: People, reports: ArrayLike | None = None) -> Stability:
+def stability(game: AnyGame, people: People, reports: ArrayLike | None = None) -> Stability:
     """The rate of round robin and the largest simultaneous step, near an equilibrium.
 
     Args:
@@ -218,9 +220,7 @@ def _of_linear_map(match: Match, matrix: Array) -> Stability:
         return Stability(None, None, why, None, np.arange(0), match.about())
     lo, hi = (np.where(moving, end, setting.y)[:, None] for end in (setting.lo, setting.hi))
     reports = linear_equilibrium(matrix, setting.peaks[:, None], np.ones_like(lo), lo, hi)[:, 0]
-    block = (matrix * np.sign(matrix.diagonal())[:, None])[np.ix_(moving, moving)]
-    least = np.linalg.eigvalsh(block + block.T)[0] / np.abs(block).max()
-    unique = least > SINGULAR or (least > -SINGULAR and np.allclose(block, block.T, SINGULAR, 0))
+    unique = has_one_outcome(matrix, np.flatnonzero(moving))
     return _near(match, _certified(match, reports), not unique)
 
 

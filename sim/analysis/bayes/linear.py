@@ -7,12 +7,12 @@ import numpy as np
 from ....games import LinearMap, Regression
 from ....games.board import report_gap
 from ....games.linear import LinearBoard
+from ....games.linear.path import TypeResponses, linear_equilibrium
 from ....games.regression.basis import shared_basis
 from ....support.arrays import EPS, Array
 from ....support.claims import keeps
 from ...core.certificate import Certificate
 from ...core.outcome import yardstick
-from ..linear_path import TypeResponses, linear_equilibrium
 from .private_game import PrivateGame, Risks, certificate_by_type
 
 

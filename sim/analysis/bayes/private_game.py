@@ -1,12 +1,13 @@
 """A game and a prior, joined: the facts that every way to a Bayes–Nash equilibrium needs."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ....agents import Prior
 from ....games import Game, Setting
-from ....games.game import as_game
+from ....games.game import AnyGame, as_game
 from ....support.arrays import Array, Values
 from ...core.certificate import Certificate, Witness
 from ...core.precision import Precision
@@ -29,7 +30,7 @@ class PrivateGame:
     of `setting` only set the solvers' scale, and its bounds span those of the agent's types.
     """
 
-    def __init__(self, game: Game, prior: Prior, tol: float | None) -> None:
+    def __init__(self, game: AnyGame, prior: Prior, tol: float | None) -> None:
         game = as_game(game)
         if not isinstance(prior, Prior):
             raise ValueError(f"prior must be a Prior(types), not a {type(prior).__name__}")
@@ -51,6 +52,11 @@ class PrivateGame:
         """The largest gap that counts as none. `default` is a share of the types' range."""
         wanted = self.tol * self.by_type.scale if self.tol else default * self.precision.size
         return max(wanted, self.by_type.rounding)
+
+    @property
+    def blur(self) -> float:
+        """How near a search can come to a best report: comparing costs halves the digits."""
+        return math.sqrt(self.by_type.rounding * self.precision.size) * (self.choices is None)
 
     def require_bounds(self) -> None:
         """Refuse open bounds."""

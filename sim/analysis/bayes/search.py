@@ -22,6 +22,8 @@ LISTED_TOL, SAMPLED_TOL = 1e-5, 1e-3
 #: The most pairs of a type and a profile of the others. Each costs some twenty fits a round.
 MOST_PAIRS = 30_000
 _GRID = 9
+#: Two rounds' moves count as the same if they differ by less than this share.
+_STEADY = 0.1
 
 
 class TypeProfiles(NamedTuple):
@@ -59,13 +61,18 @@ class TypeProfiles(NamedTuple):
 def settle(
     private: PrivateGame, profiles: TypeProfiles, start: Array, tolerance: float, rounds: int
 ) -> tuple[Array, Certificate]:
-    """Round robin from `start`, until a whole round moves nobody. That round is the certificate."""
-    reports = start.copy()
-    gaps, best, gains = np.zeros((3, *start.shape))
+    """Round robin from `start`, until a whole round moves nobody. That round is the certificate.
+
+    Close types outbid one another in tiny steps. So if a round moves everyone as the one before did,
+    the reports leap ahead by many such moves: more each time, and far fewer after going too far.
+    """
+    reports, leap = start.copy(), 1.0
+    gaps, best, gains, last_move, heading = np.zeros((5, *start.shape))
     seen: set[bytes] = set()
     with Progress("rounds") as progress:
         while len(seen) < rounds and reports.tobytes() not in seen:
             seen.add(reports.tobytes())
+            before = reports.copy()
             for agent in range(len(reports)):
                 best[agent], gains[agent] = _best_reports(
                     private, profiles, reports, agent, tolerance
@@ -73,6 +80,13 @@ def settle(
                 gaps[agent] = np.abs(best[agent] - reports[agent])
                 reports[agent] = np.where(gaps[agent] > tolerance, best[agent], reports[agent])
                 progress.show(len(seen))
+            move = reports - before
+            steady = np.abs(move - last_move).max() < _STEADY * np.abs(move).max()
+            last_move = move
+            if steady and private.choices is None:
+                leap, heading = leap * (4 if np.vdot(move, heading) >= 0 else 1 / 16), move
+                reports = np.clip(reports + leap * move, private.lo, private.hi)
+                last_move = np.zeros(start.shape)  # the next move also mends the leap's error
     return reports, certificate_by_type(gaps, best, gains, tolerance, private.choices is not None)
 
 
@@ -143,7 +157,12 @@ def profile_risks(private: PrivateGame, profiles: TypeProfiles, *plans: Array) -
         least = yardstick(game, setting, q).least_risk
         risks = [risk_of(game.mechanism.board(setting, plan[agents, kind]), q) for plan in plans]
         totals += weight * np.array([np.nan if least is None else least, *risks])
-    return np.where(totals <= (16 * private.by_type.rounding) ** (q or 2), 0.0, totals)
+    return np.where(totals <= risk_of_error(16 * private.by_type.rounding, q), 0.0, totals)
+
+
+def risk_of_error(error: float, q: float | None) -> float:
+    """The risk of predictions that all miss by `error`. A deviance is about a squared error."""
+    return float(error if q == math.inf else error ** (q or 2))
 
 
 def listed_risks(private: PrivateGame, profiles: TypeProfiles, reports: Array) -> Risks:

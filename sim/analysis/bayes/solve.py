@@ -2,20 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from ....agents import Prior
-from ....games import Game
 from ....games.bounds_words import bounds_words
-from ....games.linear import LinearBoard
+from ....games.game import AnyGame
 from ....games.mechanism import is_strategyproof
 from ....support.arrays import Array, frozen
 from ....support.checks import whole_number
 from ....support.maybe import MaybeNone
 from ....support.printout import Facts, Heading, Part, Printable, Printout, Table
 from ...core.certificate import Certificate
-from ...core.outcome import exponent, risk_words, yardstick
+from ...core.outcome import RATIO_ACCURACY, exponent, risk_words, yardstick
 from . import search
 from .linear import LinearBayes
 from .private_game import PrivateGame, Risks, certificate_by_type
@@ -24,11 +24,16 @@ from .search import TypeProfiles, require_found
 #: A sample is made of this many independent parts, and is scored on this many more.
 _PARTS, _FRESH_PARTS = 8, 32
 #: A search gets this many rounds, or more while rounds × types × profiles is below the second.
-_LEAST_ROUNDS, _PAIR_ROUNDS = 25, 100_000
+_LEAST_ROUNDS, _PAIR_ROUNDS = 100, 100_000
+#: Each part of a sample gets this many, from the answer for the whole.
+_PART_ROUNDS = 25
 #: The most labels in all the profiles of one sample.
 _MOST_LABELS = 20_000_000
 #: The printout lists the reports if there are no more types than this in all.
 _MOST_SHOWN = 20
+
+#: Reports by agent and type, with their certificate.
+Solved: TypeAlias = tuple[Array, Certificate]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +45,8 @@ class BayesNash(Printable):
         risk: The expected risk, against the true labels.
         honest_risk: The same if every type told the truth.
         optimal_risk: The expected least risk, or None if the game has no benchmark.
-        ratio: `risk` over `optimal_risk`, with 0/0 = 1. It is a ratio of expectations.
+        ratio: `risk` over `optimal_risk`, with 0/0 = 1. It is a ratio of expectations. It is None
+            if there is no benchmark, or if it is `withheld`.
         certificate: That no type can lower its expected cost. For an estimate it speaks only of
             the sample, unless the rule is strategyproof.
         estimate: Whether the figures come from a sample of the profiles of types.
@@ -48,6 +54,7 @@ class BayesNash(Printable):
         ratio_error: The same for `ratio`.
         reports_error: The same for each of `reports`.
         method: How it was found, in words.
+        withheld: Why there is no ratio although there is a benchmark. Otherwise empty.
     """
 
     reports: Array
@@ -61,6 +68,7 @@ class BayesNash(Printable):
     ratio_error: float
     reports_error: Array
     method: str
+    withheld: str
     _private: PrivateGame
 
     @property
@@ -70,7 +78,10 @@ class BayesNash(Printable):
         return f"{what}, {self.method}"
 
     def _figure(self, value: float, error: float) -> str:
-        digits = 6 if self.certificate.exact else 4  # a search stops short of the equilibrium
+        digits = 6
+        if not self.certificate.exact:  # a search stops short of the equilibrium
+            share = self.certificate.tolerance / self._private.precision.size
+            digits = min(max(round(-math.log10(share)) - 1, 1), 4)
         return f"{value:.4g} ± {error:.2g}" if self.estimate else f"{value:.{digits}g}"
 
     def _printout(self) -> Printout:
@@ -90,6 +101,8 @@ class BayesNash(Printable):
         if self.ratio is not None:
             ratio = self._figure(self.ratio, self.ratio_error)
             lines["ratio"] = f"{ratio} × the expected risk of the best {benchmark}"
+        elif self.withheld:
+            lines["ratio"] = f"withheld ({self.withheld})"
         if self.estimate:
             lines["errors"] = (
                 f"± is one standard error; a report's is at most {self.reports_error.max():.2g}"
@@ -112,12 +125,15 @@ class BayesNash(Printable):
         prior, rows = self._private.prior, []
         # Reports that differ from 0 only by the solver's rounding are shown as 0.
         reports = np.where(abs(self.reports) <= self.certificate.tolerance, 0.0, self.reports)
+        # Types that are close, beside their size, need more digits to be told apart.
+        more = int(math.log10(max(np.abs(prior.types).max() / self._private.by_type.scale, 1)))
+        digits = 8 if self.certificate.exact else 4
         for place in zip(*np.nonzero(prior.probabilities), strict=True):
-            report = self._figure(reports[place], self.reports_error[place])
-            if self.certificate.exact:
-                report = f"{reports[place]:.8g}"
+            report = f"{reports[place]:.{min(digits + more, 15)}g}"
+            if self.estimate and not self.certificate.exact:
+                report += f" ± {self.reports_error[place]:.2g}"
             label, chance = prior.types[place], prior.probabilities[place]
-            rows.append([str(place[0]), f"{label:.8g}", f"{chance:.4g}", report])
+            rows.append([str(place[0]), f"{label:.{min(8 + more, 15)}g}", f"{chance:.4g}", report])
         return Table(["agent", "type", "probability", "report"], rows)
 
     def __repr__(self) -> str:
@@ -125,7 +141,7 @@ class BayesNash(Printable):
 
 
 def bayes_nash(
-    game: Game, prior: Prior, tol: float | None = None, *, profiles: int = 256, seed: int = 0
+    game: AnyGame, prior: Prior, tol: float | None = None, *, profiles: int = 256, seed: int = 0
 ) -> BayesNash:
     """The equilibrium when each agent knows its own label, and only the prior of the others'.
 
@@ -142,7 +158,8 @@ def bayes_nash(
             10⁻⁸ for a linear rule, 10⁻⁵ for a search, and 10⁻³ on a sample.
         profiles: For a search: list the profiles if there are at most this many, and otherwise
             sample this many, rounded down to a multiple of 8. Types in all × profiles may be at
-            most 30,000, unless the rule is strategyproof.
+            most 30,000. Under a strategyproof rule, or a linear one scored at another `q` than 2,
+            the profiles give only the risks, and there is no such limit.
         seed: Fixes that sample.
 
     Returns:
@@ -160,35 +177,36 @@ def bayes_nash(
         [[0.3, 0.7], [0.3, 0.7]]
     """
     private = PrivateGame(game, prior, tol)
-    game = private.game
     size, seed = whole_number(profiles, "profiles", 2 * _PARTS), whole_number(seed, "seed", 0)
-    board = game.mechanism.board(private.setting, private.setting.y)
-    if isinstance(board, LinearBoard) and private.choices is None and game.mechanism.q == 2:
+    rule, setting = private.game.mechanism, private.setting
+    board, known = rule.board(setting, setting.y).linear, None
+    if board is not None and private.choices is None and rule.q == 2:
         linear = LinearBayes(private, board)
         reports = linear.solve()
         require_found(certificate := linear.certificate(reports), "by the direct method")
-        return _result(private, reports, certificate, linear.risks(reports), "solved exactly")
+        if exponent(private.game) == 2:
+            return _result(private, reports, certificate, linear.risks(reports), "solved exactly")
+        known = reports, certificate
+    elif is_strategyproof(rule.guarantees(setting)):  # the truth is best whatever others report
+        none, tolerance = np.zeros(prior.types.shape), private.tolerance(search.LISTED_TOL)
+        known = prior.types, certificate_by_type(none, prior.types, none, tolerance, True)
     count = np.log10(np.count_nonzero(prior.probabilities, axis=1)).sum()
-    if count <= math.log10(size + 0.5):
-        _check_size(private, round(10**count))
-        listed = TypeProfiles.listed(prior.probabilities)
-        reports, certificate = _solved(private, listed, search.LISTED_TOL)
-        risks = search.listed_risks(private, listed, reports)
-        method = f"over all {len(listed.weights):,} profiles of types"
-        return _result(private, reports, certificate, risks, method)
-    return _estimated(private, size // _PARTS, np.random.default_rng(seed))
+    if count > math.log10(size + 0.5):
+        return _estimated(private, known, size // _PARTS, np.random.default_rng(seed))
+    _check_size(private, round(10**count), searched=known is None)
+    listed = TypeProfiles.listed(prior.probabilities)
+    reports, certificate = known or _searched(private, listed, search.LISTED_TOL)
+    risks = search.listed_risks(private, listed, reports)
+    method = f"over all {len(listed.weights):,} profiles of types"
+    return _result(private, reports, certificate, risks, method)
 
 
-def _truthful(private: PrivateGame) -> bool:
-    return is_strategyproof(private.game.mechanism.guarantees(private.setting))
-
-
-def _check_size(private: PrivateGame, profiles: int) -> None:
+def _check_size(private: PrivateGame, profiles: int, searched: bool) -> None:
     types = private.prior.types
-    if _truthful(private):
-        size, most, what = len(types), _MOST_LABELS, "agents"
-    else:
+    if searched:
         size, most, what = types.size, search.MOST_PAIRS, "types in all"
+    else:
+        size, most, what = len(types), _MOST_LABELS, "agents"
     if profiles * size > most:
         fewer = (
             f"pass profiles={most // size} or fewer"
@@ -198,15 +216,12 @@ def _check_size(private: PrivateGame, profiles: int) -> None:
         raise ValueError(
             f"too many profiles: {profiles:,} of them × {size:,} {what} is more than the {most:,}"
             f" that bayes_nash takes under {private.game.mechanism!r}; {fewer}."
-            " The mean, least squares, ridge and linear maps have no such limit"
+            " The mean, least squares, ridge and linear maps have no such limit at q = 2"
         )
 
 
-def _solved(private: PrivateGame, profiles: TypeProfiles, tol: float) -> tuple[Array, Certificate]:
-    types, tolerance = private.prior.types, private.tolerance(tol)
-    if _truthful(private):  # the truth is best whatever the others report
-        none = np.zeros(types.shape)
-        return types, certificate_by_type(none, types, none, tolerance, True)
+def _searched(private: PrivateGame, profiles: TypeProfiles, tol: float) -> Solved:
+    types, tolerance = private.prior.types, max(private.tolerance(tol), private.blur)
     private.require_bounds()
     rounds = max(_LEAST_ROUNDS, _PAIR_ROUNDS // (types.size * len(profiles.weights)))
     reports, certificate = search.settle(private, profiles, types, tolerance, rounds)
@@ -216,15 +231,19 @@ def _solved(private: PrivateGame, profiles: TypeProfiles, tol: float) -> tuple[A
     return reports, certificate
 
 
-def _estimated(private: PrivateGame, size: int, rng: np.random.Generator) -> BayesNash:
+def _estimated(
+    private: PrivateGame, known: Solved | None, size: int, rng: np.random.Generator
+) -> BayesNash:
     """Solve on a sample in parts of that `size`. Solving on each alone shows the sampling error."""
-    _check_size(private, size * _PARTS)
+    _check_size(private, size * _PARTS, searched=known is None)
     chances = private.prior.probabilities
     parts = [TypeProfiles.sampled(chances, size, rng) for _ in range(_PARTS)]
-    reports, certificate = _solved(private, TypeProfiles.pooled(parts), search.SAMPLED_TOL)
+    reports, certificate = known or _searched(
+        private, TypeProfiles.pooled(parts), search.SAMPLED_TOL
+    )
     rivals, errors = [], np.zeros(reports.shape)
-    if not _truthful(private):
-        limits = certificate.tolerance, _LEAST_ROUNDS
+    if known is None:
+        limits = certificate.tolerance, _PART_ROUNDS
         rivals = [search.settle(private, part, reports, *limits)[0] for part in parts]
         errors = search.standard_error(np.array(rivals))
         certificate = replace(certificate, exact=False)
@@ -243,10 +262,13 @@ def _result(
     errors: Array | None = None,
 ) -> BayesNash:
     risk, least, ratio = risks.risk, risks.least, None
-    if least:
+    searched, withheld = not certificate.exact and least is not None, ""
+    if searched and private.blur > RATIO_ACCURACY * private.precision.size:
+        withheld = "the types are too close, beside their size, for a search: shift them towards 0"
+    elif least:
         ratio = risk / least
     elif least is not None:
-        exact = risk <= (2 * certificate.tolerance) ** (exponent(private.game) or 2)
+        exact = risk <= search.risk_of_error(2 * certificate.tolerance, exponent(private.game))
         ratio = 1.0 if exact else math.inf
     return BayesNash(
         reports=frozen(reports),
@@ -260,5 +282,6 @@ def _result(
         ratio_error=risks.ratio_error,
         reports_error=frozen(np.zeros(reports.shape) if errors is None else errors),
         method=method,
+        withheld=withheld,
         _private=private,
     )

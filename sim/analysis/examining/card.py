@@ -11,10 +11,9 @@ from ....games import LinearModel
 from ....support.maybe import MaybeNone
 from ....support.printout import Facts, Heading, Part, Printable, Printout, Table, counted
 from .comparison import MOST_ROUNDS, Mean, drawn_how
-from .instances import Shape, advice_of
+from .instances import Instances, Shape, advice_of
 from .manipulation import Finding, Manipulation
-from .wording import SEARCHED, at_least, instance_text, numbers_text
-from .worst_case import WorstCase
+from .worst_case import SEARCHED, WorstCase, at_least, instance_text, numbers_text
 
 #: The keys of `Card.worst`, with their headings.
 WORST = {
@@ -53,7 +52,6 @@ class Card(Printable):
         shape: The `agents`, `rows`, `features`, `dimensions` and `items` of the populations behind
             `means`.
         populations: How many of those there are.
-        skipped: What the searches for lies left out, in sentences.
     """
 
     name: str
@@ -68,8 +66,7 @@ class Card(Printable):
     sizes: tuple[int, ...]
     shape: Shape
     populations: int
-    skipped: tuple[str, ...]
-    _about: list[tuple[str, str]]
+    _space: Instances
 
     @property
     def verdict(self) -> str:
@@ -84,9 +81,24 @@ class Card(Printable):
     def setup(self) -> str:
         """What was searched and how it is scored, in sentences."""
         return (
-            f"Searched {' or '.join(map(str, self.sizes))} agents, each of which holds"
-            f" {self.shape.holding} and minimises its {self.cost}. Labels and reports lie in"
-            f" [0, 1]. A ratio is the {self.risk} over that of the best {self.benchmark}."
+            f"Searched {self._population} and minimises its {self.cost}."
+            f" {self._space.bounds.capitalize()}. A ratio is the {self.risk} over that of the best"
+            f" {self.benchmark}."
+        )
+
+    @property
+    def _population(self) -> str:
+        return (
+            f"{' or '.join(map(str, self.sizes))} agents, each of which holds {self.shape.holding}"
+        )
+
+    @property
+    def skipped(self) -> tuple[str, ...]:
+        """What the searches for lies left out, in sentences."""
+        return tuple(
+            f"Lies by {who.lower()}: {found.skipped}"
+            for who, found in self.lies.items()
+            if found.failed
         )
 
     @property
@@ -100,7 +112,7 @@ class Card(Printable):
         advice = " Play is under optimal advice." * ("consistency" in self.worst)
         return (
             f"All rules get the same {self.populations} random populations of"
-            f" {counted(self.shape.agents, 'agent')}. {drawn_how(self.shape)}{advice}"
+            f" {counted(self.shape.agents, 'agent')}. {drawn_how(self._space)}{advice}"
         )
 
     @property
@@ -159,8 +171,8 @@ class Card(Printable):
         parts.append(self.means_table)
         if notes := self.notes:
             parts += [Heading(), *notes]
-        title = f"{self.name}: {self.verdict}"
-        return Printout(title, parts, wrap=True, finding=self.verdict, about=self._about)
+        title, about = f"{self.name}: {self.verdict}", self._space.about(self._population)
+        return Printout(title, parts, wrap=True, finding=self.verdict, about=about)
 
     def __repr__(self) -> str:
         return f"<Card of {self.name}: {self.verdict}>"

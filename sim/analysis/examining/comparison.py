@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -29,25 +28,22 @@ from ....games import (
     ResistantLine,
     TrimmedMean,
 )
-from ....games.adapters import BlackBox
 from ....games.advice.replacing import with_advice
 from ....games.costs import default_power
 from ....support.maybe import MaybeNone
 from ....support.progress import Progress
-from ...core.certificate import certificate_of
 from ...core.match import Match
 from ...core.outcome import risk_of, yardstick
 from ...core.precision import typical_error
-from ...direct import NoDirectMethod, solve
 from ...play.stopping import Status
 from ...simulator import Simulator
-from .failures import Failures
-from .instances import Instances, Shape, advice_of, without_advice
-from .scoring import LEAST_ERROR, QUICK_SEARCH
+from .instances import Failures, Instances, Shape, advice_of, without_advice
+from .scoring import LEAST_ERROR, QUICK_SEARCH, solved
 
 #: Play that has not settled by then is scored by its long run.
 MOST_ROUNDS = 40
-#: The standard deviation of a label about the common model, or about its item's merit.
+#: The standard deviation of a label about the common model, or about its item's merit, as
+#: a share of the labels' range.
 _NOISE = 0.15
 
 
@@ -72,7 +68,7 @@ class _Case(NamedTuple):
 
 def rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
     """The built-in rules that take such populations. Their advice is a placeholder."""
-    shape, intercept = space.shape, space.intercept
+    shape, intercept = space.shape, space.yardstick.intercept
     several = shape.rows > 1
     if game.mechanism.choices:
         over = "labelings" if shape.items else "classes"
@@ -142,7 +138,7 @@ def _cases(spaces: Sequence[Instances], count: int, rng: np.random.Generator) ->
         built = [space.build(space.allowed(values[: len(space.lo)])) for space in spaces]
         game, people = built[0]
         least = yardstick(game, Match(game, people).setting, first.q).least_risk
-        if least is not None and typical_error(least, first.q or 2) >= LEAST_ERROR:
+        if least is not None and typical_error(least, first.q or 2) >= LEAST_ERROR * first.unit:
             people = people.replace(preference=preference_of(game, first.shape))
             for cases, (game, _) in zip(found, built, strict=True):
                 cases.append(_Case(game, people, least))
@@ -161,12 +157,13 @@ def _make_typical(space: Instances, table: Any, rng: np.random.Generator) -> Non
         table[:, 0] = rng.normal(0.5 + table[:, 1:] @ weights, _NOISE)
 
 
-def drawn_how(shape: Shape) -> str:
+def drawn_how(space: Instances) -> str:
     """How the compared populations are drawn, in words."""
+    shape, noise = space.shape, f"{_NOISE * space.unit:.4g}"
     if shape.items:
-        return f"Marks have normal noise of {_NOISE} about each item's random merit."
+        return f"Marks have normal noise of {noise} about each item's random merit."
     if shape.features:
-        return f"Labels have normal noise of {_NOISE} about a random linear trend."
+        return f"Labels have normal noise of {noise} about a random linear trend."
     return f"{'Points' if shape.dimensions else 'Labels'} are uniform."
 
 
@@ -176,13 +173,16 @@ def _truthful(game: Game, people: Population, q: float | None) -> tuple[float, b
 
 
 def _after_play(game: Game, people: Population, q: float | None) -> tuple[float, bool]:
-    """The risk at equilibrium or in the long run, and whether play settled."""
+    """The risk at equilibrium or in the long run, and whether play settled.
+
+    Under a rule with many equilibria, it is the worse of play and the direct solution.
+    """
     match = Match(game, people)
-    with suppress(NoDirectMethod):
-        if certificate_of(match, reports := solve(match)):
-            return risk_of(match.board(reports), q), True
+    risks = [risk_of(match.board(direct[0]), q)] if (direct := solved(match)) else []
+    if direct and not match.game.mechanism.many_equilibria:
+        return risks[0], True
     run = Simulator(game, people, search_budget=QUICK_SEARCH).run(MOST_ROUNDS)
-    return run.average_at(q or 2).risk, run.status is Status.EQUILIBRIUM
+    return max([*risks, run.average_at(q or 2).risk]), run.status is Status.EQUILIBRIUM
 
 
 def _mean(
@@ -193,8 +193,6 @@ def _mean(
 ) -> Mean:
     if score is _after_play and isinstance(rival, GeometricMedian):
         return Mean(None, None)
-    if score is _after_play and rival is not None:
-        rival = _played_alike(rival, cases[0].game)
     ratios, unsettled, failures = [], 0, Failures()
     for game, people, least in cases:
         with failures:
@@ -211,15 +209,6 @@ def _under(game: Game, rival: Mechanism) -> Game:
     """The same game under `rival`, which gets the same advice if it takes any."""
     if getattr(rival, "advice", None) is not None:
         rival = with_advice(rival, advice_of(game))
-    return Game(rival, (0, 1), game.mechanism.choices)
-
-
-def _played_alike(rival: Mechanism, game: Game) -> Mechanism:
-    """`rival`, with searched best responses if the rule of `game` has them and that matters.
-
-    A trimmed mean has many equilibria. Of equally good reports its exact response takes the nearest
-    and a search takes a bound, so they end at different ones. Every other rival either has one
-    outcome, or leaves the truth standing.
-    """
-    searched = type(game.mechanism).board in (Mechanism.board, BlackBox.board)
-    return BlackBox(rival) if searched and isinstance(rival, TrimmedMean) and rival.trim else rival
+    if game.choices is None:
+        return Game(rival, game.bounds, game.mechanism.choices)
+    return game.under(rival)

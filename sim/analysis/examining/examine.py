@@ -12,13 +12,12 @@ from ....games import CoordinateMedian
 from ....games.advice.replacing import takes_advice
 from ....games.costs import default_power
 from ....support.checks import whole_number
-from ...core.outcome import risk_name
+from ...core.outcome import risk_name, risk_words
 from .card import Card
 from .comparison import mean_ratios, rivals
-from .failures import quietly
-from .instances import Instances, Shape, first_mechanism
-from .lie_search import LieSearch
-from .scoring import NoWorstCase
+from .instances import Instances, Shape, game_of
+from .manipulation import lie_by
+from .scoring import NoWorstCase, scored_instances
 from .worst_case import WorstCase, search
 
 #: An even and an odd number of agents to search, since rules often treat them differently.
@@ -43,12 +42,13 @@ def examine(
 ) -> Card:
     """Search a rule for profitable lies and worst cases, and compare it with the built-in rules.
 
-    Labels and reports lie in [0, 1]. A rule with `advice`, as an attribute or as a function's
-    parameter, is tried with optimal advice and with any. A lie or a ratio that is found is a
-    counterexample. Finding none proves nothing.
+    Labels and reports lie in [0, 1], unless a `Game` says otherwise. A rule with `advice`, as an
+    attribute or as a function's parameter, is tried with optimal advice and with any. A lie or a
+    ratio that is found is a counterexample. Finding none proves nothing.
 
     Args:
-        mechanism: Anything that `Game` takes, or a function of (x, y, advice).
+        mechanism: A `Game`, anything that `Game` takes, or a function of (x, y, advice). Labels are
+            drawn within a game's fixed bounds, or among its choices.
         agents: The number of agents. By default searches try 4 and 5, and means are over 7.
         rows: How many rows each holds.
         features: How many features a row has. By default 1 for a built-in regression or an
@@ -56,7 +56,7 @@ def examine(
         dimensions: If given, each agent holds a point with that many coordinates, as it does by
             default under a built-in rule for points.
         items: Above 0, the agents form a panel, and each marks that many items.
-        q: The exponent of the risk, by default the rule's own. A deviance gives way to 2.
+        q: The exponent of the risk, by default the game's. A deviance gives way to 2.
         benchmark: As for `worst_case`.
         seed: The seed of all searches and populations.
         budget: The work for each worst ratio, as for `worst_case`. Each search for lies gets 5
@@ -79,39 +79,35 @@ def examine(
     whole_number(seed, "seed", 0)
     whole_number(budget, "budget", 1)
     whole_number(populations, "populations", 2, 100_000)
-    rule = first_mechanism(mechanism)
-    if dimensions is None and not (rows != 1 or features or items):
-        dimensions = rule.dimensions
-    if features is None:
-        features = int(not (rule.takes_items or dimensions or items))
-    if rule.q is None and benchmark is None:  # other rules' fits may have no finite deviance
-        benchmark = "linear" if features else "constant"
+    game = game_of(mechanism)
+    rule = game.mechanism
+    shape = Shape.suiting(rule, 2, rows, features, dimensions, items)
+    if rule.q is None and not (benchmark or game.benchmark):
+        # Other rules' fits may have no finite deviance.
+        benchmark = "linear" if shape.features else "constant"
     advised = takes_advice(rule) and not (type(rule) is CoordinateMedian and not rule.confidence)
 
     def spaces(count: int) -> list[Instances]:
-        shape = Shape(count, rows, features, dimensions, items)
-        kinds = ("optimal", "any") if advised else (None,)
-        return [Instances(mechanism, shape, advice, q, benchmark) for advice in kinds]
+        sized, kinds = replace(shape, agents=count), ("optimal", "any") if advised else (None,)
+        return [scored_instances(game, sized, advice, q, benchmark) for advice in kinds]
 
     if agents is None:  # with no more rows than weights, every fit is exact
-        more = max(whole_number(features, "features", 0) - 1, 0) * (rows == 1)
+        more = max(shape.features - 1, 0) * (rows == 1)
         sizes, compared = tuple(size + more for size in _SEARCHED), spaces(_COMPARED + 2 * more)
     else:
         sizes, compared = (whole_number(agents, "agents", 2),), spaces(agents)
     searched = [spaces(size) for size in sizes]
-    with quietly():
+    with np.errstate(all="ignore"):  # a fit that is no number is still an error
         worst = _worst_cases(searched, seed, budget)
         known = [(case.game, case.people) for case in worst.values() if case]
-        lone, pair = (LieSearch(liars, _FITS * budget, seed) for liars in (1, 2))
         widest = [each[-1] for each in searched]
         trade_off = _trade_off(compared[0], searched, worst, seed, budget) if advised else {}
-        pair_lie = pair.run(widest, known)
+        pair_lie = lie_by(2, widest, known, _FITS * budget, seed)
         if witness := pair_lie.witness:  # one of the two may need no partner
             known.append((witness.game, witness.people))
-        lie = lone.run(widest, known)
+        lie = lie_by(1, widest, known, _FITS * budget, seed)
         means = mean_ratios(compared, populations, seed)
     first = compared[0]
-    error = risk_name(default_power(known[0][0].mechanism.q))
     return Card(
         first.name,
         lie,
@@ -119,14 +115,13 @@ def examine(
         worst,
         trade_off,
         means,
-        first.risk,
-        first.benchmark,
-        "distance" if dimensions else error,
+        risk_words(first.yardstick.risk_name),
+        first.yardstick.benchmark or "",
+        "distance" if shape.dimensions else risk_name(default_power(rule.q)),
         sizes,
         first.shape,
         populations,
-        (*lone.skipped, *pair.skipped),
-        first.about(f"{' or '.join(map(str, sizes))} agents"),
+        first,
     )
 
 
@@ -183,10 +178,11 @@ def _trade_off(
         if getattr(rule, "advice", None) is None or rule.choices != game.mechanism.choices:
             continue
         spaces = [
-            [Instances(rule, s.shape, s.advice, own.q, game.benchmark) for s in by_advice]
+            [scored_instances(game.under(rule), s.shape, s.advice, own.q) for s in by_advice]
             for by_advice in searched
         ]
-        if (first := spaces[0][0]).name not in found and first.benchmark == own.benchmark:
+        first = spaces[0][0]
+        if first.name not in found and first.yardstick.benchmark == own.yardstick.benchmark:
             found[first.name] = both(_worst_cases(spaces, seed, budget))
     return {name: (optimal.ratio, any_.ratio) for name, (optimal, any_) in found.items()}
 

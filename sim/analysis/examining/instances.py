@@ -1,4 +1,4 @@
-"""Small populations in the unit box, each with its advice, as one vector that a search can vary."""
+"""The small populations that searches try, each with its advice, as a vector that they vary."""
 
 import math
 import re
@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from ....agents import Population
-from ....games import LFA, Game, Interval, LinearModel, LpRegression, Mechanism
-from ....games.adapters import as_mechanism, for_points
+from ....games import LFA, Game, Interval, LinearModel, LpRegression, Mechanism, SolverError
+from ....games.adapters import Unrepeatable
 from ....games.advice.mechanisms import Advised
 from ....games.advice.replacing import advised_part, takes_advice, with_advice
+from ....games.bounds_words import bounds_words
+from ....games.game import as_game
 from ....games.points.centres import best_point
 from ....support.arrays import Array, Indices, frozen
 from ....support.checks import whole_number
 from ....support.printout import counted
 from ...core.match import Match
-from ...core.outcome import Yardstick, exponent, risk_words, yardstick
+from ...core.outcome import Yardstick, exponent, yardstick
 
-#: The most labels, coordinates and features that a population may hold in all.
-MOST_NUMBERS = 200
-#: Every number has at most this many decimals, so that two are either equal or far above rounding.
+#: Every entry has at most this many decimals, so that two are either equal or far above rounding.
 DECIMALS = 6
 #: The largest weight or intercept in searched advice for a regression.
 _STEEPEST = 4.0
@@ -51,11 +51,23 @@ class Shape:
             raise ValueError(
                 "each agent marks each item once, so a panel takes no rows or features"
             )
-        if (numbers := self.length * self.width) > MOST_NUMBERS:
-            raise ValueError(
-                f"a search takes small populations, of at most {MOST_NUMBERS} numbers, but these"
-                f" would hold {numbers:,}: use fewer agents"
-            )
+
+    @classmethod
+    def suiting(
+        cls,
+        rule: Mechanism,
+        agents: int,
+        rows: int,
+        features: int | None,
+        dimensions: int | None,
+        items: int = 0,
+    ) -> "Shape":
+        """By default a rule for points gets points, and a regression one feature."""
+        if dimensions is None and not (rows != 1 or features or items):
+            dimensions = rule.dimensions
+        if features is None:
+            features = int(not (rule.takes_items or dimensions or items))
+        return cls(agents, rows, features, dimensions, items)
 
     @property
     def length(self) -> int:
@@ -79,6 +91,11 @@ class Shape:
             return f"{counted(self.rows, 'row')} with {counted(self.features, 'feature')}"
         return counted(self.rows, "number")
 
+    @property
+    def words(self) -> str:
+        """The agents and what they hold."""
+        return f"{counted(self.agents, 'agent')} that each hold {self.holding}"
+
     def population(self, table: Array) -> Population:
         """The population whose rows are those of `table`, agent by agent."""
         if self.dimensions:
@@ -89,90 +106,105 @@ class Shape:
         return Population(table[:, 0], table[:, 1:], owner if self.rows > 1 else None)
 
 
-def first_mechanism(rule: Any) -> Mechanism:
-    """`rule` as a mechanism. A function that has no default for its advice is given one."""
-    if isinstance(rule, Game):
-        raise ValueError(
-            "give the mechanism itself, not a Game: labels and reports always lie in [0, 1] here"
-        )
+def game_of(rule: Any) -> Game:
+    """As `as_game`, but a function that has no default for its advice is given one."""
     unbound = callable(rule) and not hasattr(rule, "fit") and takes_advice(rule)
     try:
-        return as_mechanism(rule)
+        return as_game(rule)
     except ValueError:
         if not unbound:
             raise
-        return with_advice(rule, None)
+        return Game(with_advice(rule, None))
+
+
+def label_range(game: Game, dimensions: int | None) -> tuple[Array, Array]:
+    """The ends to draw labels between: the game's fixed bounds, else its choices', else 0 and 1.
+
+    An open end is closed 1 from the other.
+    """
+    rule, offered = game.mechanism, _offered(game)
+    given: Any = (0, 1)
+    if game.bounds is not None and not callable(game.bounds):
+        given = game.bounds
+    elif len(numbers := np.unique(offered[~np.isnan(offered)])) > 1:
+        given = numbers[0], numbers[-1]
+    elif rule.domain[0] > 0 or rule.domain[1] < 1:
+        given = rule.domain
+    low, high = (np.asarray(end, dtype=float) for end in given)
+    if offered.ndim > 1 or not {low.shape, high.shape} <= {(), (dimensions,)}:
+        raise ValueError(
+            "the game has bounds or choices for each row, which drawn populations cannot follow:"
+            " give all agents the same ones"
+        )
+    lo = np.where(np.isfinite(low), low, np.minimum(0.0, high - 1))
+    return lo, np.where(np.isfinite(high), high, lo + 1)
+
+
+def _offered(game: Game) -> Array:
+    """The only reports allowed, with NaN for the truth. Where any will do, just that NaN."""
+    classes = np.array(game.mechanism.choices or [np.nan], dtype=float)
+    return game.choices if game.choices is not None and not game.mechanism.choices else classes
 
 
 class Instances:
-    """The games and populations of one `shape` under one rule.
+    """The populations of one `shape` in one game, whose rule may get "optimal" or "any" `advice`.
 
-    A vector holds the table of rows, and then what decides the advice. Labels lie in [0, 1] and
-    features in [−1, 1]. Optimal advice has one entry, which picks among equally good fits.
+    A vector holds the table of rows, and then what decides the advice. In it, labels run from 0 to
+    1 across the `label_range`, and features from −1 to 1. Optimal advice has one entry, which picks
+    among equally good fits.
     """
 
-    def __init__(
-        self,
-        rule: Any,
-        shape: Shape,
-        advice: str | None = None,
-        q: float | None = None,
-        benchmark: str | None = None,
-    ) -> None:
+    def __init__(self, game: Game, shape: Shape, advice: str | None = None) -> None:
         if not (advice is None or (isinstance(advice, str) and advice in ("optimal", "any"))):
             raise ValueError(f'advice must be "optimal", "any" or None, not {advice!r}')
-        mechanism = first_mechanism(rule)
-        if advice and not takes_advice(mechanism):
-            raise ValueError(f"{mechanism!r} takes no advice: give it a parameter called advice")
-        if (
-            not advice
-            and mechanism is not rule
-            and getattr(advised_part(mechanism), "advice", 0) is None
-        ):
-            raise ValueError(f'{mechanism!r} needs advice: give advice="optimal" or "any"')
-        self.shape, self.advice, self._rule = shape, advice, mechanism
-        if isinstance(mechanism, LFA) and shape.features != 1:
+        self.shape, self.advice, self._rule = shape, advice, game.mechanism
+        if advice and not takes_advice(self._rule):
+            raise ValueError(f"{self._rule!r} takes no advice: give it a parameter called advice")
+        if isinstance(self._rule, LFA) and shape.features != 1:
             raise ValueError(f"{self.name} fits a slope, so it needs features=1")
-        played = for_points(mechanism) if shape.dimensions else mechanism
-        self._classes = None if played.choices is None else np.array(played.choices, dtype=float)
-        least, most = played.domain
-        if least > 0 or most < 1 or not set(played.choices or ()) <= {0, 1}:
-            raise ValueError(f"{mechanism!r} does not take labels from 0 to 1, so rescale it")
-        self._cells = shape.length * shape.width
+        self.game = game.on_points() if shape.dimensions else game
+        #: The exponent of the risk, or None for the rule's deviance.
+        self.q = exponent(self.game)
+        self._own_form = isinstance(self._rule, Advised)
+        self._sloped = isinstance(self._rule, LFA) or (shape.features > 0 and not self._own_form)
+        if advice == "optimal" and self._sloped and not self._own_form and self.q == math.inf:
+            raise ValueError("optimal advice for a regression needs a finite q")
+
+        self._cells, coordinates = shape.length * shape.width, shape.dimensions or 1
         columns = np.arange(self._cells) % shape.width
-        self._own_form = isinstance(mechanism, Advised)
-        self._sloped = isinstance(mechanism, LFA) or (shape.features > 0 and not self._own_form)
         parts = {None: 0, "optimal": 1, "any": self._advice_size()}[advice]
         steep = self._sloped and advice == "any"
-        features = columns >= (shape.dimensions or 1)
-        self.lo = np.append(-1.0 * features, np.full(parts, -_STEEPEST if steep else 0.0))
+        self.lo = np.append(-1.0 * (columns >= coordinates), np.full(parts, -_STEEPEST * steep))
         self.hi = np.append(np.ones(self._cells), np.full(parts, _STEEPEST if steep else 1.0))
         #: Entries of one sort are in the same units, so that one may be copied to another.
         self.sorts: Indices = np.append(columns, np.full(parts, -1))
         if advice == "any" and not steep:
             self.sorts[self._cells :] = np.arange(parts) if shape.dimensions else 0
-        #: Whether an entry is in the labels' units.
-        self.labels = (self.sorts >= 0) & (self.sorts < (shape.dimensions or 1))
-        self._game = Game(played, (0, 1), benchmark=benchmark)
-        if benchmark is None and self._yardstick(q).benchmark is None:
-            self._game = self._game.against("linear" if shape.features else "constant")
-        #: The exponent of the risk, or None for the rule's deviance.
-        self.q = exponent(self._game, q)
-        measured = self._yardstick(q)
-        #: The risk, and the models that its least value ranges over, in words.
-        self.risk, self.benchmark = risk_words(measured.risk_name), measured.benchmark or ""
-        #: False if those models all pass through the origin.
-        self.intercept = measured.intercept
-        if advice == "optimal" and self._sloped and not self._own_form and self.q == math.inf:
-            raise ValueError("optimal advice for a regression needs a finite q")
+        #: Whether an entry stands for a label, or for advice among the labels.
+        self.labels = (self.sorts >= 0) & (self.sorts < coordinates)
+
+        ends = label_range(self.game, shape.dimensions)
+        self._low, self._high = (
+            np.resize(end, coordinates)[self.sorts[self.labels]] for end in ends
+        )
+        #: The width of the labels' range.
+        self.unit = float((self._high - self._low).max()) or 1.0
+        offered = _offered(self.game)
+        inside = (self._low.max() <= offered) & (offered <= self._high.min())
+        self._classes = offered[inside] if inside.any() and not np.isnan(offered).any() else None
 
     def _advice_size(self) -> int:
         shape = self.shape
         return 1 if self._own_form else shape.dimensions or shape.items or shape.features + 1
 
-    def _yardstick(self, q: float | None) -> Yardstick:
-        people = self.people(self.draw(np.random.default_rng(0)))
-        return yardstick(self._game, Match(self._game, people).setting, q)
+    @cached_property
+    def _sample(self) -> Match:
+        return Match(self.game, self.people(self.draw(np.random.default_rng(0))))
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        """That of one population. Its risk and its benchmark are those of all."""
+        return yardstick(self.game, self._sample.setting, None)
 
     def table(self, values: Array) -> Array:
         """A view of the rows in `values`."""
@@ -183,8 +215,15 @@ class Instances:
         values = values.clip(self.lo, self.hi).round(DECIMALS)
         values += 0.0  # no negative zero
         if self._classes is not None:
-            values[self.labels] = _nearest(values[self.labels], self._classes)
+            values[self.labels] = (self._real(values)[self.labels] - self._low) / self.unit
         return values
+
+    def _real(self, values: Array) -> Array:
+        """`values`, with the labels in the game's own units."""
+        labels = np.minimum(self._low + self.unit * values[self.labels], self._high)
+        real = values.copy()
+        real[self.labels] = labels if self._classes is None else _nearest(labels, self._classes)
+        return real
 
     def draw(self, rng: np.random.Generator, steps: int | None = None) -> Array:
         """A uniform vector, or one on a grid of that many `steps`, on which ties are common."""
@@ -194,16 +233,19 @@ class Instances:
 
     def people(self, values: Array) -> Population:
         """The population that `values` stand for."""
-        return self.shape.population(self.table(values))
+        return self.shape.population(self.table(self._real(values)))
 
     def build(self, values: Array) -> tuple[Game, Population]:
         """The game, with its advice, and the population that `values` stand for."""
         people = self.people(values)
         if self.advice is None:
-            return self._game, people
-        rest = values[self._cells :]
+            return self.game, people
+        rest = self._real(values)[self._cells :]
+        if self._sloped and self.advice == "any":  # weights, and then any intercept
+            rest *= self.unit
+            rest[self.shape.features :] += self._low[0]
         advice = self._given(rest) if self.advice == "any" else self._optimal(people, rest[0])
-        game = self._game.under(with_advice(self._rule, advice))
+        game = self.game.under(with_advice(self._rule, advice))
         return game.on_points() if people.dimensions else game, people
 
     def _given(self, parts: Array) -> Any:
@@ -242,13 +284,47 @@ class Instances:
             return str(function)
         return without_advice(repr(self._rule))
 
-    def about(self, agents: str) -> list[tuple[str, str]]:
-        """The rule, the populations of so many `agents`, and the bounds, for a `Printout`."""
-        return [
-            ("rule", self.name if self.advice else self._rule.words),
-            ("population", f"{agents}, each of which holds {self.shape.holding}"),
-            ("bounds", "labels and reports lie in [0, 1]"),
-        ]
+    @property
+    def bounds(self) -> str:
+        """Where the labels and the reports lie, in a clause."""
+        game, (lo, hi) = self.game, label_range(self.game, self.shape.dimensions)
+        span = " × ".join(f"[{low:.12g}, {high:.12g}]" for low, high in np.broadcast(lo, hi))
+        fixed = game.bounds is not None and not callable(game.bounds) and game.choices is None
+        if fixed and np.isfinite([self._sample.setting.lo, self._sample.setting.hi]).all():
+            return f"labels and reports lie in {span}"
+        rule = bounds_words(game, self._sample.setting).rule
+        return f"labels lie in {span} (bounds on reports: {rule})"
+
+    def about(self, population: str) -> list[tuple[str, str]]:
+        """The rule, the `population` and the bounds in words, for a `Printout`."""
+        rule = self.name if self.advice else self._rule.words
+        return [("rule", rule), ("population", population), ("bounds", self.bounds)]
+
+
+class Failures:
+    """Ends a `with` block in which the rule gives no fit, as it may on an odd population.
+
+    It keeps the `count` of such errors, and the `first`.
+    """
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.first: Exception | None = None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        no_fit = ValueError, ArithmeticError, SolverError
+        if not isinstance(error, no_fit) or isinstance(error, Unrepeatable):
+            return False
+        self.count, self.first = self.count + 1, self.first or error
+        return True
+
+    @property
+    def message(self) -> str:
+        """That of the first failure, if there was one."""
+        return str(self.first or "")
 
 
 def without_advice(name: str) -> str:

@@ -3,24 +3,31 @@
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ....agents import Coalition, Honest, Population
+from ....agents.population import People, as_population, holds_agents
 from ....games import Board, Game, NoFit
 from ....games.board import SOLVER_TOL, Prospect
-from ....games.game import as_game
-from ....support.arrays import Array, frozen
+from ....games.game import AnyGame, as_game
+from ....support.arrays import Array, differing_rows, frozen
 from ....support.checks import whole_number
 from ....support.maybe import MaybeNone
-from ....support.printout import Printable, Printout, Table, counted, listed
+from ....support.printout import Facts, Printable, Printout, Table, counted, listed
 from ....support.progress import Progress
 from ...core.match import Match
 from ...core.responses import respond
+from .instances import Failures, Instances, Shape
 
-_MOST_REFUSED = 1000
+#: The grids that numbers are drawn on, by their steps. Rules tend to break on ties, and a witness
+#: should be plain.
+_GRIDS = (10, 4, 20, 2, 100)
+#: The numbers of agents that `find_manipulation` draws, and the most failures that it starts with.
+_SIZES, _FIRST_FAILURES = (3, 4, 2, 5), 200
+_PAIRS_A_POPULATION = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,8 +67,7 @@ class Manipulation(Printable):
         title = f"{self.game.mechanism!r} can be manipulated, on {people!r}:"
         who = "One agent" if len(self.agents) == 1 else f"A group of {len(self.agents)} agents"
         finding = f"{who} can gain by lying while all others tell the truth."
-        about = dict(Match(self.game, people).about(), population=people.shape_text)
-        return Printout(title, [table], finding=finding, about=[*about.items()])
+        return Printout(title, [table], finding=finding, about=_about(self.game, people))
 
     def __repr__(self) -> str:
         return f"<Manipulation of {self.game.mechanism!r} by {counted(len(self.agents), 'agent')}>"
@@ -77,6 +83,8 @@ class Finding(Printable):
         groups: How many agents or coalitions.
         fits: How many fits that took.
         out_of_budget: Whether the search stopped for lack of fits, and not of populations.
+        failed: On how many drawn populations the rule had no fit or raised an error.
+        failure: The first such error's message.
     """
 
     witness: Manipulation | MaybeNone
@@ -84,21 +92,30 @@ class Finding(Printable):
     groups: int
     fits: int
     out_of_budget: bool
-    _about: Sequence[tuple[str, str]] = ()
+    failed: int
+    failure: str
+    _about: list[tuple[str, str]]
 
     def __bool__(self) -> bool:
         return self.witness is not None
+
+    @property
+    def skipped(self) -> str:
+        """The populations on which the rule failed, in words."""
+        count = f"{self.failed:,} of {counted(self.populations, 'population')}"
+        return f"the rule gave no fit on {count}, first: {self.failure}"
 
     def _printout(self) -> Printout:
         if self.witness:
             return self.witness._printout()
         end = ", when the budget ran out" if self.out_of_budget else ""
-        return Printout(
+        title = (
             f"no manipulation found in {self.groups:,} agents or coalitions of {self.populations:,}"
-            f" populations ({self.fits:,} fits{end}). This is a search, not a proof.",
-            finding="No profitable lie was found, which is not a proof.",
-            about=self._about,
+            f" populations ({self.fits:,} fits{end}). This is a search, not a proof."
         )
+        facts = [*self._about[1:], *[("left out", self.skipped)] * bool(self.failed)]
+        finding = "No profitable lie was found, which is not a proof."
+        return Printout(title, [Facts(facts)], finding=finding, about=self._about)
 
     def __repr__(self) -> str:
         found = "a profitable lie" if self.witness else "no lie, which is no proof"
@@ -106,11 +123,11 @@ class Finding(Printable):
 
 
 def find_manipulation(
-    game: Game,
-    people: Population | Iterable[Population] | None = None,
+    game: AnyGame,
+    people: People | Iterable[People] | None = None,
     *,
     coalition: int = 1,
-    features: int = 1,
+    features: int | None = None,
     max_rows: int = 3,
     dimensions: int | None = None,
     seed: int = 0,
@@ -124,9 +141,11 @@ def find_manipulation(
     Args:
         game: The mechanism and the reports allowed.
         people: One population, or any iterable of them. By default small ones are drawn: 2 to 5
-            agents, with labels on a few levels within the bounds. Give your own for a panel.
+            agents, with labels within the game's fixed bounds, or else in [0, 1]. Give your own
+            for a panel.
         coalition: The most agents who lie together. Their lie must help one and hurt none.
-        features: How many features a drawn row has.
+        features: How many features a drawn row has. By default 1 for a built-in regression or an
+            estimator, and otherwise 0.
         max_rows: The most rows that a drawn agent holds.
         dimensions: If given, each drawn agent holds a point with that many coordinates, as it does
             by default under a rule for points.
@@ -143,40 +162,101 @@ def find_manipulation(
         >>> found.witness.agents, found.witness.reports.tolist()
         ((1,), [0.0, 0.5, 0.5])
     """
-    game = as_game(game)
-    hunt = Hunt(game)
-    whole_number(max_fits, "max_fits", 1)
+    game, hunt = as_game(game), Hunt(whole_number(max_fits, "max_fits", 1))
     whole_number(coalition, "coalition", 1)
-    if people is None:
-        rng = np.random.default_rng(whole_number(seed, "seed", 0))
-        shape = whole_number(features, "features", 0), whole_number(max_rows, "max_rows", 1)
-        if dimensions is None:
-            dimensions = game.mechanism.dimensions
-        else:
-            whole_number(dimensions, "dimensions", 1)
-        populations: Iterable[Population] = (
-            _small_point_sets(game, rng, dimensions)
-            if dimensions
-            else _with_a_fit(game, _small_populations(game, rng, *shape))
-        )
-    else:
-        populations = [people] if isinstance(people, Population) else people
-    tried = groups = 0
+
+    def first_lie(people: Population) -> Manipulation | None:
+        hunt.populations += 1
+        names = people.names.tolist()
+        by_size = (itertools.combinations(names, size) for size in range(1, coalition + 1))
+        for group in itertools.chain.from_iterable(by_size):
+            if hunt.out_of_budget():
+                break
+            progress.show(hunt.fits)
+            if witness := hunt.attempt(game, people, group):
+                return witness
+        return None
+
     with Progress("fits", max_fits) as progress:
-        for population in populations:
-            if not isinstance(population, Population):
-                raise ValueError(f"people must be one Population or many, not {population!r}")
-            tried += 1
-            for size in range(1, coalition + 1):
-                for group in itertools.combinations(population.names.tolist(), size):
-                    if hunt.fits >= max_fits:
-                        return Finding(None, tried, groups, hunt.fits, True)
-                    groups += 1
-                    progress.show(hunt.fits)
-                    if witness := hunt.attempt(population, group):
-                        small = hunt.shrink(witness) if people is None else witness
-                        return Finding(small, tried, groups, hunt.fits, False)
-    return Finding(None, tried, groups, hunt.fits, False)
+        if people is not None:
+            about = [("rule", game.mechanism.words)]
+            for population in _each_population(people):
+                if hunt.populations == 0:
+                    about = _about(game, population)
+                if (witness := first_lie(population)) or hunt.stopped:
+                    return hunt.finding(witness, about)
+            return hunt.finding(None, about)
+
+        whole_number(max_rows, "max_rows", 1)
+        rows = 1 if dimensions or game.mechanism.dimensions else max_rows
+        shape = Shape.suiting(game.mechanism, 2, rows, features, dimensions)
+        spaces = [Instances(game, replace(shape, agents=size)) for size in _SIZES]
+        rng, witness = np.random.default_rng(whole_number(seed, "seed", 0)), None
+        for _, population in hunt.drawn(spaces, rng):
+            with hunt.failures, np.errstate(all="ignore"):
+                if witness := first_lie(_thinned(population, rows, rng)):
+                    witness = hunt.shrink(witness)
+            if witness or hunt.failures.count == hunt.populations == _FIRST_FAILURES:
+                break
+    if (error := hunt.failures.first) and hunt.failures.count == hunt.populations:
+        raise NoFit(f"no small population has a fit, so give people: {error}") from error
+    held = f"{'up to ' * (rows > 1)}{shape.holding}"
+    return hunt.finding(witness, spaces[0].about(f"2 to 5 agents that each hold {held}"))
+
+
+def _each_population(people: Any) -> Iterator[Population]:
+    one = isinstance(people, Population) or holds_agents(people) or not isinstance(people, Iterable)
+    for each in [people] if one else people:
+        if not (isinstance(each, Population) or holds_agents(each)):
+            raise ValueError(f"people must be one Population or many, not {each!r}")
+        yield as_population(each)
+
+
+def _thinned(people: Population, rows: int, rng: np.random.Generator) -> Population:
+    """Agents of that many `rows`, each left with a random number of them."""
+    kept = np.arange(rows) <= rng.integers(rows, size=(len(people), 1))
+    return people if rows == 1 else people.take(kept.ravel())
+
+
+def _about(game: Game, people: Population) -> list[tuple[str, str]]:
+    """As `Match.about`, but a search pays no heed to the agents' strategies."""
+    return [*dict(Match(game, people).about(), population=people.shape_text).items()]
+
+
+def lie_by(
+    liars: int,
+    spaces: Sequence[Instances],
+    known: Sequence[tuple[Game, Population]],
+    max_fits: int,
+    seed: int,
+) -> Finding:
+    """A card's search for a lie by exactly that many: in drawn populations, then in `known` ones.
+
+    A pair in which only one lies, and only for itself, is returned if no other is found.
+    """
+    hunt, rng, witness = Hunt(max_fits), np.random.default_rng([seed, 2, liars]), None
+    about = spaces[0].about(" or ".join(space.shape.words for space in spaces))
+    with Progress("fits", max_fits) as progress:
+        for game, people in itertools.chain(hunt.drawn(spaces, rng), known):
+            progress.show(min(hunt.fits, max_fits))
+            groups = list(itertools.combinations(people.names.tolist(), liars))
+            if liars > 1:
+                groups = [groups[k] for k in rng.permutation(len(groups))[:_PAIRS_A_POPULATION]]
+            hunt.populations += 1
+            with hunt.failures:
+                for group in groups:
+                    if (found := hunt.attempt(game, people, group)) and _needs_all(found):
+                        return hunt.finding(found, about)
+                    witness = witness or found
+    return hunt.finding(witness, about)
+
+
+def _needs_all(witness: Manipulation) -> bool:
+    """Whether every member has a part: it lies, or it is the one for whom the other lies."""
+    people, costs = witness.people, witness.replay()
+    changed = differing_rows(witness.reports, people.y)
+    lying = [name for name in costs if changed[people.rows(people.position(name))].any()]
+    return len(lying) == len(costs) or not any(costs[k][1] < costs[k][0] for k in lying)
 
 
 class _CountingBoard(Board):
@@ -188,22 +268,47 @@ class _CountingBoard(Board):
 
 
 class Hunt:
-    """Searches for lies in one game, and counts the `fits` that they take."""
+    """One search for lies, which counts its work and the populations on which the rule fails."""
 
-    def __init__(self, game: Game) -> None:
-        self._game, self.fits = game, 0
+    def __init__(self, max_fits: int) -> None:
+        self._max_fits, self.stopped = max_fits, False
+        self.populations = self.groups = self.fits = 0
+        self.failures = Failures()
 
     def _count(self) -> None:
         self.fits += 1
 
-    def attempt(self, people: Population, group: tuple[Hashable, ...]) -> Manipulation | None:
+    def out_of_budget(self) -> bool:
+        """Whether the fits are used up. Ask only if there is more to try: it sets `stopped`."""
+        self.stopped = self.fits >= self._max_fits
+        return self.stopped
+
+    def drawn(
+        self, spaces: Sequence[Instances], rng: np.random.Generator
+    ) -> Iterator[tuple[Game, Population]]:
+        """Instances from each space in turn, while the budget lasts. Each costs a fit."""
+        for steps, space in itertools.cycle(itertools.product(_GRIDS, spaces)):
+            if self.out_of_budget():
+                return
+            yield space.build(space.draw(rng, steps))
+            self._count()
+
+    def finding(self, witness: Manipulation | None, about: list[tuple[str, str]]) -> Finding:
+        """The result so far."""
+        work = self.populations, self.groups, self.fits, self.stopped and witness is None
+        return Finding(witness, *work, self.failures.count, self.failures.message, about)
+
+    def attempt(
+        self, game: Game, people: Population, group: tuple[Hashable, ...]
+    ) -> Manipulation | None:
         """Search for the group's best lie from the truth, and take back what it does not need."""
         members = sorted(map(people.position, group))
         strategies = np.where(np.isin(np.arange(len(people)), members), Coalition(), Honest())  # type: ignore[call-overload]
-        match = Match(self._game, people.replace(strategy=strategies), SOLVER_TOL)
+        match = Match(game, people.replace(strategy=strategies), SOLVER_TOL)
         truth = match.setting.y
         board = _CountingBoard(match.game.mechanism, match.setting, truth)
         board.count = self._count
+        self.groups += 1
         player = members[0]
         rows = np.atleast_1d(match.players.rows(player))
         response = respond(match, board, player, match.tolerance(board))
@@ -241,7 +346,7 @@ class Hunt:
                 break
         reports = truth.copy()
         reports[rows] = lie
-        return Manipulation(self._game, people, group, frozen(match.setting.shaped(reports)))
+        return Manipulation(game, people, group, frozen(match.setting.shaped(reports)))
 
     def shrink(self, witness: Manipulation) -> Manipulation:
         """Drop bystanders one by one, as long as the same agents still find a lie.
@@ -252,61 +357,6 @@ class Hunt:
             people = witness.people
             if name not in witness.agents and not (people.dimensions and len(people) <= 3):
                 fewer = people.take(people.owner != people.position(name))
-                with suppress(NoFit):
-                    witness = self.attempt(fewer, witness.agents) or witness
+                with Failures():
+                    witness = self.attempt(witness.game, fewer, witness.agents) or witness
         return witness
-
-
-def _with_a_fit(game: Game, populations: Iterator[Population]) -> Iterator[Population]:
-    """Skip the drawn populations that the rule cannot fit, unless it seems to fit none."""
-    refused = 0
-    for people in populations:
-        try:
-            game.mechanism.fit(x=people.x, y=people.y.copy(), owner=people.owner)
-        except NoFit as error:
-            if (refused := refused + 1) == _MOST_REFUSED:
-                raise NoFit(f"no small population has a fit, so give people: {error}") from error
-        else:
-            refused = 0
-            yield people
-
-
-def _drawn_range(game: Game, shape: tuple[int, ...]) -> tuple[Array, Array, Array | None]:
-    """The ends to draw labels of that `shape` between, and the game's only choices, if it has any.
-
-    An open end is closed 4 from the other.
-    """
-    given = game.mechanism.domain if game.bounds is None or callable(game.bounds) else game.bounds
-    low, high = ends = [np.asarray(end, dtype=float) for end in given]
-    if any(end.shape not in ((), shape) for end in ends):
-        kind = f"no points of dimension {shape[0]}" if shape else "given for each row"
-        raise ValueError(f"the game's bounds are {kind}, so give its people too")
-    lo = np.where(np.isfinite(low), low, np.minimum(0.0, high - 4))
-    offered = game.mechanism.choices or game.choices
-    fixed = None if offered is None or np.isnan(offered).any() else np.unique(offered)
-    return lo, np.where(np.isfinite(high), high, lo + 4), fixed
-
-
-def _small_populations(
-    game: Game, rng: np.random.Generator, features: int, max_rows: int
-) -> Iterator[Population]:
-    """Labels come from a few levels, since ties are where rules tend to break."""
-    lo, hi, fixed = _drawn_range(game, ())
-    for count in itertools.count():
-        agents = rng.integers(2, min(5, 2 + math.isqrt(count // 2)), endpoint=True)
-        owner = np.repeat(np.arange(agents), rng.integers(1, max_rows, agents, endpoint=True))
-        levels = np.linspace(lo, hi, rng.choice([2, 3, 5, 9])) if fixed is None else fixed
-        x = rng.choice([-2.0, -1.0, 1.0, 2.0, 3.0], (len(owner), features))
-        yield Population(rng.choice(levels, len(owner)), x, owner)
-
-
-def _small_point_sets(
-    game: Game, rng: np.random.Generator, dimensions: int
-) -> Iterator[Population]:
-    """As `_small_populations`, with each coordinate from a few levels."""
-    lo, hi, fixed = _drawn_range(game, (dimensions,))
-    for count in itertools.count():
-        shape = 3 if count < 10 else rng.integers(2, 5, endpoint=True), dimensions
-        shares = rng.choice(np.linspace(0, 1, rng.choice([2, 3, 5, 9])), shape)
-        points = (lo + shares * (hi - lo)).clip(lo, hi)
-        yield Population(points if fixed is None else rng.choice(fixed, shape))

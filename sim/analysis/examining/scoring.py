@@ -5,19 +5,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from ....games import Game
+from ....games.adapters import BlackBox
+from ....games.advice.replacing import advised_part
 from ....support.arrays import Array
 from ....support.printout import counted
 from ...core.certificate import Certificate, certificate_of
 from ...core.match import Match
-from ...core.outcome import outcome_of
+from ...core.outcome import outcome_of, risk_of
 from ...core.precision import typical_error
 from ...direct import NoDirectMethod, solve
 from ...play.stopping import Status
 from ...simulator import Simulator
-from .failures import Failures
-from .instances import Instances
+from .instances import Failures, Instances, Shape, label_range
 
-#: The least error of the best fit that a finite ratio is divided by. Labels lie in [0, 1].
+#: The most labels, coordinates and features that a population may hold in all.
+MOST_NUMBERS = 200
+#: A finite ratio counts only if the best fit errs by this share of the labels' range.
 LEAST_ERROR = 1e-3
 #: The reports that a searched best response may try. A climb seeks out that search's mistakes, so
 #: its end is tested by a far finer one.
@@ -29,6 +33,39 @@ _FIRST_FAILURES = 20
 
 class NoWorstCase(ValueError):
     """No population that was tried has a ratio."""
+
+
+def scored_instances(
+    game: Game,
+    shape: Shape,
+    advice: str | None = None,
+    q: float | None = None,
+    benchmark: str | None = None,
+) -> Instances:
+    """The instances of `game`, which gets bounds and a benchmark if it has none.
+
+    A `q` or a `benchmark` replaces the game's own.
+    """
+    rule = game.mechanism
+    if (numbers := shape.length * shape.width) > MOST_NUMBERS:
+        raise ValueError(
+            f"a search takes small populations, of at most {MOST_NUMBERS} numbers, but these"
+            f" would hold {numbers:,}: use fewer agents"
+        )
+    if (
+        not advice
+        and isinstance(rule, BlackBox)
+        and getattr(advised_part(rule), "advice", 0) is None
+    ):
+        raise ValueError(f'{rule!r} needs advice: give advice="optimal" or "any"')
+    game = game if q is None else game.at(q)
+    game = game if benchmark is None else game.against(benchmark)
+    if game.bounds is None and game.choices is None:
+        game = Game(rule, label_range(game, shape.dimensions), None, game.benchmark, game.q)
+    space = Instances(game, shape, advice)
+    if space.yardstick.benchmark is None:
+        return Instances(game.against("linear" if shape.features else "constant"), shape, advice)
+    return space
 
 
 class Scored(NamedTuple):
@@ -72,16 +109,11 @@ class Scorer:
             with self.failures:
                 return self._measure(values, finely)
         except Exception as error:
-            error.add_note(f"{self._space.name} was given {self._who}.")
+            error.add_note(f"{self._space.name} was given {self._space.shape.words}.")
             raise
         if self.failures.count == self.tried == _FIRST_FAILURES:
             raise self.why_none()
         return None
-
-    @property
-    def _who(self) -> str:
-        shape = self._space.shape
-        return f"{counted(shape.agents, 'agent')} that each hold {shape.holding}"
 
     def _measure(self, values: Array, finely: bool) -> Scored | None:
         match = Match(
@@ -93,19 +125,27 @@ class Scorer:
             if not certificate:
                 self.unsettled += 1
                 return None
-        outcome = outcome_of(match, match.board(reports), self._space.q, ties=False)
+        outcome = outcome_of(match, match.board(reports), ties=False)
         if outcome.ratio is None:
             return None
         error, least = (error_of(risk, outcome.q) for risk in (outcome.risk, outcome.optimal_risk))
-        exact = least <= match.precision.nil and (outcome.ratio == 1 or error >= LEAST_ERROR)
-        if least < LEAST_ERROR and not exact:
+        enough = LEAST_ERROR * self._space.unit
+        exact = least <= match.precision.nil and (outcome.ratio == 1 or error >= enough)
+        if least < enough and not exact:
             return None
         return Scored(outcome.ratio, values, match, match.setting.shaped(reports), certificate)
 
     def _equilibrium(self, match: Match) -> tuple[Array, Certificate | None]:
-        with suppress(NoDirectMethod):
-            reports = solve(match)
-            return reports, certificate_of(match, reports)
+        """The direct solution, or else the end of play. Of many equilibria, the worse of those."""
+        direct = solved(match)
+        if direct and not match.game.mechanism.many_equilibria:
+            return direct
+        played = self._played(match)
+        if direct and played[1]:
+            return max(direct, played, key=lambda end: risk_of(match.board(end[0]), self._space.q))
+        return direct or played
+
+    def _played(self, match: Match) -> tuple[Array, Certificate | None]:
         game, people, budget = match.game, match.population, match.search_budget
         run = Simulator(game, people, search_budget=QUICK_SEARCH).run(_MOST_ROUNDS)
         searches = run.reports.size * (1 if match.setting.row_each else 3)
@@ -120,13 +160,23 @@ class Scorer:
         """The error for a search in which no population had a ratio."""
         failed, first = self.failures.count, self.failures.first
         if first and failed == self.tried:
-            first.add_note(f"{self._space.name} failed on every population of {self._who}.")
+            first.add_note(
+                f"{self._space.name} failed on every population of {self._space.shape.words}."
+            )
             return first
         return NoWorstCase(
-            f"none of {counted(self.tried, 'population')} of {self._who} had a ratio under"
-            f" {self._space.name}: play did not settle on {self.unsettled:,}, and the rule gave no"
-            f" fit on {failed:,}. Raise the budget"
+            f"none of {counted(self.tried, 'population')} of {self._space.shape.words} had a ratio"
+            f" under {self._space.name}: play did not settle on {self.unsettled:,}, and the rule"
+            f" gave no fit on {failed:,}. Raise the budget"
         )
+
+
+def solved(match: Match) -> tuple[Array, Certificate] | None:
+    """The equilibrium that `equilibrium` gives, if it gives one, with its certificate."""
+    with suppress(NoDirectMethod):
+        if certificate := certificate_of(match, reports := solve(match)):
+            return reports, certificate
+    return None
 
 
 def error_of(risk: float | None, q: float | None) -> float:

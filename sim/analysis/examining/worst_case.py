@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....agents import Population
-from ....games import Game
+from ....games import Game, LinearModel
 from ....support.arrays import Array, frozen
 from ....support.checks import require_flag, whole_number
 from ....support.printout import Facts, Part, Printable, Printout, counted
@@ -16,14 +16,13 @@ from ....support.progress import Progress
 from ...core.certificate import Certificate
 from ...core.outcome import Outcome, evaluate
 from .climb import climb, simplified
-from .failures import quietly
-from .instances import Instances, Shape, first_mechanism
-from .scoring import LEAST_ERROR, Scorer, error_of
-from .wording import SEARCHED, at_least, facts_of
+from .instances import Instances, Shape, advice_of, game_of
+from .scoring import LEAST_ERROR, Scorer, error_of, scored_instances
 
 #: The share of the ratio that round numbers may cost.
 _ROUNDING_COST = 1e-3
 _FINALISTS = 5
+SEARCHED = "At equilibrium, a search found no better report for any agent, which is no proof."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,9 +30,9 @@ class WorstCase(Printable):
     """The worst instance that a search found. The rule's true worst ratio is at least `ratio`.
 
     Attributes:
-        ratio: The ratio of `evaluate(game, people, reports, q)`. It is infinite if the best fit is
+        ratio: The ratio of `evaluate(game, people, reports)`. It is infinite if the best fit is
             exact and the rule's is not.
-        game: The rule, with the advice that was found, and the bounds [0, 1].
+        game: The rule, with the advice that was found, its bounds and its risk.
         people: The population.
         reports: The truth, or the equilibrium.
         outcome: The predictions and risks behind the ratio. `outcome.q` is the exponent.
@@ -61,7 +60,7 @@ class WorstCase(Printable):
 
     def replay(self) -> Outcome:
         """The outcome of `reports`, from a new fit."""
-        return evaluate(self.game, self.people, self.reports, self.outcome.q)
+        return evaluate(self.game, self.people, self.reports)
 
     @property
     def conditions(self) -> str:
@@ -73,7 +72,7 @@ class WorstCase(Printable):
     def may_be_unbounded(self) -> bool:
         """Whether the ratio is huge, or is large and grew until the best fit was nearly exact."""
         outcome = self.outcome
-        near = error_of(outcome.optimal_risk, outcome.q) < 10 * LEAST_ERROR
+        near = error_of(outcome.optimal_risk, outcome.q) < 10 * LEAST_ERROR * self._space.unit
         return (10 if near else 100) < error_of(self.ratio, outcome.q) < math.inf
 
     @property
@@ -89,6 +88,8 @@ class WorstCase(Printable):
             notes.append("The best fit is exact here, and the rule's is not.")
         if self.may_be_unbounded:
             notes.append("A ratio this large may have no bound.")
+        if self.certificate is not None and self.game.mechanism.many_equilibria:
+            notes.append("This rule has other equilibria, which may be worse still.")
         if self.unsettled:
             notes.append(
                 f"Play did not settle on {self.unsettled:,} of {self.tried:,} populations."
@@ -124,7 +125,7 @@ class WorstCase(Printable):
         notes = " ".join([caveat, *[SEARCHED] * self.equilibrium_searched, *self.notes])
         parts: list[Part] = [Facts([*facts.items()]), notes]
         finding = f"The worst ratio ({self.conditions}) is {self._size}."
-        about = self._space.about(counted(len(self.people), "agent"))
+        about = self._space.about(self._space.shape.words)
         return Printout(self.headline, parts, wrap=True, finding=finding, about=about)
 
 
@@ -132,8 +133,8 @@ def worst_case(
     mechanism: Any,
     agents: int,
     rows: int = 1,
-    features: int = 0,
-    dimensions: int = 1,
+    features: int | None = None,
+    dimensions: int | None = None,
     strategic: bool = False,
     advice: str | None = None,
     seed: int = 0,
@@ -145,21 +146,25 @@ def worst_case(
 ) -> WorstCase:
     """Search small populations for a rule's largest ratio. What it finds is a lower bound.
 
-    Labels and reports lie in [0, 1], and features in [−1, 1].
+    Labels and reports lie in [0, 1], unless a `Game` says otherwise. Features lie in [−1, 1].
 
     Args:
-        mechanism: Anything that `Game` takes, or a function of (x, y, advice).
+        mechanism: A `Game`, anything that `Game` takes, or a function of (x, y, advice). Labels are
+            drawn within a game's fixed bounds, or among its choices.
         agents: The number of agents. A population may hold at most 200 numbers in all.
         rows: How many rows each holds.
-        features: How many features a row has.
-        dimensions: Above 1, each agent holds a point with that many coordinates.
+        features: How many features a row has. By default 1 for a built-in regression or an
+            estimator, and otherwise 0.
+        dimensions: Above 1, each agent holds a point with that many coordinates, as it does by
+            default under a built-in rule for points.
         strategic: Whether to score a certified equilibrium, and not the truth. It is solved
             directly where it can be, and is otherwise where round robin from the truth ends.
+            Under a rule with many equilibria, such as a trimmed mean, it is the worse of the two.
         advice: "optimal" for the rule's consistency, or "any" for its robustness. Either replaces
             the rule's own advice, which None keeps.
         seed: The seed of the search.
         items: Above 0, the agents form a panel, and each marks that many items.
-        q: The exponent of the risk, by default the rule's own.
+        q: The exponent of the risk, by default the game's.
         benchmark: As for `Game`. A rule that has none is measured against the best linear fit, or
             the best constant if there are no features.
         budget: The work allowed. It is counted, not timed, so a slow machine gives the same
@@ -181,11 +186,11 @@ def worst_case(
         (3.0, [0.0, 0.0, 1.0])
     """
     require_flag(strategic, "strategic")
-    points = whole_number(dimensions, "dimensions", 1) > 1 or (
-        first_mechanism(mechanism).dimensions and (rows, features, items) == (1, 0, 0)
-    )
-    shape = Shape(agents, rows, features, dimensions if points else None, items)
-    return search(Instances(mechanism, shape, advice, q, benchmark), strategic, seed, budget)
+    game = game_of(mechanism)
+    if dimensions == 1 and (rows != 1 or features or items or not game.mechanism.dimensions):
+        dimensions = None  # a point on a line is a number
+    shape = Shape.suiting(game.mechanism, agents, rows, features, dimensions, items)
+    return search(scored_instances(game, shape, advice, q, benchmark), strategic, seed, budget)
 
 
 def search(
@@ -194,7 +199,7 @@ def search(
     """`worst_case` over `space`. It `also` starts from what earlier searches there found."""
     rng = np.random.default_rng(whole_number(seed, "seed", 0))
     for_rounding = max(whole_number(budget, "budget", 1) // 4, 300)
-    with Progress("trials", total := budget + for_rounding) as progress, quietly():
+    with Progress("trials", total := budget + for_rounding) as progress, np.errstate(all="ignore"):
         scorer = Scorer(space, strategic, lambda work, note: progress.show(min(work, total), note))
         starts = [case._values for case in also]
         summits = climb(space, scorer.score, lambda: scorer.work / budget, rng, starts)
@@ -217,7 +222,7 @@ def search(
         best.match.game,
         best.match.population,
         frozen(best.match.setting.shaped(best.reports.ravel().copy())),
-        evaluate(best.match.game, best.match.population, best.reports, space.q),
+        evaluate(best.match.game, best.match.population, best.reports),
         best.certificate,
         space.advice,
         scorer.tried,
@@ -227,3 +232,45 @@ def search(
         space,
         best.values,
     )
+
+
+def at_least(ratio: float) -> str:
+    """A lower bound to five digits, never rounded up."""
+    if not 0 < ratio < math.inf:
+        return f"{ratio:g}"
+    unit = 10.0 ** (math.floor(math.log10(ratio)) - 4)
+    return f"{math.floor(ratio / unit + 1e-7) * unit:,.10g}"
+
+
+def facts_of(game: Game, people: Population, reports: Array) -> dict[str, str]:
+    """A small instance in full: its labels and features by agent, its advice and any lies."""
+
+    def by_agent(values: Array) -> str:
+        held = (values[people.rows(agent)] for agent in range(len(people)))
+        return ", ".join(numbers_text(part.squeeze()) for part in held)
+
+    facts = {"points" if people.dimensions else "labels": by_agent(people.y)}
+    if people.x.size and people.items is None:
+        facts["features"] = by_agent(people.x)
+    if (advice := advice_of(game)) is not None:
+        facts["advice"] = numbers_text(advice)
+    if not np.array_equal(reports, people.y):
+        facts["reports"] = by_agent(reports)
+    return facts
+
+
+def instance_text(game: Game, people: Population, reports: Array) -> str:
+    """A small instance in full, in sentences."""
+    facts = facts_of(game, people, reports)
+    return " ".join(f"{name.capitalize()} {text}." for name, text in facts.items())
+
+
+def numbers_text(values: Any) -> str:
+    """A number, or several in brackets, to six digits."""
+    if isinstance(values, LinearModel):
+        return f"weights {numbers_text(values.weights)}, intercept {values.intercept:.6g}"
+    if np.ndim(values):
+        return f"({', '.join(map(numbers_text, values))})"
+    if np.asarray(values).dtype.kind not in "fiu":
+        return str(values)
+    return f"{round(float(values), 12) + 0.0:.6g}"

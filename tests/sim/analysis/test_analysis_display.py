@@ -1,11 +1,12 @@
 """What a notebook shows of the answers that need no play."""
 
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
 
-from bestreply.agents import BestResponse, Honest, Population, Prior
-from bestreply.games import Game, LinearMap, LpRegression
+from bestreply.agents import Agent, BestResponse, Honest, Population, Prior
+from bestreply.games import RCA, Game, LinearMap, LpRegression
 from bestreply.scenarios import evolve
 from bestreply.sim import (
     bayes_nash,
@@ -68,3 +69,31 @@ def test_a_result_is_shown_in_tables(make, row):
     page = ElementTree.fromstring(result._repr_html_())
     assert row in [[cell.text for cell in shown] for shown in page.iter("tr")]
     assert "\n" not in repr(result)
+
+
+SLOPES, AGENTS = LinearMap([[1, 0.5], [0.5, 1]]), [Agent(0.6), Agent(0.7)]
+
+
+@pytest.mark.parametrize(
+    ("analysis", "rule", "arguments", "finding"),
+    [
+        (stability, SLOPES, [AGENTS], "Near the equilibrium, round robin ends after"),
+        (linear_equilibria, SLOPES, [AGENTS], "This game has 1 equilibrium outcome."),
+        (improvement_graph, RCA(1, 0), [[Agent(0), Agent(1)]], "Of 4 profiles of reports, one"),
+        (find_manipulation, top, [AGENTS], "No profitable lie was found"),
+        (find_manipulation, LpRegression(), [], "One agent can gain by lying"),
+        (bayes_nash, LpRegression(), [Prior([[0.4, 0.6]] * 2)], "At the Bayes–Nash equilibrium"),
+        (
+            partial(worst_case, budget=20),
+            top,
+            [2],
+            "The worst ratio (truthful reports) is at least 2",
+        ),
+        (partial(examine, budget=2, populations=2), top, [2], "No profitable lie was found"),
+    ],
+)
+def test_a_bare_rule_does_for_a_game_and_a_page_gets_its_words(analysis, rule, arguments, finding):
+    bare, given = (analysis(each, *arguments)._printout() for each in (rule, Game(rule)))
+    assert bare.text() == given.text()
+    assert bare.finding.startswith(finding)
+    assert [label for label, _ in bare.about.pairs] == ["rule", "population", "bounds"]

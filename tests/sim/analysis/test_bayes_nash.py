@@ -26,6 +26,7 @@ from bestreply.sim import bayes_nash, equilibrium
 CASES = json.loads((Path(__file__).parents[2] / "cases" / "populations.json").read_text())
 CASES = [case for case in CASES if case["kind"] == "bayes_nash"]
 OLS = Game(LpRegression(), (0, 1))
+TYPES = np.array([[0.3, 0.6], [0.45, 0.5], [0.2, 0.7]])
 
 
 def prior_of(case):
@@ -237,3 +238,43 @@ def test_a_search_prints_only_digits_that_it_has():
 def test_narrow_bounds_far_from_zero_are_printed_apart():
     found = bayes_nash(Game(LpRegression()), Prior([[1e6 + 0.25, 1e6 + 1]] * 2))
     assert "[1000000.25, 1000001]" in str(found)
+
+
+@pytest.mark.parametrize("origin", [0, 1e3, 1e6, 1e8, 1e9, 1e13])
+def test_a_search_far_from_zero_gives_the_right_ratio_or_none(origin):
+    game = Game(mean_rule, (origin, origin + 1), benchmark="constant")
+    found = bayes_nash(game, Prior(origin + TYPES, [0.4, 0.6]))
+    if origin <= 1e6:
+        assert found.ratio == pytest.approx(1.90315, abs=5e-4)
+    else:
+        assert found.ratio is None
+        assert "withheld (the types are too close" in str(found)
+
+
+@pytest.mark.parametrize("spread", [1e-2, 1e-3, 1e-5])
+def test_a_search_lets_close_types_outbid_each_other_to_the_end(spread):
+    prior = Prior(0.5 + spread * (TYPES - 0.5), [0.4, 0.6])
+    found = bayes_nash(Game(mean_rule, (0, 1), benchmark="constant"), prior)
+    assert found.ratio == pytest.approx(bayes_nash(OLS, prior).ratio, rel=1e-4)
+
+
+def test_agents_minimise_absolute_error_under_a_rule_that_is_scored_so():
+    def mean(x, y):
+        return y.mean()
+
+    # Agent 1 reports 0 or 1, so agent 0 aims at the likelier of those, not at their mean 0.3.
+    mean.q = 1
+    prior = Prior([[0.4, 0.4], [0, 1]], [0.7, 0.3])
+    assert bayes_nash(Game(mean, (0, 1)), prior).reports[0] == pytest.approx(0.8, abs=1e-4)
+    assert bayes_nash(Game(mean_rule, (0, 1), q=1), prior).reports[0] == pytest.approx(
+        0.5, abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("q", [1, np.inf])
+def test_the_games_exponent_changes_the_score_and_not_the_reports(q):
+    # The reports miss every label by 0.1. The best constant misses by 0 or by 0.1.
+    found = bayes_nash(OLS.at(q), Prior([[0.4, 0.6]] * 2))
+    assert found.reports == pytest.approx(np.array([[0.3, 0.7]] * 2))
+    assert (found.risk, found.optimal_risk, found.ratio) == pytest.approx((0.1, 0.05, 2))
+    assert found.certificate.exact

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+import scipy.stats
 
 from bestreply.games import (
     CFA,
@@ -13,12 +14,16 @@ from bestreply.games import (
     RCA,
     BoundingBox,
     CoordinateMedian,
+    Game,
     LpRegression,
     ResistantLine,
+    TrimmedMean,
 )
 from bestreply.reports import new_axes, plot_witness, write_rule_page
-from bestreply.sim import examine
-from bestreply.sim.analysis.examining.instances import Instances, Shape
+from bestreply.sim import Simulator, equilibrium, examine
+from bestreply.sim.analysis.examining import comparison
+from bestreply.sim.analysis.examining.instances import Shape
+from bestreply.sim.analysis.examining.scoring import scored_instances
 
 QUICK = {"budget": 60, "populations": 3}
 
@@ -212,4 +217,30 @@ def test_a_copy_of_the_trimmed_mean_ends_at_the_same_equilibria_as_its_rival():
     ],
 )
 def test_rivals_are_told_whether_the_benchmark_has_an_intercept(rule, benchmark, intercept):
-    assert Instances(rule, Shape(4, features=1), benchmark=benchmark).intercept is intercept
+    space = scored_instances(Game(rule), Shape(4, features=1), benchmark=benchmark)
+    assert space.yardstick.intercept is intercept
+
+
+def test_the_mean_ratios_and_their_errors_are_those_of_the_populations_drawn(monkeypatch):
+    drawn, draw = [], comparison._cases
+    monkeypatch.setattr(comparison, "_cases", lambda *args: drawn.extend(draw(*args)) or drawn)
+    game = Game(TrimmedMean(1), (4.5, 10))
+    means = examine(game, 5, budget=2, populations=9).means["TrimmedMean(1)"]
+    ratios = {"truthful": [], "after play": []}
+    for _, people, _ in drawn[0]:
+        y, ends = people.y, (Simulator(game, people).run(), equilibrium(game, people))
+        ratios["truthful"].append(np.mean((y - np.sort(y)[1:-1].mean()) ** 2) / y.var())
+        ratios["after play"].append(max(end.outcome.ratio for end in ends))
+    for column, each in ratios.items():
+        assert means[column].ratio == pytest.approx(np.mean(each))
+        assert means[column].error == pytest.approx(scipy.stats.sem(each))
+
+
+def test_a_game_in_other_units_gets_the_same_ratios():
+    plain = examine(mean, 3, q=1, **QUICK)
+    moved = examine(Game(mean, (10, 20), q=1), 3, **QUICK)
+    assert "Labels and reports lie in [10, 20]. A ratio is the mean absolute" in moved.setup
+    assert moved.lie.witness.people.y == pytest.approx(10 + 10 * plain.lie.witness.people.y)
+    for name, row in plain.means.items():
+        for column, figure in row.items():
+            assert moved.means[name][column].ratio == pytest.approx(figure.ratio, rel=1e-4)

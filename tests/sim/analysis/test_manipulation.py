@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from bestreply.agents import Population
+from bestreply.agents import Agent, Population
 from bestreply.games import (
     CFA,
     ERM,
     LFA,
     RCA,
     Game,
+    LinearMap,
     LinearModel,
     Logistic,
     Lottery,
@@ -68,11 +69,29 @@ def test_the_pooled_median_is_safe_with_one_row_each():
 @pytest.mark.parametrize(
     ("game", "lo", "hi"),
     [
-        (Game(lambda x, y: y.mean(), (0, np.inf)), 0, 4),
-        (Game(lambda x, y: y.mean(), (-np.inf, -1)), -5, -1),
+        (Game(lambda x, y: y.mean(), (0, np.inf)), 0, 1),
+        (Game(lambda x, y: y.mean(), (-np.inf, -1)), -2, -1),
         (Game(Regression(Logistic(), Ridge(1))), 0, 1),
     ],
 )
 def test_drawn_labels_are_ones_that_the_game_takes(game, lo, hi):
     labels = find_manipulation(game).witness.people.y
     assert lo <= labels.min() <= labels.max() <= hi
+
+
+def test_agents_in_a_list_are_one_population():
+    agents = [Agent(0.0), Agent(0.4), Agent(0.5)]
+    for people in agents, [agents[:1], agents]:
+        assert find_manipulation(LpRegression(), people).witness.reports.tolist() == [0, 0.5, 0.5]
+
+
+@pytest.mark.parametrize(("rule", "features"), [(LpRegression(), 1), (lambda x, y: y.mean(), 0)])
+def test_only_a_regression_gets_a_feature_unasked(rule, features):
+    assert find_manipulation(rule).witness.people.x.shape[1] == features
+
+
+def test_finding_nothing_says_what_was_drawn_and_what_was_left_out():
+    finding = find_manipulation(LinearMap(np.eye(3)), max_rows=1, max_fits=300)
+    assert 0 < finding.failed < finding.populations
+    assert "2 to 5 agents that each hold 1 number" in str(finding)
+    assert f"no fit on {finding.failed} of" in str(finding)

@@ -222,3 +222,12 @@ def test_the_mean_is_linear_whatever_the_features():
     for rule, item in (TrimmedMean(1), None), (TrimmedMean(0), ["a", "a", "b"]):
         with pytest.raises(ValueError, match="the mean of all rows"):
             stability(game.under(rule), Population(people.y, item=item))
+
+
+def test_an_agent_who_heads_for_a_bound_nears_it_by_its_step():
+    game, people = Game(TrimmedMean(0), (0, 1)), Population([0.2, 0.8], strategy=Damped(0.3))
+    found = stability(game, people)
+    reports = [*Simulator(game, people, Simultaneous()).run(12).replay([10, 11])]
+    left = [np.abs(each - found.reports).max() for each in reports]
+    assert found.simultaneous_rate(0.3) == pytest.approx(left[1] / left[0])
+    assert found.simultaneous_rate(0.3) == pytest.approx(0.7)

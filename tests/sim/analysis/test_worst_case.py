@@ -1,6 +1,7 @@
 """The search for worst cases, against proved bounds and ratios worked out by hand."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -18,11 +19,12 @@ from bestreply.games import (
     LinearMap,
     LpRegression,
     TrimmedMean,
+    Within,
 )
-from bestreply.sim import certify, worst_case
-from bestreply.sim.analysis.examining.instances import Instances, Shape
-from bestreply.sim.analysis.examining.scoring import Scorer
-from bestreply.sim.analysis.examining.wording import at_least
+from bestreply.sim import Simulator, certify, equilibrium, examine, worst_case
+from bestreply.sim.analysis.examining.instances import Shape
+from bestreply.sim.analysis.examining.scoring import Scorer, scored_instances
+from bestreply.sim.analysis.examining.worst_case import at_least
 from bestreply.support.progress import Progress
 
 BOX = BoundingBox((0, 0))
@@ -33,13 +35,13 @@ BOX = BoundingBox((0, 0))
     [
         (CoordinateMedian(), 4, {"dimensions": 2}, math.sqrt(2)),
         (BOX, 3, {"dimensions": 2, "advice": "any"}, 1 + math.sqrt(2)),
-        (BOX, 2, {"advice": "any", "budget": 200}, 2),
+        (BOX, 2, {"dimensions": 1, "advice": "any", "budget": 200}, 2),
         (BOX, 3, {"dimensions": 2, "advice": "optimal", "budget": 200}, 1),
         (CFA(1, 0), 3, {"rows": 2, "advice": "any", "budget": 400}, 5),
         (CFA(1, 0), 3, {"rows": 2, "advice": "optimal", "budget": 400}, 2),
         (RCA(1, 0), 2, {"rows": 2, "advice": "any", "budget": 200}, 2),
         (LeftRightMiddle(), 3, {"budget": 100}, 1.5),
-        (LpRegression(), 3, {"strategic": True, "budget": 400}, 3),
+        (LpRegression(), 3, {"features": 0, "strategic": True, "budget": 400}, 3),
         (GeneralizedMedian(), 2, {"items": 2, "budget": 100}, 2),
     ],
     ids=str,
@@ -97,8 +99,12 @@ def test_round_numbers_cost_little_of_the_ratio():
 
 
 def test_play_that_does_not_settle_is_counted_and_never_scored():
+    class Unsolved(LinearMap):
+        def equilibrium(self, setting, strategic):
+            return None
+
     matrix = np.array([[0.1, 0.9], [-0.9, 0.1]])
-    found = worst_case(LinearMap(matrix), 2, strategic=True, budget=300)
+    found = worst_case(Unsolved(matrix), 2, strategic=True, budget=300)
     misses = found.people.y - matrix @ found.reports
     assert found.reports == pytest.approx((found.reports + misses).clip(0, 1), abs=1e-7)
     assert 0 < found.unsettled < found.tried
@@ -109,7 +115,7 @@ def test_the_last_equilibrium_faces_a_finer_search_for_lies():
     def has_a_narrow_loophole(x, y):
         return 0.5 if abs(y[1] - 0.337) < 0.002 else y[0]
 
-    scorer = Scorer(Instances(has_a_narrow_loophole, Shape(2)), True, print)
+    scorer = Scorer(scored_instances(Game(has_a_narrow_loophole), Shape(2)), True, print)
     quick, fine = (scorer.measure(np.array([0.0, 1.0]), finely) for finely in (False, True))
     assert (quick.ratio, fine.ratio) == (2, 1)
 
@@ -188,10 +194,11 @@ def test_a_lower_bound_is_never_rounded_up():
         (TrimmedMean(0), {"dimensions": 2, "rows": 2}, "one point"),
         (TrimmedMean(0), {"items": 2, "features": 1}, "a panel takes no"),
         (TrimmedMean(2), {}, "trims 4 marks"),
-        (Game(TrimmedMean(0)), {}, "not a Game"),
+        (Game(TrimmedMean(0), ([0, 0, 0], 1)), {}, "for each row"),
+        (Game(TrimmedMean(0), choices=[[0, 1]] * 3), {}, "for each row"),
         (BOX, {"dimensions": 3}, "has dimension 2"),
         (CFA(1, 0), {"dimensions": 2}, "cannot take points"),
-        (LFA(1, 0), {}, "features=1"),
+        (LFA(1, 0), {"features": 0}, "features=1"),
         (lambda x, y, advice: advice, {}, "needs advice"),
     ],
 )
@@ -215,3 +222,60 @@ def test_a_rule_that_draws_lots_only_on_ties_gets_no_ratio_either():
 
 def test_an_infinite_ratio_is_said_in_words():
     assert "the worst ratio is infinite\n" in str(worst_case(lambda x, y: 0.5, 3, budget=200))
+
+
+@pytest.mark.parametrize(
+    ("rule", "features", "dimensions"),
+    [(LpRegression(1), 1, None), (LFA(1, 0), 1, None), (TrimmedMean(0), 0, None), (BOX, 0, 2)],
+    ids=repr,
+)
+def test_a_rule_gets_populations_of_its_own_kind(rule, features, dimensions):
+    people = worst_case(rule, 4, budget=5).people
+    assert (people.x.shape[1], people.dimensions) == (features, dimensions)
+
+
+@pytest.mark.parametrize(("lo", "hi"), [(4.5, 10), (0.1, 0.3), (-2e-6, 1e-6), (0, 1e6)])
+def test_labels_and_advice_follow_the_bounds_of_a_game(lo, hi):
+    found = worst_case(Game(lambda x, y: y.max(), (lo, hi)), 3, budget=200)
+    assert found.ratio == 3
+    assert sorted(found.people.y) == pytest.approx([lo, lo, hi], rel=1e-12)
+    assert not found.may_be_unbounded
+    advised = worst_case(Game(CFA(1, 0), (lo, hi)), 3, 2, advice="any", budget=400)
+    assert 4.95 <= advised.ratio <= 5 + 1e-9
+    assert lo <= advised.game.mechanism.advice <= hi
+
+
+def test_a_game_gives_its_exponent_its_choices_and_its_limit_on_lies():
+    top = Game(lambda x, y: y.max(), q=1)
+    # For the labels 0, 0, 0, 1, the top errs by 3 in all, the median by 1, and the middle by 1/2.
+    assert worst_case(top, 4, budget=200).replay().ratio == 3
+    assert worst_case(top, 4, budget=200, q=math.inf).ratio == 2
+    marks = worst_case(Game(TrimmedMean(0), choices=[1, 2, 5]), 2, strategic=True, budget=30)
+    assert {*marks.people.y, *marks.reports} <= {1, 2, 5}
+    small = worst_case(Game(TrimmedMean(0), Within(amount=0.01)), 3, strategic=True, budget=30)
+    assert np.abs(small.reports - small.people.y).max() == pytest.approx(0.01)
+
+
+def test_of_many_equilibria_the_worse_of_play_and_the_firm_one_is_scored():
+    game, rng, gaps = Game(TrimmedMean(1), (0, 1)), np.random.default_rng(0), []
+    space = scored_instances(game, Shape(5))
+    for values in (space.draw(rng, 10) for _ in range(40)):
+        people = space.people(values)
+        played, firm = Simulator(game, people).run().outcome, equilibrium(game, people).outcome
+        scored = Scorer(space, True, print).measure(values)
+        assert scored.ratio == pytest.approx(max(played.ratio, firm.ratio))
+        gaps.append(firm.ratio - played.ratio)
+    assert min(gaps) < -0.01 < 0.01 < max(gaps)
+    assert "other equilibria" in str(worst_case(game, 4, strategic=True, budget=20).notes)
+
+
+def test_a_search_leaves_the_filters_of_warnings_alone():
+    examine(TrimmedMean(0), 2, budget=5, populations=2)  # an import may add a filter
+    seen, before = set(), tuple(warnings.filters)
+
+    def divides_by_zero(x, y):
+        seen.add(tuple(warnings.filters))
+        return y.max() + 0 / np.ptp(y)
+
+    examine(divides_by_zero, 2, budget=5, populations=2)
+    assert seen == {before}
