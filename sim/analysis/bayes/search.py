@@ -63,7 +63,7 @@ def settle(
 ) -> tuple[Array, Certificate]:
     """Round robin from `start`, until a whole round moves nobody. That round is the certificate.
 
-    Close types outbid one another in tiny steps. So if a round moves everyone as the one before did,
+    Close types outbid one another in tiny steps. So if a round moves everyone as the last did,
     the reports leap ahead by many such moves: more each time, and far fewer after going too far.
     """
     reports, leap = start.copy(), 1.0

@@ -10,11 +10,13 @@ import numpy as np
 
 from ....agents import Coalition, Honest, Population
 from ....agents.population import People, as_population, holds_agents
-from ....games import Board, Game, NoFit
+from ....games import Board, Game, Mechanism, NoFit
+from ....games.adapters import BlackBox, Wrapper
 from ....games.board import SOLVER_TOL, Prospect
 from ....games.game import AnyGame, as_game
 from ....support.arrays import Array, differing_rows, frozen
 from ....support.checks import whole_number
+from ....support.claims import is_built_in
 from ....support.maybe import MaybeNone
 from ....support.printout import Facts, Printable, Printout, Table, counted, listed
 from ....support.progress import Progress
@@ -144,8 +146,8 @@ def find_manipulation(
             agents, with labels within the game's fixed bounds, or else in [0, 1]. Give your own
             for a panel.
         coalition: The most agents who lie together. Their lie must help one and hurt none.
-        features: How many features a drawn row has. By default 1 for a built-in regression or an
-            estimator, and otherwise 0.
+        features: How many features a drawn row has. By default 1 for a regression, and otherwise 0.
+            A rule of your own may be a regression, so it gets 1.
         max_rows: The most rows that a drawn agent holds.
         dimensions: If given, each drawn agent holds a point with that many coordinates, as it does
             by default under a rule for points.
@@ -188,7 +190,10 @@ def find_manipulation(
             return hunt.finding(None, about)
 
         whole_number(max_rows, "max_rows", 1)
-        rows = 1 if dimensions or game.mechanism.dimensions else max_rows
+        points = dimensions or game.mechanism.dimensions
+        rows = 1 if points else max_rows
+        if features is None and not points and _is_users(game.mechanism):
+            features = 1  # it may be a regression, and an unused feature hides no lie
         shape = Shape.suiting(game.mechanism, 2, rows, features, dimensions)
         spaces = [Instances(game, replace(shape, agents=size)) for size in _SIZES]
         rng, witness = np.random.default_rng(whole_number(seed, "seed", 0)), None
@@ -202,6 +207,11 @@ def find_manipulation(
         raise NoFit(f"no small population has a fit, so give people: {error}") from error
     held = f"{'up to ' * (rows > 1)}{shape.holding}"
     return hunt.finding(witness, spaces[0].about(f"2 to 5 agents that each hold {held}"))
+
+
+def _is_users(rule: Mechanism) -> bool:
+    inner = rule.mechanism if isinstance(rule, Wrapper) else rule
+    return isinstance(inner, BlackBox) or not is_built_in(inner, "fit")
 
 
 def _each_population(people: Any) -> Iterator[Population]:

@@ -15,6 +15,7 @@ from bestreply.games import (
     LpRegression,
     Regression,
     Ridge,
+    TrimmedMean,
 )
 from bestreply.sim import evaluate, find_manipulation
 
@@ -85,8 +86,11 @@ def test_agents_in_a_list_are_one_population():
         assert find_manipulation(LpRegression(), people).witness.reports.tolist() == [0, 0.5, 0.5]
 
 
-@pytest.mark.parametrize(("rule", "features"), [(LpRegression(), 1), (lambda x, y: y.mean(), 0)])
-def test_only_a_regression_gets_a_feature_unasked(rule, features):
+@pytest.mark.parametrize(
+    ("rule", "features"),
+    [(LpRegression(), 1), (TrimmedMean(0), 0), (lambda x, y: x[:, 0] * y.mean(), 1)],
+)
+def test_what_may_be_a_regression_gets_a_feature_unasked(rule, features):
     assert find_manipulation(rule).witness.people.x.shape[1] == features
 
 

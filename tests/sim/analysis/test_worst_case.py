@@ -21,7 +21,8 @@ from bestreply.games import (
     TrimmedMean,
     Within,
 )
-from bestreply.sim import Simulator, certify, equilibrium, examine, worst_case
+from bestreply.sim import certify, examine, worst_case
+from bestreply.sim.analysis.examining.comparison import _after_play
 from bestreply.sim.analysis.examining.instances import Shape
 from bestreply.sim.analysis.examining.scoring import Scorer, scored_instances
 from bestreply.sim.analysis.examining.worst_case import at_least
@@ -256,17 +257,22 @@ def test_a_game_gives_its_exponent_its_choices_and_its_limit_on_lies():
     assert np.abs(small.reports - small.people.y).max() == pytest.approx(0.01)
 
 
-def test_of_many_equilibria_the_worse_of_play_and_the_firm_one_is_scored():
-    game, rng, gaps = Game(TrimmedMean(1), (0, 1)), np.random.default_rng(0), []
-    space = scored_instances(game, Shape(5))
-    for values in (space.draw(rng, 10) for _ in range(40)):
-        people = space.people(values)
-        played, firm = Simulator(game, people).run().outcome, equilibrium(game, people).outcome
-        scored = Scorer(space, True, print).measure(values)
-        assert scored.ratio == pytest.approx(max(played.ratio, firm.ratio))
-        gaps.append(firm.ratio - played.ratio)
-    assert min(gaps) < -0.01 < 0.01 < max(gaps)
-    assert "other equilibria" in str(worst_case(game, 4, strategic=True, budget=20).notes)
+@pytest.mark.parametrize(
+    ("labels", "published"),
+    [([0.4, 0.3, 0.8, 0.8], 0.4), ([0.5, 0.5, 1.0, 0.7], 0.5)],
+    ids=["play ends at 0.4, and the firm one is 0.5", "play ends at 0.7, and the firm one is 0.5"],
+)
+def test_of_many_equilibria_the_worse_of_play_and_the_firm_one_is_scored(labels, published):
+    space, y = scored_instances(Game(TrimmedMean(1)), Shape(4)), np.array(labels)
+    risk = np.mean((y - published) ** 2)
+    assert Scorer(space, True, print).measure(y).ratio == pytest.approx(risk / y.var())
+    assert _after_play(*space.build(y), 2) == (pytest.approx(risk), True)
+
+
+def test_a_worst_case_says_if_there_are_other_equilibria():
+    for trim in 0, 1:
+        found = worst_case(TrimmedMean(trim), 4, strategic=True, budget=20)
+        assert ("other equilibria" in " ".join(found.notes)) == bool(trim)
 
 
 def test_a_search_leaves_the_filters_of_warnings_alone():
