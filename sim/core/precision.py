@@ -9,6 +9,7 @@ import numpy as np
 
 from ...games import Board, Mechanism, NoFit, Setting
 from ...games.board import NATIVE_TOL, SOLVER_TOL, expected
+from ...games.items import is_panel, items_of
 from ...games.points.centres import least_point_risk
 from ...support.arrays import EPS
 
@@ -31,8 +32,11 @@ class Precision:
 
     @cached_property
     def size(self) -> float:
-        """The labels' range, without what a few giants add to it."""
-        return self._setting.ordinary_range
+        """The labels' range, without what a few giants add to it, be they labels or items."""
+        setting = self._setting
+        if is_panel(setting.x) or (setting.dimensions and self._mechanism.separable):
+            return min(setting.ordinary_range, 100 * items_of(setting).narrowest(setting.y))
+        return setting.ordinary_range
 
     @cached_property
     def nil(self) -> float:

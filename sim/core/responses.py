@@ -9,11 +9,13 @@ import numpy as np
 from ...agents.strategy import declared
 from ...games import Board, CostTerms, NoFit, Reply
 from ...games.board import ReachesNearest, SolvesCoalitions, expected, offers
+from ...games.items import is_panel
+from ...games.mechanism import is_strategyproof
 from ...support.arrays import Array, Values
 from ...support.interrupts import check_time
 from .gap import gap_of
 from .match import MANY, Match
-from .search import Search
+from .search import Search, search_by_item
 
 
 class Response(NamedTuple):
@@ -131,6 +133,11 @@ def _searched_reply(
 ) -> tuple[Reply, float, bool]:
     """The best report found, its gap, and whether every allowed report was tried."""
     setting, rows, terms = match.setting, match.players.rows(player), match.costs.terms(player)
+    mechanism, tolerance = match.game.mechanism, match.precision.default(board)
+    if terms is not None and _item_by_item(match, player):
+        given = terms, match.search_budget, tolerance
+        report, exact = search_by_item(board, np.asarray(rows), *given)
+        return (reply := Reply(report, unique=True)), gap_of(match, board, player, reply), exact
     hint = None
     if terms is None and setting.dimensions and match.by_coordinate[player]:
         terms = CostTerms()  # a distance is least where its square is
@@ -142,9 +149,19 @@ def _searched_reply(
         return Reply(start), gap, False
     quick = settled and hint is not None and not hint.elsewhere
     trial = _trial(match, board, player)
-    search = Search(trial, setting, rows, match.search_budget, match.precision.default(board))
+    safe = setting.remember(
+        "strategyproof", lambda: is_strategyproof(mechanism.guarantees(setting))
+    )
+    search = Search(trial, setting, rows, match.search_budget, tolerance, safe)
     report, exact = search.run(board.reports[rows], board.predictions(rows), start, quick)
     return Reply(report), gap_of(match, board, player, Reply(report)), exact
+
+
+def _item_by_item(match: Match, player: int) -> bool:
+    """Whether a lone agent has several marks, under a rule that takes each item by itself."""
+    rule, players = match.game.mechanism, match.players
+    on_items = rule.separable and is_panel(match.setting.x) and not rule.dimensions
+    return bool(on_items and players.alone[player] and not players.one_row[player])
 
 
 def _trial(match: Match, board: Board, player: int) -> Callable[[Values], tuple[float, float]]:
