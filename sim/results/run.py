@@ -377,6 +377,14 @@ class Run(Played):
     def _phases(self) -> tuple[Phase, ...]:
         return self.phases
 
+    def _finding(self) -> str:
+        finding, first = super()._finding(), self.phases[0]
+        if len(self.phases) > 1:
+            finding += f" That is the last of {len(self.phases)} phases."
+        if first.liars(first.start):
+            finding += " Play began from lies, and from the truth it may end elsewhere."
+        return finding
+
     def details(self) -> list[tuple[str, str]]:
         lines = super().details()
         if liars := (first := self.phases[0]).liars(first.start):

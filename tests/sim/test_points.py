@@ -287,7 +287,7 @@ def test_the_finder_breaks_the_geometric_median(people):
         for y in (witness.people.y, witness.reports)
     )
     assert len(witness.people) == 3
-    assert after < before - 1e-4
+    assert after < before - 1e-4 * np.ptp(witness.people.y) / 2
     assert witness.replay()[witness.agents[0]] == pytest.approx((before, after))
 
 

@@ -32,6 +32,7 @@ from bestreply.games import CFA, ByItem, Impartial, TrimmedMean
 from bestreply.sim import NoDirectMethod, Simultaneous
 
 MEAN = Game(LpRegression(), (0, 1))
+LIES = " Play began from lies, and from the truth it may end elsewhere."
 
 
 class Lazy(Damped):
@@ -124,7 +125,7 @@ def test_a_result_says_when_other_equilibria_exist():
     ],
 )
 def test_a_run_states_its_finding(run, finding):
-    assert run()._printout().finding == finding
+    assert run()._printout().finding.removesuffix(LIES) == finding
 
 
 def test_a_population_in_words():
