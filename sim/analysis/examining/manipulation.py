@@ -112,8 +112,9 @@ class Finding(Printable):
             return self.witness._printout()
         end = ", when the budget ran out" if self.out_of_budget else ""
         title = (
-            f"no manipulation found in {self.groups:,} agents or coalitions of {self.populations:,}"
-            f" populations ({self.fits:,} fits{end}). This is a search, not a proof."
+            f"no manipulation found in {self.groups:,} agents or coalitions of"
+            f" {counted(self.populations, 'population')} ({self.fits:,} fits{end})."
+            " This is a search, not a proof."
         )
         facts = [*self._about[1:], *[("left out", self.skipped)] * bool(self.failed)]
         finding = "No profitable lie was found, which is not a proof."
@@ -181,13 +182,13 @@ def find_manipulation(
 
     with Progress("fits", max_fits) as progress:
         if people is not None:
-            about = [("rule", game.mechanism.words)]
+            population = witness = None
             for population in _each_population(people):
-                if hunt.populations == 0:
-                    about = _about(game, population)
                 if (witness := first_lie(population)) or hunt.stopped:
-                    return hunt.finding(witness, about)
-            return hunt.finding(None, about)
+                    break
+            if population is None:
+                raise ValueError("people holds no population, so there is nothing to search")
+            return hunt.finding(witness, _about(game, population, hunt.populations))
 
         whole_number(max_rows, "max_rows", 1)
         points = dimensions or game.mechanism.dimensions
@@ -204,6 +205,8 @@ def find_manipulation(
             if witness or hunt.failures.count == hunt.populations == _FIRST_FAILURES:
                 break
     if (error := hunt.failures.first) and hunt.failures.count == hunt.populations:
+        if not isinstance(error, NoFit):
+            raise error
         raise NoFit(f"no small population has a fit, so give people: {error}") from error
     held = f"{'up to ' * (rows > 1)}{shape.holding}"
     return hunt.finding(witness, spaces[0].about(f"2 to 5 agents that each hold {held}"))
@@ -228,9 +231,10 @@ def _thinned(people: Population, rows: int, rng: np.random.Generator) -> Populat
     return people if rows == 1 else people.take(kept.ravel())
 
 
-def _about(game: Game, people: Population) -> list[tuple[str, str]]:
-    """As `Match.about`, but a search pays no heed to the agents' strategies."""
-    return [*dict(Match(game, people).about(), population=people.shape_text).items()]
+def _about(game: Game, people: Population, count: int = 1) -> list[tuple[str, str]]:
+    """As `Match.about` for the last of `count` populations, but with no word on strategies."""
+    size = f"{count:,} populations, the last of " * (count > 1) + people.shape_text
+    return [*dict(Match(game, people).about(), population=size).items()]
 
 
 def lie_by(

@@ -99,3 +99,16 @@ def test_finding_nothing_says_what_was_drawn_and_what_was_left_out():
     assert 0 < finding.failed < finding.populations
     assert "2 to 5 agents that each hold 1 number" in str(finding)
     assert f"no fit on {finding.failed} of" in str(finding)
+
+
+@pytest.mark.parametrize(
+    ("game", "people", "message"),
+    [
+        (LpRegression(), iter([]), "nothing to search"),
+        (Game(LpRegression(), (0, np.inf)), None, "^bounds must be finite"),
+        (Game(LpRegression(), ([0, 0], 1)), None, "for each row"),
+    ],
+)
+def test_a_search_that_could_try_nothing_is_refused(game, people, message):
+    with pytest.raises(ValueError, match=message):
+        find_manipulation(game, people)
