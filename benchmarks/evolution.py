@@ -15,7 +15,7 @@ from timing import show
 from bestreply.agents import BestResponse, Honest
 from bestreply.games import Game, LpRegression
 from bestreply.scenarios import evolve, synthetic
-from bestreply.scenarios.files.threads import one_thread
+from bestreply.scenarios.sweeps.workers import one_thread
 from bestreply.sim import Simulator
 
 GAME = Game(LpRegression(), (0, 1))

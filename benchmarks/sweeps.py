@@ -10,8 +10,8 @@ from timing import peak_gigabytes, seconds, show
 
 from bestreply.games import Game, LpRegression
 from bestreply.scenarios import Scenario, sweep, synthetic
-from bestreply.scenarios.files.seeds import replication_seed
-from bestreply.scenarios.files.threads import one_thread
+from bestreply.scenarios.sweeps.grid import replication_seed
+from bestreply.scenarios.sweeps.workers import one_thread
 from bestreply.sim import Simulator
 
 SCENARIO = Scenario({"n": 100, "d": 5}, {"bounds": [0, 1]})

@@ -13,7 +13,7 @@ from ..reports.record import as_json
 from ..reports.save import Report
 from ..scenarios import Scenario, evolve_scenario, sweep
 from ..scenarios.files import builtin_scenarios
-from ..scenarios.files.values import nearest
+from ..scenarios.keys import nearest
 from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah, open_questions
 from ..scenarios.sweeps.sweep import checked_jobs
 from ..support.folder import Folder

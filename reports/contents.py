@@ -12,7 +12,6 @@ from ..audits import Audit
 from ..scenarios import Evolution, Results
 from ..scenarios.studies import Findings
 from ..scenarios.sweeps.printout import scales_of
-from ..scenarios.sweeps.rows import holds_games
 from ..sim import Card, Finding, ImprovementGraph, Manipulation, Played, Run, WorstCase
 from ..sim.analysis.examining.card import WORST
 from ..sim.analysis.examining.worst_case import instance_text
@@ -236,7 +235,7 @@ _MEANINGS = {
 def _sweep(results: Results) -> Contents:
     if not any(results.counts.values()):
         raise ValueError("this sweep has no finished runs to show")
-    summary, games = results.summary, holds_games(results.runs)
+    summary, games = results.summary, results._of_games
     words = {
         name: _MEANINGS[name] if games else (shown(name), "")
         for name in (_MEANINGS if games else map(str, summary))

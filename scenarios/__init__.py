@@ -3,12 +3,14 @@
 from ..audits import Audit, audit
 from ..tables import Table, read_table, write_table
 from . import worst_cases
-from .evolution import Estimate, Evolution, evolve, evolve_scenario
+from .comparison import compare
+from .contests import evolve, evolve_scenario
+from .evolution import Estimate, Evolution
 from .files import Scenario
 from .populations.generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
 from .populations.grouped import grouped_regression, shared_items, synthetic_panel
 from .populations.sampling import Source, default_sources, learning_curve, sample, sample_size
-from .sweeps import Results, compare, sweep
+from .sweeps import Results, sweep
 
 __all__ = [
     "Audit",

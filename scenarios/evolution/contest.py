@@ -1,30 +1,83 @@
-"""Playing one deal, and the row that records it."""
+"""A contest of strategies: its terms, playing one deal, and the row that records it."""
 
-from collections.abc import Callable, Mapping
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from ...agents import Population
-from ...agents.columns import Shared
-from ...agents.strategy import AnyStrategy, declared
-from ...games import Game
+from ...agents import BestResponse, Population
+from ...agents.columns import Shared, same_kind
+from ...agents.strategy import AnyStrategy, declared, is_honest, reaches_equilibrium
+from ...games import Game, SolverError
+from ...games.mechanism import is_strategyproof
 from ...sim import Run, Solution
+from ...sim.core.certificate import certificate_of
 from ...sim.core.match import Match
-from ...sim.play.schedulers import Scheduler
 from ...sim.play.trace import TRACE_LIMIT
 from ...sim.results.statistics import Row
-from ...support.arrays import Indices
-from ...support.checks import require_callable
-from ...support.claims import claimed
-from ..files.kinds import built
-from ..files.plan import PlaySection
-from ..files.seeds import child_seed
+from ...support.arrays import Indices, Mask
+from ...support.checks import require_number
+from ..keys import nearest
+from ..sweeps.grid import child_seed
 from .design import Deal, Design
 
+#: Deals at each mix, unless told otherwise.
+REPLICATIONS = 200
 #: Keeps the draw of seats apart from other uses of a replication's seed.
 _SEATING = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """What `evolve` is asked, under the names of its arguments."""
+
+    strategies: Mapping[str, Any]
+    fees: Mapping[str, float] | None = None
+    steps: int | None = None
+    deals: Literal["auto", "listed", "sampled"] = "auto"
+    strength: float | None = None
+
+
+def position_of(name: object, names: Sequence[str], where: str) -> int:
+    """The position of the strategy called `name`."""
+    if name not in names:
+        raise ValueError(
+            f"{where}: no strategy is called {reprlib.repr(name)}.{nearest(name, names)}"
+            f" There are: {', '.join(names)}."
+        )
+    return names.index(name)
+
+
+def by_strategy(given: Any, names: Sequence[str], where: str) -> list[float]:
+    """A number for each of `names`, from a table in which those left out are 0."""
+    if not isinstance(given, Mapping):
+        raise ValueError(
+            f"{where} must give a number under a strategy's name, not {reprlib.repr(given)}"
+        )
+    for name, number in given.items():
+        position_of(name, names, where)
+        require_number(number, f"{where}.{name}")
+    return [float(given.get(name, 0)) for name in names]
+
+
+class Play(Protocol):
+    """How each deal is played, or solved."""
+
+    @property
+    def start(self) -> object:
+        """The first reports, or None for the truth."""
+
+    def draws_lots(self, seed: int, people: Population) -> bool:
+        """Whether the order of turns may depend on the seed."""
+
+    def rehearse(self, game: Game, people: Population) -> Match:
+        """Refuse what could not be played."""
+
+    def run(self, game: Game, people: Population, seed: int, *, trace_limit: int) -> Run | Solution:
+        """Play it."""
 
 
 class Cast(NamedTuple):
@@ -39,41 +92,57 @@ class Cast(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """The `strategies` that compete, and how to `draw` a game and a population from a seed.
+    """How to `draw` a game and a population from a seed, and make the `strategies` for them.
 
-    `seed_of` gives a replication's seed, and `fixed` says that every draw is the same.
+    `seed_of` gives a replication's seed. `fixed` says that every draw is the same, and
+    `fixed_strategies` that the strategies are.
     """
 
     draw: Callable[[int], tuple[Game, Population]]
     seed_of: Callable[[int], int]
     fixed: bool
-    strategies: Mapping[str, Any]
-    play: PlaySection
+    strategies: Sequence[Callable[..., AnyStrategy]]
+    fixed_strategies: bool
+    play: Play
 
     def cast(self, replication: int) -> Cast:
         """Draw a replication."""
         game, people = self.draw(seed := self.seed_of(replication))
-        if not isinstance(people, Population):
-            raise ValueError(f"people must give a Population, not a {type(people).__name__}")
-        made = [built(kind, seed=seed, people=people) for kind in self.strategies.values()]
-        for name, strategy in zip(self.strategies, made, strict=True):
-            require_callable(strategy, f"the strategy {name}", "Honest()")
+        made = [make(seed=seed, people=people) for make in self.strategies]
         seats = np.random.default_rng([seed, _SEATING]).permutation(len(people))
         return Cast(seed, game, people, Shared.of(made, len(made), "strategies"), seats)
 
-    def rehearse(self, cast: Cast) -> None:
-        """Refuse at once a game that a strategy cannot play. It fits nothing."""
-        for strategy in cast.strategies.kinds:
-            people = cast.people.replace(strategy=strategy)
-            match = Match(cast.game, people, self.play.tol, self.play.search_budget)
-            match.setting.checked(self.play.start, "play.start")
-
     def draws_no_lots(self, cast: Cast) -> bool:
         """Whether a deal is known to end the same way under every seed."""
-        scheduler = self.play.built_scheduler(cast.seed, cast.people)
-        return claimed(scheduler, "period", Scheduler) is not None and all(
-            declared(strategy, "deterministic") for strategy in cast.strategies.kinds
+        certain = all(declared(strategy, "deterministic") for strategy in cast.strategies.kinds)
+        return (
+            certain and self.fixed_strategies and not self.play.draws_lots(cast.seed, cast.people)
         )
+
+    def proofs(self, cast: Cast, mixes: Indices) -> tuple[Mask, Mask]:
+        """By mix, old strategy and new: where the two are proved to cost the same in every deal,
+        and where a switch is proved never to gain.
+        """
+        kinds, honest = [*cast.strategies], cast.strategies.each(is_honest)
+        alike = [[self.fixed_strategies and same_kind(a, b) for a in kinds] for b in kinds]
+        truth_holds = self._truth_holds(cast)
+        still = cast.strategies.each(reaches_equilibrium) & truth_holds & (self.play.start is None)
+        still |= honest
+        all_still, all_honest = (((mixes == 0) | mask).all(axis=1) for mask in (still, honest))
+        ties = np.array(alike) | (all_still[:, None, None] & still)
+        return ties, ties | (all_honest & truth_holds)[:, None, None]
+
+    def _truth_holds(self, cast: Cast) -> bool:
+        """Whether no agent of any draw gains by a lie while the others tell the truth."""
+        with suppress(ValueError, SolverError):  # best responders could not play this game
+            match = self.play.rehearse(cast.game, cast.people.replace(strategy=BestResponse()))
+            guaranteed = is_strategyproof(match.game.mechanism.guarantees(match.setting))
+            if guaranteed and match.setting.default_preferences:
+                return True
+            if self.fixed:
+                certificate = certificate_of(match, match.setting.y)
+                return certificate.holds and certificate.exact
+        return False
 
 
 class Dealer:
@@ -104,7 +173,12 @@ class Dealer:
         people = cast.people.replace(strategy=cast.strategies.select(held))
         # Sampled deals are paired, so they share their luck. Listed ones are averaged.
         seed = child_seed(cast.seed, position) if self._listed else cast.seed
-        return cast, deal, held, self._contest.play.run(cast.game, people, seed, (), trace_limit)
+        return (
+            cast,
+            deal,
+            held,
+            self._contest.play.run(cast.game, people, seed, trace_limit=trace_limit),
+        )
 
     def whole(self, number: int) -> Run | Solution:
         """A run with its trace."""
@@ -115,7 +189,8 @@ class Dealer:
 
         `cost_S` is the mean cost of the holders of strategy S, and `luck_S` how far their mean cost
         under all-honest play lies above everyone's. `first_B` and `last_B` are the costs of the
-        agents at the ends of block B, who are the ones that switch.
+        agents at the ends of block B, who are the ones that switch. An unmixed deal also has the
+        `noise` in its costs, and the `largest` of them.
         """
         cast, deal, held, result = self._play(number, trace_limit=0)
         row: Row = {"status": result.status.value, "searched": int(result.searched)}
@@ -127,6 +202,7 @@ class Dealer:
                 row[f"luck_{s}"] = honest[s] / count - sum(honest) / self._agents
         if len(deal) == 1:
             row["noise"] = float(result.cost_noise().mean())
+            row["largest"] = float(np.abs(costs).max())
         start = 0
         for block, (_, size) in enumerate(() if self._listed else deal):
             row[f"first_{block}"] = costs.item(cast.seats.item(start))

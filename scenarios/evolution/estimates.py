@@ -1,5 +1,6 @@
 """From the rows of the runs to costs and differences of costs, each with its interval."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...sim.results.statistics import STATUSES, half_width
-from ...support.arrays import Array, Indices
+from ...support.arrays import Array, Indices, Mask
 from ...support.printout import Displayable, Facts, Printout
 from .contest import seat_column
 from .design import Deal, Design, Mix, moved, moves_from
@@ -99,8 +100,16 @@ class _Rows:
         return self._endings[[self._positions[deal] for deal in deals]].sum(axis=0)
 
 
-def measure(table: "pd.DataFrame", design: Design, exact: bool) -> Measured:
-    """Estimate from the rows of whole replications. If `exact`, one replication tells all."""
+def measure(
+    table: "pd.DataFrame",
+    design: Design,
+    exact: bool,
+    proofs: Callable[[Indices], tuple[Mask, Mask]],
+) -> Measured:
+    """Estimate from the rows of whole replications. If `exact`, one replication tells all.
+
+    `proofs` is `Contest.proofs`. It is asked only if some sample shows no difference at all.
+    """
     rows, mixes = _Rows(table, design), np.array([*design.mixes], dtype=np.intp)
     count, strategies = mixes.shape
 
@@ -136,7 +145,18 @@ def measure(table: "pd.DataFrame", design: Design, exact: bool) -> Measured:
             switching[m, old, new] = estimate(samples)
             switch_endings[m, old, new] = rows.endings(deals)
     endings = np.array([rows.endings(deals) for deals in design.mixes.values()])
-    unmixed = [rows.mean("noise", [deal]).mean() for deal in design.deals if len(deal) == 1]
+    unmixed = [deal for deal in design.deals if len(deal) == 1]
     sizes = np.nan_to_num(np.abs(cost[..., 0])).max(axis=1)
-    noise = np.nan_to_num(unmixed).max() + _RELATIVE_NOISE * sizes
+    noise = np.nan_to_num([rows.mean("noise", [deal]).mean() for deal in unmixed]).max()
+    noise = noise + _RELATIVE_NOISE * sizes
+    differences = np.stack([switching, imitating])
+    flat = (np.abs(differences) <= noise[:, None, None, None]).all(axis=-1)
+    if flat.any() and not design.listed:
+        # Student's interval has no width, yet the deals that were not drawn may differ.
+        largest = np.array([rows.mean("largest", [deal]) for deal in unmixed])
+        unseen = 1 - 0.025 ** (1 / largest.shape[1])  # at most this share (Clopper and Pearson)
+        reach, (ties, no_gain) = unseen * np.nan_to_num(largest).max(), proofs(mixes)
+        differences[..., 1] -= reach * (flat & ~np.stack([no_gain, ties]))
+        differences[..., 2] += reach * (flat & ~ties)
+    switching, imitating = differences
     return Measured(mixes, cost, switching, imitating, endings, switch_endings, noise)

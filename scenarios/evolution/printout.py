@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...support.figures import first_few
 from ...support.printout import Heading, Part, Table, counted
 from ..sweeps.printout import run_notes
 from .estimates import Estimate
@@ -64,17 +65,8 @@ def stability_lines(
     every_mix: bool,
 ) -> list[str]:
     """Which mixes are stable, and which may be."""
-
-    def named(verdict: str) -> str:
-        mixes = payoffs.loc[payoffs["verdict"] == verdict, list(names)].to_numpy().tolist()
-        if len(mixes) == len(payoffs):
-            return f"all {len(mixes):,} mixes"
-        texts = [_mix_text(mix, names) for mix in mixes[:_MOST_NAMED]]
-        more = [f"and {len(mixes) - _MOST_NAMED:,} more"] * (len(mixes) > _MOST_NAMED)
-        return "; ".join(texts + more)
-
-    undecided = named("undecided")
-    stable = named("stable") or ("none is shown to be" if undecided else "none")
+    undecided = _named(payoffs, names, "undecided")
+    stable = _named(payoffs, names, "stable") or ("none is shown to be" if undecided else "none")
     lines = [f"Stable{'' if every_mix else ' on the grid'} (nobody gains by switching): {stable}."]
     lines += [f"Undecided: {undecided}."] * bool(undecided)
     for least, most in brackets:
@@ -84,14 +76,17 @@ def stability_lines(
     return lines
 
 
-def tie_lines(stable: "pd.DataFrame", switches: "pd.DataFrame", names: Sequence[str]) -> list[str]:
-    """For sampled deals: a word on the stable mixes from which some switch never changed a cost."""
-    flat = switches[np.isclose(switches["change_high"], switches["change_low"], 1e-6, 0)]
-    if not (count := len(flat[[*names]].drop_duplicates().merge(stable[[*names]]))):
-        return []
-    return [
-        f"At {count:,} of those, a switch did the same in every deal. A rare gain can be missed."
-    ]
+def finding(payoffs: "pd.DataFrame", names: Sequence[str], every_mix: bool) -> str:
+    """Where switching comes to rest, in a sentence."""
+    stable, undecided = (_named(payoffs, names, verdict) for verdict in ("stable", "undecided"))
+    mix = "mix" if every_mix else "mix on the grid"
+    if stable:
+        text = f"Nobody gains by switching strategy at {stable}"
+    elif undecided:
+        text = f"No {mix} is shown to be stable"
+    else:
+        text = f"At every {mix}, somebody gains by switching strategy"
+    return f"{text}, and the runs leave {undecided} undecided." if undecided else f"{text}."
 
 
 def fee_line(honest: str, fee: Estimate) -> str:
@@ -108,6 +103,14 @@ def invasion_table(invasions: "pd.DataFrame", agents: int, strength: float) -> l
         rows.append([row["mutant"], row["resident"], row["switching"], row["imitating"], chance])
     note = f"The strength of imitation is {strength:.4g}. By luck, the chance is {1 / agents:.3g}."
     return [Heading("Who can invade whom:"), Table(headings, rows), note]
+
+
+def _named(payoffs: "pd.DataFrame", names: Sequence[str], verdict: str) -> str:
+    """The mixes that have that verdict."""
+    mixes = payoffs.loc[payoffs["verdict"] == verdict, list(names)].to_numpy().tolist()
+    if len(mixes) == len(payoffs):
+        return f"all {len(mixes):,} mixes"
+    return first_few([_mix_text(mix, names) for mix in mixes], _MOST_NAMED, "; ")
 
 
 def _mix_text(mix: Sequence[int], names: Sequence[str]) -> str:

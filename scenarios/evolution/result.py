@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,11 +14,9 @@ from ...sim.results.statistics import ERROR, STATUSES
 from ...support.arrays import Array
 from ...support.checks import require_number, whole_number
 from ...support.printout import Heading, Part, Printable, Printout, counted
-from ..files.evolution import by_strategy, position_of
-from ..files.values import Place
-from ..sweeps.results import counts_of, failure_lines, headline_of
-from ..sweeps.store import Launch
+from ..sweeps.results import Results, counts_of, failure_lines, headline_of
 from . import printout
+from .contest import by_strategy, position_of
 from .design import mix_count, moved, pure
 from .estimates import UNDECIDED, Estimate, Measured, verdicts
 from .imitation import Replicator
@@ -80,7 +79,9 @@ class Evolution(Printable):
     _measured: Measured
     _runs: "pd.DataFrame"
     _replay: Callable[[int], Run | Solution]
-    _launch: Launch
+    #: The stored rows behind it.
+    _results: Results
+    _about: Sequence[tuple[str, str]]
 
     @property
     def fees(self) -> dict[str, float]:
@@ -96,7 +97,7 @@ class Evolution(Printable):
         Returns:
             A new result.
         """
-        return replace(self, _fees=tuple(by_strategy(fees, self.names, Place("fees"))), computed=0)
+        return replace(self, _fees=tuple(by_strategy(fees, self.names, "fees")), computed=0)
 
     @property
     def strength(self) -> float:
@@ -253,7 +254,7 @@ class Evolution(Printable):
 
         shares = np.full(len(self.names), 1 / len(self.names))
         if start is not None:
-            shares = np.array(by_strategy(start, self.names, Place("start")))
+            shares = np.array(by_strategy(start, self.names, "start"))
         if shares.min() < 0 or abs(shares.sum() - 1) > 1e-9:
             raise ValueError(f"start must hold shares of at least 0 that sum to 1, not {start}")
         pace = self._replicator.pace
@@ -290,6 +291,21 @@ class Evolution(Printable):
         mixes = len(self._measured.mixes)
         return printout.method(mixes, self.every_mix, self.listed, self.exact, self.replications)
 
+    def _stored_in(self, folder: Path) -> bool:
+        """Whether that folder's store holds these runs."""
+        return self._results._stored_in(folder)
+
+    def _measures(self) -> dict[str, Any]:
+        """For a row of a sweep. A share is its mean over the stable mixes."""
+        stable = self.stable[[*self.names]]
+        return {
+            "least_fee": None if self._honest is None else self.least_fee().value,
+            "stable_mixes": len(stable),
+            "undecided_mixes": len(self.undecided),
+            "stable_share": dict(stable.mean() / self.agents),
+            "runs": self.counts,
+        }
+
     def __repr__(self) -> str:
         return f"<Evolution of {', '.join(self.names)}: {headline_of(self.counts)}>"
 
@@ -304,13 +320,12 @@ class Evolution(Printable):
             Heading(),
             *printout.stability_lines(payoffs, self.names, self.brackets, self.every_mix),
         ]
-        if not self.listed:
-            parts += printout.tie_lines(self.stable, self.switches, self.names)
         if self._honest is not None:
             parts.append(printout.fee_line(self._honest, self.least_fee()))
         parts += printout.invasion_table(self.invasions, self.agents, self.strength)
         title = f"{counted(self.agents, 'agent')}, {headline_of(self.counts)}"
-        return Printout(title, parts, wrap=True)
+        finding = printout.finding(payoffs, self.names, self.every_mix)
+        return Printout(title, parts, wrap=True, finding=finding, about=self._about)
 
 
 def _columns(name: str, estimates: Array) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from ...games.points import BoundingBox, CoordinateMedian
 from ...games.points.base import PointRule
 from ...games.points.centres import best_point
 from ...support.checks import require_number
+from ..keys import spelling
 from .kinds import Check, Family
-from .values import Place, keyed, spelling, typed
+from .values import Place, keyed, typed
 
 _Rule = TypeVar("_Rule", bound=PointRule)
 

@@ -1,14 +1,18 @@
-"""How agents behave, by name: strategies, the graphs they imitate on, and preferences."""
+"""Strategies, their graphs and preferences by name; and the `[evolution]` table."""
 
-from collections.abc import Hashable
+import reprlib
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ... import agents
 from ...agents import Population
-from ...support.checks import require_number
-from .kinds import Family, list_of
+from ...support.checks import require_number, whole_number
+from ..evolution.contest import Terms, by_strategy
+from .kinds import Check, Family, list_of, recipe
+from .values import Place, keyed
 
 MAX_EDGES = 5_000_000
+MAX_STRATEGIES = 8
 
 
 def _graph(people: Population, edges: float, generator: str, *arguments: Any) -> Any:
@@ -102,3 +106,29 @@ PREFERENCES = Family(
     },
     {"shift": _PLACE},
 )
+
+
+def _strategies(value: Any, where: Place) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError(f"{where} must give each strategy under a name, not {reprlib.repr(value)}")
+    if not 2 <= len(value) <= MAX_STRATEGIES:
+        raise ValueError(
+            f"{where} must hold from 2 to {MAX_STRATEGIES} strategies, not {len(value):,}"
+        )
+    for name in value:
+        if not (isinstance(name, str) and name.strip()):
+            raise ValueError(f"{where}: a strategy's name must be text, not {reprlib.repr(name)}")
+    return {name: STRATEGIES.apply(kind, where / name) for name, kind in value.items()}
+
+
+def checked_terms(value: Any, where: Place) -> Terms:
+    """Check an `[evolution]` table."""
+    types = {"strategies": Check(_strategies), "fees": Check(lambda value, where: value)}
+    terms = Terms(**recipe(Terms, keyed(value, where), where, types, "[evolution]").given)
+    if terms.fees is not None:
+        by_strategy(terms.fees, [*terms.strategies], str(where / "fees"))
+    if terms.steps is not None:
+        whole_number(terms.steps, str(where / "steps"), 1)
+    if terms.strength is not None:
+        require_number(terms.strength, str(where / "strength"), 0)
+    return terms

@@ -2,15 +2,20 @@
 
 import reprlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
+
+import numpy as np
 
 from ... import games
 from ...games import Game, LinearMap, Regression
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
-from ...tables.amounts import lie_limit
+from ...games.game import TRUTH
+from ...tables.cells import lie_limit
+from ..keys import as_in_a_file, spelling
 from .advice import ADVICE, bounding_box, cfa, coordinate_median, lfa, rca
-from .kinds import Check, Family, built, checked_as, list_of
-from .values import Place, keyed, range_end, spelling
+from .kinds import Check, Family, built, checked_as, is_fixed, list_of
+from .values import Place, keyed, range_end
 
 
 def _nothing() -> None:
@@ -181,6 +186,14 @@ _ALLOWED = {
 }
 
 
+def keys_of(game: Game) -> dict[str, Any]:
+    """A ready game as the keys of `[game]`. Its `q` is not among them."""
+    keys = {key: getattr(game, key) for key in ("mechanism", "bounds", "benchmark")}
+    if game.choices is not None:
+        keys["choices"] = np.where(np.isnan(game.choices), TRUTH, game.choices.astype(object))
+    return {key: as_in_a_file(value) for key, value in keys.items() if value is not None}
+
+
 @dataclass(frozen=True, eq=False)
 class GameSection:
     """A checked `[game]`."""
@@ -190,11 +203,16 @@ class GameSection:
     choices: Any
     where: str
     benchmark: str | None = None
+    #: The exponent of the risk, which a file gives as `play.q`.
+    q: float | None = None
 
     @classmethod
     def check(cls, value: Any, where: Place, inherits: bool = False) -> "GameSection":
         """Check the table. If it `inherits` a game, it need name no mechanism."""
-        section, mechanism = keyed(value, where), None
+        section = {"mechanism": value} if isinstance(value, Game) else keyed(value, where)
+        mechanism = q = None
+        if isinstance(ready := section.get("mechanism"), Game):
+            section, q = keys_of(ready) | section | {"mechanism": ready.mechanism}, ready.q
         if "mechanism" in section or not inherits:
             mechanism = MECHANISMS.inline("mechanism", "lp", section, _ALLOWED, where)
         elif idle := section.keys() - _ALLOWED.keys():
@@ -208,15 +226,22 @@ class GameSection:
         )
         if bounds and lie:
             raise ValueError(f"give {where / 'bounds'} or {where / 'max_lie'}, not both")
-        return cls(mechanism, bounds or lie, choices, str(where), benchmark)
+        return cls(mechanism, bounds or lie, choices, str(where), benchmark, q)
 
     def build(self, inherited: Game | None = None, **supplied: Any) -> Game:
         """The game of one run. What the table leaves out is as in the `inherited` game."""
+        return self._built(inherited, **supplied) if inherited or not self._fixed else self._fixed
+
+    @cached_property
+    def _fixed(self) -> Game | None:
+        return self._built(None) if is_fixed(self.mechanism) else None
+
+    def _built(self, inherited: Game | None, **supplied: Any) -> Game:
         mechanism, bounds = built(self.mechanism, **supplied), self.bounds
         if inherited:
             mechanism = inherited.mechanism if mechanism is None else mechanism
             bounds = bounds or inherited.bounds
         try:
-            return Game(mechanism, bounds, self.choices, self.benchmark)
+            return Game(mechanism, bounds, self.choices, self.benchmark, self.q)
         except ValueError as error:
             raise ValueError(f"{self.where}: {error}") from error

@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias, get_type_hints
 
-from .seeds import SHORT
-from .values import Place, as_in_a_file, keyed, nearest, spelling, typed
+from ...support.checks import signature_of
+from ..keys import as_in_a_file, nearest, spelling
+from ..sweeps.grid import SHORT
+from .values import Place, keyed, typed
 
 #: Parameters that the run fills in, and that a scenario therefore cannot set.
 SUPPLIED = ("seed", "people", "stage")
@@ -74,6 +76,13 @@ def is_drawn(value: Any) -> bool:
     if isinstance(value, Recipe):
         return "seed" in value.needs or any(map(is_drawn, value.given.values()))
     return isinstance(value, Several) and any(map(is_drawn, value))
+
+
+def is_fixed(value: Any) -> bool:
+    """Whether one build of `value` can serve every run. A user's class may keep state."""
+    if isinstance(value, Recipe):
+        return not (value.needs or value.is_users) and all(map(is_fixed, value.given.values()))
+    return not isinstance(value, Several) or all(map(is_fixed, value))
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,7 @@ def recipe(
     family: Family | None = None,
 ) -> Recipe:
     """Check `given` against the signature of `make`. Without `types`, only names are checked."""
-    signature = inspect.signature(make).parameters if types is None else _parameters(make)
+    signature = signature_of(make).parameters if types is None else _parameters(make)
     named = {n: p for n, p in signature.items() if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     takes = {spelling(name): name for name in named if name not in SUPPLIED}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.values())
@@ -176,6 +185,8 @@ def recipe(
             kind = simple and (types.get(name) or _hints(make)[name])
             checked[name] = checked_as(default, kind, where / name) if simple else default
     needs = tuple(key for key in SUPPLIED if key in named)
+    if types is not None:  # so that the order of the keys makes no other recipe
+        checked = dict(sorted(checked.items()))
     return Recipe(make, checked, str(where), needs, make if types is None else owner)
 
 

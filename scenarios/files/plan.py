@@ -2,21 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ...agents import Population
+from ...agents.strategy import declared, is_honest, reaches_equilibrium, strategy_name
 from ...games import Game
-from ...sim import NoDirectMethod, RoundRobin, Run, Simulator, Solution, Stage, equilibrium
+from ...sim import (
+    ChangeGame,
+    NoDirectMethod,
+    RoundRobin,
+    Run,
+    Simulator,
+    Solution,
+    Stage,
+    equilibrium,
+)
 from ...sim.core.match import SEARCH_BUDGET, Match
 from ...sim.play.events import stages
+from ...sim.play.schedulers import Scheduler
 from ...sim.play.trace import TRACE_LIMIT
+from ...sim.results.statistics import Row
 from ...support.checks import require_number, whole_number
+from ...support.claims import claimed
 from ...tables import Table
+from ..sweeps.grid import child_seed, replication_seed, short_seed
+from ..sweeps.rows import row_from
 from .game import GameSection
 from .kinds import Check, Recipe, built, checked_as, list_of, recipe
 from .population import PopulationSection
-from .seeds import child_seed, replication_seed, short_seed
 from .timing import EVENTS, SCHEDULERS, Planned
 from .values import Place, keyed, range_end
 
@@ -25,6 +39,10 @@ def _exponent(value: Any, where: Place) -> float:
     if (q := range_end(value, where)) < 1:
         raise ValueError(f"{where} must be at least 1, not {value!r}")
     return q
+
+
+def _must_play(reason: str) -> ValueError:
+    return ValueError(f'no direct method: {reason}. Set play.method = "simulate".')
 
 
 @dataclass(frozen=True)
@@ -64,6 +82,20 @@ class PlaySection:
         """The scheduler of one run."""
         return built(self.scheduler, seed=seed, people=people) or RoundRobin()
 
+    def draws_lots(self, seed: int, people: Population) -> bool:
+        """Whether the order of turns may depend on the seed."""
+        return claimed(self.built_scheduler(seed, people), "period", Scheduler) is None
+
+    def rehearse(self, game: Game, people: Population) -> Match:
+        """Refuse at once what could not be played or solved. It fits nothing."""
+        for strategy in people.strategies.kinds if self.method == "direct" else ():
+            solvable = declared(strategy, "strategic") and reaches_equilibrium(strategy)
+            if not (solvable or is_honest(strategy)):
+                raise _must_play(f"{strategy_name(strategy)} need not reach the equilibrium")
+        match = Match(game, people, self.tol, self.search_budget)
+        match.setting.checked(self.start, "play.start")
+        return match
+
     def run(
         self,
         game: Game,
@@ -77,8 +109,7 @@ class PlaySection:
             try:
                 return equilibrium(game, people, self.tol)
             except NoDirectMethod as error:
-                remedy = 'Set play.method = "simulate".'
-                raise ValueError(f"no direct method: {error.reason}. {remedy}") from error
+                raise _must_play(error.reason) from error
         simulator = Simulator(
             game,
             people,
@@ -114,7 +145,7 @@ class Plan:
             raise ValueError('events would be ignored: play.method is "direct"')
         people = PopulationSection.check(data["population"], where / "population")
         game = GameSection.check(data["game"], where / "game", people.brings_game)
-        return cls(people, game, play, events)
+        return cls(people, replace(game, q=play.q or game.q), play, events)
 
     @property
     def table(self) -> Table | None:
@@ -134,11 +165,13 @@ class Plan:
         return self.game.build(inherited, seed=seed, people=people), people
 
     def _events(self, seed: int) -> list[Any]:
-        # Each event has a seed of its own, so that newcomers are not copies of those who are there.
-        return [
-            Planned(event, child_seed(seed, 0, k)) if isinstance(event, Recipe) else event
-            for k, event in enumerate(self.events, 1)
-        ]
+        events = [*self.events]
+        for k, event in enumerate(events):
+            if isinstance(event, Recipe):  # with a seed of its own, or newcomers would be copies
+                events[k] = Planned(event, child_seed(seed, 0, k + 1))
+            elif self.game.q and isinstance(event, ChangeGame) and isinstance(event.game, Game):
+                events[k] = replace(event, game=event.game.at(self.game.q))
+        return events
 
     def rehearse(self, seed: int) -> Stage:
         """The last stage, if nobody moved. It fits nothing, so bad values are refused at once."""
@@ -146,7 +179,7 @@ class Plan:
         self.play.built_scheduler(seed, people)
         if self.table:
             self.table.check(game)
-        match = Match(game, people, self.play.tol, self.play.search_budget)
+        match = self.play.rehearse(game, people)
         start = match.setting.shaped(match.setting.checked(self.play.start, "play.start"))
         first = Stage(match.game, people, start)
         return [first, *stages(self._events(seed), first)][-1]
@@ -157,3 +190,7 @@ class Plan:
         with table.naming_causes() if table else nullcontext():
             game, people = self.draw(seed)
             return self.play.run(game, people, seed, self._events(seed), trace_limit)
+
+    def row(self, seed: int) -> Row:
+        """The same run, as a sweep records it."""
+        return row_from(self.run(seed, trace_limit=0), self.loss_q)

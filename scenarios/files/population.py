@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...agents import BestResponse, Honest, Population
+from ...agents.population import as_population, holds_agents
 from ...games import Game
 from ...support.checks import require_number
 from ...tables import Table, read_table
@@ -122,7 +123,10 @@ class PopulationSection:
     @classmethod
     def check(cls, value: Any, where: Place) -> "PopulationSection":
         """Check the table, and read the file that it names."""
-        section = {"source": value} if isinstance(value, Population) else keyed(value, where)
+        ready = isinstance(value, Population) or holds_agents(value)
+        section = {"source": value} if ready else keyed(value, where)
+        if holds_agents(section.get("source")):
+            section["source"] = as_population(section["source"])
         source = SOURCES.inline("source", "synthetic", section, _BEHAVIOUR, where)
         behaviour = {
             key: checked_as(section[key], kind, where / key)
@@ -151,9 +155,9 @@ class PopulationSection:
         """The population of the run with this seed, and the game that its source brings, if any."""
         found = built(self.source, seed=seed)
         game, people = found if self.brings_game else (None, getattr(found, "people", found))
-        if not isinstance(people, Population):
+        if not (isinstance(people, Population) or holds_agents(people)):
             raise ValueError(f"{self.where}.source must give a Population, not {found!r}")
-        return game, self._with_behaviour(people, seed)
+        return game, self._with_behaviour(as_population(people), seed)
 
     def _with_behaviour(self, people: Population, seed: int) -> Population:
         supplied = {"seed": seed, "people": people}

@@ -6,21 +6,29 @@ import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from ...agents import Population
+from ...agents.population import People, holds_agents
+from ...games import Game, Mechanism
+from ...games.game import as_game
 from ...sim import Run, Solution
+from ...sim.core.match import Match
 from ...support.checks import whole_number
-from ...support.printout import Facts, Printable, Printout, counted
+from ...support.printout import Facts, Part, Printable, Printout, counted
 from ...tables import Table
-from .evolution import REPLICATIONS, EvolutionSection
-from .grid import GridPoint, checked_axes, label_of, points
+from ..evolution.contest import REPLICATIONS, Terms
+from ..keys import copied, dotted, nearest
+from ..sweeps.grid import GridPoint, checked_axes, label_of, points
+from ..sweeps.work import Point, Work
+from ..sweeps.workers import Job, one_thread
+from .behaviour import checked_terms
+from .game import keys_of
 from .plan import Plan
-from .threads import one_thread
-from .values import Place, copied, dotted, keyed, nearest, typed, with_value
+from .values import Place, keyed, typed, with_value
 from .yardstick import on_one_yardstick
 
 MAX_BYTES = 20_000_000
@@ -37,10 +45,11 @@ class Scenario(Printable):
     any table of data is read.
 
     Args:
-        population: The keys of `[population]`, or a `Population`, or a function that returns one,
-            which is passed `seed` if it takes that. The key `source` may also be either of those.
-            By default, `synthetic()`.
-        game: The keys of `[game]`. By default least squares, within the labels' range.
+        population: The keys of `[population]`, a `Population`, a list of `Agent`, or a function
+            that returns one, which is passed `seed` if it takes that. The key `source` may also be
+            any of those. By default, `synthetic()`.
+        game: The keys of `[game]`, a `Game` or a mechanism. By default least squares, within the
+            labels' range.
         play: The keys of `[play]`. By default, agents take turns until play settles.
         events: The tables of `[[events]]`.
         sweep: A list of values for each dotted key to vary, such as `{"game.p": [2, 3]}`.
@@ -67,14 +76,14 @@ class Scenario(Printable):
     #: Each grid point, with its checked plan. A scenario with no sweep has one.
     grid: tuple[tuple[GridPoint, Plan], ...]
     #: The checked `[evolution]`, if strategies are to compete.
-    evolution: EvolutionSection | None
+    evolution: Terms | None
     _data: dict[str, Any]
     _place: Place
 
     def __init__(
         self,
-        population: Mapping[str, Any] | Population | Callable[..., Population] | None = None,
-        game: Mapping[str, Any] | None = None,
+        population: Mapping[str, Any] | People | Callable[..., People] | None = None,
+        game: Mapping[str, Any] | Game | Mechanism | Callable[..., Any] | None = None,
         play: Mapping[str, Any] | None = None,
         events: Sequence[Any] = (),
         sweep: Mapping[str, Any] | None = None,
@@ -86,14 +95,19 @@ class Scenario(Printable):
         folder: str | os.PathLike[str] = ".",
     ) -> None:
         place = Place(folder=Path(folder))
-        if isinstance(population, Population) or callable(population):
+        if isinstance(population, Population) or holds_agents(population) or callable(population):
             population = {"source": population}
+        if isinstance(game, Game) or hasattr(game, "fit") or callable(game):
+            ready = as_game(game)
+            game = keys_of(ready)
+            if ready.q is not None:
+                play = {"q": ready.q} | keyed({} if play is None else play, place / "play")
         given = zip(_TABLES, (population, game, play, events), strict=True)
         data: dict[str, Any] = {key: {} if table is None else copied(table) for key, table in given}
         section = None
         if evolution is not None:
             data["evolution"] = copied(evolution)
-            section = EvolutionSection.check(data["evolution"], place / "evolution")
+            section = checked_terms(data["evolution"], place / "evolution")
         if replications is None:
             replications = REPLICATIONS if section else 1
         vars(self).update(
@@ -277,6 +291,21 @@ class Scenario(Printable):
             plan = self.plan(at)
             return plan.run(plan.seed(self.seed, replication))
 
+    def _work(
+        self,
+        axes: Mapping[str, Any] | None = None,
+        replications: int | None = None,
+        seed: int | None = None,
+    ) -> Work:
+        """What `sweep` runs, with the changes that `replace` takes."""
+        self.refuse_evolution()
+        swept, points = self.replace(axes, replications, seed), []
+        for (at, given), plan in zip(swept.grid, swept.plans, strict=True):
+            job = Job(partial(plan.seed, swept.seed), plan.row)
+            scoring = f"{plan.game.q},{plan.game.benchmark},{plan.loss_q}"
+            points.append(Point(at, job, plan.run, (given, swept.seed), scoring))
+        return Work(swept.as_dict(), points, swept.replications)
+
     def __repr__(self) -> str:
         given = [f"{key}={reprlib.repr(value)}" for key, value in self.as_dict().items() if value]
         return f"Scenario({', '.join(given)})"
@@ -296,7 +325,16 @@ class Scenario(Printable):
             key: f"each of {label_of(axis, '…')}" for key, axis in self._data["sweep"].items()
         }
         description = [self.description] * bool(self.description)
-        return Printout(f"A scenario for {kind}", [*description, Facts([*facts.items()])])
+        parts: list[Part] = [*description, Facts([*facts.items()])]
+        title = f"A scenario for {kind}"
+        return Printout(title, parts, finding=self.description, about=self._about())
+
+    def _about(self) -> list[tuple[str, str]]:
+        """The rule, the population and the bounds of the first run."""
+        plan = self.grid[0][1]
+        about = Match(*plan.draw(plan.seed(self.seed, 0))).about()
+        first = " (in the first run)" * bool(self.is_sweep or self.evolution)
+        return [(topic, text + first) for topic, text in about]
 
 
 def _same(label: Any, wanted: Any) -> bool:

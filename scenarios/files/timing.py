@@ -38,10 +38,10 @@ def _change_game(
     seed: int, stage: sim.Stage, game: GameSection, at: int | None = None
 ) -> sim.ChangeGame:
     new = game.build(seed=seed, people=stage.people)
-    benchmark = new.benchmark or stage.game.benchmark
+    benchmark, q = new.benchmark or stage.game.benchmark, new.q or stage.game.q
     if game.bounds is None and game.choices is None:
         new = stage.game.under(new.mechanism)
-    return sim.ChangeGame(new.against(benchmark), at=at)
+    return sim.ChangeGame(new.against(benchmark).at(q), at=at)
 
 
 def _change_advice(stage: sim.Stage, advice: Any, at: int | None = None) -> sim.ChangeAdvice:

@@ -1,17 +1,15 @@
-"""Keys and plain values of a scenario: their spelling, their types, and where they stand."""
+"""The tables and plain values of a scenario: their types, and where they stand."""
 
-import difflib
 import math
-import os
 import reprlib
 import types
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
 
-import numpy as np
+from ..keys import spelling
 
 _NOUNS = {int: "whole number", float: "finite number", str: "quoted text", Hashable: "name"}
 
@@ -31,29 +29,6 @@ class Place:
         return self.name or "a scenario"
 
 
-def copied(value: Any) -> Any:
-    """A copy of the tables, lists and arrays in `value`. Other objects are shared."""
-    if type(value) is dict:
-        return {key: copied(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map(copied, value))
-    return value.copy() if isinstance(value, np.ndarray) else value
-
-
-def as_in_a_file(value: Any) -> Any:
-    """Arrays, tuples, ranges and paths, as a file would hold them."""
-    if type(value) in (list, tuple, range):
-        return [as_in_a_file(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def spelling(name: object) -> str:
-    """The spelling by which keys and kinds are matched: `Max-Rounds` is `max_rounds`."""
-    return str(name).strip().lower().replace("-", "_").replace(" ", "_")
-
-
 def keyed(table: Any, where: Place) -> dict[str, Any]:
     """A table under the `spelling` of its keys."""
     if not isinstance(table, Mapping):
@@ -64,22 +39,6 @@ def keyed(table: Any, where: Place) -> dict[str, Any]:
             raise ValueError(f"{where / spelling(key)} is given twice, in different spellings")
         by_spelling[spelling(key)] = value
     return by_spelling
-
-
-def dotted(table: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Every value in nested tables, under its dotted key."""
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from dotted(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def nearest(word: object, options: Iterable[str]) -> str:
-    """A question that suggests the option closest to `word`, if any is close."""
-    spelt = {spelling(option): option for option in options}
-    close = difflib.get_close_matches(spelling(word), spelt, n=1)
-    return f" Did you mean {spelt[close[0]]}?" if close else ""
 
 
 def typed(value: Any, annotation: Any, where: Place) -> Any:

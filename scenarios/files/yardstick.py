@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...agents import Population
-from ...games import Mechanism
-from ...games.costs import default_power
 from ...games.panels.item_values import EACH_ITEM
 from ...sim.core.match import Match
 from ...sim.core.outcome import risk_name, yardstick
+from ..sweeps.rows import agents_loss
 from .plan import Plan
 
 _LINEAR, _CONSTANT = "linear fit", "constant"
@@ -29,13 +27,6 @@ class _Own(NamedTuple):
     by_deviance: bool
     has_items: bool
     points: bool
-
-
-def agents_loss(mechanism: Mechanism, people: Population) -> str:
-    """The name of the loss that agents with no preference of their own minimise."""
-    if people.dimensions:
-        return risk_name(1, points=True)
-    return risk_name(default_power(mechanism.q))
 
 
 def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list[Plan]:
@@ -63,7 +54,7 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
     risks = {
         risk_name(2) if own.by_deviance and needs_benchmark(plan, own) else own.risk_name
         for plan, own in known
-        if plan.play.q is None
+        if plan.game.q is None
     }
     losses_differ = len({own.agents_loss for _, own in known}) > 1
 
@@ -73,11 +64,11 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
         shared = 1.0 if own.points else 2.0
         if (
             len(risks) > 1
-            and plan.play.q is None
+            and plan.game.q is None
             and own.risk_name != risk_name(shared, own.points)
         ):
-            plan = replace(plan, play=replace(plan.play, q=shared))
-        q = plan.play.q if plan.play.q and plan.play.q < math.inf else 2.0
+            plan = replace(plan, game=replace(plan.game, q=shared))
+        q = plan.game.q if plan.game.q and plan.game.q < math.inf else 2.0
         return (
             replace(plan, loss_q=q) if losses_differ and own.agents_loss != risk_name(q) else plan
         )

@@ -7,7 +7,7 @@ from ...games import CFA, ERM, LFA, RCA, Mechanism
 from ...sim.results.statistics import Row
 from ..files import Scenario
 from ..populations.sampling import learning_curve
-from .findings import Bench, Chart, Findings, curves
+from .findings import Bench, Chart, Findings, Study, curves
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +24,13 @@ _POPULATIONS: dict[str, dict[str, Any]] = {
     "lfa": {"source": "grouped", "n": 10, "rows": 5, "d": 1, "intercept": False},
     "rca": {"source": "classification", "n": 11, "items": 21, "ones": 0.8},
 }
+_STUDY = Study(
+    "balkanski-zhu",
+    "how near the rules with advice come to their proved bounds",
+    "CFA, LFA and RCA",
+    "worst-case families, random populations and samples, all of which report the truth",
+    "none, but classes are 0 or 1",
+)
 _RATIO = "risk ÷ the least possible"
 _GAMMA, _ERROR = "game.gamma", "game.advice.error"
 
@@ -47,7 +54,7 @@ def balkanski_zhu(
         The study's `Findings`.
     """
     names = ["frontier", *(f"advice-{name}" for name in _POPULATIONS), "samples"]
-    bench = Bench("balkanski-zhu", quick, names, out, jobs, cluster)
+    bench = Bench(_STUDY, quick, names, out, jobs, cluster)
     populations, samples = REPLICATIONS[quick]
     tables = {"frontier": _frontier(bench)}
     charts = {"frontier": _frontier_chart(tables["frontier"])}

@@ -1,21 +1,22 @@
 """What a study returns: tables, and the data of the figures that go with them."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...sim.results.statistics import ERROR, STATUSES
-from ...support.printout import Facts, Printable, Printout
-from ...tables import write_table
+from ...support.folder import Folder
+from ...support.printout import Facts, Part, Printable, Printout
 from ..files import Scenario
-from ..files.seeds import replication_seed
 from ..sweeps import Results
-from ..sweeps.folder import Folder
+from ..sweeps.grid import replication_seed
+from ..sweeps.results import headline_of
 from ..sweeps.rows import DONE
-from ..sweeps.store import Launch
-from ..sweeps.sweep import carry_out, checked_jobs
-from ..sweeps.work import Work, function_work, scenario_work
+from ..sweeps.sweep import carry_out, checked_jobs, write_tables
+from ..sweeps.work import Work, function_work
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +30,16 @@ class Chart(NamedTuple):
     x: str
     y: str
     caption: str
+
+
+class Study(NamedTuple):
+    """A study's name; what it measures; and its rules, populations and bounds, in words."""
+
+    name: str
+    subject: str
+    rule: str
+    population: str
+    bounds: str
 
 
 def curves(lines: Mapping[str, tuple["pd.DataFrame", str, str]], bound: str = "") -> "pd.DataFrame":
@@ -60,18 +71,27 @@ class Findings(Printable):
     charts: Mapping[str, Chart] = field(repr=False)
     sweeps: Mapping[str, Results]
     notes: tuple[str, ...] = ()
+    _study: Study = field(kw_only=True, repr=False)
 
     @property
     def errors(self) -> int:
         """How many runs failed."""
         return sum(results.counts[ERROR] for results in self.sweeps.values())
 
+    def _stored_in(self, folder: Path) -> bool:
+        """Whether that folder holds these sweeps."""
+        return all(results._stored_in(folder / name) for name, results in self.sweeps.items())
+
     def _printout(self) -> Printout:
-        endings = [(name, results.headline) for name, results in self.sweeps.items()]
+        endings, counts = [], Counter[str]()
+        for name, results in self.sweeps.items():
+            endings += [(name, results.headline), *(("", note) for note in results.notes)]
+            counts.update(results.counts)
         contents = [("tables", ", ".join(self.tables)), ("charts", ", ".join(self.charts))]
-        return Printout(
-            "A study's sweeps", [Facts(endings), *self.notes, "It has:", Facts(contents)]
-        )
+        parts: list[Part] = [Facts(endings), *self.notes, "It has:", Facts(contents)]
+        finding = f"This study measures {self._study.subject}, in {headline_of(counts)}."
+        about = [(topic, getattr(self._study, topic)) for topic in ("rule", "population", "bounds")]
+        return Printout("A study's sweeps", parts, finding=finding, about=about)
 
 
 class Bench:
@@ -79,23 +99,25 @@ class Bench:
 
     def __init__(
         self,
-        study: str,
+        study: Study,
         quick: bool,
         tables: Sequence[str],
         out: str | os.PathLike[str] | None,
         jobs: int,
         cluster: Any,
     ) -> None:
-        self._workers = checked_jobs(jobs, cluster), cluster
+        self._study, self._workers = study, (checked_jobs(jobs, cluster), cluster)
         self._sweeps: dict[str, Results] = {}
-        self._folder = None if out is None else Folder(out, [f"{name}.csv" for name in tables])
-        if self._folder:
-            record = {"study": study, "quick": quick}
-            self._folder.claim(Launch(record, [], [(repr(record), [])], 0))
+        files = [f"{name}.csv" for name in tables]
+        self._folder = None if out is None else Folder(out, "study", files)
+        if out is not None:  # this file keeps every other study out of the folder
+            kind = f"{'quick ' * quick}study {study.name}"
+            with Folder(out, kind, ["study.txt"]).drafts() as drafts:
+                (drafts / "study.txt").write_text(f"This folder holds the {kind}.\n")
 
     def scenario(self, name: str, scenario: Scenario, small: bool = False) -> "pd.DataFrame":
         """Sweep, or resume, and summarise. A `small` sweep is over before workers would start."""
-        return self._summary(name, scenario_work(scenario), small)
+        return self._summary(name, scenario._work(), small)
 
     def function(
         self,
@@ -121,8 +143,5 @@ class Bench:
         notes: Sequence[str] = (),
     ) -> Findings:
         """Write the tables."""
-        if self._folder:
-            with self._folder.drafts() as drafts:
-                for name, table in tables.items():
-                    write_table(table, drafts / f"{name}.csv")
-        return Findings(tables, charts, self._sweeps, tuple(notes))
+        write_tables(self._folder, [*tables], tables.__getitem__)
+        return Findings(tables, charts, self._sweeps, tuple(notes), _study=self._study)

@@ -8,12 +8,13 @@ import numpy as np
 
 from ...agents import BestResponse, Honest, Population
 from ...games import Game, LpRegression
+from ...games.game import Bounds
 from ...sim import GivenOrder, Simulator, equilibrium, evaluate
 from ...sim.results.statistics import Row
+from ...tables import read_table
 from ..populations.generators import synthetic
-from ..sweeps.rows import row_of
-from .findings import Bench, Chart, Findings, curves
-from .housing import Houses, read_california, read_taipei
+from ..sweeps.rows import row_from
+from .findings import Bench, Chart, Findings, Study, curves
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,6 +23,49 @@ if TYPE_CHECKING:
 PAPER_TOL = 0.005
 QS = (1.2, 1.7, 3.0, 5.0)
 _RANGE = "labels' range"
+_STUDY = Study(
+    "hossain-shah",
+    "how long play takes and what lying costs in regression",
+    "ℓp regression, beside least absolute deviations",
+    "synthetic agents, and any housing tables given, of whom some or all best-respond",
+    "[0, 1]; for housing, the paper's bounds and the labels' range",
+)
+_CALIFORNIA_FEATURES = (
+    *("longitude", "latitude", "housing_median_age", "total_rooms"),
+    *("total_bedrooms", "population", "households", "median_income"),
+)
+
+
+class Houses(NamedTuple):
+    """A row for each agent, the paper's bounds with their name, and notes on the reading."""
+
+    people: Population
+    bounds: Bounds
+    bounds_name: str
+    notes: list[str]
+
+
+def read_california(path: str | os.PathLike[str]) -> Houses:
+    """The first 2,000 complete districts near the bay (Pace and Barry 1997; Géron's version)."""
+    table = read_table(path, "median_house_value", _CALIFORNIA_FEATURES, agent="ocean_proximity")
+    every = table.people
+    rows = np.flatnonzero(every.names[every.owner] == "NEAR BAY")[:2000]
+    if not len(rows):
+        raise ValueError(f"{path} has no complete row whose ocean_proximity is NEAR BAY")
+    note = (
+        f"California: the first {len(rows):,} NEAR BAY rows,"
+        f" after leaving out the table's {table.left_out:,} rows with blanks."
+    )
+    return Houses(Population(every.y[rows], every.x[rows]), (0, 2e6), "[0, 2,000,000]", [note])
+
+
+def read_taipei(path: str | os.PathLike[str]) -> Houses:
+    """All sales, on the features X1 to X6 (Yeh 2018). A label above 100 is its own upper bound."""
+    table = read_table(path, "Y house price of unit area")
+    if len(table.features) != 6:
+        raise ValueError(f"{path} must have the six features X1 to X6, not {list(table.features)}")
+    bounds = (0, np.maximum(table.people.y, 100))
+    return Houses(table.people, bounds, "[0, 100]", [f"Taipei: {' '.join(table.notes())}"])
 
 
 class Setup(NamedTuple):
@@ -58,7 +102,7 @@ def _measure(game: Game, everyone: Population, share: float, seed: int, **play: 
     people = everyone.mix({Honest(): 1 - share, BestResponse(): share}, seed)
     played = Simulator(game, people, trace_limit=0, **play).run()
     solved = equilibrium(game, people)
-    return row_of(solved) | {
+    return row_from(solved) | {
         "status": played.status.value,
         "rounds": played.rounds,
         "moves": played.moves,
@@ -108,7 +152,7 @@ def hossain_shah(
     files = (("california", read_california, california), ("taipei", read_taipei, taipei))
     housing = {name: read(path) for name, read, path in files if path is not None}
     values, (instances, draws) = QUICK if quick else FULL, REPLICATIONS[quick]
-    bench = Bench("hossain-shah", quick, [*values, *housing], out, jobs, cluster)
+    bench = Bench(_STUDY, quick, [*values, *housing], out, jobs, cluster)
 
     setups = {key: [Setup(**{key: value}) for value in values[key]] for key in values}
     distinct = list(dict.fromkeys(setup for varied in setups.values() for setup in varied))
@@ -119,15 +163,13 @@ def hossain_shah(
         table = found.iloc[[*map(distinct.index, varied)], 1:].reset_index(drop=True)
         table.insert(0, key, values[key])
         tables[key] = table
-        if "ratio" in table:  # it is absent if every run raised
-            charts |= _synthetic_charts(key, table, instances)
+        charts |= _synthetic_charts(key, table, instances)
 
     for name, houses in housing.items():
         axes = {"allowed": [houses.bounds_name, _RANGE], "strategic": values["strategic"]}
         table = bench.function(name, partial(_housing_row, houses), axes, draws, small=quick)
         tables[name] = table
-        if "ratio" in table:
-            charts[f"{name}-ratio"] = _housing_chart(name, houses, table, draws)
+        charts[f"{name}-ratio"] = _housing_chart(name, houses, table, draws)
     return bench.findings(tables, charts, [n for houses in housing.values() for n in houses.notes])
 
 

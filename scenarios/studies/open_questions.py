@@ -12,7 +12,7 @@ from ...sim import Simulator, Simultaneous, Status, bayes_nash, equilibrium, eva
 from ...sim.results.statistics import Row
 from ...support.arrays import Array
 from ..populations.generators import synthetic
-from .findings import Bench, Chart, Findings, curves
+from .findings import Bench, Chart, Findings, Study, curves
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +23,13 @@ LEARNERS = {"Hedge": Hedge(), "FictitiousPlay": FictitiousPlay(), "GradientPlay"
 TYPES, NOISE = 9, 0.15
 #: The draws of all types that are solved under full information, for each prior.
 PROFILES = 5
+_STUDY = Study(
+    "open-questions",
+    "the effects of private labels, sampling, fees, learning and Huber's threshold",
+    "least squares, and Huber's loss",
+    "synthetic agents who best-respond or learn",
+    "[0, 1]",
+)
 _SOLVED = {"status": Status.EQUILIBRIUM.value}
 _RATIO = "squared error ÷ the least possible"
 
@@ -153,7 +160,7 @@ def open_questions(
         The study's `Findings`, with a table and a chart for each question.
     """
     extents = QUICK if quick else FULL
-    bench = Bench("open-questions", quick, [*extents], out, jobs, cluster)
+    bench = Bench(_STUDY, quick, [*extents], out, jobs, cluster)
     sweeps: dict[str, tuple[Any, dict[str, Any], str]] = {
         "information": (_information_row, {}, "n"),
         "sample": (partial(_sample_row, CROWD[quick]), {}, "agents"),
@@ -167,8 +174,7 @@ def open_questions(
         tables[name] = bench.function(name, row, axes | {axis: [*values]}, replications, quick)
     charts = _charts(tables, extents, CROWD[quick])
     notes = ["The learners play a set number of rounds, so most of their runs end on that budget."]
-    # A chart has no means if all its runs raised.
-    return bench.findings(tables, {k: c for k, c in charts.items() if "y" in c.points}, notes)
+    return bench.findings(tables, charts, notes)
 
 
 def _charts(

@@ -1,195 +1,240 @@
-"""What a stored row is filed under: the keys, the data and the source that the user gave.
+"""A digest of a job, as it would be pickled by value.
 
-None of it proves that a row is still right: `recheck.py` tests that by running it again.
+The user's functions, classes and modules count by their contents, and a library's by their names.
+No pickle is written, since its bytes differ between two processes that hold the same values.
 """
 
-import hashlib
-import inspect
-import json
-from collections.abc import Callable, Iterable, Mapping
+import copyreg
+import dis
+import io
+import os
+import pickle
+import random
+import re
+import sys
+import threading
+import traceback
+import uuid
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache, partial
-from itertools import islice
-from numbers import Number
-from pathlib import PurePath
-from types import FunctionType, MethodType, ModuleType
+from functools import cached_property, reduce
+from pathlib import Path
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from ... import agents, games, sim
-from ...agents import Population
-from ...tables import Table
-from ..files.kinds import Recipe
-from .sources import instructions, is_users, names_in, source_of
+from .inputs import NO_INPUT, Inputs, fingerprint, hashed, is_users_file, is_users_module
 
-#: How many functions, classes and modules are followed, nearest first.
-MOST_CODE = 500
-
-
-def digest(description: Any) -> str:
-    """SHA-256 of a description."""
-    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()
+_PLAIN = frozenset((type(None), bool, int, float, complex, str))
+_LOCKS = type(threading.Lock()), type(threading.RLock())
+#: What a class or a module holds that no run depends on, or that Python fills in when asked.
+_IDLE = re.compile(
+    r"_abc_impl|__(dict|weakref|doc|module|firstlineno|slotnames|annotat\w+|builtins|cached|file"
+    r"|loader|spec|path|warningregistry)__"
+)
+_HEAP_TYPE = 1 << 9
 
 
-class Describer:
-    """Describes values in JSON's terms, and keeps the user's code that it meets on the way."""
+class Digester:
+    """Gives digests, and keeps what it meets on the way."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[Any, Any]] = {}
-        self._code: list[FunctionType | type | ModuleType] = []
+        #: A digest of each of the user's variables, to say later which of them has changed.
+        self.variables: dict[str, str] = {}
+        #: The type of something that had no value to take. Its digest is never the same twice.
+        self.opaque = ""
+        self._paths: set[str] = set()
+        # By id. Each value is held, so that its id is not reused. The global generators start
+        # anew in each process, and a run that draws from one must seed it.
+        generators = np.random.random.__self__, random.random.__self__  # type: ignore[attr-defined]
+        self._known: dict[int, tuple[Any, str]] = {id(g): (g, "generator") for g in generators}
+        # The digest of a value that leads into a loop depends on where the loop was entered.
+        self._in_loops: dict[int, tuple[Any, str]] = {}
+        self._loops = self._depth = 0
 
-    def keys(self, points: Iterable[Any]) -> list[str]:
-        """A different key for each grid point. Points that look alike are told apart by order."""
-        seen: dict[str, int] = {}
-        keys = []
-        for key in (digest(self.describe(point)) for point in points):
-            seen[key] = seen.get(key, 0) + 1
-            keys.append(key if seen[key] == 1 else f"{key}#{seen[key]}")
-        return keys
+    def digest(self, value: Any) -> str:
+        """A hash that is the same in any process, while all that `value` leads to is."""
+        self._in_loops.clear()
+        return hashed(self._of(value))
 
-    def swept(self, function: Callable[..., Any]) -> str:
-        """A hash of the function that is swept: of its source, and any arguments bound to it."""
-        inner: Any = function
-        while isinstance(inner := inspect.unwrap(inner), partial | MethodType):
-            inner = inner.func if isinstance(inner, partial) else inner.__func__
-        if not isinstance(inner, FunctionType):
-            inner = type(inner).__call__
-        has_source = isinstance(inner, FunctionType) and is_users(inner)
-        return digest([self.describe(function), source_of(inner) if has_source else None])
+    def inputs(self, store: Path) -> Inputs:
+        """The user's modules that were met, and the files that any text or path named.
 
-    def context(self) -> str:
-        """A hash of the user's code met so far, and of the helpers and values that it names."""
-        parts = []
-        for code in islice(self._code, MOST_CODE):  # it grows as they are described
-            named = {} if isinstance(code, ModuleType) else _named_by(code)
-            text: Any = None if isinstance(code, type) else source_of(code)
-            if text is None and isinstance(code, FunctionType):
-                text = instructions(code.__code__)
-            used = {*names_in(code.__code__)} if isinstance(code, FunctionType) else set()
-            values = {key: _as_read(value, used) for key, value in named.items()}
-            parts.append(digest(self.describe([text, values])))
-        return digest(sorted({*parts}))
+        A folder stands for the files in it, unless we work in it or it holds the `store`. The
+        files that call the sweep hold its grid, so only their values count.
+        """
+        files, around = [], {*store.absolute().parents, Path.cwd(), *Path.cwd().parents}
+        for path in {os.path.abspath(os.path.expanduser(p)) for p in self._paths if "\0" not in p}:
+            if os.path.isdir(path) and Path(path) not in around:
+                with suppress(OSError):
+                    files += [os.path.join(path, name) for name in os.listdir(path)]
+            files.append(path)
+        frames = traceback.walk_stack(sys._getframe())
+        callers = {frame.f_globals.get("__file__") for frame, _ in frames} - {None}
+        found = {
+            file: fingerprint(file)
+            for file in files
+            if os.path.isfile(file) and is_users_file(file)
+        }
+        idle = (os.path.abspath(str(file)) for file in (*callers, store))
+        return found | dict.fromkeys(filter(is_users_file, idle), NO_INPUT)
 
-    def describe(self, value: Any) -> Any:
-        """A number or text as it is, and all else as a hash of what a user would write for it."""
-        if value is None or isinstance(value, bool | int | str):
-            return value
-        if isinstance(value, float):
-            return int(value) if value.is_integer() else float(value)
-        if id(value) not in self._known:  # each is held, so that its id is not reused
-            self._known[id(value)] = value, "itself"
-            self._known[id(value)] = value, digest(self._parts(value))
-        return self._known[id(value)][1]
+    def _of(self, value: Any) -> str:
+        if type(value) in _PLAIN:
+            if type(value) is str:
+                self._paths.add(value)
+            return repr(value)
+        if (key := id(value)) in self._known:
+            return self._known[key][1]
+        if key in self._in_loops:
+            self._loops += 1
+            return self._in_loops[key][1]
+        loops, self._depth = self._loops, self._depth + 1
+        self._in_loops[key] = value, f"loop {self._depth}"
+        try:
+            found = "#" + hashed([type(value).__name__, *self._parts(value)])
+        except Exception:  # whatever pickling it would raise
+            self.opaque, found = self.opaque or type(value).__name__, uuid.uuid4().hex
+        self._depth -= 1
+        del self._in_loops[key]
+        (self._known if loops == self._loops else self._in_loops)[key] = value, found
+        return found
 
-    def _parts(self, value: Any) -> Any:
-        describe = self.describe
+    def _parts(self, value: Any) -> list[Any]:
+        of = self._of
+        if type(value) in (list, tuple):
+            return [*map(of, value)]
+        if type(value) in (dict, MappingProxyType):
+            return [(of(key), of(item)) for key, item in [*value.items()]]
+        if type(value) in (set, frozenset):
+            return sorted(map(of, value))
+        if type(value) in (bytes, bytearray):
+            return [hashed(bytes(value))]
+        if name := _library_name(value):
+            return [name]
         match value:
-            case np.generic():
-                return describe(value.item())
-            case np.ndarray() if value.dtype.kind in "biuf":
-                numbers = np.ascontiguousarray(value, "<f8")
-                return [value.shape, hashlib.sha256(numbers.data).hexdigest()]
             case np.ndarray():
-                return [value.shape, *map(str, value.flat)]
-            case list() | tuple():
-                return [*map(describe, value)]
-            case set() | frozenset():
-                return sorted(digest(describe(item)) for item in value)
-            case Mapping():
-                return sorted(digest([describe(key), describe(value[key])]) for key in value)
-            case Number() | range() | bytes() | PurePath():
-                return repr(value) if isinstance(value, bytes) else str(value)
-            case Recipe():
-                return [describe(value.kind), self._arguments(value.make, value.given)]
-            case Table():
-                return value.fingerprint
-            case Population():
-                columns = value.y, value.x, value.owner, value.names, value.items
-                shared = [(s.kinds, s.codes) for s in (value.strategies, value.preferences)]
-                return describe([columns, shared])
-            case partial():
-                return describe([value.func, value.args, value.keywords])
+                array = np.asarray(value)
+                cells = array.ravel().tolist() if array.dtype.hasobject else [array.tobytes()]
+                content = hashed(cells) if {*map(type, cells)} <= _PLAIN else of(cells)
+                return [str(array.dtype), array.shape, content, of(getattr(value, "__dict__", 0))]
+            case FunctionType():
+                return self._function(value)
+            case CodeType():
+                return self._code(value)
+            case type():
+                self._paths.add(getattr(sys.modules.get(value.__module__), "__file__", None) or "")
+                members = {k: of(v) for k, v in [*vars(value).items()] if not _IDLE.fullmatch(k)}
+                return [value.__name__, of(type(value)), of(value.__bases__), members]
+            case ModuleType():
+                self._paths.add(getattr(value, "__file__", None) or "")
+                return [
+                    self._named({k: v for k, v in vars(value).items() if not _IDLE.fullmatch(k)})
+                ]
             case MethodType():
-                return describe([value.__self__, value.__func__])
-            case FunctionType() | type() | ModuleType():
-                return self._name(value)
+                return [of(value.__func__), of(value.__self__)]
+            case staticmethod() | classmethod():
+                return [of(value.__func__)]
+            case property():
+                return [of(value.fget), of(value.fset)]
             case _:
                 return self._object(value)
 
-    def _name(self, code: FunctionType | type | ModuleType) -> Any:
-        """The name that a user writes. Our own classes and functions have one only if exported."""
-        if is_users(code):
-            self._code.append(code)
-        elif inner := getattr(code, "__wrapped__", None):
-            return self.describe(inner)
-        elif getattr(code, "__module__", "").partition(".")[0] == __name__.partition(".")[0]:
-            return _exported().get(code)
-        return code.__name__
-
-    def _object(self, value: Any) -> Any:
+    def _object(self, value: Any) -> list[Any]:
         kind = type(value)
-        if hasattr(kind, "to_numpy") and hasattr(kind, "columns"):  # a DataFrame
-            return self.describe([(str(name), value[name].to_numpy()) for name in value.columns])
-        if hasattr(kind, "to_numpy"):
-            return self.describe(value.to_numpy())
-        if hasattr(kind, "adjacency"):  # a graph
-            return self.describe(dict(value.adjacency()))
-        if callable(value) and "__wrapped__" in dir(value):  # a cached or compiled function
-            return self.describe(value.__wrapped__)
-        held = {}
-        for key in sorted(_defaults(kind).keys() - {"where"}):  # which only places error messages
-            with suppress(Exception):  # it is not kept under that name, or its property raises
-                held[key] = getattr(value, key)
-        return [self.describe(kind), self._arguments(kind, held)]
+        if isinstance(value, os.PathLike) and _library_name(kind):
+            return [self._of(os.fspath(value))]
+        if kind in _LOCKS or (isinstance(value, io.IOBase) and not value.readable()):
+            return []
+        if callable(value) and hasattr(value, "__wrapped__") and _library_name(kind):
+            if hasattr(value, "cache_clear"):  # what it remembers may come from an older file
+                value.cache_clear()
+            return [self._of(value.__wrapped__)]  # a cached or compiled function
+        reducer = copyreg.dispatch_table.get(kind)
+        if isinstance(reduced := reducer(value) if reducer else value.__reduce_ex__(4), str):
+            return [pickle.dumps(value)]
+        make, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
+        if type(state) is dict:
+            state = {name: held for name, held in state.items() if not _is_cache(kind, name)}
+        return [*map(self._of, (kind, make, arguments, state, [*(items or ())], [*(pairs or ())]))]
 
-    def _arguments(self, make: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
-        """Those that are not defaults, so that a new parameter does not make a new sweep."""
-        defaults = _defaults(make)
-        described = {key: self.describe(value) for key, value in given.items()}
-        return {
-            key: value
-            for key, value in described.items()
-            if value not in (None, self.describe(defaults.get(key)))
-        }
+    def _code(self, code: CodeType, doc: str | None = None) -> list[Any]:
+        constants = [None if constant is doc else constant for constant in code.co_consts]
+        arguments = code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_flags
+        return [code.co_code, code.co_exceptiontable, code.co_names, arguments, self._of(constants)]
+
+    def _function(self, function: FunctionType) -> list[Any]:
+        code, held = function.__code__, {}
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # it is not yet assigned
+                held[name] = cell.cell_contents
+        if is_users_module(function.__globals__.get("__name__") or "__main__"):
+            held = _reached_by(function, self._paths) | held
+        own = self._of([function.__defaults__, function.__kwdefaults__, vars(function)])
+        return [function.__name__, self._code(code, function.__doc__), own, self._named(held)]
+
+    def _named(self, variables: Mapping[str, Any]) -> dict[str, str]:
+        found = {}
+        for name in sorted(variables):
+            found[name] = self._of(variables[name])
+            self.variables.setdefault(name, hashed(found[name])[:16])
+        return found
 
 
-def _defaults(make: Callable[..., Any]) -> dict[str, Any]:
-    """Each parameter's default, or None."""
-    try:
-        parameters = inspect.signature(make).parameters.values()
-    except (TypeError, ValueError):  # a type written in C
-        return {}
-    return {p.name: None if p.default is p.empty else p.default for p in parameters}
+def _reached_by(function: FunctionType, paths: set[str]) -> dict[str, Any]:
+    """What a function can read without being given it: globals, imports and the environment.
+
+    The files that its code comes from are added to `paths`.
+    """
+    steps, space = [*_steps(function.__code__)], function.__globals__
+    paths.add(space.get("__file__") or "")
+    words = {step.argval for step in steps if isinstance(step.argval, str)}
+    names = {step.argval for step in steps if re.search("GLOBAL|LOAD_NAME", step.opname)}
+    if names & {"globals", "eval", "exec"}:
+        names |= {name for name in space if not _IDLE.fullmatch(name)}
+    names.update(re.findall(r"@(\w+)", " ".join(words)))  # as in a DataFrame's query
+    reached = {name: space[name] for name in names & space.keys()}
+    if words & {"environ", "getenv"}:
+        reached |= {f"${word}": os.environ[word] for word in words if word in os.environ}
+    if "argv" in words:
+        reached["sys.argv"] = sys.argv
+    if words & {"import_module", "__import__"}:  # it may ask for any module
+        files = (getattr(module, "__file__", None) for module in [*sys.modules.values()])
+        paths.update(file for file in files if isinstance(file, str))
+    for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME" and (level.argval or is_users_module(step.argval)):
+            with suppress(Exception):  # the runs will raise it, if they get that far
+                module = __import__(step.argval, space, None, members.argval, level.argval)
+                reached[f"import {module.__name__}"] = module
+    return reached
 
 
-@cache
-def _exported() -> dict[Any, str]:
-    named = [(name, getattr(home, name)) for home in (agents, games, sim) for name in home.__all__]
-    return {code: name for name, code in named if callable(code)}
+def _steps(code: CodeType) -> Iterator[dis.Instruction]:
+    """The instructions of some code, and of the code inside it."""
+    yield from (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _steps(constant)
 
 
-def _as_read(value: Any, used: set[str]) -> Any:
-    """What code that uses those names may read of `value`: its attributes too, but not a log."""
-    if isinstance(value, list):
-        return None if "append" in used else value
-    held = (
-        {} if callable(value) or isinstance(value, ModuleType) else getattr(value, "__dict__", {})
+def _library_name(value: Any) -> str:
+    """The name under which a library holds this module, class or function, if one does."""
+    if isinstance(value, ModuleType):
+        return "" if is_users_module(value.__name__) else value.__name__
+    if not callable(value):
+        return ""
+    home, name = getattr(value, "__module__", None), getattr(value, "__qualname__", None)
+    if not (isinstance(home, str) and isinstance(name, str)):
+        return ""
+    written_in_c = isinstance(value, type) and not value.__flags__ & _HEAP_TYPE
+    found = reduce(lambda at, part: getattr(at, part, None), name.split("."), sys.modules.get(home))
+    return (
+        f"{home}.{name}" if written_in_c or (found is value and not is_users_module(home)) else ""
     )
-    read = {key: held[key] for key in used & held.keys()}
-    return (value, read) if read else value
 
 
-def _named_by(code: FunctionType | type) -> dict[str, Any]:
-    """A class's members, or the defaults, closure and globals of a function."""
-    if isinstance(code, type):
-        members = {"bases": code.__bases__} | {
-            name: member.fget if isinstance(member, property) else member
-            for name, member in vars(code).items()
-        }
-        return {k: v for k, v in members.items() if k[:1] != "_" or isinstance(v, FunctionType)}
-    named = {k: code.__globals__[k] for k in names_in(code.__code__) if k in code.__globals__}
-    for name, cell in zip(code.__code__.co_freevars, code.__closure__ or (), strict=True):
-        with suppress(ValueError):  # it is not yet assigned
-            named[name] = cell.cell_contents
-    return named | {"<own>": (code.__defaults__, code.__kwdefaults__, vars(code))}
+def _is_cache(kind: type, name: object) -> bool:
+    """Whether it is an attribute that a library's class works out when it is first asked for."""
+    member = getattr(kind, str(name), None)
+    return isinstance(member, cached_property) and not is_users_module(member.func.__module__)

@@ -1,70 +1,127 @@
 """A summary in words and tables."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ...sim import Status
 from ...sim.core.outcome import risk_words
-from ...sim.results.statistics import STATUSES
+from ...sim.results.statistics import ERROR, STATUSES
+from ...support.figures import first_few, joined
 from ...support.printout import Part, Table, counted
-from .rows import DONE
+from .rows import DONE, GAME, RESULT, SCALES
 from .summary import DIFFERS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
+#: Of any other result, a printout shows this many measures.
+_MOST_SHOWN = 5
+_RATIO = SCALES["ratio"]
 _UNSETTLED = {
     "cycle": "cycled, and count by their mean over a period",
     "budget": "were cut short, and count by their later half",
 }
 
 
-def summary_parts(summary: "pd.DataFrame", axes: Sequence[str]) -> list[Part]:
-    """A table for each scale, under a line that names it; and what the means are over."""
-    games = _is_of_games(summary)
+def shown_measures(summary: "pd.DataFrame", kind: str) -> list[str]:
+    """The measures that a printout shows: the main ones of a result, or all of a user's own."""
+    names = _SHOWN if kind == GAME else [*map(str, summary)]
+    found = [name for name in names if f"{name}_low" in summary and summary[name].notna().any()]
+    if kind == RESULT:
+        return sorted(found, key=lambda name: (name != "ratio", "." in name))[:_MOST_SHOWN]
+    return found
+
+
+def summary_parts(summary: "pd.DataFrame", labels: "pd.DataFrame", kind: str) -> list[Part]:
+    """A table for each scale, under a line that names it; and what the means are over.
+
+    `labels` has each row's place on the axes.
+    """
     counts = [name for name in (*STATUSES, DONE) if name in summary and summary[name].any()]
-    columns = {key: [*map(str, summary[key].tolist())] for key in axes}
-    columns |= {key: [f"{count:,}" for count in summary[key]] for key in ("runs", *counts)}
-    bounds = {*summary["bounds"]} - {""} if games and "bounds" not in axes else set()
-    if len(bounds) > 1:
+    columns = {key: [f"{count:,}" for count in summary[key]] for key in ("runs", *counts)}
+    bounds = {*summary["bounds"]} - {""} if kind == GAME else set()
+    if len(bounds) > 1 and "bounds" not in labels:
         columns["bounds"] = summary["bounds"].tolist()
-    for name in _SHOWN if games else map(str, summary):
-        if f"{name}_low" in summary and summary[name].notna().any():
-            columns[name] = [
-                *map(_estimate, *(summary[name + end] for end in ("", "_low", "_high")))
-            ]
-    numeric = [k for k, key in enumerate(columns) if summary[key].dtype.kind in "iuf"]
-    rows = [*zip(*columns.values(), strict=True)]
-    scales = scales_of(summary) if games else [""] * len(summary)
+    columns |= {name: _estimates(summary, name) for name in shown_measures(summary, kind)}
+    sources = [*(labels[key] for key in labels), *(summary[key] for key in columns)]
+    numeric = [k for k, column in enumerate(sources) if column.dtype.kind in "iuf"]
+    headings = [*map(str, labels), *(beside_axes(key, labels) for key in columns)]
+    places = [[*map(str, labels[key].tolist())] for key in labels]
+    rows = [*zip(*places, *columns.values(), strict=True)]
+    scales = scales_of(summary) if kind else [""] * len(summary)
     parts: list[Part] = []
     for scale in dict.fromkeys(scales):
         alike = [row for row, found in zip(rows, scales, strict=True) if found == scale]
-        parts += [*[scale] * bool(scale), Table([*columns], alike, numeric)]
+        parts += [*[scale] * bool(scale), Table(headings, alike, numeric)]
     if len(bounds) == 1:
         parts.append(f"Bounds: {bounds.pop()}.")
     parts.append("Means are over all runs that did not fail, ± half their 95% interval.")
-    return [*parts, *caveats(summary, axes)]
+    return [*parts, *_caveats(summary, kind)]
 
 
-def _is_of_games(summary: "pd.DataFrame") -> bool:
-    return "searched" in summary and "bounds" in summary
+def finding(summary: "pd.DataFrame", labels: "pd.DataFrame", kind: str) -> str:
+    """The range of the main measure over the grid, in a sentence. Empty if there is none."""
+    scales = {*scales_of(summary)} if kind else set()
+    if not (names := shown_measures(summary, kind)) or len(scales) > 1:
+        return ""
+    if kind == GAME and "ratio" not in names:
+        return ""
+    means, estimates = summary[names[0]].to_numpy(), _estimates(summary, names[0])
+    least, most = int(np.nanargmin(means)), int(np.nanargmax(means))
+
+    def at(row: int) -> str:
+        return ", ".join(f"{key} = {labels[key].iloc[row]}" for key in labels)
+
+    subject, times, whole = f"On average, {beside_axes(names[0], labels)}", "", ""
+    if kind == GAME:
+        risk, benchmark = (summary[key].iloc[least] if key in summary else "" for key in _RATIO)
+        subject, times = f"After play, the {risk_words(risk)} on average", " times"
+        whole = f" that of the best {benchmark or 'fit'}"
+    first = f"{estimates[least]}{times}{whole}"
+    text = f"{subject} is {first}"
+    if estimates[least] != estimates[most]:
+        text = f"{subject} runs from {first} ({at(least)}) to {estimates[most]}{times} ({at(most)})"
+    fates = {
+        "cycle": "cycled",
+        "budget": "had not settled when stopped",
+        ERROR: "failed",
+        "withheld": "had no ratio",
+    }
+    counts = {fate: summary[key].sum() for key, fate in fates.items() if key in summary}
+    if troubles := [f"{count:,} {fate}" for fate, count in counts.items() if count]:
+        text += f"; of {counted(summary['runs'].sum(), 'run')}, {joined(troubles)}"
+    return f"{text}."
 
 
-def caveats(summary: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
+def beside_axes(column: str, axes: Iterable[Any]) -> str:
+    """A column's name in a table that also has the `axes`, one of which may have taken it."""
+    measure = re.sub("_(low|high|q1|median|q3)$", "", column)
+    return f"result_{column}" if {column, measure} & {*axes} else column
+
+
+def other_equilibria(rules: Sequence[str]) -> list[str]:
+    """A line on the `rules` that are known to have many equilibria, if there are any."""
+    named = first_few(rules, 3, "; ")
+    return [f"Other equilibria exist under {named}, and may be worse than these."] * bool(rules)
+
+
+def _caveats(summary: "pd.DataFrame", kind: str) -> list[str]:
     """What a reader must know of the runs behind the means."""
-    games = _is_of_games(summary)
     tallies = {Status.BUDGET.value: "{} cut short by the budget might have ended otherwise."}
-    if games:
+    if kind:
         tallies["searched"] = "In {}, no improvement found by search: not a proof."
         tallies["withheld"] = "The mean ratio lacks {}: `withheld` says why."
         tallies["tied"] = "In {}, the tie rule chose among equally good fits."
     lines = [
         text.format(counted(count, "run"))
         for name, text in tallies.items()
-        if name in summary and name not in axes and (count := summary[name].sum())
+        if name in summary and (count := summary[name].sum())
     ]
-    if games and (summary[Status.CYCLE] + summary[Status.BUDGET]).any():
+    if kind == GAME and (summary[Status.CYCLE] + summary[Status.BUDGET]).any():
         lines.insert(0, "Play that did not settle counts by its mean in the long run.")
     return lines
 
@@ -98,6 +155,10 @@ def ratio_words(risk_name: object, benchmark: object = None) -> str:
     """What a ratio measures or, with no benchmark, a risk."""
     words = risk_words(str(risk_name))
     return words if benchmark is None else f"{words} over that of the best {benchmark}"
+
+
+def _estimates(summary: "pd.DataFrame", name: str) -> list[str]:
+    return [*map(_estimate, *(summary[name + end] for end in ("", "_low", "_high")))]
 
 
 def _estimate(mean: float, low: float, high: float) -> str:

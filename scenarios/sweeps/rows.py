@@ -1,6 +1,7 @@
 """What a table records of one run."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import fields, is_dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,18 +9,26 @@ import numpy as np
 
 from ...agents import Distance, Population, Preference
 from ...agents.strategy import declared, is_honest
-from ...games import Game
-from ...sim import Played, Simulator, Status, evaluate
-from ...sim.core.outcome import risk_name
+from ...games import Game, Mechanism
+from ...games.costs import default_power
+from ...sim import Played, Simulator, Status
+from ...sim.core.outcome import Outcome, risk_name
 from ...sim.results.profile import Profile
 from ...sim.results.statistics import ERROR, STATUSES, Row
 from ...support.arrays import Array
-from ..files.yardstick import agents_loss
+from ...support.printout import Displayable
+from ...tables import Table
 
+#: In a stored row, what is no column: its "kind", and its rule, population and bounds in words.
+ABOUT = "_about"
+#: The kinds of row: of play or a direct solve, and of any other result. A user's dict has none.
+GAME, RESULT = "game", "result"
+#: In a table of rows, the position of each one's grid point.
+POINT = "_point"
 #: The status of a user's measures that come with none of their own.
 DONE = "done"
 #: Columns that the sweep itself fills in.
-RESERVED = ("replication", "seed", "runs", "searched", DONE, *STATUSES)
+RESERVED = ("replication", "seed", "runs", "searched", POINT, DONE, *STATUSES)
 #: The columns of a game's row that are true or false.
 FLAGS = ("exact", "tied", "timed_out")
 #: For a game's measures, the columns that name their scales. Only equal scales can be compared.
@@ -31,27 +40,45 @@ SCALES = {
 _CELLS: Any = (((bool, np.bool_), bool), (str, str), (Integral, int), (Real, float))
 
 
-def holds_games(columns: Container[str]) -> bool:
-    """Whether a row or a table has the columns of `row_of`, rather than only a user's own."""
-    return all(name in columns for name in ("bounds_lo", "bounds", "honest_ratio", "exact"))
+def row_from(returned: Any, loss_q: float | None = None) -> Row:
+    """The row for whatever a swept function returned."""
+    if isinstance(returned, Simulator):
+        returned = returned.run()
+    if isinstance(returned, Profile):
+        return row_of(returned, loss_q) | {ABOUT: _about_game(returned)}
+    if isinstance(returned, Displayable):
+        about = dict(returned._printout().about.pairs, kind=RESULT, type=type(returned).__name__)
+        measures = {f"result_{k}" if k in RESERVED else k: v for k, v in _measures(returned)}
+        return {"status": DONE} | measures | {ABOUT: about}
+    if not isinstance(returned, Mapping):
+        raise ValueError(
+            "the function must return a Run or another result, a Simulator or a dict of measures,"
+            f" not a {type(returned).__name__}"
+        )
+    row = {"status": DONE} | {str(k): v if k == ABOUT else _cell(k, v) for k, v in returned.items()}
+    if taken := row.keys() & {*RESERVED}:
+        raise ValueError(f"a measure cannot be called {min(taken)!r}: the table has such a column")
+    if row["status"] not in (DONE, *Status):
+        raise ValueError(f"status must be one of {', '.join(Status)}, not {row['status']!r}")
+    return row
 
 
-def row_of(result: Profile, q: float | None = None, loss_q: float | None = None) -> Row:
+def kind_of(row: Row) -> str:
+    """`GAME`, `RESULT`, or empty for a user's own measures and for an error."""
+    return str(row.get(ABOUT, {}).get("kind", ""))
+
+
+def row_of(result: Profile, loss_q: float | None = None) -> Row:
     """The long-run measures of a `Run` or `Solution`.
 
-    Ratios are at `q`, by default the mechanism's own. Agents' costs are their own, but with
-    `loss_q`, those with no preference are scored at that exponent and not by the mechanism's loss.
+    Agents' costs are their own, but with `loss_q`, those with no preference are scored at that
+    exponent and not by the mechanism's loss.
     """
     played = result if isinstance(result, Played) else None
-    people, last, honest = result.people, result.outcome, result.honest
-    if q is None or q == last.q:
-        average = result.average
-    else:
-        average, honest = result.average_at(q), evaluate(result.game, people, q=q)
-        last = evaluate(result.game, people, result.reports, q) if played else average
+    people, last, honest, average = result.people, result.outcome, result.honest, result.average
     truthful = people.strategies.each(is_honest)
     strategic = people.strategies.each(lambda strategy: bool(declared(strategy, "strategic")))
-    harm, cost_name = _change_in_costs(result, loss_q)
+    harm = _change_in_costs(result, loss_q)
     lo, hi = result.bounds
     error = getattr(result.game.mechanism, "advice_error", None)
     advised = {"advice_error": float(error(people.x, people.y, people.owner))} if error else {}
@@ -69,9 +96,9 @@ def row_of(result: Profile, q: float | None = None, loss_q: float | None = None)
         "risk_name": average.risk_name,
         "benchmark": average.benchmark or "",
         "withheld": average.withheld,
-        "honest_loss": float(harm[truthful].mean()) if truthful.any() else None,
-        "strategic_gain": 0.0 - float(harm[strategic].mean()) if strategic.any() else None,
-        "cost_name": cost_name,
+        "honest_loss": _mean(harm[truthful]),
+        "strategic_gain": _mean(0.0 - harm[strategic]),
+        "cost_name": costs_name(result.game, people, loss_q),
         "gap": result.certificate.gap,
         "exact": bool(result.certificate.exact),
         "tied": last.tied or honest.tied,
@@ -85,13 +112,32 @@ def row_of(result: Profile, q: float | None = None, loss_q: float | None = None)
     }
 
 
-def _change_in_costs(result: Profile, loss_q: float | None) -> tuple[Array, str]:
-    """How much each agent's cost has risen against all-honest play, and the name of those costs."""
-    preferences, harm = result.people.preferences, result.average_costs - result.costs[0]
-    if loss_q is not None:
-        before, after = result.average_errors(loss_q)
-        harm = np.where(preferences.each(lambda kind: kind is None), after - before, harm)
-    return harm, costs_name(result.game, result.people, loss_q)
+def _mean(values: Array) -> float | None:
+    return float(values.sum()) / len(values) if len(values) else None
+
+
+def _about_game(result: Profile) -> dict[str, str]:
+    rule = result.game.mechanism
+    about = {"kind": GAME, "rule": rule.words, "population": result.people.words}
+    if rule.many_equilibria and result.certificate.players:
+        about["many equilibria"] = about["rule"]
+    return about
+
+
+def _change_in_costs(result: Profile, loss_q: float | None) -> Array:
+    """How much each agent's cost has risen against all-honest play."""
+    harm = result.average.costs - result.honest.costs
+    if loss_q is None:
+        return harm
+    before, after = result.average_errors(loss_q)
+    return np.where(result.people.preferences.each(lambda kind: kind is None), after - before, harm)
+
+
+def agents_loss(mechanism: Mechanism, people: Population) -> str:
+    """The name of the loss that agents with no preference of their own minimise."""
+    if people.dimensions:
+        return risk_name(1, points=True)
+    return risk_name(default_power(mechanism.q))
 
 
 def costs_name(game: Game, people: Population, loss_q: float | None = None) -> str:
@@ -112,23 +158,27 @@ def _cost_name(preference: object) -> str:
     return risk_name(power) + weights
 
 
-def row_from(returned: Any, axes: tuple[str, ...]) -> Row:
-    """The row for whatever a user's function returned."""
-    if isinstance(returned, Simulator):
-        returned = returned.run()
-    if isinstance(returned, Profile):
-        return {key: value for key, value in row_of(returned).items() if key not in axes}
-    if not isinstance(returned, Mapping):
-        raise ValueError(
-            "the function must return a Run, a Solution, a Simulator or a dict of measures,"
-            f" not a {type(returned).__name__}"
-        )
-    row = {"status": DONE} | {str(key): _cell(key, value) for key, value in returned.items()}
-    if taken := row.keys() & {*RESERVED, *axes}:
-        raise ValueError(f"a measure cannot be called {min(taken)!r}: the table has such a column")
-    if row["status"] not in (DONE, *Status):
-        raise ValueError(f"status must be one of {', '.join(Status)}, not {row['status']!r}")
-    return row
+def _measures(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The numbers and flags in a result's public fields, under dotted names; and its own texts.
+
+    The fields of an `outcome` count as its own. A result may name others in a `_measures` method.
+    """
+    if isinstance(value, Game | Population | Table):  # they were given, not found
+        return
+    if hasattr(value, "_measures"):
+        parts = value._measures()
+    elif is_dataclass(value):
+        parts = {f.name: getattr(value, f.name) for f in fields(value) if f.name[0] != "_"}
+    elif hasattr(value, "_asdict"):
+        parts = value._asdict()
+    else:
+        parts = value if isinstance(value, Mapping) else {}
+    for name, part in parts.items():
+        if isinstance(part, Real | np.bool_) or (isinstance(part, str) and not prefix):
+            yield f"{prefix}{name}", _cell(name, part)
+        else:
+            own = name == "outcome" and isinstance(part, Outcome)
+            yield from _measures(part, prefix if own else f"{prefix}{name}.")
 
 
 def _cell(name: object, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The results store: one SQLite file, written only in transactions."""
 
 import json
+import os
 import platform
 import sqlite3
 import threading
@@ -8,67 +9,67 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ...sim.results.statistics import ERROR, Row
-from ..files.values import dotted
+from .inputs import NO_INPUT, Inputs
+from .workers import Finished
 
-FORMAT_VERSION = 2
+STORE = "results.sqlite"
+FORMAT_VERSION = 3
 COMMIT_SECONDS = 0.5
-#: In a point's key, what comes between its identity and the yardstick that it was scored by.
-SCORED = "@"
-#: In the record of a swept function, the hash of its source.
-SOURCE = "the function's code or data"
 _APPLICATION = int.from_bytes(b"BRPL")
 _LIBRARIES = ("bestreply", "numpy", "scipy", "numba", "cvxpy", "clarabel", "networkx", "pandas")
+#: These make a new store, and bring one of an earlier format up to date.
 _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
-    "CREATE TABLE launches (id INTEGER PRIMARY KEY, started TEXT, study TEXT, versions TEXT)",
-    "CREATE TABLE runs (point TEXT, replication INTEGER, launch INTEGER, status TEXT,"
+    "CREATE TABLE IF NOT EXISTS launches"
+    " (id INTEGER PRIMARY KEY, started TEXT, study TEXT, versions TEXT)",
+    "CREATE TABLE IF NOT EXISTS runs (point TEXT, replication INTEGER, launch INTEGER, status TEXT,"
     " measures TEXT, PRIMARY KEY (point, replication)) WITHOUT ROWID",
-    "CREATE TABLE files (name TEXT, sha256 TEXT, PRIMARY KEY (name, sha256))",
+    "CREATE TABLE IF NOT EXISTS inputs"
+    " (launch INTEGER, path TEXT, fingerprint TEXT, PRIMARY KEY (launch, path, fingerprint))",
 )
 
 
 @dataclass(frozen=True)
 class Launch:
-    """What was asked for. A point is its identity and its label on each axis.
+    """What was asked for. A point is its key and its label on each axis.
 
-    `context` is a hash of the code and values that the user's code names; format 1 has None. Rows
-    that can no longer be reused stay in their `edition`, and the sweep goes on in the next.
+    Rows that can no longer be reused stay in their `edition`, and the sweep goes on in the next.
+    `variables` and `opaque` are what the `Digester` met, and `source` is bestreply's own digest.
     """
 
-    scenario: dict[str, Any]
+    settings: dict[str, Any]
     axes: list[str]
     points: list[tuple[str, list[Any]]]
     replications: int
-    context: str | None = ""
     edition: int = 1
+    format: int = FORMAT_VERSION
+    variables: dict[str, str] = field(default_factory=dict)
+    opaque: str = ""
+    source: str = ""
 
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         """What each point's rows are stored under."""
         return [key if self.edition == 1 else f"{key}/{self.edition}" for key, _ in self.points]
 
 
-#: What holds a folder of results that were computed elsewhere, and only saved there.
-SAVED = Launch({}, [], [("saved", [])], 0)
-
-
 class Store:
-    """The store at `path`, or a temporary one. Any number of processes may write to it."""
+    """The store in `folder`, or a temporary one. Any number of processes may write to it."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._path, self._lock = path, threading.RLock()
+    def __init__(self, folder: Path | None) -> None:
+        self.folder, self._path, self._lock = folder, folder and folder / STORE, threading.RLock()
         with self._explained():
             self._db = sqlite3.connect(
-                path or "", timeout=60, isolation_level=None, check_same_thread=False
+                self._path or "", timeout=60, isolation_level=None, check_same_thread=False
             )
         try:
             self._open()
@@ -110,78 +111,56 @@ class Store:
         with self._explained():
             return self._db.execute(query, values).fetchall()
 
-    def launches(self) -> list[Launch]:
-        """What each launch asked for, the latest last."""
-        found = self._ask("SELECT study FROM launches ORDER BY id")
-        return [_parsed(text) for (text,) in found]
+    def launches(self, with_rows: bool = False) -> list[Launch]:
+        """What each launch asked for, the latest last. `with_rows` needs a run that succeeded."""
+        return [*self._launches(with_rows).values()]
 
-    def ends_with(self, launch: Launch) -> bool:
-        """Whether the latest launch asked for just this."""
-        return [*map(_as_json, self.launches()[-1:])] == [_as_json(launch)]
+    def _launches(self, with_rows: bool) -> dict[int, Launch]:
+        only = f"WHERE id IN (SELECT launch FROM runs WHERE status != '{ERROR}')" * with_rows
+        found = self._ask(f"SELECT id, study FROM launches {only} ORDER BY id")
+        return {number: _parsed(text) for number, text in found}
 
-    def file_names(self) -> set[str]:
-        """The name of every file that was ever written to this folder."""
-        return {name for (name,) in self._ask("SELECT name FROM files")}
-
-    def begin(self, launch: Launch) -> int:
-        """Record `launch` and return its id, unless the store belongs to other work."""
+    def begin(self, launch: Launch, inputs: Inputs) -> int:
+        """Record `launch`, with the files that it is known to depend on, and return its id."""
         with self._writing():
-            self.check(launch)
-            if self._only_failures():
-                self._db.execute("DELETE FROM runs")
-                self._db.execute("DELETE FROM launches")
-            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            for statement in _SCHEMA:
+                self._db.execute(statement)
             started = datetime.now(UTC).isoformat(timespec="seconds")
             entry = (started, _as_json(launch), json.dumps(versions()))
             query = "INSERT INTO launches (started, study, versions) VALUES (?, ?, ?)"
-            return int(self._db.execute(query, entry).lastrowid or 0)
+            launch_id = int(self._db.execute(query, entry).lastrowid or 0)
+            self._add_inputs(launch_id, inputs.items())
+        return launch_id
 
-    def _only_failures(self) -> bool:
-        """Whether a sweep has ended with every run in error, which leaves nothing to keep."""
-        statuses = self._ask("SELECT DISTINCT status FROM runs LIMIT 2")
-        return statuses == [(ERROR,)] and bool(self._ask("SELECT 1 FROM files"))
+    def inputs(self, edition: int) -> Iterator[tuple[str, str]]:
+        """Each file behind an edition's rows, with each fingerprint that it had meanwhile."""
+        numbers = {k for k, launch in self._launches(True).items() if launch.edition == edition}
+        entries = self._ask("SELECT launch, path, fingerprint FROM inputs")
+        found = sorted({(json.loads(path), mark) for k, path, mark in entries if k in numbers})
+        idle = {path for path, mark in found if mark == NO_INPUT}
+        yield from ((path, mark) for path, mark in found if path not in idle)
 
-    def check(self, launch: Launch) -> None:
-        """Refuse other work. It is the same if it has the same axes and keeps a grid point."""
-        if not (earlier := self.launches()) or self._only_failures():
-            return
-        known = {key.partition(SCORED)[0] for old in earlier for key, _ in old.points}
-        last = earlier[-1]
-        if {*launch.axes} == {*last.axes}:
-            if any(key.partition(SCORED)[0] in known for key, _ in launch.points):
-                return
-            if last.context is None and not _changed(last, launch, _comparable_with_format_1):
-                return
-        if SAVED.keys in (last.keys, launch.keys):
-            raise self.refusal("the results of other work")
-        what = ", ".join(_changed(last, launch)[:5]) or "its code or data"
-        raise self.refusal(f"other work, which differs in {what}")
+    def _add_inputs(self, launch_id: int, inputs: Iterable[tuple[str, str]]) -> None:
+        # As JSON, since a file's name need not be valid text.
+        entries = [(launch_id, json.dumps(_relative(path)), mark) for path, mark in inputs]
+        self._db.executemany("INSERT OR IGNORE INTO inputs VALUES (?, ?, ?)", entries)
 
-    def refusal(self, holding: str) -> ValueError:
-        """The error for a sweep that may not go on in this folder."""
-        return ValueError(
-            f"{self._path and self._path.parent} holds {holding}. Its results are untouched."
-            " Give `out` a new folder, or move the old one away."
-        )
-
-    def finished(self, point: str, stop: int) -> dict[str, list[int]]:
-        """By status, a point's replications below `stop`, except for those that raised."""
+    def finished(self, point: str, stop: int) -> list[list[int]]:
+        """For each status, a point's replications below `stop`, except for those that raised."""
         query = "SELECT status, replication FROM runs WHERE point = ? AND replication < ?"
         found: dict[str, list[int]] = {}
         for status, replication in self._ask(f"{query} ORDER BY replication", point, stop):
             if status != ERROR:
                 found.setdefault(status, []).append(replication)
-        return found
+        return [*found.values()]
 
     @contextmanager
-    def recording(
-        self, launch_id: int
-    ) -> Iterator[Callable[[Iterable[tuple[str, int, Row]]], None]]:
-        """Gives a function that takes rows, by point and replication.
+    def recording(self, launch_id: int) -> Iterator[Callable[[Iterable[Finished]], None]]:
+        """Gives a function that takes finished runs.
 
         A thread commits them every `COMMIT_SECONDS`, so that none waits for a long run to end.
         """
-        waiting: deque[tuple[str, int, Row]] = deque()
+        waiting: deque[Finished] = deque()
         over = threading.Event()
 
         def commit_until_over() -> None:
@@ -189,7 +168,7 @@ class Store:
                 if waiting:
                     self._add(launch_id, [waiting.popleft() for _ in range(len(waiting))])
 
-        def take(runs: Iterable[tuple[str, int, Row]]) -> None:
+        def take(runs: Iterable[Finished]) -> None:
             waiting.extend(runs)
             if committing.done():
                 committing.result()
@@ -202,10 +181,11 @@ class Store:
                 over.set()
                 committing.result()
 
-    def _add(self, launch_id: int, runs: Iterable[tuple[str, int, Row]]) -> None:
+    def _add(self, launch_id: int, runs: list[Finished]) -> None:
         """Only an error is ever replaced."""
-        entries = [(point, k, launch_id, row["status"], json.dumps(row)) for point, k, row in runs]
+        entries = [(key, k, launch_id, row["status"], json.dumps(row)) for key, k, row, _ in runs]
         with self._writing():
+            self._add_inputs(launch_id, {pair for run in runs for pair in run.inputs.items()})
             self._db.executemany(
                 "INSERT INTO runs VALUES (?, ?, ?, ?, ?) ON CONFLICT (point, replication) DO UPDATE"
                 " SET launch = excluded.launch, status = excluded.status,"
@@ -229,65 +209,38 @@ class Store:
         texts = [text for text, launch in launches if _parsed(launch).edition == edition]
         return [*map(json.loads, dict.fromkeys(texts))]
 
-    def upgraded_since(self, point: str, replication: int) -> bool:
-        """Whether a row was computed with other versions than those in use."""
-        query = (
-            "SELECT versions FROM launches JOIN runs ON id = launch"
-            " WHERE point = ? AND replication = ?"
-        )
-        return bool(json.loads(self._ask(query, point, replication)[0][0]) != versions())
-
-    def wrote(self, name: str, sha256: str) -> bool:
-        """Whether a file of that name and content was ever written to this folder."""
-        return bool(self._ask("SELECT 1 FROM files WHERE name = ? AND sha256 = ?", name, sha256))
-
-    def will_write(self, files: Iterable[tuple[str, str]]) -> None:
-        """Record files, by name and hash, before they are put in place."""
-        with self._writing():
-            self._db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", files)
-
     def close(self) -> None:
         """Close the file."""
         self._db.close()
 
 
+def _relative(path: str) -> str:
+    """From the working folder, so that a copy of a project is held to its own files."""
+    try:
+        return os.path.relpath(path)
+    except ValueError:  # it is on another drive
+        return path
+
+
 def _parsed(text: str) -> Launch:
-    return Launch(**{"context": None} | json.loads(text))
+    entry = json.loads(text)
+    if "format" not in entry:
+        entry["settings"] = entry.pop("scenario")
+        entry["format"] = 1 if entry.pop("context", None) is None else 2
+    return Launch(**entry)
 
 
 def _as_json(launch: Launch) -> str:
-    return json.dumps(_plain(vars(launch)))
+    return json.dumps({part.name: plain(getattr(launch, part.name)) for part in fields(launch)})
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """`value` in JSON's terms. What JSON cannot hold is written as its `repr`."""
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [*map(_plain, value)]
+        return [*map(plain, value)]
     return value if value is None or isinstance(value, int | float | str) else repr(value)
-
-
-def _changed(
-    old: Launch, new: Launch, counts: Callable[[str, Any], bool] = lambda key, value: True
-) -> list[str]:
-    """The dotted keys in which two launches differ, among those that `counts` accepts."""
-    before, now = dict(dotted(old.scenario)), dict(dotted(new.scenario))
-    keys = [
-        key
-        for key in (before | now).keys() - {"description", "replications"}
-        if counts(key, now.get(key))
-    ]
-    return sorted(key for key in keys if before.get(key) != _plain(now.get(key)))
-
-
-def _comparable_with_format_1(key: str, value: Any) -> bool:
-    """Format 1 filed rows under hashes that cannot be made again, so plain keys must decide."""
-    if isinstance(value, list | tuple):
-        return all(_comparable_with_format_1(key, item) for item in value)
-    if isinstance(value, Mapping):
-        return _comparable_with_format_1(key, [*value.values()])
-    return key != SOURCE and not key.startswith("sweep.") and _plain(value) is value
 
 
 @cache

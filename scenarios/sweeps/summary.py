@@ -1,112 +1,110 @@
 """Statistics over every run that did not raise, each on one scale."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...sim import Status
 from ...sim.results.statistics import ERROR, STATUSES, statistics
-from .rows import DONE, FLAGS, SCALES, holds_games
+from .rows import DONE, FLAGS, GAME, POINT, RESULT, SCALES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 #: What a column of words holds where its runs, or the two of a pair, do not agree.
 DIFFERS = "differs by run"
-#: Numeric columns of a game's row that say what the run was, rather than what it found.
-_FACTS = (*FLAGS, "bounds_lo", "bounds_hi", "q", "agents", "rows", "features")
+#: By the kind of row, the numeric columns that say what the run was, rather than what it found.
+_FACTS = {
+    GAME: (*FLAGS, "bounds_lo", "bounds_hi", "q", "agents", "rows", "features"),
+    RESULT: ("q", "tied"),
+}
 _WORDS = ("bounds", "risk_name", "benchmark", "cost_name")
 _NEVER_NEGATIVE = ("ratio", "honest_ratio", "last_ratio", "bound", "advice_error", "risk", "gap")
 
 
-def measures_of(runs: "pd.DataFrame", axes: Sequence[str]) -> list[str]:
+def measures_of(runs: "pd.DataFrame", kind: str) -> list[str]:
     """The numeric columns that are worth a mean."""
-    others = (*axes, "replication", "seed", *_FACTS * holds_games(runs))
+    others = (POINT, "replication", "seed", *_FACTS.get(kind, ()))
     numeric = [str(name) for name, column in runs.items() if column.dtype.kind in "biuf"]
     return [name for name in numeric if name not in others]
 
 
-def summarise(runs: "pd.DataFrame", axes: Sequence[str], signed: bool = False) -> "pd.DataFrame":
-    """A row for each combination of `axes`: its runs by status, and each measure's statistics.
+def summarise(runs: "pd.DataFrame", kind: str, signed: bool = False) -> "pd.DataFrame":
+    """A row for each grid point: its runs by status, and each measure's statistics.
 
     A measure whose scale differs between a point's runs has none. Unless the measures are
     `signed`, as differences are, an interval stays within the values that its measure can take.
     """
     import pandas as pd
 
-    games, status = holds_games(runs), runs["status"].to_numpy()
-    numbers = {k: runs[k].to_numpy(dtype=float, na_value=np.nan) for k in measures_of(runs, axes)}
-    limits = {k: (-math.inf, math.inf) if signed else _limits(runs, k) for k in numbers}
-    labels = {key: runs[key].to_numpy() for key in axes}
+    status = runs["status"].to_numpy()
+    numbers = {k: runs[k].to_numpy(dtype=float, na_value=np.nan) for k in measures_of(runs, kind)}
+    limits = {k: (-math.inf, math.inf) if signed else _limits(runs, k, kind) for k in numbers}
     statuses = (*STATUSES, DONE) if (status == DONE).any() else STATUSES
-    words = {k: runs[k].fillna("").to_numpy() for k in _WORDS * games if k in {*runs} - {*axes}}
-    tallies = {
-        name: marked.to_numpy() for name, marked in _tallies(runs).items() if name not in axes
-    }
-    groups = runs.groupby([*axes] or np.zeros(len(runs)), sort=False, dropna=False).ngroup()
-    order = np.argsort(codes := groups.to_numpy(), kind="stable")
+    words = {k: runs[k].fillna("").to_numpy() for k in _WORDS if kind and k in runs}
+    tallies = {name: marked.to_numpy() for name, marked in _tallies(runs, kind).items()}
     table = []
-    for members in np.split(order, np.bincount(codes).cumsum()[:-1]) if len(runs) else ():
+    for point, members in runs.groupby(POINT).indices.items():
         good = members[status[members] != ERROR]
-        row = {key: labels[key][members[0]] for key in axes} | {"runs": len(members)}
+        row: dict[str, Any] = {POINT: point, "runs": len(members)}
         row |= {name: int((status[members] == name).sum()) for name in statuses}
         row |= {name: int(marked[good].sum()) for name, marked in tallies.items()}
         for name, texts in words.items():
             row[name] = DIFFERS if len(found := {*texts[good]}) > 1 else "".join(found)
         for name, values in numbers.items():
-            mixed = games and any(row.get(key) == DIFFERS for key in SCALES.get(name, ()))
+            mixed = any(row.get(key) == DIFFERS for key in SCALES.get(name, ()))
             row |= statistics(name, values[good[:0] if mixed else good], limits[name])
         table.append(row)
-    return pd.DataFrame(table, columns=None if table else [*axes, "runs", *statuses])
+    return pd.DataFrame(table, columns=None if table else [POINT, "runs", *statuses])
 
 
-def _tallies(runs: "pd.DataFrame") -> dict[str, "pd.Series[bool]"]:
+def _tallies(runs: "pd.DataFrame", kind: str) -> dict[str, "pd.Series[bool]"]:
     """The equilibria that rest on a search, and the runs with a withheld ratio or a tied fit."""
-    if not holds_games(runs):
-        return {}
-    tallies = {"searched": runs["exact"].eq(False) & runs["status"].eq(Status.EQUILIBRIUM.value)}
-    if "withheld" in runs:
+    tallies = {}
+    if kind == GAME:
+        tallies["searched"] = runs["exact"].eq(False) & runs["status"].eq(Status.EQUILIBRIUM.value)
+    if kind and "withheld" in runs:
         tallies["withheld"] = runs["withheld"].fillna("").ne("")
-    if "tied" in runs:
+    if kind and "tied" in runs:
         tallies["tied"] = runs["tied"].eq(True)
     return tallies
 
 
-def _limits(runs: "pd.DataFrame", name: str) -> tuple[float, float]:
+def _limits(runs: "pd.DataFrame", name: str, kind: str) -> tuple[float, float]:
     """What a measure's mean must lie within: a share's from 0 to 1, and a count's from 0."""
     values = runs[name].dropna().to_numpy()
     if values.dtype.kind == "b":
         return 0.0, 1.0
     whole = bool(np.all(values == np.floor(values)))
-    named = holds_games(runs) and name in _NEVER_NEGATIVE
+    named = bool(kind) and name in _NEVER_NEGATIVE
     return 0.0 if (whole or named) and np.all(values >= 0) else -math.inf, math.inf
 
 
-def paired(runs: "pd.DataFrame", axes: Sequence[str], axis: str, baseline: Any) -> "pd.DataFrame":
-    """Each run less the same replication at `axis` = `baseline`.
+def paired(runs: "pd.DataFrame", baselines: Mapping[int, int], kind: str) -> "pd.DataFrame":
+    """Each run at the points that have `baselines`, less the same replication at its baseline.
 
     A pair has the worse status of the two, and their scale only if they share it.
     """
-    is_base = runs[axis] == baseline
-    on = [*(key for key in axes if key != axis), "replication"]
-    pairs = runs[~is_base].reset_index(drop=True)
-    base = pairs[on].merge(runs[is_base], on=on, how="left")
+    pairs = runs[runs[POINT].isin(baselines)].reset_index(drop=True)
+    wanted = pairs[["replication"]].assign(**{POINT: pairs[POINT].map(baselines).astype(int)})
+    base = wanted.merge(runs, on=[POINT, "replication"], how="left")
     pairs, base = (part[base["status"].notna()] for part in (pairs, base))  # if it is unfinished
-    changes = {name: pairs[name] * 1.0 - base[name] * 1.0 for name in measures_of(runs, axes)}
+    changes = {name: pairs[name] * 1.0 - base[name] * 1.0 for name in measures_of(runs, kind)}
     rank = {name: k for k, name in enumerate((DONE, *STATUSES))}
     worse = pairs["status"].map(rank) >= base["status"].map(rank)
     changes["status"] = pairs["status"].where(worse, base["status"])
-    if holds_games(runs):
+    if kind == GAME:
         changes["exact"] = pairs["exact"].eq(True) & base["exact"].eq(True)
+    if kind:
         if "tied" in runs:
             changes["tied"] = pairs["tied"].eq(True) | base["tied"].eq(True)
         if "withheld" in runs:
             changes["withheld"] = pairs["withheld"].fillna("") + base["withheld"].fillna("")
         for key in {key for keys in SCALES.values() for key in keys} & {*runs}:
             same = pairs[key].fillna("") == base[key].fillna("")
-            changes |= {} if key in axes else {key: pairs[key].where(same, DIFFERS)}
+            changes[key] = pairs[key].where(same, DIFFERS)
             for name in changes.keys() & {name for name in SCALES if key in SCALES[name]}:
                 changes[name] = changes[name].where(same)
     differences: pd.DataFrame = pairs.assign(**changes)

@@ -1,76 +1,51 @@
-"""A scenario or a user's function, as the jobs of a grid."""
+"""All that a sweep knows of what it runs: at each grid point, a function of a seed."""
 
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...sim import Simulator
 from ...sim.results.statistics import Row
-from ...support.checks import whole_number
-from ..files import Scenario
-from ..files.grid import GridPoint, checked_axes, points
-from ..files.plan import Plan
-from ..files.seeds import short_seed
-from ..files.threads import one_thread
-from .identity import Describer
-from .rows import RESERVED, row_from, row_of
-from .store import SCORED, SOURCE, Launch
-from .workers import Job
+from ...support.checks import signature_of, whole_number
+from .grid import GridPoint, checked_axes, points, short_seed
+from .rows import RESERVED, row_from
+from .store import Launch
+from .workers import Job, one_thread
+
+
+class Point(NamedTuple):
+    """A grid point, the `job` that makes its rows, and the `whole` result of a seed."""
+
+    at: GridPoint
+    job: Job
+    whole: Callable[[int], Any]
+    #: All that its rows depend on. They are stored under a digest of it.
+    identity: Any
+    #: How the rest of the grid has it scored. One point may have rows on several yardsticks.
+    scoring: str = ""
 
 
 @dataclass(frozen=True)
 class Work:
-    """For each point of `launch`: the job for its rows, and the whole result of a seed.
+    """The points of a sweep, and the `settings` that were written for all of them."""
 
-    `grid` has the values behind the points' labels.
-    """
+    settings: dict[str, Any]
+    points: Sequence[Point]
+    replications: int
 
-    launch: Launch
-    jobs: list[Job]
-    wholes: list[Callable[[int], Any]]
-    grid: Sequence[GridPoint] = ()
+    def launch(self, keys: Iterable[str]) -> Launch:
+        """What a store records of it, if its points have those keys."""
+        labels = [[*point.at.labels.values()] for point in self.points]
+        keyed = list(zip(keys, labels, strict=True))
+        return Launch(self.settings, [*self.points[0].at.labels], keyed, self.replications)
 
-    def replay(self, labels: list[Any], replication: int) -> Any:
-        """The whole result behind a row."""
-        position = [known for _, known in self.launch.points].index(labels)
+    def replay(self, position: int, replication: int) -> Any:
+        """The whole result behind a row of the point at that position."""
+        point = self.points[position]
         with one_thread():
-            result = self.wholes[position](self.jobs[position].seed(replication))
+            result = point.whole(point.job.seed(replication))
             return result.run() if isinstance(result, Simulator) else result
-
-
-def scenario_work(scenario: Scenario) -> Work:
-    """The jobs of a scenario."""
-    describer, plans = Describer(), scenario.plans
-    keys = describer.keys((plan, scenario.seed) for _, plan in scenario.grid)
-    # The yardstick depends on the rest of the grid, so one point may have rows on several.
-    keys = [
-        key if plan is given else f"{key}{SCORED}{plan.play.q},{plan.game.benchmark},{plan.loss_q}"
-        for key, plan, (_, given) in zip(keys, plans, scenario.grid, strict=True)
-    ]
-    labels = [[*point.labels.values()] for point, _ in scenario.grid]
-    keyed, axes = list(zip(keys, labels, strict=True)), list(scenario.axes)
-    launch = Launch(_record(scenario), axes, keyed, scenario.replications, describer.context())
-    jobs = [Job(partial(plan.seed, scenario.seed), partial(_plan_row, plan)) for plan in plans]
-    return Work(launch, jobs, [plan.run for plan in plans], [point for point, _ in scenario.grid])
-
-
-def single_run(scenario: Scenario, plan: Plan, seed: int) -> Launch:
-    """One run of a scenario, as a launch that can claim a folder."""
-    point, given = scenario.grid[scenario.plans.index(plan)]
-    record = _record(scenario) | {"seed": seed, "sweep": point.labels}
-    (key,) = Describer().keys([(given, seed)])
-    return Launch(record, [], [(key, [])], 1)
-
-
-def _record(scenario: Scenario) -> dict[str, Any]:
-    fingerprints = [table.fingerprint for table in scenario.tables]
-    return scenario.as_dict() | ({"the table's data": fingerprints} if fingerprints else {})
-
-
-def _plan_row(plan: Plan, seed: int) -> Row:
-    return row_of(plan.run(seed, trace_limit=0), plan.play.q, plan.loss_q)
 
 
 def function_work(
@@ -87,25 +62,29 @@ def function_work(
     if taken := axes.keys() & {*RESERVED, "status"}:
         raise ValueError(f"an axis cannot be called {min(taken)!r}: the table has such a column")
     try:
-        inspect.signature(function).bind(seed=seed, **axes)
+        signature_of(function).bind(seed=seed, **axes)
     except TypeError as error:
         keywords = ", ".join(["seed", *axes])
         raise ValueError(f"the function must take the keywords {keywords}: {error}") from None
-    describer, grid = Describer(), list(points(axes))
-    source = describer.swept(function)
-    keys = describer.keys((source, point.values, seed) for point in grid)
-    keyed = [(key, [*point.labels.values()]) for key, point in zip(keys, grid, strict=True)]
+
+    def point(at: GridPoint) -> Point:
+        whole = partial(_call, function, at.values)
+        values = {key: _as_written(at.values[key]) for key in sorted(axes)}
+        job = Job(partial(seeds, seed), partial(_row, whole))
+        return Point(at, job, whole, (function, values, seed))
+
     name = getattr(function, "__qualname__", type(function).__qualname__)
-    record = {"function": name, SOURCE: source, "seed": seed, "sweep": axes}
-    launch = Launch(record, list(axes), keyed, replications, describer.context())
-    wholes: list[Callable[[int], Any]] = [partial(_call, function, p.values) for p in grid]
-    jobs = [Job(partial(seeds, seed), partial(_function_row, w, tuple(axes))) for w in wholes]
-    return Work(launch, jobs, wholes, grid)
+    return Work({"function": name, "seed": seed}, [*map(point, points(axes))], replications)
+
+
+def _as_written(value: Any) -> Any:
+    """1.0 is the grid point 1, so that a list of values can grow into a `linspace`."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _call(function: Callable[..., Any], values: dict[str, Any], seed: int) -> Any:
     return function(seed=seed, **values)
 
 
-def _function_row(whole: Callable[[int], Any], axes: tuple[str, ...], seed: int) -> Row:
-    return row_from(whole(seed), axes)
+def _row(whole: Callable[[int], Any], seed: int) -> Row:
+    return row_from(whole(seed))

@@ -8,16 +8,13 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from ...sim.results.statistics import Row
-from ..files.threads import one_thread
+from .inputs import Inputs, watching
 from .rows import error_row
-
-#: Rows, by point and replication.
-Finished: TypeAlias = list[tuple[str, int, Row]]
 
 #: How long a worker computes before it hands in its rows.
 BATCH_SECONDS = 0.25
@@ -28,7 +25,10 @@ _UNSENDABLE = (
     "the scenario or function holds something that cannot be sent to a worker, such as an open"
     " file or a lock. Take that out, or use one job."
 )
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+#: For new workers. Apple's BLAS can be limited in no other way.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 class WorkerLost(RuntimeError):
@@ -48,18 +48,42 @@ class Task(NamedTuple):
     point: str
     job: Job
     replications: Sequence[int]
+    #: Whether to find the files that its runs read.
+    watched: bool
 
 
-def _row(task: Task, replication: int) -> tuple[str, int, Row]:
-    seed = task.job.seed(replication)
+class Finished(NamedTuple):
+    """A run's row, with the user's files that it read."""
+
+    point: str
+    replication: int
+    row: Row
+    inputs: Inputs
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Limit BLAS to one thread, from now until the context, if it is entered, is left.
+
+    A threaded sum is rounded differently for each number of threads.
+    """
+    import scipy.linalg  # noqa: F401  # it has a BLAS of its own, which must be loaded to be limited
+    from threadpoolctl import threadpool_limits
+
+    limit: AbstractContextManager[Any] = threadpool_limits(1, user_api="blas")
+    return limit
+
+
+def _row(task: Task, replication: int) -> Finished:
+    seed, inputs = task.job.seed(replication), Inputs()
     try:
-        row = task.job.row(seed)
+        with watching(inputs) if task.watched else nullcontext():
+            row = task.job.row(seed)
     except Exception as error:
         row = error_row(error)
-    return task.point, replication, {"seed": seed} | row
+    return Finished(task.point, replication, {"seed": seed} | row, inputs)
 
 
-def run_here(tasks: Iterator[Task]) -> Generator[Finished, None, None]:
+def run_here(tasks: Iterator[Task]) -> Generator[list[Finished], None, None]:
     """Compute in this process, a run at a time."""
     with one_thread():
         for task in tasks:
@@ -67,7 +91,7 @@ def run_here(tasks: Iterator[Task]) -> Generator[Finished, None, None]:
                 yield [_row(task, replication)]
 
 
-def _batch(limit_threads: bool, task: Task) -> tuple[Finished, float]:
+def _batch(limit_threads: bool, task: Task) -> tuple[list[Finished], float]:
     """In a worker: the rows of as many replications as there is time for, and the time a run."""
     if limit_threads:
         one_thread()  # and never lifted, since a Dask worker's threads share it
@@ -101,7 +125,7 @@ class _Batches:
 
     def drain(
         self, submit: Callable[[Task], Future[Any]], workers: Callable[[], int]
-    ) -> Generator[Finished, None, None]:
+    ) -> Generator[list[Finished], None, None]:
         """Keep two batches in hand for each worker. If it fails, it can be called again."""
         flying: dict[Future[Any], Task] = {}
         task = None
@@ -123,7 +147,7 @@ class _Batches:
             raise
 
 
-def run_in_pool(tasks: Iterator[Task], jobs: int) -> Generator[Finished, None, None]:
+def run_in_pool(tasks: Iterator[Task], jobs: int) -> Generator[list[Finished], None, None]:
     """Compute in `jobs` new processes, which see the user's code as it is now."""
     from joblib.externals.loky import ProcessPoolExecutor
 
@@ -193,7 +217,7 @@ def connected(cluster: Any) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(tasks: Iterator[Task], client: Any) -> Generator[Finished, None, None]:
+def run_on_cluster(tasks: Iterator[Task], client: Any) -> Generator[list[Finished], None, None]:
     """Compute on the workers of a Dask client. Dask runs again what a lost worker held."""
     import cloudpickle
 

@@ -37,7 +37,7 @@ def test_the_command_writes_tables_and_figures_and_the_study_resumes(tmp_path, c
 
     assert studies.hossain_shah(out, quick=True).sweeps["synthetic"].computed == 0
     assert main(["study", "balkanski-zhu", "--quick", "--out", str(out)]) == 2
-    assert "other work, which differs in study" in capsys.readouterr().err
+    assert "belongs to other work (the quick study" in capsys.readouterr().err
 
 
 def test_the_housing_studies(data, monkeypatch):

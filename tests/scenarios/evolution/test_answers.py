@@ -185,11 +185,33 @@ def test_the_labels_units_change_no_verdict(solved, scale):
 )
 def test_rounding_is_no_gain(game, people, strategies, deals):
     found = evolve(game, people, strategies, replications=10, deals=deals)
-    assert set(found.switches["verdict"]) == {"tie"}
-    assert len(found.stable) == len(people) + 1
+    # Nothing proves that two ways to best-respond end alike in the deals that were not drawn.
+    proved = deals == "listed" or strategies is TWO
+    assert set(found.switches["verdict"]) == {"tie" if proved else "undecided"}
+    assert len(found.stable) == (len(people) + 1) * proved
     _, low, high = found.fixation(*strategies)
     assert low - 1e-12 <= 1 / len(people) <= high + 1e-12
-    assert ("A rare gain can be missed" in str(found)) == (deals == "sampled")
+
+
+def test_a_gain_that_no_sampled_deal_shows_is_undecided():
+    # Only the last agent can gain: it reports 1, and so moves the mean by 0.0003.
+    y = np.r_[np.zeros(500), np.ones(499), 0.7]
+    gain = ((0.7 - y.mean()) ** 2 - (0.7 - y.mean() - 0.0003) ** 2) / 1000
+    found = evolve(LpRegression(), Population(y), TWO, replications=20, steps=1)
+    value, low, high = found.least_fee()
+    assert (found.payoffs["verdict"][0], value, low) == ("undecided", 0, 0)
+    assert gain < high < 0.05
+    assert found.with_fees({"liar": 0.05}).payoffs["verdict"][0] == "stable"
+
+
+def test_a_certificate_settles_what_a_sample_cannot():
+    ends = Population(np.arange(100) % 2)
+    found = evolve(LpRegression(), ends, THREE, replications=5, steps=1)
+    assert (found.payoffs["verdict"][0], found.least_fee()) == ("stable", (0, 0, 0))
+    drawn = evolve(LpRegression(), lambda seed: ends, TWO, replications=5, steps=1)
+    assert drawn.payoffs["verdict"][0] == "undecided"
+    median = evolve(LpRegression(1), partial(synthetic, 5, 0), TWO, replications=5)
+    assert len(median.stable) == 6
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 8])

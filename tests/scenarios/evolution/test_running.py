@@ -53,23 +53,30 @@ def test_it_resumes_extends_and_scales_out(tmp_path, monkeypatch):
     pd.testing.assert_frame_equal(resumed.payoffs, evolve(GAME, DRAW, TWO, None, 5).payoffs)
 
 
+GIVEN = {"game": GAME, "people": DRAW, "strategies": TWO, "replications": 2}
+
+
 @pytest.mark.parametrize(
-    ("change", "named"),
+    "change",
     [
-        ({"game": Game(LpRegression(3), (0, 1))}, "game"),
-        ({"game": Game(LpRegression(), (0, 2))}, "game"),
-        ({"people": partial(synthetic, 6, 2)}, "people"),
-        ({"strategies": dict(reversed(TWO.items()))}, "strategies"),
-        ({"play": {"max_rounds": 1}}, "play"),
-        ({"steps": 2}, "its grid of mixes"),
-        ({"seed": 1}, "seed"),
+        {"game": Game(LpRegression(3), (0, 1))},
+        {"game": Game(LpRegression(), (0, 2))},
+        {"people": partial(synthetic, 6, 2)},
+        {"strategies": dict(reversed(TWO.items()))},
     ],
 )
-def test_other_work_is_refused(tmp_path, change, named):
-    given = {"game": GAME, "people": DRAW, "strategies": TWO, "replications": 2, "out": tmp_path}
-    evolve(**given)
-    with pytest.raises(ValueError, match=f"other work, which differs in {named}"):
-        evolve(**given | change)
+def test_other_objects_are_played_afresh(tmp_path, change):
+    evolve(**GIVEN, out=tmp_path)
+    again = evolve(**GIVEN | change, out=tmp_path)
+    assert again.computed == 14
+    pd.testing.assert_frame_equal(again.payoffs, evolve(**GIVEN | change).payoffs)
+
+
+@pytest.mark.parametrize("change", [{"play": {"max_rounds": 1}}, {"steps": 2}, {"seed": 1}])
+def test_other_settings_are_refused(tmp_path, change):
+    evolve(**GIVEN, out=tmp_path)
+    with pytest.raises(ValueError, match=f"other work, which differs in {min(change)}"):
+        evolve(**GIVEN | change, out=tmp_path)
 
 
 def test_a_replayed_run_is_the_recorded_one():
@@ -99,10 +106,9 @@ def test_a_failed_run_makes_its_figures_unknown():
         found.replicator()
 
 
-def test_every_run_may_fail():
-    found = evolve(GAME, DRAW, dict.fromkeys("ab", lambda view: 1 / 0), replications=2)
-    assert "14 of 14 runs failed" in str(found)
-    assert found.stable.empty
+def test_if_every_run_fails_their_error_is_raised():
+    with pytest.raises(ZeroDivisionError):
+        evolve(GAME, DRAW, dict.fromkeys("ab", lambda view: 1 / 0), replications=2)
 
 
 def test_populations_of_another_size_are_failures():
@@ -151,10 +157,10 @@ def test_one_agent():
         ({"deals": "all"}, "deals must be"),
         ({"steps": 0}, "steps must be"),
         ({"strength": -1}, "strength must be at least 0"),
-        ({"people": [0.4, 0.5]}, "people must be a Population or a function"),
+        ({"people": [0.4, 0.5]}, "people must be a Population, a list of Agent or a"),
         ({"people": lambda: None}, "people must be a function of the seed"),
-        ({"people": lambda seed: [1]}, "people must give a Population"),
-        ({"game": LpRegression()}, "game must be a Game"),
+        ({"people": lambda seed: [1]}, "what `people` returns must be a Population"),
+        ({"game": 3}, "must be a Game or a mechanism"),
         ({"game": Game(LpRegression(), (5, 6))}, "bounds"),
         ({"play": {"max_round": 3}}, "Did you mean max_rounds"),
         ({"play": {"q": 1}}, "play.q would be ignored"),

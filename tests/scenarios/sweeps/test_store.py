@@ -29,6 +29,18 @@ def test_resuming_computes_only_what_is_new(tmp_path):
     assert resumed.versions[0]["numpy"] == np.__version__
 
 
+def test_grids_with_no_point_in_common_add_up(tmp_path):
+    for shares in [0.5], [1]:
+        sweep(SCENARIO, {"population.strategic": shares}, out=tmp_path)
+    assert sweep(SCENARIO, out=tmp_path).computed == 0
+
+
+def test_a_folder_in_which_all_failed_is_free(tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        sweep(lambda seed, k: 1 / 0, {"k": [1]}, out=tmp_path)
+    assert sweep(SCENARIO, out=tmp_path).notes == ("Reused 0 of 6 runs from the store.",)
+
+
 def test_another_spelling_is_the_same_sweep(tmp_path):
     sweep(SCENARIO, out=tmp_path)
     respelt = {"population": {"D": 1, "n": 8, "noise": 0.25}, "game": {"mechanism": "LP", "p": 2.0}}
@@ -43,7 +55,6 @@ def test_another_spelling_is_the_same_sweep(tmp_path):
         ({"game": {"max_lie": "10%"}}, "game.max_lie"),
         ({"play": {"tol": 0.01}}, "play.tol"),
         ({"events": [{"kind": "leave", "agents": [0]}]}, "events"),
-        ({"sweep": {"population.strategic": [0.1]}}, "sweep"),
         ({"sweep": {"population.strategic": [0.5, 1], "game.p": [2]}}, "sweep.game.p"),
     ],
 )
@@ -63,8 +74,8 @@ def test_a_changed_table_is_never_reused(tmp_path):
 
     run("y\n1\n2\n4\n")
     assert run("y\r\n1.0\r\n2\r\n4\r\n").computed == 0
-    with pytest.raises(ValueError, match="differs in the table's data"):
-        run("y\n1\n2\n5\n")
+    changed = run("y\n1\n2\n5\n")
+    assert (changed.computed, changed.runs["bounds_hi"][0]) == (1, 5)
 
 
 def test_only_failed_runs_are_tried_again(tmp_path):
@@ -102,7 +113,7 @@ def test_a_file_that_is_not_the_folders_own_is_kept(tmp_path, own_first):
     ("script", "message"),
     [
         ("CREATE TABLE mine (a)", "another program's database"),
-        ("CREATE TABLE t (a); PRAGMA application_id = 1112690764; PRAGMA user_version = 3", "n 3"),
+        ("CREATE TABLE t (a); PRAGMA application_id = 1112690764; PRAGMA user_version = 4", "n 4"),
         (None, "not a database"),
     ],
 )

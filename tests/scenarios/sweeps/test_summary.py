@@ -206,9 +206,9 @@ def test_a_run_with_no_fit_fails_alone_and_leaves_the_yardstick():
 
 def test_a_printout_accounts_for_every_failure():
     def play(seed):
-        return Simulator(Game(Regression(Logistic())), Population([0, 2 + seed]))
+        return Simulator(Game(Regression(Logistic())), Population([0, 2 + seed if seed else 1]))
 
-    text = str(sweep(play, replications=5))
+    text = str(sweep(play, replications=6))
     assert text.count("1 failed with ValueError: Regression(Logistic()) needs every label") == 3
     assert "2 more failed" in text
 

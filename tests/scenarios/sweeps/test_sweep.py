@@ -2,13 +2,33 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bestreply.agents import BestResponse, Exaggerate, Honest, Population
-from bestreply.games import Game, Logistic, LpRegression, Regression
-from bestreply.scenarios import Scenario, compare, sweep, synthetic
-from bestreply.scenarios.files.seeds import short_seed
-from bestreply.sim import Simulator, Simultaneous, equilibrium
+from bestreply.agents import (
+    Agent,
+    BestResponse,
+    Cautious,
+    Exaggerate,
+    Honest,
+    Noisy,
+    Population,
+    Prior,
+)
+from bestreply.games import Game, Logistic, LpRegression, NoFit, Regression, TrimmedMean
+from bestreply.scenarios import Results, Scenario, audit, compare, evolve, sweep, synthetic
+from bestreply.scenarios.sweeps.grid import short_seed
+from bestreply.sim import (
+    ChangeGame,
+    Simulator,
+    Simultaneous,
+    bayes_nash,
+    equilibrium,
+    evaluate,
+    stability,
+    worst_case,
+)
 
 SMALL = {"n": 10, "d": 1}
+MEAN = Game(LpRegression(), (0, 1))
+PAIR = [Agent(0.4), Agent(0.5)]
 
 
 def test_more_points_and_replications_change_no_earlier_row():
@@ -99,6 +119,7 @@ def test_the_comparison_is_paired_and_nested():
     ("call", "message"),
     [
         (lambda: sweep("tug-of-war"), "Scenario.load"),
+        (lambda: sweep(MEAN), r"Scenario\(people, game\)"),
         (lambda: sweep(lambda seed: {}, {"n": [1]}), "must take the keywords seed, n"),
         (lambda: sweep(lambda seed, runs: {}, {"runs": [1]}), "cannot be called 'runs'"),
         (lambda: sweep(lambda seed, n: {}, {"n": []}), "empty"),
@@ -120,8 +141,9 @@ def test_bad_arguments(call, message):
         ({"v": [1]}, "must be a number or text"),
     ],
 )
-def test_a_bad_return_value_is_an_error_row(returned, message):
-    assert message in sweep(lambda seed: returned).runs["error"][0]
+def test_a_bad_return_value_is_refused(returned, message):
+    with pytest.raises(ValueError, match=message):
+        sweep(lambda seed: returned)
 
 
 def test_the_users_code_gets_its_arrays_as_arrays():
@@ -144,8 +166,10 @@ def test_play_that_leaves_no_fit_says_so():
     assert runs["status"].tolist() == ["error", "cycle"]
     assert "every report is 0. Play led to such reports." in runs["error"][0]
     game, zeros = Game(Regression(Logistic())), Population([0, 0])
-    error = sweep(lambda seed: Simulator(game, zeros, tol=1e-6)).runs["error"][0]
-    assert error.endswith("every report is 0")
+    with pytest.raises(NoFit) as raised:
+        sweep(lambda seed: Simulator(game, zeros, tol=1e-6))
+    assert str(raised.value).endswith("every report is 0")
+    assert "Play led" not in str(raised.value.__notes__)
 
 
 def test_the_strategic_share_plays_the_populations_own_strategy():
@@ -163,3 +187,131 @@ def test_the_strategic_share_plays_the_populations_own_strategy():
 def test_compare_draws_populations_from_a_function():
     runs = compare(lambda seed: synthetic(6, 1, seed), ["lp"], shares=[1], replications=2).runs
     assert runs["ratio"].nunique() == 2
+
+
+@pytest.mark.parametrize("axes", [{"k": [0]}, {"k": range(30)}])
+def test_a_sweep_in_which_all_fail_soon_raises_their_error(axes):
+    calls = []
+    with pytest.raises(ZeroDivisionError):
+        sweep(lambda seed, k: calls.append(k) or 1 / 0, axes, 1000)
+    assert len(calls) <= 50
+    assert {*calls} == {*axes["k"]}
+
+
+def test_a_first_point_that_always_fails_does_not_stop_the_others():
+    found = sweep(lambda seed, k: {"v": 1 / k / (seed % 2)}, {"k": [0, 1]}, 30)
+    odd = (found.runs["seed"][30:] % 2).sum()
+    assert found.summary["done"].tolist() == [0, odd]
+    assert f"of 60 runs, {60 - odd} failed" in found._printout().finding
+
+
+def test_runs_that_fail_only_in_the_sweep_are_not_passed_over():
+    fates = iter([0, 1])
+    with pytest.raises(ValueError, match=r"every run .* ZeroDivisionError"):
+        sweep(lambda seed: {"v": 1 / next(fates)})
+
+
+def test_an_axis_named_like_a_measure_keeps_both():
+    def play(seed, ratio, benchmark):
+        return Simulator(Game(LpRegression(), (ratio, 0.5)), PAIR)
+
+    found = sweep(play, {"ratio": [0.4, 0], "benchmark": ["mine"]}, 2)
+    assert found.summary["ratio"].tolist() == [0.4, 0]
+    assert found.summary["result_ratio"].tolist() == pytest.approx([1, 2], abs=1e-6)
+    assert found.differences("ratio", 0.4)["result_ratio_low"][0] == pytest.approx(1, abs=1e-6)
+    assert found.runs.iloc[0][["benchmark", "result_benchmark"]].tolist() == ["mine", "constant"]
+    assert "over that of the best constant" in str(found)
+
+
+def test_a_users_columns_are_never_taken_for_a_games():
+    names = ("bounds_lo", "bounds", "honest_ratio", "exact", "rows", "q")
+    summary = sweep(lambda seed: dict.fromkeys(names, 2.0), replications=2).summary
+    assert summary[[*names]].iloc[0].tolist() == [2] * 6
+
+
+TWO = {"honest": Honest(), "liar": BestResponse()}
+
+
+@pytest.mark.parametrize(
+    ("result", "measure", "value"),
+    [
+        (lambda: evaluate(MEAN, PAIR, [0, 1]), "ratio", 2),
+        (lambda: equilibrium(MEAN, PAIR), "ratio", 2),
+        (lambda: evolve(MEAN, PAIR, TWO), "least_fee", 0.0025),
+        (lambda: stability(MEAN, [Agent(0.4), Agent(0.5, strategy=Honest())]), "largest_step", 2),
+        (lambda: bayes_nash(MEAN, Prior([[0.4], [0.5]])), "ratio", 2),
+        (lambda: worst_case(LpRegression(), 2, budget=5), "ratio", 1),
+        (lambda: sweep(Scenario(PAIR, MEAN)), "ratio", 2),
+        (
+            lambda: audit(pd.DataFrame({"y": [0.4, 0.5]}), "y", bounds=(0, 1)),
+            "mechanisms.ols.ratio",
+            2,
+        ),
+    ],
+)
+def test_a_function_may_return_any_result(result, measure, value):
+    found = sweep(lambda seed: result())
+    assert found.summary[measure][0] == pytest.approx(value, rel=1e-5)
+    assert {"rule", "population", "bounds"} <= dict(found._printout().about.pairs).keys()
+
+
+def test_outcomes_on_two_scales_are_kept_apart():
+    found = sweep(lambda seed, power: evaluate(MEAN, PAIR, q=power), {"power": [1, 2]})
+    assert found.differences("power", 1)["risk"].isna().all()
+    assert found._printout().finding == found.headline
+
+
+def test_a_loaded_sweep_says_what_it_found_and_of_what(tmp_path):
+    compare(PAIR, {"mean": LpRegression()}, [0, 1], 1, game=MEAN, out=tmp_path)
+    printout = Results.load(tmp_path)._printout()
+    assert printout.finding == (
+        "After play, the mean squared error on average runs from 1 times that of the best constant"
+        " (game.mechanism = mean, population.strategic = 0) to 2 times"
+        " (game.mechanism = mean, population.strategic = 1)."
+    )
+    about = dict(printout.about.pairs)
+    assert (about["rule"], about["bounds"]) == (LpRegression().words, "[0, 1]")
+    assert about["population"] == "2 agents, all honest; 2 of 2 agents best-respond"
+
+
+def test_a_rule_with_many_equilibria_is_said_to_have_them():
+    people = Population([0.1, 0.2, 0.5, 0.6, 0.9])
+    for trim in 0, 1:
+        for found in (
+            compare(people, [TrimmedMean(trim)], [1], 1),
+            evolve(TrimmedMean(trim), people, TWO),
+        ):
+            assert ("Other equilibria exist" in str(found)) == bool(trim)
+
+
+@pytest.mark.parametrize("strategy", [Cautious(10.0), Noisy(0.1), Exaggerate(2.0)])
+def test_a_direct_solve_never_stands_in_for_other_strategies(strategy):
+    people, direct = synthetic(6, 1).replace(strategy=strategy), {"method": "direct"}
+    with pytest.raises(ValueError, match=type(strategy).__name__):
+        compare(people, ["lp"], [0, 1], 1, play=direct)
+    with pytest.raises(ValueError, match=type(strategy).__name__):
+        evolve(MEAN, people, {"honest": Honest(), "other": strategy}, play=direct)
+
+
+def test_a_scenarios_q_scores_its_run_as_it_does_its_row():
+    people = Population([0.1, 0.2, 0.9])
+    changes = [ChangeGame(MEAN)], [{"kind": "change-game", "game": {"bounds": [0, 1]}}]
+    for scenario in (
+        Scenario(people, {"bounds": [0, 1]}, {"q": 1}),
+        Scenario(people, MEAN.at(1)),
+        Scenario(people, {"mechanism": MEAN.at(1)}),
+        *(Scenario(people, play={"q": 1}, events=events) for events in changes),
+    ):
+        # The mean ends at 1/3, and the best constant is the median.
+        ratios = scenario.run().outcome.ratio, sweep(scenario).summary["ratio"][0]
+        assert ratios == pytest.approx([(2 / 3 - 0.3 + 0.9 - 1 / 3) / 0.8] * 2, rel=1e-6)
+
+
+def test_a_games_choices_and_bounds_outlast_its_mechanism():
+    game = Game(LpRegression(1), (0, 1), choices=[0, "truth", 1])
+    found = sweep(
+        Scenario(lambda: PAIR, game), {"game.mechanism": ["lp", MEAN.under(LpRegression(3))]}
+    )
+    assert found.runs["bounds"].tolist() == ["finite choices"] * 2
+    for row in 0, 1:
+        np.testing.assert_array_equal(found.replay(row).game.choices, game.choices)

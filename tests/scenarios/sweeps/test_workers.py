@@ -17,6 +17,7 @@ from bestreply.scenarios.sweeps import WorkerLost
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the tests send POSIX signals")
 
 # Logs every run that it starts, and holds a third of them up while the file `hold` exists.
+# It does not name that file, which would make it an input.
 LOGGING = """
 import os, sys, time
 from bestreply.scenarios import sweep
@@ -24,7 +25,7 @@ from bestreply.scenarios import sweep
 def measure(seed, k):
     with open("log", "a") as log:
         log.write(f"{os.getpid()} {seed} {k}\\n")
-    while k == 2 and os.path.exists("hold"):
+    while k == 2 and os.path.exists("HOLD".lower()):
         time.sleep(0.02)
     return {"v": seed % 1000 * k, "even": seed % 2 == 0}
 
