@@ -11,7 +11,7 @@ import numpy as np
 from ..audits import Audit
 from ..scenarios import Evolution, Results
 from ..scenarios.studies import Findings
-from ..scenarios.sweeps.printout import scales_of
+from ..scenarios.sweeps.printout import beside_axes, scales_of, shown_measures
 from ..sim import Card, Finding, ImprovementGraph, Manipulation, Played, Run, WorstCase
 from ..sim.analysis.examining.card import WORST
 from ..sim.analysis.examining.worst_case import instance_text
@@ -236,11 +236,11 @@ def _sweep(results: Results) -> Contents:
     if not any(results.counts.values()):
         raise ValueError("this sweep has no finished runs to show")
     summary, games = results.summary, results._of_games
-    words = {
-        name: _MEANINGS[name] if games else (shown(name), "")
-        for name in (_MEANINGS if games else map(str, summary))
-        if f"{name}_low" in summary and summary[name].notna().any()
-    }
+    if games:
+        words = {beside_axes(name, results.axes): pair for name, pair in _MEANINGS.items()}
+        words = {m: words[m] for m in words if f"{m}_low" in summary and summary[m].notna().any()}
+    else:
+        words = {name: (shown(name), "") for name in shown_measures(summary, results._rows.kind)}
     plotted = [name for name in words if results.axes and summary[name].fillna(0).any()]
     figures, notes = {}, []
     for k, measure in enumerate(plotted[:_MOST_PLOTS], 1):

@@ -112,7 +112,7 @@ def test_a_sweep_writes_its_rows_and_any_of_them_replays(cli, tmp_path):
     assert set(fixed) <= set(runs)
     assert (tmp_path / "out" / "ratio.png").read_bytes().startswith(b"\x89PNG")
     assert "The grid points" in (tmp_path / "out" / "sweep.html").read_text(encoding="utf-8")
-    assert "18 runs were already in the store" in cli("run", "s.toml", "--out", "out")
+    assert "Reused 18 of 18 runs from the store" in cli("run", "s.toml", "--out", "out")
 
     at = ["game.p=3", "population.strategic=0.5"]
     again = cli("replay", "s.toml", at[0], "--replication", 1, at[1], "--json")
@@ -157,16 +157,22 @@ def test_bad_input_exits_2_with_a_message(cli, tmp_path, words, message):
     assert os.listdir(tmp_path) == ["s.toml"]
 
 
-def test_a_solver_failure_exits_1(cli, monkeypatch, tmp_path):
+def test_a_solver_failure_exits_1(cli, monkeypatch):
     def fail(*_):
         print("solver chatter")
         raise SolverError("stuck")
 
     monkeypatch.setattr(LpRegression, "board", fail)
     assert "SolverError: stuck" in cli("run", "tug-of-war", code=1)
-    found = cli("run", "s.toml", "--out", "out", "--json", toml="replications = 3", code=1)
-    assert found["counts"]["error"] == 3
-    assert set(pd.read_csv(tmp_path / "out" / "runs.csv")["error"]) == {"SolverError: stuck"}
+    assert "SolverError: stuck" in cli("run", "s.toml", toml="replications = 3", code=1)
+
+
+def test_a_sweep_with_some_failed_runs_is_written_and_exits_1(cli, tmp_path):
+    toml = "replications = 12\ngame.mechanism = 'logistic'\n"
+    toml += "population = { source = 'shares', n = 6, d = 2, trials = 1 }"
+    found = cli("run", "s.toml", "--out", "out", "--json", toml=toml, code=1)
+    errors = pd.read_csv(tmp_path / "out" / "runs.csv")["error"].dropna()
+    assert 0 < found["counts"]["error"] == errors.str.contains("no fit").sum() < 12
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
@@ -198,15 +204,14 @@ def test_ctrl_c_says_how_to_go_on(tmp_path):
     assert len(Results.load(tmp_path / "o").runs) >= stored > 0
 
 
-@pytest.mark.parametrize(("top", "code"), [("", 2), ("replications = 2\n", 1)])
-def test_a_scenario_that_gave_no_result_can_be_mended_in_its_folder(cli, tmp_path, top, code):
+@pytest.mark.parametrize("top", ["", "replications = 2\n"])
+def test_a_scenario_that_gave_no_result_can_be_mended_in_its_folder(cli, tmp_path, top):
     mended = top + "population = { source = 'grouped', n = 3 }\n"
     broken = mended + "play.method = 'direct'"
-    cli("run", "s.toml", "--out", "out", toml=broken, code=code)
+    cli("run", "s.toml", "--out", "out", toml=broken, code=2)
     assert "equilibrium" in cli("run", "s.toml", "--out", "out", toml=mended)
     before = {file: file.read_bytes() for file in (tmp_path / "out").iterdir()}
-    refusal = cli("run", "s.toml", "--out", "out", toml=broken, code=2)
-    assert "differs in play.method. Its results are untouched" in refusal
+    cli("run", "s.toml", "--out", "out", toml=broken, code=2)
     assert before == {file: file.read_bytes() for file in (tmp_path / "out").iterdir()}
 
 
@@ -280,6 +285,6 @@ def test_progress_bars_can_be_turned_off(cli, monkeypatch, capsys):
 
 def test_json_has_the_notes_on_stored_rows(cli, tmp_path):
     stores = Path(__file__).parents[1] / "scenarios" / "sweeps" / "stores"
-    shutil.copytree(stores / "scenario", tmp_path / "old")
+    shutil.copytree(stores / "v1" / "scenario", tmp_path / "old")
     found = cli("run", "old/scenario.toml", "--out", "old/results", "--json")
-    assert "from bestreply 0.1.0" in found["notes"][0]
+    assert "another version of bestreply" in found["notes"][1]

@@ -1,8 +1,10 @@
 import json
 
+import pandas as pd
 import pytest
 
 from bestreply.cli import main
+from bestreply.games import LpRegression, SolverError
 from bestreply.scenarios.files import builtin_scenarios
 
 LYING = builtin_scenarios()["does-lying-win"].replace("= 200 ", "= 30 ").replace("n = 20", "n = 8")
@@ -50,8 +52,16 @@ def test_a_fee_for_an_unknown_strategy(run):
     assert "evolution.fees: no strategy is called 'lair'" in error
 
 
-def test_failed_runs_fail_the_command(run):
-    toml = LYING.replace('"best-response"', '"exaggerate"') + "[play]\nmethod = 'direct'\n"
-    out, error = run(toml, "--out", "out", code=1)
-    assert "240 of 270 runs failed" in out
-    assert "240 runs failed" in error
+def test_failed_runs_fail_the_command(run, monkeypatch):
+    board = LpRegression.board
+
+    def failing(rule, setting, reports):
+        if setting.y[0] > 0.7:
+            raise SolverError("stuck")
+        return board(rule, setting, reports)
+
+    monkeypatch.setattr(LpRegression, "board", failing)
+    out, error = run(LYING, "--out", "out", code=1)
+    failed = pd.read_csv("out/runs.csv")["error"].count()
+    assert f"{failed} of 270 runs failed" in out
+    assert f"{failed} runs failed" in error

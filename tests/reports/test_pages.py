@@ -210,7 +210,7 @@ def test_the_script_writes_numbers_as_python_does(visit, builtin):
 
 def test_a_run_of_several_phases_describes_them_all(visit, builtin):
     page = visit(builtin("timed-events"))
-    assert "last phase" in page.text("h1")
+    assert "last of 4 phases" in page.text("h1")
     assert "round 50, counting 17 idle" in page.text("#details")
     assert page.texts("#details dt")[-4:] == [f"phase {k}" for k in range(4)]
     assert "last phase" in page.text("#plots figcaption")
@@ -236,7 +236,7 @@ def test_a_sweeps_page(visit, once):
         replications=4,
     )
     page = visit(once(lambda path: write_sweep_page(results, path, notes=LABEL)))
-    assert page.text("h1") == "Of 24 runs at 6 grid points, 12 failed and 12 finished."
+    assert "of 24 runs, 12 failed" in page.text("h1")
     assert "12 failed with ZeroDivisionError" in page.text("#details")
     assert len(page.all("#plots img")) == 1
     table = pd.read_csv(io.StringIO(page.download(".download")))

@@ -159,6 +159,14 @@ def test_a_sweeps_page_lists_every_name_as_it_was_written(tmp_path):
     assert all(f"<td>{html.escape(name)}</td>" in text for name in names)
 
 
+def test_a_measure_whose_name_an_axis_took_is_still_plotted(tmp_path):
+    def play(seed, ratio):
+        return equilibrium(GAME, Population([0.4, 0.4 + ratio]))
+
+    written = save_results(sweep(play, {"ratio": [0.1, 0.2]}), tmp_path)
+    assert "result_ratio.png" in [path.name for path in written]
+
+
 GAME = Game(LpRegression(), (0, 1))
 PAIR = Population([0.4, 0.5])
 #: By the stem of its files: how to make a result, and a key of its JSON with the right value.
