@@ -22,6 +22,7 @@ from ...support.arrays import Indices, Mask
 from ...support.checks import require_number
 from ..keys import nearest
 from ..sweeps.grid import child_seed
+from ..sweeps.rows import SHORT_TRACE
 from .design import Deal, Design
 
 #: Deals at each mix, unless told otherwise.
@@ -184,15 +185,15 @@ class Dealer:
         """A run with its trace."""
         return self._play(number, TRACE_LIMIT)[-1]
 
-    def row(self, number: int) -> Row:
-        """What is stored of a run. It holds no fees.
+    def row(self, number: int, in_words: bool) -> Row:
+        """What is stored of a run. It holds no fees, and no words.
 
         `cost_S` is the mean cost of the holders of strategy S, and `luck_S` how far their mean cost
         under all-honest play lies above everyone's. `first_B` and `last_B` are the costs of the
         agents at the ends of block B, who are the ones that switch. An unmixed deal also has the
         `noise` in its costs, and the `largest` of them.
         """
-        cast, deal, held, result = self._play(number, trace_limit=0)
+        cast, deal, held, result = self._play(number, SHORT_TRACE)
         row: Row = {"status": result.status.value, "searched": int(result.searched)}
         costs, counts = result.average_costs, np.bincount(held).tolist()
         totals, honest = (np.bincount(held, each).tolist() for each in (costs, result.costs[0]))

@@ -27,7 +27,7 @@ from ...support.checks import require_number, whole_number
 from ...support.claims import claimed
 from ...tables import Table
 from ..sweeps.grid import child_seed, replication_seed, short_seed
-from ..sweeps.rows import row_from
+from ..sweeps.rows import SHORT_TRACE, row_from
 from .game import GameSection
 from .kinds import Check, Recipe, built, checked_as, list_of, recipe
 from .population import PopulationSection
@@ -191,6 +191,6 @@ class Plan:
             game, people = self.draw(seed)
             return self.play.run(game, people, seed, self._events(seed), trace_limit)
 
-    def row(self, seed: int) -> Row:
+    def row(self, seed: int, in_words: bool) -> Row:
         """The same run, as a sweep records it."""
-        return row_from(self.run(seed, trace_limit=0), self.loss_q)
+        return row_from(self.run(seed, SHORT_TRACE), in_words, self.loss_q)

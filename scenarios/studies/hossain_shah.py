@@ -102,7 +102,7 @@ def _measure(game: Game, everyone: Population, share: float, seed: int, **play: 
     people = everyone.mix({Honest(): 1 - share, BestResponse(): share}, seed)
     played = Simulator(game, people, trace_limit=0, **play).run()
     solved = equilibrium(game, people)
-    return row_from(solved) | {
+    return row_from(solved, in_words=False) | {
         "status": played.status.value,
         "rounds": played.rounds,
         "moves": played.moves,

@@ -276,7 +276,8 @@ def stored_rows(store: Store, launch: Launch) -> Rows:
         for first in range(0, launch.replications, _ROWS_AT_ONCE):
             for row in store.rows(point, first, min(first + _ROWS_AT_ONCE, launch.replications)):
                 said |= dict.fromkeys(row.pop(ABOUT, {}).items())
-                rows.append(row | {POINT: place})
+                row[POINT] = place
+                rows.append(row)
             if len(rows) >= _ROWS_AT_ONCE:
                 parts.append(pd.DataFrame(rows))
                 rows = []

@@ -15,7 +15,6 @@ from ...sim import Played, Simulator, Status
 from ...sim.core.outcome import Outcome, risk_name
 from ...sim.results.profile import Profile
 from ...sim.results.statistics import ERROR, STATUSES, Row
-from ...support.arrays import Array
 from ...support.printout import Displayable
 from ...tables import Table
 
@@ -25,6 +24,8 @@ ABOUT = "_about"
 GAME, RESULT = "game", "result"
 #: In a table of rows, the position of each one's grid point.
 POINT = "_point"
+#: The trace of a run that is kept only as a row. A short run is quicker with one than with none.
+SHORT_TRACE = 10_000
 #: The status of a user's measures that come with none of their own.
 DONE = "done"
 #: Columns that the sweep itself fills in.
@@ -40,14 +41,15 @@ SCALES = {
 _CELLS: Any = (((bool, np.bool_), bool), (str, str), (Integral, int), (Real, float))
 
 
-def row_from(returned: Any, loss_q: float | None = None) -> Row:
-    """The row for whatever a swept function returned."""
+def row_from(returned: Any, in_words: bool = True, loss_q: float | None = None) -> Row:
+    """The row for whatever a swept function returned. `in_words` adds its rule and population."""
     if isinstance(returned, Simulator):
         returned = returned.run()
     if isinstance(returned, Profile):
-        return row_of(returned, loss_q) | {ABOUT: _about_game(returned)}
+        return row_of(returned, loss_q) | {ABOUT: _about_game(returned, in_words)}
     if isinstance(returned, Displayable):
-        about = dict(returned._printout().about.pairs, kind=RESULT, type=type(returned).__name__)
+        words = returned._printout().about.pairs if in_words else ()
+        about = dict(words, kind=RESULT, type=type(returned).__name__)
         measures = {f"result_{k}" if k in RESERVED else k: v for k, v in _measures(returned)}
         return {"status": DONE} | measures | {ABOUT: about}
     if not isinstance(returned, Mapping):
@@ -76,9 +78,7 @@ def row_of(result: Profile, loss_q: float | None = None) -> Row:
     """
     played = result if isinstance(result, Played) else None
     people, last, honest, average = result.people, result.outcome, result.honest, result.average
-    truthful = people.strategies.each(is_honest)
-    strategic = people.strategies.each(lambda strategy: bool(declared(strategy, "strategic")))
-    harm = _change_in_costs(result, loss_q)
+    loss, gain = _loss_and_gain(result, loss_q)
     lo, hi = result.bounds
     error = getattr(result.game.mechanism, "advice_error", None)
     advised = {"advice_error": float(error(people.x, people.y, people.owner))} if error else {}
@@ -96,8 +96,8 @@ def row_of(result: Profile, loss_q: float | None = None) -> Row:
         "risk_name": average.risk_name,
         "benchmark": average.benchmark or "",
         "withheld": average.withheld,
-        "honest_loss": _mean(harm[truthful]),
-        "strategic_gain": _mean(0.0 - harm[strategic]),
+        "honest_loss": loss,
+        "strategic_gain": gain,
         "cost_name": costs_name(result.game, people, loss_q),
         "gap": result.certificate.gap,
         "exact": bool(result.certificate.exact),
@@ -112,25 +112,33 @@ def row_of(result: Profile, loss_q: float | None = None) -> Row:
     }
 
 
-def _mean(values: Array) -> float | None:
-    return float(values.sum()) / len(values) if len(values) else None
-
-
-def _about_game(result: Profile) -> dict[str, str]:
-    rule = result.game.mechanism
-    about = {"kind": GAME, "rule": rule.words, "population": result.people.words}
+def _about_game(result: Profile, in_words: bool) -> dict[str, str]:
+    about, rule = {"kind": GAME}, result.game.mechanism
+    if in_words:
+        about |= {"rule": rule.words, "population": result.people.words}
     if rule.many_equilibria and result.certificate.players:
-        about["many equilibria"] = about["rule"]
+        about["many equilibria"] = rule.words
     return about
 
 
-def _change_in_costs(result: Profile, loss_q: float | None) -> Array:
-    """How much each agent's cost has risen against all-honest play."""
-    harm = result.average.costs - result.honest.costs
-    if loss_q is None:
-        return harm
-    before, after = result.average_errors(loss_q)
-    return np.where(result.people.preferences.each(lambda kind: kind is None), after - before, harm)
+def _loss_and_gain(result: Profile, loss_q: float | None) -> tuple[float | None, float | None]:
+    """Against all-honest play: the mean rise in an honest agent's cost, and the mean fall in a
+    strategic one's.
+    """
+    people, harm = result.people, result.average.costs - result.honest.costs
+    if loss_q is not None:
+        before, after = result.average_errors(loss_q)
+        harm = np.where(people.preferences.each(lambda kind: kind is None), after - before, harm)
+    kinds, codes = people.strategies.kinds, people.strategies.codes
+    totals, counts = np.bincount(codes, harm).tolist(), np.bincount(codes).tolist()
+
+    def mean(chosen: list[int], sign: int) -> float | None:
+        count = sum(counts[k] for k in chosen)
+        return sum(sign * totals[k] for k in chosen) / count if count else None
+
+    honest = [k for k, kind in enumerate(kinds) if is_honest(kind)]
+    strategic = [k for k, kind in enumerate(kinds) if declared(kind, "strategic")]
+    return mean(honest, 1), mean(strategic, -1)
 
 
 def agents_loss(mechanism: Mechanism, people: Population) -> str:

@@ -211,7 +211,7 @@ def _raise_if_all_fail(work: Work) -> None:
         for position, back in dict.fromkeys((p, (lap + p) % work.replications) for lap, p in tries):
             job = work.points[position].job
             try:
-                job.row(job.seed(work.replications - 1 - back))
+                job.row(job.seed(work.replications - 1 - back), False)
             except Exception as error:
                 errors.append(error)
             else:

@@ -86,5 +86,5 @@ def _call(function: Callable[..., Any], values: dict[str, Any], seed: int) -> An
     return function(seed=seed, **values)
 
 
-def _row(whole: Callable[[int], Any], seed: int) -> Row:
-    return row_from(whole(seed))
+def _row(whole: Callable[[int], Any], seed: int, in_words: bool) -> Row:
+    return row_from(whole(seed), in_words)

@@ -21,6 +21,8 @@ BATCH_SECONDS = 0.25
 #: How many times a pool is started again after losing a worker.
 RESTARTS = 2
 CONNECT_SECONDS = 10
+#: Words cost time, so only this many replications of a point are described.
+_DESCRIBED = 20
 _UNSENDABLE = (
     "the scenario or function holds something that cannot be sent to a worker, such as an open"
     " file or a lock. Take that out, or use one job."
@@ -39,7 +41,8 @@ class Job(NamedTuple):
     """A grid point's work: from a replication to its seed, and from a seed to its row."""
 
     seed: Callable[[int], int]
-    row: Callable[[int], Row]
+    #: Its second argument asks for the run's setting in words too.
+    row: Callable[[int, bool], Row]
 
 
 class Task(NamedTuple):
@@ -77,7 +80,7 @@ def _row(task: Task, replication: int) -> Finished:
     seed, inputs = task.job.seed(replication), Inputs()
     try:
         with watching(inputs) if task.watched else nullcontext():
-            row = task.job.row(seed)
+            row = task.job.row(seed, replication < _DESCRIBED)
     except Exception as error:
         row = error_row(error)
     return Finished(task.point, replication, {"seed": seed} | row, inputs)
