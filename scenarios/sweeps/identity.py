@@ -19,7 +19,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, reduce
 from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from types import (
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
@@ -138,6 +145,8 @@ class Digester:
                 return [of(value.__func__)]
             case property():
                 return [of(value.fget), of(value.fset)]
+            case GetSetDescriptorType():
+                return [value.__name__]
             case _:
                 return self._object(value)
 

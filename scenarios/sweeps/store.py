@@ -133,7 +133,10 @@ class Store:
         return launch_id
 
     def inputs(self, edition: int) -> Iterator[tuple[str, str]]:
-        """Each file behind an edition's rows, with each fingerprint that it had meanwhile."""
+        """Each file behind an edition's rows, with each fingerprint that it had meanwhile.
+
+        Nothing is read until the first is asked for. Earlier formats have no such table.
+        """
         numbers = {k for k, launch in self._launches(True).items() if launch.edition == edition}
         entries = self._ask("SELECT launch, path, fingerprint FROM inputs")
         found = sorted({(json.loads(path), mark) for k, path, mark in entries if k in numbers})
