@@ -75,13 +75,17 @@ def page_text(printout: Printout, panels: Panels, **content: Any) -> str:
     environment.filters |= {"number": number, "typeset": typeset}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     sections = _sections(printout)
-    # A list that closes a printout is its small print, and so comes after the plots too.
+    # Headings with one paragraph are questions with their answers, and come before the plots.
+    answers = [(text, parts) for text, parts in sections if text and [*map(type, parts)] == [str]]
+    sections = [section for section in sections if section not in answers]
+    # A list that closes a printout is its small print, and comes last.
     closing = [sections.pop()] if sections and isinstance(sections[-1][1][0], Bullets) else []
     return environment.get_template("page.html").render(
         content | panels._asdict(),
         finding=printout.finding,
         rest=printout.title.partition(printout.finding)[2].strip(),
         about=printout.about,
+        answers=answers,
         sections=sections,
         closing=closing,
     )

@@ -60,10 +60,10 @@ def test_the_finding_comes_first_and_names_stay_text(visit, hostile):
     assert page.driver.title == NAMES[0]
     assert page.text("h1").split() == found.headline().split()
     assert page.texts("header dt") == ["rule", "population", "bounds"]
-    assert {*found.findings()} <= {*page.texts("#details h2")}
+    assert {*found.findings()} <= {*page.texts("#answers h2")}
     assert sorted(page.texts("#agents .long td:first-child")) == sorted(NAMES)
     sections = [section.get_attribute("id") for section in page.all("section")]
-    assert sections == ["details", "plots", "agents", "replay", "closing"]
+    assert sections == ["answers", "plots", "details", "agents", "replay", "closing"]
     assert LABEL in page.texts("#stage text")
     page.type(".long input", "</script>", "ENTER")
     assert page.text("#picked h3") == f"Agent: {NAMES[0]}"
