@@ -226,8 +226,11 @@ _ENDINGS = {
 _MEANINGS = {
     "ratio": ("Ratio", "The error after play, over the least possible. At 1, nothing is lost."),
     "moves": ("Moves", "How many times an agent changed its reports."),
-    "honest_loss": ("Honest agents' loss", "What they lose, against all-honest play."),
-    "strategic_gain": ("Strategic agents' gain", "What they gain, against all-honest play."),
+    "honest_loss": ("Honest agents' loss", "What the honest lose, against all-honest play."),
+    "strategic_gain": (
+        "Strategic agents' gain",
+        "What the strategic gain, against all-honest play.",
+    ),
 }
 
 
