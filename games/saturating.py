@@ -1,5 +1,7 @@
 """Boards on which a row can pull as hard as it is able before its report reaches a bound."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..support.arrays import ALL, Array, Indices, Mask, Rows, Values
@@ -29,7 +31,7 @@ class SaturatingBoard(Board):
     def needs_bounds(self) -> bool:
         return self.above == np.inf or self.below == -np.inf
 
-    def respond(self, row: int) -> tuple[float, float]:
+    def answer(self, row: int) -> tuple[float, float]:
         """A best report for `row`, which may change nothing, and its prediction after that."""
         raise NotImplementedError
 
@@ -37,7 +39,8 @@ class SaturatingBoard(Board):
         """Where something other than a row's own limits may keep it from moving its prediction."""
         return False
 
-    def _spare(self, rows: Rows) -> Values:
+    def _limits(self, rows: Rows) -> tuple[Values, Values]:
+        """Which rows surely can pull no harder towards their peaks, and which perhaps cannot."""
         setting, z = self.setting, self.predictions(rows)
         spare = np.inf
         if self.above < np.inf or self.below > -np.inf:
@@ -45,13 +48,18 @@ class SaturatingBoard(Board):
             near, far = np.where(up, self.below, self.above), np.where(up, self.above, self.below)
             bound = np.where(up, setting.hi[rows], setting.lo[rows])
             spare = spare_force(2.0 * up - 1, self.reports[rows] - z, bound - z, near, far)
-        return spare if (stuck := self.may_stick(z)) is False else np.minimum(spare, ~stuck * 1e300)
+        return spare < -self.margin, (spare <= self.margin) | self.may_stick(z)
+
+    @cached_property
+    def _negligible(self) -> float:
+        """A gap below every default tolerance, which is not worth a trial."""
+        return min(self.margin, max(self.setting.rounding, self.noise * self.setting.scale) / 2)
 
     def _open_gaps(self, rows: Rows) -> tuple[Values, Values]:
         """The gaps that may be real, and which of them need a trial."""
-        gaps, spare = super().gaps(rows), self._spare(rows)
-        gaps = gaps * (spare >= -self.margin)
-        return gaps, (spare <= self.margin) & (gaps > self.margin)
+        spent, doubtful = self._limits(rows)
+        gaps = super().gaps(rows) * (1 - spent)
+        return gaps, doubtful & (gaps > self._negligible)
 
     def gaps(self, rows: Rows = ALL) -> Values:
         gaps, unsure = self._open_gaps(rows)
@@ -63,11 +71,17 @@ class SaturatingBoard(Board):
         return gaps
 
     def aim(self, row: int) -> float | None:
-        if not self.direction[row] or (spare := self._spare(row)) < -self.margin:  # type: ignore[index]
+        spent, doubtful = self._limits(row)
+        if spent or not self.direction[row]:  # type: ignore[index]
             return None
-        report, after = self.respond(row)
-        stuck = spare <= self.margin and abs(after - self.predictions(row)) <= self.margin
-        return None if stuck else report
+        report, after = self.answer(row)
+        if doubtful:
+            z = self.predictions(row)
+            # Near an exact fit the tolerance is finer than the margin, and a tiny miss counts.
+            least = min(self.margin, abs(self.setting.peaks[row] - z) / 2)
+            if report == self.reports[row] or abs(after - z) <= least:
+                return None
+        return report
 
     def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
         """Skip the content rows of this pass, on arrays, up to the first that moves."""

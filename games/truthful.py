@@ -50,7 +50,7 @@ class TruthfulBoard(SaturatingBoard):
         elsewhere = self.reports[rows] != nearest_to_peak(self.setting, rows)
         return gaps * elsewhere, unsure & elsewhere
 
-    def respond(self, row: int) -> tuple[float, float]:
+    def answer(self, row: int) -> tuple[float, float]:
         report = float(nearest_to_peak(self.setting, row))
         return report, self.prospect(row, report)[0][1]
 

@@ -9,6 +9,7 @@ import ast
 import hashlib
 import multiprocessing
 import os
+import pickle
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event, serialize
 
 from .cell import CELL, kernel_shell
 
@@ -51,11 +52,43 @@ def _kernel(function: F, **options: Any) -> F:
     named = FunctionType(
         code, function.__globals__, None, function.__defaults__, function.__closure__
     )
-    try:
+    kernel = numba.njit(**options)(named)
+    with suppress(OSError, RuntimeError):  # there is no source to read, or no folder to write to
         named.__qualname__ += _VERSION_MARK + _digest(Path(code.co_filename))
-        return cast(F, numba.njit(cache=True, **options)(named))
-    except (OSError, RuntimeError):  # there is no source to read, or no folder to write to
-        return cast(F, numba.njit(**options)(named))
+        kernel._cache = _ForgivingCache(named)  # as `cache=True` does with Numba's own
+    return cast(F, kernel)
+
+
+class _CheckedCode(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Keeps machine code with a digest, since to run a damaged copy would crash Python."""
+
+    def reduce(self, compiled: Any) -> tuple[bytes, bytes]:
+        stored = serialize.dumps(super().reduce(compiled))
+        return stored, hashlib.sha256(stored).digest()
+
+    def rebuild(self, context: Any, payload: tuple[bytes, bytes]) -> Any:
+        stored, digest = payload
+        if hashlib.sha256(stored).digest() != digest:
+            raise ValueError("the cached machine code is damaged")
+        return super().rebuild(context, pickle.loads(stored))
+
+
+class _ForgivingCache(caching.FunctionCache):  # type: ignore[misc]
+    """What cannot be read is compiled again, and what cannot be written is not kept."""
+
+    _impl_class = _CheckedCode
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged pickle may raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # it reads the index too, which may be damaged still
+            super().save_overload(signature, compiled)
 
 
 def _digest(file: Path) -> str:

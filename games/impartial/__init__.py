@@ -1,6 +1,6 @@
 """Rules that predict each agent's rows from the other agents' reports."""
 
+from .folds import ImpartialModel
 from .mechanism import Impartial
-from .model import ImpartialModel
 
 __all__ = ["Impartial", "ImpartialModel"]

@@ -7,8 +7,8 @@ In a basis Q with QᵀQ + penalty = I, the fit without the agent whose rows are 
 import numpy as np
 
 from ...support.arrays import Array, Indices
+from ..linear.basis import Basis
 from ..owners import Owners
-from ..regression.basis import Basis
 
 #: Taking an agent of leverage h out of I magnifies rounding error by 1/(1 − h).
 _MOST_LEVERAGE = 0.9
@@ -22,7 +22,7 @@ class Downdate:
     """
 
     def __init__(self, basis: Basis, owners: Owners) -> None:
-        from .kernel import grams
+        from .sums import grams
 
         self._q = q = np.ascontiguousarray(basis.q)
         self._owners, self._intercept, sizes = owners, basis.intercept, owners.sizes
@@ -45,7 +45,7 @@ class Downdate:
 
     def predict(self, reports: Array) -> Array:
         """The prediction on every row. Those of the `heavy` agents mean nothing."""
-        from .kernel import moments
+        from .sums import moments
 
         q, owner, agents = self._q, self._owners.owner, len(self._owners)
         # Reports are measured from one of them, which for the first agent must be another's.

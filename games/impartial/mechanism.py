@@ -1,21 +1,31 @@
-"""The rule that makes any mechanism strategyproof."""
+"""The rule that makes any mechanism strategyproof, and its board."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, common_index, finite, training_data
+from ...support.arrays import (
+    ALL,
+    Array,
+    Indices,
+    Mask,
+    Rows,
+    Values,
+    common_index,
+    finite,
+    training_data,
+)
 from ..adapters import BlackBox, Wrapper, for_points
-from ..board import Board
+from ..board import NATIVE_TOL, Board, Prospect, Reply
+from ..costs import CostTerms
 from ..items import is_panel
 from ..mechanism import STRATEGYPROOF, Guarantee, Mechanism, check_items, checked_labels
-from ..models import Model
+from ..models import Model, possible_models
 from ..owners import Owners
 from ..setting import Setting
-from .board import ImpartialBoard
-from .folds import Folds
+from .folds import Folds, ImpartialModel
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -50,6 +60,10 @@ class Impartial(Wrapper):
     def dimensions(self) -> int | None:  # type: ignore[override]
         """The inner rule's."""
         return self.mechanism.dimensions
+
+    @property
+    def words(self) -> str:
+        return f"{self.mechanism.words}, fitted for each agent to the others' reports"
 
     def on_points(self) -> Mechanism | None:
         inner = self.mechanism.on_points()
@@ -96,3 +110,45 @@ class Impartial(Wrapper):
         return (
             Guarantee(STRATEGYPROOF, conditions, bool(setting.cost_table.known_lie_cost.all())),
         )
+
+
+class ImpartialBoard(Board):
+    """An agent stays where it is, unless lying costs it. Only a coalition has to search."""
+
+    def __init__(
+        self, mechanism: Mechanism, setting: Setting, reports: Array, folds: Folds
+    ) -> None:
+        self._folds, self.direction = folds, np.zeros(len(reports))
+        if folds.downdate:
+            self.tol = NATIVE_TOL
+        super().__init__(mechanism, setting, reports)
+
+    @property
+    def needs_bounds(self) -> bool:
+        return False
+
+    def refit(self, reports: Array) -> Prospect:
+        models = possible_models(self._folds.fit(self.setting.shaped(reports)))
+        return [(chance, cast(ImpartialModel, model).predict().ravel()) for chance, model in models]
+
+    def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
+        alone = report is None or not np.ptp(self.setting.owner[rows])
+        return super().prospect(rows, None if alone else report)
+
+    def gaps(self, rows: Rows = ALL) -> Values:
+        return np.zeros_like(self.reports[rows])
+
+    def aim(self, row: int) -> float | None:
+        return None
+
+    def nearest_reply(self, agent: int) -> Reply:
+        """An agent with a point stays too."""
+        return Reply(self.setting.shaped(self.reports)[agent].copy(), gap=0.0)
+
+    def nearest_replies(self, agents: Indices) -> tuple[Array, Array]:
+        """The same for many."""
+        return self.setting.shaped(self.reports)[agents], np.zeros(len(agents))
+
+    def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
+        report = self.setting.y[rows] if terms.lie_cost else self.reports[rows]
+        return Reply(report, unique=True, gap=float(np.abs(report - self.reports[rows]).max()))

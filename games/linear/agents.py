@@ -11,7 +11,7 @@ from ..setting import Group, Setting
 from .responses import unsettled
 
 if TYPE_CHECKING:
-    from .kernel import Blocks
+    from .replies import Blocks
 
 
 class LinearAgents:
@@ -37,7 +37,7 @@ class LinearAgents:
     @cached_property
     def blocks(self) -> "Blocks":
         """The factors of every solved agent with several rows."""
-        from .kernel import Blocks
+        from .replies import Blocks
 
         sizes = self._setting.sizes
         everyone, starts = self._setting.group(np.arange(len(sizes))), np.append(0, sizes.cumsum())
@@ -63,7 +63,7 @@ class LinearAgents:
         self, group: Group, reports: Array, predictions: Array, tol: float
     ) -> tuple[Array, Array]:
         """The best responses, or the `reports` where a gap is within `tol`, and the gaps."""
-        from .kernel import replies
+        from .replies import replies
 
         setting, best, gaps = self._setting, reports.copy(), np.empty(len(group.agents))
         replies(
@@ -86,7 +86,7 @@ class LinearAgents:
         return reports if group.row_each else self._projected(group, reports, False)
 
     def _projected(self, group: Group, values: Array, shift: bool) -> Array:
-        from .kernel import project
+        from .replies import project
 
         project(self.blocks, self._slopes, group.agents, projected := values.copy(), shift)
         return projected

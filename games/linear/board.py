@@ -6,8 +6,7 @@ from ...support.arrays import ALL, Array, Indices, Rows, Values
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
 from .agents import LinearAgents
-from .own_problem import OwnProblem
-from .responses import aimed_report, costly_reply, unsettled
+from .responses import StepProblem, aimed_report, costly_reply, unsettled
 
 
 class LinearBoard(Board):
@@ -60,7 +59,7 @@ class LinearBoard(Board):
         setting, report, (span, image) = self.setting, self.reports[rows], self.own_block(rows)
         miss = setting.peaks[rows] - self.predictions(rows)
         if terms.quadratic and members is None:
-            from .kernel import quadratic_reply
+            from .replies import quadratic_reply
 
             given = self._indices(rows), setting.y, setting.lo, setting.hi, miss
             gap = quadratic_reply(span, image, terms.lie_cost / terms.over, *given, report)[0]
@@ -68,7 +67,7 @@ class LinearBoard(Board):
                 raise unsettled()
             return Reply(report, True, gap)
         y, lo, hi = setting.y[rows], setting.lo[rows], setting.hi[rows]
-        problem = OwnProblem(span.T, image, miss, report - y, lo - report, hi - report, terms)
+        problem = StepProblem(span.T, image, miss, report - y, lo - report, hi - report, terms)
         if (step := problem.solve(members)) is None:
             return None
         # Adding the step back may miss a bound, or the truth, by rounding.

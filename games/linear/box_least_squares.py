@@ -48,7 +48,7 @@ def transposed_times(a: Array, values: Array, product: Array) -> None:
             product[i] += a[j, i] * value
 
 
-@compiled
+@inlined
 def minimise(
     a: Array, target: Array, lo: Array, hi: Array, ridge: float, offset: Array, step: Array
 ) -> bool:

@@ -174,8 +174,8 @@ def _mean_in_words(mean: str, trim: int) -> str:
 
 def _mean_board(rule: Mechanism, setting: Setting, reports: Array) -> Board:
     """The plain mean of numbers plays as least squares, so that it is known to be linear."""
-    from ..regression.basis import shared_basis
-    from ..regression.least_squares.board import LeastSquaresBoard
+    from ..linear.basis import shared_basis
+    from ..linear.least_squares import LeastSquaresBoard
 
     bare = setting.remember("no features", lambda: replace(setting, x=np.empty((len(reports), 0))))
     return LeastSquaresBoard(rule, bare, reports, shared_basis(bare, intercept=True))

@@ -1,12 +1,9 @@
 """Linear regression under any convex loss and penalty, and the game that it makes."""
 
-from .convex import ConvexRegression
-from .equilibrium_rule import EquilibriumRule
-from .linked import LinkedModel
-from .losses import Huber, Logistic, Loss, Poisson, Power, Quantile
-from .mechanism import LpRegression, Regression
+from .losses import Huber, LinkedModel, Logistic, Loss, Poisson, Power, Quantile
+from .mechanism import ConvexRegression, LpRegression, Regression
 from .penalties import ElasticNet, GroupLasso, Lasso, Ridge
-from .resistant import ResistantLine
+from .strategyproof import EquilibriumRule, ResistantLine
 
 __all__ = [
     "ConvexRegression",

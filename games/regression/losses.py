@@ -1,16 +1,22 @@
 """What a fit pays for missing a report. A row's *score* is x·w + b, and its prediction is the
 loss's `mean` of that score.
+
+Each built-in force is one plain function, which stands above its class. NumPy runs it on arrays,
+and `numerics/forces.py` has Numba compile it for one row.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...support.arrays import Array
+from ...support.arrays import Array, Values
 from ...support.checks import require_number
 from ...support.claims import Guarded
+from ..models import LinearModel
 
 #: How a loss is known to the compiled kernels. `PYTHON` has them call its methods.
 POWER, HUBER, PINBALL, LOGISTIC, POISSON, PYTHON = range(6)
@@ -25,6 +31,7 @@ class Loss(
         "cvxpy": ("value", "force"),
         "curvature": ("force",),
         "deviance": ("value", "force", "mean"),
+        "words": _FORMULAS,
     },
 ):
     """What a regression pays for missing a report. Subclass it to write your own.
@@ -50,18 +57,23 @@ class Loss(
 
         >>> import numpy as np
         >>> from bestreply.games import Loss, Regression
-        >>> class Lopsided(Loss):
+        >>> class Expectile(Loss):
         ...     def force(self, reports, scores):
         ...         return 2 * np.where(reports > scores, 3, 1) * (reports - scores)
         ...
         ...     def value(self, reports, scores):
         ...         return self.force(reports, scores) * (reports - scores) / 2
-        >>> round(Regression(Lopsided()).fit(y=[0, 1]).intercept, 6)
+        >>> round(Regression(Expectile()).fit(y=[0, 1]).intercept, 6)
         0.75
     """
 
     domain: tuple[float, float] = (-np.inf, np.inf)
     deviance: Callable[..., Array] | None = None
+
+    @property
+    def words(self) -> str:
+        """What a page calls the regression under it."""
+        return f"regression under the loss {self!r}"
 
     def value(self, reports: Array, scores: Array) -> Array:
         """Each row's loss ℓ.
@@ -135,6 +147,54 @@ class Loss(
 
 
 @dataclass(frozen=True)
+class LossShape:
+    """How a loss's force behaves.
+
+    It is `smooth` if the force is continuous and rises with the report, `kinked` if it takes just
+    one value on each side of the report, and `rough` otherwise. `linked` says that predictions
+    differ from scores, and `by_residual` that the force depends on the residual alone and changes
+    sign with it. The force is then constant for residuals beyond `below` and `above`. It grows
+    about like the residual to the power `steepness`, or more slowly.
+    """
+
+    kind: Literal["smooth", "kinked", "rough"] = "smooth"
+    linked: bool = False
+    by_residual: bool = True
+    below: float = -math.inf
+    above: float = math.inf
+    steepness: float = 1.0
+
+    @property
+    def saturates(self) -> bool:
+        """Whether the force is constant somewhere, so that fits can tie."""
+        return self.above < math.inf or self.below > -math.inf
+
+    def narrowed(self, peaks: Values, lo: Values, hi: Values) -> tuple[Values, Values]:
+        """The bounds, drawn in to the reports that pull as hard on the way to the peak."""
+        if not self.saturates:
+            return lo, hi
+        return np.clip(peaks + self.below, lo, hi), np.clip(peaks + self.above, lo, hi)
+
+
+KINKED = LossShape("kinked", below=0.0, above=0.0)
+
+
+def built_in_shape(code: int, parameter: float) -> LossShape:
+    """The shape of a built-in loss."""
+    if code == POWER:
+        return LossShape(steepness=max(parameter - 1, 1.0))
+    if code == HUBER:
+        return LossShape(below=-parameter, above=parameter)
+    return KINKED if code == PINBALL else LossShape(linked=True, by_residual=False)
+
+
+def power(error: Values, p: float) -> tuple[Values, Values]:
+    """The force of |e|^p, and its curvature at any residual but 0."""
+    pull = p * abs(error) ** (p - 1)
+    return np.sign(error) * pull, (p - 1) * pull / np.maximum(abs(error), 1e-300)
+
+
+@dataclass(frozen=True)
 class Power(Loss):
     """The loss `|e|^p` of the residual e. A larger p gives far reports more say.
 
@@ -153,16 +213,20 @@ class Power(Loss):
                 " beyond that range an equilibrium cannot be certified in floating point"
             )
 
+    @property
+    def words(self) -> str:
+        named = {1.0: "least absolute deviations", 2.0: "least squares"}
+        return named.get(self.p, f"L{self.p:g} regression")
+
     def value(self, reports: Array, scores: Array) -> Array:
         return np.asarray(np.abs(reports - scores) ** self.p)
 
     def force(self, reports: Array, scores: Array) -> Array:
-        errors = reports - scores
-        return np.asarray(self.p * np.sign(errors) * np.abs(errors) ** (self.p - 1))
+        return np.asarray(power(reports - scores, self.p)[0])
 
     def curvature(self, reports: Array, scores: Array) -> Array:
         sizes = np.maximum(np.abs(reports - scores), 1e-14)  # below p = 2 it is infinite at 0
-        return np.asarray(self.p * (self.p - 1) * sizes ** (self.p - 2))
+        return np.asarray(power(sizes, self.p)[1])
 
     def cvxpy(self, reports: Any, scores: Any) -> Any:
         import cvxpy as cp
@@ -176,6 +240,11 @@ class Power(Loss):
 
     def in_units(self, unit: float) -> tuple[Loss, float]:
         return self, self.p
+
+
+def huber(error: Values, threshold: float) -> tuple[Values, Values]:
+    """The force of Huber's loss, and its curvature."""
+    return 2 * np.minimum(np.maximum(error, -threshold), threshold), 2.0 * (abs(error) <= threshold)
 
 
 @dataclass(frozen=True)
@@ -203,15 +272,19 @@ class Huber(Loss):
         if not self.threshold:
             raise ValueError("threshold must be above 0; its limit at 0 is Power(1)")
 
+    @property
+    def words(self) -> str:
+        return f"Huber regression (threshold {self.threshold:g})"
+
     def value(self, reports: Array, scores: Array) -> Array:
         half = self.force(reports, scores) / 2
         return half * (2 * (reports - scores) - half)
 
     def force(self, reports: Array, scores: Array) -> Array:
-        return np.asarray(2 * np.clip(reports - scores, -self.threshold, self.threshold))
+        return np.asarray(huber(reports - scores, self.threshold)[0])
 
     def curvature(self, reports: Array, scores: Array) -> Array:
-        return np.asarray(2.0 * (np.abs(reports - scores) <= self.threshold))
+        return np.asarray(huber(reports - scores, self.threshold)[1])
 
     def cvxpy(self, reports: Any, scores: Any) -> Any:
         import cvxpy as cp
@@ -223,6 +296,11 @@ class Huber(Loss):
 
     def in_units(self, unit: float) -> tuple[Loss, float]:
         return Huber(self.threshold / unit), 2
+
+
+def pinball(error: Values, tau: float) -> Values:
+    """The force of the quantile loss, which has no curvature."""
+    return tau - (error <= 0)
 
 
 @dataclass(frozen=True)
@@ -243,11 +321,15 @@ class Quantile(Loss):
         if not 0 < self.tau < 1:
             raise ValueError(f"tau must be above 0 and below 1, not {self.tau!r}")
 
+    @property
+    def words(self) -> str:
+        return f"quantile regression (at {self.tau:g})"
+
     def value(self, reports: Array, scores: Array) -> Array:
         return self.force(reports, scores) * (reports - scores)
 
     def force(self, reports: Array, scores: Array) -> Array:
-        return np.where(reports > scores, self.tau, self.tau - 1.0)
+        return np.asarray(pinball(reports - scores, self.tau))
 
     def cvxpy(self, reports: Any, scores: Any) -> Any:
         import cvxpy as cp
@@ -262,6 +344,13 @@ class Quantile(Loss):
         return self, 1
 
 
+def logistic(report: Values, score: Values) -> tuple[Values, Values]:
+    """The force and the curvature, in which a chance near 1 keeps as many digits as one near 0."""
+    odds, likelier = np.exp(-abs(score)), 1.0 * (score >= 0)
+    rare = odds / (1 + odds)
+    return report - likelier + (2 * likelier - 1) * rare, rare * (1 - rare)
+
+
 @dataclass(frozen=True)
 class Logistic(Loss):
     """The loss of logistic regression, for classes 0 and 1, or for shares between them.
@@ -272,15 +361,16 @@ class Logistic(Loss):
     """
 
     domain = (0.0, 1.0)
+    words = "logistic regression"
 
     def value(self, reports: Array, scores: Array) -> Array:
         return reports * np.logaddexp(0, -scores) + (1 - reports) * np.logaddexp(0, scores)
 
     def force(self, reports: Array, scores: Array) -> Array:
-        return reports * self.mean(-scores) - (1 - reports) * self.mean(scores)
+        return np.asarray(logistic(reports, scores)[0])
 
     def curvature(self, reports: Array, scores: Array) -> Array:
-        return self.mean(scores) * self.mean(-scores)
+        return np.asarray(logistic(reports, scores)[1])
 
     def mean(self, scores: Array) -> Array:
         from scipy.special import expit
@@ -311,6 +401,12 @@ class Logistic(Loss):
         return LOGISTIC, 0.0
 
 
+def poisson(report: Values, score: Values) -> tuple[Values, Values]:
+    """The force of the Poisson loss, and its curvature."""
+    rate = np.exp(score)
+    return report - rate, rate
+
+
 @dataclass(frozen=True)
 class Poisson(Loss):
     """The loss of Poisson regression, for counts or rates of at least 0.
@@ -321,15 +417,16 @@ class Poisson(Loss):
     """
 
     domain = (0.0, np.inf)
+    words = "Poisson regression"
 
     def value(self, reports: Array, scores: Array) -> Array:
         return self.mean(scores) - reports * scores
 
     def force(self, reports: Array, scores: Array) -> Array:
-        return reports - self.mean(scores)
+        return np.asarray(poisson(reports, scores)[0])
 
     def curvature(self, reports: Array, scores: Array) -> Array:
-        return self.mean(scores)
+        return np.asarray(poisson(reports, scores)[1])
 
     def mean(self, scores: Array) -> Array:
         return np.asarray(np.exp(scores))
@@ -357,3 +454,19 @@ class Poisson(Loss):
 
     def code(self) -> tuple[int, float]:
         return POISSON, 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinkedModel(LinearModel):
+    """What a logistic or Poisson regression fits: a chance or a rate that follows a linear score.
+
+    Attributes:
+        weights: The score's slope in each feature.
+        intercept: The score where every feature is 0.
+        mean: The function from scores to predictions.
+    """
+
+    mean: Callable[[Array], Array] = field(kw_only=True)
+
+    def predict(self, x: ArrayLike | None = None) -> Array:
+        return self.mean(super().predict(x))

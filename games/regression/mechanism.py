@@ -1,4 +1,4 @@
-"""The regression mechanism, which hands its work to the first solver that supports it."""
+"""The regression mechanisms, which hand their work to a solver."""
 
 from dataclasses import FrozenInstanceError, dataclass
 from typing import Any
@@ -14,12 +14,12 @@ from ..models import LinearModel
 from ..points import MeanPoint
 from ..setting import Setting
 from ..truthful import strategyproof
-from .losses import POWER, Loss, Power
-from .penalties import Penalty, Regularizer, check_regularizer, elastic_weights, named
+from .losses import POWER, Loss, LossShape, Power
+from .penalties import ConvexFunction, Penalty, Regularizer, check_regularizer, named, penalty_words
 from .risk import least_deviance, least_risk
-from .shape import LossShape
-from .solver import Solver, Task, lone_setting, shape_of
+from .solver import Solver, lone_setting
 from .solvers import solver_for
+from .user_loss import shape_of
 
 
 class Regression(Mechanism):
@@ -83,19 +83,23 @@ class Regression(Mechanism):
     def domain(self) -> tuple[float, float]:  # type: ignore[override]
         return self.loss.domain
 
+    @property
+    def words(self) -> str:
+        penalty = penalty_words(self.regularizer)
+        origin = "" if self.fit_intercept else " through the origin"
+        return f"{self.loss.words}{origin}{penalty and f' with {penalty}'}"
+
     def _shape(self, setting: Setting) -> LossShape:
         return shape_of(self.loss, setting)
 
     def _solver(self, setting: Setting) -> Solver:
         def choose() -> Solver:
             checked_labels(self, setting.y)
-            features, regularizer = setting.x.shape[1], self.regularizer
-            if isinstance(regularizer, Penalty):
-                regularizer.check(features)
-            elastic = elastic_weights(regularizer if features else None)
-            elastic = elastic if self.solver == "auto" else None
+            if isinstance(self.regularizer, Penalty):
+                self.regularizer.check(setting.x.shape[1])
             shape, intercept = self._shape(setting), bool(self.fit_intercept)
-            return solver_for(Task(setting, self.loss, shape, regularizer, intercept, elastic))
+            by_cvxpy = self.solver == "cvxpy"
+            return solver_for(setting, self.loss, shape, self.regularizer, intercept, by_cvxpy)
 
         # A user's loss or penalty need not be hashable, so the key is an id. The rule is kept with
         # the solver, so that its id cannot pass to another.
@@ -203,6 +207,54 @@ class LpRegression(Regression):
 
     def __repr__(self) -> str:
         return self._described(f"p={float(self.p):g}")
+
+
+@dataclass(frozen=True)
+class _OfResiduals(Loss):
+    function: ConvexFunction
+
+    @property
+    def words(self) -> str:
+        return f"regression under the loss {named(self.function)}"
+
+    def cvxpy(self, reports: Any, scores: Any) -> Any:
+        return self.function(reports - scores)
+
+
+class ConvexRegression(Regression):
+    """A linear fit under a loss that is written in CVXPY, and need not be a sum over rows.
+
+    Best responses to it come from a search, and it has no direct equilibrium. For a loss that is a
+    sum over rows, subclass `Loss` instead. If several fits are optimal, CVXPY picks one, and always
+    the same one for the same reports.
+
+    Args:
+        loss: A function from the CVXPY vector of residuals, reports less predictions, to a convex
+            expression.
+        regularizer: The penalty on the weights, as for `Regression`. By default none.
+        fit_intercept: Whether to fit an intercept, which is never penalised.
+
+    Example:
+        The fit whose largest error is least:
+
+        >>> import cvxpy as cp
+        >>> from bestreply.games import ConvexRegression
+        >>> round(ConvexRegression(cp.norm_inf).fit(y=[0, 1, 10]).intercept, 6)
+        5.0
+    """
+
+    def __init__(
+        self, loss: ConvexFunction, regularizer: Regularizer = None, fit_intercept: bool = True
+    ) -> None:
+        if not callable(loss):
+            raise ValueError(f"loss must be a convex CVXPY function of the residuals: {loss!r}")
+        super().__init__(_OfResiduals(loss), regularizer, fit_intercept)
+
+    def _shape(self, setting: Setting) -> LossShape:
+        return LossShape("rough")
+
+    def __repr__(self) -> str:
+        return self._described(named(getattr(self.loss, "function", None)))
 
 
 def is_least_squares(rule: Mechanism) -> bool:

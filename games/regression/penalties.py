@@ -175,6 +175,16 @@ def elastic_weights(regularizer: Regularizer) -> tuple[float, float] | None:
     return regularizer.elastic() if isinstance(regularizer, Penalty) else None
 
 
+def penalty_words(regularizer: Regularizer) -> str:
+    """What a page calls a regulariser, such as "a lasso of 0.5"."""
+    if isinstance(regularizer, GroupLasso):
+        return f"a group lasso of {regularizer.weight:g}"
+    if (elastic := elastic_weights(regularizer)) is None:
+        return f"the penalty {named(regularizer)}"
+    parts = zip(("lasso", "ridge"), elastic, strict=True)
+    return " and ".join(f"a {name} of {weight:g}" for name, weight in parts if weight)
+
+
 def named(part: Any) -> str:
     """A function's name, or anything else's repr."""
     return str(getattr(part, "__name__", repr(part)))

@@ -5,12 +5,13 @@ import numpy as np
 from ...support.arrays import Array
 from ...support.checks import require_number
 from ..board import SolverError
+from ..linear.basis import shared_basis
 from ..mechanism import LeastRisk, linear_models
 from ..setting import Setting
-from .basis import shared_basis
 from .losses import Loss, Power
-from .solver import Solver, Task, shape_of
+from .solver import Solver
 from .solvers import solver_for
+from .user_loss import shape_of
 
 
 def least_risk(setting: Setting, q: float, intercept: bool) -> float:
@@ -18,7 +19,7 @@ def least_risk(setting: Setting, q: float, intercept: bool) -> float:
 
     If `q` is infinite, it is min max |y − z|.
     """
-    if q != np.inf:
+    if q not in (2, np.inf):
         require_number(q, "q", 1)
     least = setting.remember(("least risk", q, intercept), lambda: _least(setting, q, intercept))
     return LeastRisk(least, linear_models(setting.x.shape[1], intercept), intercept)
@@ -38,13 +39,15 @@ class _AnyPower(Power):
 
 
 def _unpenalised(setting: Setting, loss: Loss, intercept: bool) -> Solver:
-    return solver_for(Task(setting, loss, shape_of(loss, setting), None, intercept, (0.0, 0.0)))
+    return solver_for(setting, loss, shape_of(loss, setting), None, intercept)
 
 
 def _least(setting: Setting, q: float, intercept: bool) -> float:
     design = shared_basis(setting, intercept).q
     errors: Array = setting.y - (setting.y[0] if intercept else 0.0)
     errors -= design @ (errors @ design)
+    if q == 2:
+        return float(np.vdot(errors, errors)) / len(errors)
     if q == np.inf:
         return _least_largest(design, errors)
     # High powers are approached by doubling, with the largest error scaled to 1 each time.
@@ -54,7 +57,7 @@ def _least(setting: Setting, q: float, intercept: bool) -> float:
         solver = _unpenalised(setting, _AnyPower(power), intercept)
         errors -= size * (design @ solver.fit(errors / size, np.zeros(design.shape[1])))
     with np.errstate(over="ignore"):
-        return float(errors @ errors / len(errors) if q == 2 else np.mean(np.abs(errors) ** q))
+        return float(np.mean(np.abs(errors) ** q))
 
 
 def _least_largest(design: Array, errors: Array) -> float:

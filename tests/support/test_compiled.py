@@ -98,3 +98,30 @@ from kernels.caller import call
 print(Parallel(2)(delayed(call)(v) for v in (1, 2.0, 3j, True)))
 """
     assert python(package, code) == ("[20, 30.0, (10+30j), 20]", 1)
+
+
+def zeroed(content):
+    """A hole in the middle leaves a sound pickle of unsound machine code."""
+    middle = content.index(b"\x7fELF") + 64 if b"\x7fELF" in content else len(content) // 2
+    return content[:middle] + bytes(200) + content[middle + 200 :]
+
+
+def test_damaged_files_are_replaced(package):
+    python(package)
+    for pattern, damage in [
+        ("*.nbi", lambda b: b[:40]),
+        ("*.nbc", lambda b: b""),
+        ("*.nbc", zeroed),
+    ]:
+        for file in package.parent.rglob(pattern):
+            file.write_bytes(damage(file.read_bytes()))
+        assert python(package) == ("20", 1)
+    assert python(package) == ("20", 0)
+
+
+def test_kernels_run_on_a_full_disk(package):
+    """Files can be made, but nothing can be written to them."""
+    pytest.importorskip("resource")
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)); "
+    assert python(package, full + CALL) == ("20", 1)
+    assert not list(package.parent.rglob("*.nb?"))

@@ -1,1 +1,1 @@
-"""Least squares and ridge in play, where predictions are linear in the reports."""
+# MOVED to games/linear/__init__.py

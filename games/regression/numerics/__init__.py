@@ -1,1 +1,1 @@
-"""The native methods, most of them compiled: Newton's, the interior-point method, and turns."""
+"""The numerical methods of the native solvers."""

@@ -3,17 +3,39 @@
 A design `a` is coordinates × rows, so that loops over the rows are contiguous.
 """
 
+import weakref
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
+from numba import objmode
 from scipy.linalg import blas, lapack
 
 from ....support.arrays import Array
-from ....support.compiled import inlined, vectorised
-from .callbacks import call_back, callbacks
+from ....support.compiled import compiled, inlined, vectorised
 
 _DEPENDENT = 1e-10  # a row this close to the span of heavier rows, for its length, lies in it
 _BLOCK = 1024
 _WIDE = 64  # from this many coordinates on, BLAS is the quicker
 _GRAM, _CHOLESKY, _GRADE = 0.0, 1.0, 2.0
+
+#: It takes two matrices and two vectors, any of which it may ignore or write to.
+Callback: TypeAlias = Callable[[Array, Array, Array, Array], None]
+
+callbacks: "weakref.WeakValueDictionary[int, Callback]" = weakref.WeakValueDictionary()
+
+
+def _call(key: float, matrix: Array, other: Array, first: Array, second: Array) -> None:
+    callbacks[int(key)](matrix, other, first, second)
+
+
+@compiled
+def call_back(key: float, matrix: Array, other: Array, first: Array, second: Array) -> None:
+    """Call `callbacks[key]`: the one way from compiled code back to Python. It leads to a user's
+    loss, to BLAS, or to a kernel that is too seldom needed to be compiled with its caller.
+    """
+    with objmode():
+        _call(key, matrix, other, first, second)
 
 
 @vectorised
@@ -75,13 +97,13 @@ def cholesky(lower: Array) -> bool:
         call_back(_CHOLESKY, lower, lower, lower[0], lower[0])
         return bool(lower[0, 0] > 0)
     for j in range(len(lower)):
-        for other in range(j):
-            lower[j, other] -= dot(lower[j, :other], lower[other])
-            lower[j, other] /= lower[other, other]
-        pivot = lower[j, j] - dot(lower[j, :j], lower[j])
-        if not pivot > 0:
+        for other in range(j + 1):
+            rest = lower[j, other]
+            for i in range(other):
+                rest -= lower[j, i] * lower[other, i]
+            lower[j, other] = rest / lower[other, other] if other < j else np.sqrt(rest)
+        if not lower[j, j] > 0:
             return False
-        lower[j, j] = np.sqrt(pivot)
     return True
 
 
@@ -90,10 +112,14 @@ def solve(lower: Array, right: Array) -> Array:
     """(L Lᵀ)⁻¹ `right`."""
     x = right.copy()
     for j in range(len(x)):
-        x[j] = (x[j] - dot(lower[j, :j], x)) / lower[j, j]
+        rest = x[j]
+        for i in range(j):
+            rest -= lower[j, i] * x[i]
+        x[j] = rest / lower[j, j]
     for j in range(len(x) - 1, -1, -1):
-        x[j] /= lower[j, j]
-        add(x[:j], -x[j], lower[j])
+        x[j] = known = x[j] / lower[j, j]
+        for i in range(j):
+            x[i] -= known * lower[j, i]
     return x
 
 

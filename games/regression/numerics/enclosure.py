@@ -33,7 +33,6 @@ class Enclosure(NamedTuple):
     numbers: Array
 
 
-@compiled
 def empty(k: int) -> Enclosure:
     """Room for an enclosure in `k` coordinates."""
     return Enclosure(np.zeros((k, k)), np.zeros((k, k)), np.zeros(k), np.zeros(k), np.zeros(3))

@@ -15,7 +15,7 @@ from typing import cast
 import numpy as np
 
 from ....support.arrays import EPS, Array
-from ....support.compiled import compiled, vectorised
+from ....support.compiled import compiled, inlined, vectorised
 from .algebra import add, cholesky, combine, dot, graded, gram, solve
 from .forces import ABOVE, BELOW, BY_RESIDUAL, GREATEST, LEAST, STEEPNESS, evaluate
 
@@ -29,14 +29,19 @@ _FAR_SCORE = 20.0
 _STEEP = 90.0  # no loss has a tangent this many times its secant, but a row that overstates has
 
 
-@vectorised
+@inlined
 def evaluate_rows(
     loss: Array, l1: Array, reports: Array, scores: Array, pin: int, out: Array
 ) -> None:
     """`forces.evaluate`, for the penalty's rows too. Row `pin` only lends the system a slope."""
     evaluate(loss, reports, scores, out)
+    _evaluate_penalty(l1, len(reports), scores, pin, out)
+
+
+@vectorised
+def _evaluate_penalty(l1: Array, n: int, scores: Array, pin: int, out: Array) -> None:
     first = len(scores) - len(l1)
-    for i in range(len(reports), first):
+    for i in range(n, first):
         out[0, i], out[1, i], out[2, i] = -scores[i], 1.0, 1.0
     for j in range(len(l1)):
         score = scores[first + j]
@@ -69,17 +74,21 @@ def _slopes(values: Array, hint: Array, n: int, slope: Array) -> tuple[float, fl
     return secant[hardest], most / secant[hardest], steep > 0
 
 
-@vectorised
+@inlined
 def _factor(a: Array, slope: Array, lower: Array) -> float:
     """Factor the Hessian. Returns its least pivot, or 0 if one has lost nearly all its digits."""
     gram(a, slope, lower)
-    diagonal = np.empty(len(lower))
+    return _least_pivot(lower) if cholesky(lower) else -1.0
+
+
+@compiled
+def _least_pivot(lower: Array) -> float:
+    least = np.inf
     for j in range(len(lower)):
-        diagonal[j] = lower[j, j]
-    least = np.inf if cholesky(lower) else -1.0
-    for j in range(len(lower)):
-        pivot = lower[j, j] * lower[j, j]
-        least = min(least, pivot if pivot > 1e-13 * diagonal[j] else 0.0)
+        pivot, diagonal = lower[j, j] * lower[j, j], 0.0
+        for i in range(j + 1):
+            diagonal += lower[j, i] * lower[j, i]
+        least = min(least, pivot if pivot > 1e-13 * diagonal else 0.0)
     return least
 
 
@@ -93,7 +102,7 @@ def _net_and_gross(column: Array, force: Array) -> tuple[float, float]:
     return net, gross
 
 
-@vectorised
+@inlined
 def _direction(
     a: Array, lower: Array, force: Array, first: int, noise: float, pin: int, miss: float
 ) -> tuple[Array, float]:
@@ -187,8 +196,8 @@ def minimise(
             slope[first + j] = max(slope[first + j], l1[j] / reach)
         design, turn, least = a, lower, _factor(a, slope, lower)
         # Rounding error grows with the hardest force, and moves the fit by that over `least`.
-        lopsided = steep or not least > min(1e-5 * max(residual, 1.0), 0.05) * secant
-        if lopsided:
+        ill_conditioned = steep or not least > min(1e-5 * max(residual, 1.0), 0.05) * secant
+        if ill_conditioned:
             for i in range(m):  # rounding error follows the forces' sizes, however steep they are
                 trial[i] = min(slope[i], _STEEP * now[2, i])
             turn, design = graded(a, trial)
@@ -201,7 +210,9 @@ def minimise(
             break
         # A step along collinear features costs only a slight lasso, which the search cannot feel.
         limit = 0.0 if reach else 4 * (np.sqrt(dot(c, c)) + np.sqrt(m) * max(residual, 1.0))
-        reach = limit if lopsided and dot(shift[first:], shift[first:]) > limit * limit else 0.0
+        reach = (
+            limit if ill_conditioned and dot(shift[first:], shift[first:]) > limit * limit else 0.0
+        )
         if reach:
             continue
 
@@ -217,7 +228,7 @@ def minimise(
             evaluate_rows(loss, l1, reports, trial, pin, then)
             change, error, restless = _outcome(shift, length, slope, now, then, first)
             if attempt == 0 and length == 1 and not restless:
-                settled = largest <= tol or (not lopsided and error <= 0.1 * tol * least)
+                settled = largest <= tol or (not ill_conditioned and error <= 0.1 * tol * least)
             rate = 1 + change / descent
             if settled or miss != 0 or -0.05 - jump <= rate <= 0.2 + jump:
                 break
@@ -240,7 +251,7 @@ def minimise(
                 if ahead and abs(place - aim) < nearest:
                     kink, length, nearest = i, place, abs(place - aim)
 
-        add(c, length, combine(turn, step) if lopsided else step)
+        add(c, length, combine(turn, step) if ill_conditioned else step)
         for j in range(len(l1)):  # or a long step's rounding takes a weight out of its zone
             c[k - len(l1) + j] = trial[first + j]
         for i in range(m):
@@ -253,19 +264,25 @@ def minimise(
     return np.nan
 
 
-def fit_from_python(
-    loss: Array, a: Array, l1: Array, reports: Array, c: Array, pin: int, target: float, steps: int
-) -> float:
-    """`minimise` from `c` for `reports`, with row `pin`, if it is not −1, held at `target`."""
+@vectorised
+def _start(
+    loss: Array, a: Array, reports: Array, c: Array, pin: int, target: float
+) -> tuple[Array, Array, float]:
+    """The reports, the scores and the miss from which `minimise` begins."""
     scores = combine(a, c)
     miss = target - scores[pin] if pin >= 0 else 0.0
     if loss[BY_RESIDUAL]:
         add(scores[: len(reports)], -1.0, reports)
         reports = np.zeros(len(reports))
+    return reports, scores, miss
+
+
+def fit(
+    loss: Array, a: Array, l1: Array, reports: Array, c: Array, pin: int, target: float, steps: int
+) -> float:
+    """`minimise` from `c` for `reports`, with row `pin`, if it is not −1, held at `target`."""
+    reports, scores, miss = _start(loss, a, reports, c, pin, target)
     return minimise(loss, a, l1, reports, scores, c, pin, miss, steps)
-
-
-fit = compiled(fit_from_python)  # it only prepares a call, so Python need not wait to compile it
 
 
 @vectorised

@@ -1,28 +1,27 @@
-"""The compiled turns of play under a smooth loss. The plain loop calls the same `respond`."""
+"""The compiled turns of play under a smooth loss. A lone turn calls the same `report_towards`."""
 
 import numpy as np
 
 from ....support.arrays import Array, Indices
 from ....support.compiled import compiled, inlined
 from ... import board, saturating
-from ..losses import PYTHON
-from . import enclosure
+from . import enclosure, newton
 from .algebra import add, dot
-from .forces import ABOVE, BELOW, BY_RESIDUAL, CODE, mean, reports_for
-from .newton import FEW_STEPS, MANY_STEPS, NO_PIN, fit, is_firm
+from .forces import ABOVE, BELOW, BY_RESIDUAL, mean, to_reports
+from .newton import FEW_STEPS, MANY_STEPS, NO_PIN, is_firm
 
-report_gap = inlined(board.report_gap)
+# Numba optimises a kernel's callees afresh in each caller, so a layer that adds little is inlined.
+fit = inlined(newton.fit)
+report_gap, spare_force = inlined(board.report_gap), inlined(saturating.spare_force)
 
-#: The rows of the array `facts`. `LOW` and `HIGH` are the narrowed bounds, and only `TARGET`, the
+#: The rows of the array `per_row`. `LOW` and `HIGH` are the narrowed bounds, and only `TARGET`, the
 #: score at the peak, is in the solver's units.
 PEAK, TARGET, LO, HI, LOW, HIGH, LEVERAGE = range(7)
 _STAY, _MOVE, _UNSURE = 1, 2, 3
 
-spare_force = inlined(saturating.spare_force)
 
-
-@compiled
-def respond(
+@inlined
+def report_towards(
     loss: Array, a: Array, l1: Array, reports: Array, c: Array,
     row: int, leverage: float, target: float, lo: float, hi: float,
 ) -> float:  # fmt: skip
@@ -51,7 +50,8 @@ def respond(
         work[1, 0], work[2, 0], work[3, 0] = target, lo, hi
         found = not np.isnan(work[0, 0])
         if found:
-            reports[row] = report = reports_for(loss, work[0], work[1], work[2:])[0]
+            to_reports(loss, work[0], work[1], work[2:])
+            reports[row] = report = work[0, 0]
             if not lo < report < hi:
                 found = not np.isnan(fit(loss, a, l1, reports, c, NO_PIN, 0.0, steps))
     reports[row] = before
@@ -60,13 +60,13 @@ def respond(
 
 @compiled
 def _verdict(
-    loss: Array, facts: Array, row: int, report: float, score: float,
+    loss: Array, per_row: Array, row: int, report: float, score: float,
     origin: float, unit: float, margin: float, may_stick: bool, tol: float,
 ) -> int:  # fmt: skip
     """What `SmoothBoard.gaps` would make of a row at this score, with the sign of its pull."""
     z = mean(loss, score) * unit + origin
-    pull, lo, hi = facts[PEAK, row] - z, facts[LO, row], facts[HI, row]
-    if not (abs(pull) > tol and facts[LEVERAGE, row] > 0):
+    pull, lo, hi = per_row[PEAK, row] - z, per_row[LO, row], per_row[HI, row]
+    if not (abs(pull) > tol and per_row[LEVERAGE, row] > 0):
         return 0
     verdict = _MOVE if report_gap(pull, report, lo, hi) > tol else _STAY
     if verdict == _MOVE:
@@ -83,55 +83,59 @@ def _verdict(
 @compiled
 def play(
     loss: Array, a: Array, l1: Array, scaled: Array, c: Array, origin: float, unit: float,
-    margin: float, may_stick: bool, reports: Array, facts: Array, order: Indices, first: int,
-    last: int, tol: float, fits: int, turns: Indices, moves: Array,
+    margin: float, may_stick: bool, reports: Array, per_row: Array, order: Indices, first: int,
+    last: int, tol: float, fits: int, box: enclosure.Enclosure | None,
+    turns: Indices, moves: Array,
 ) -> tuple[int, int, bool]:  # fmt: skip
     """Play turns for about `fits` refits. Returns the next turn, the number of moves, and whether
     `c` is still the fit. It stops before a turn that needs more care than it can give.
 
-    While `behind`, `c` is an earlier fit and an enclosure holds the present one. A turn that the
-    enclosure decides needs no refit.
+    While `behind`, `c` is an earlier fit and the enclosure `box` holds the present one. A turn that
+    it decides needs no refit. Among few rows `box` is None, and Numba compiles nothing for it.
     """
-    box, behind, own = enclosure.empty(len(c)), False, np.empty(len(c))
-    many_rows = len(scaled) > 50 * len(c) and loss[CODE] != PYTHON
+    behind, own = False, np.empty(len(c))
     count = before_pass = 0
     turn, place = first, first % len(order)
     while turn < last and count < len(turns) and fits > 0:
         row = order[place]
         for j in range(len(c)):
             own[j] = a[j, row]
-        score, report, leverage = dot(own, c), reports[row], facts[LEVERAGE, row]
-        least, most = enclosure.score_range(box, own, score) if behind else (score, score)
-        verdict = _verdict(loss, facts, row, report, least, origin, unit, margin, may_stick, tol)
+        score, report, leverage = dot(own, c), reports[row], per_row[LEVERAGE, row]
+        least = most = score
+        if box is not None and behind:
+            least, most = enclosure.score_range(box, own, score)
+        verdict = _verdict(loss, per_row, row, report, least, origin, unit, margin, may_stick, tol)
         decided = not behind or not leverage
         if not decided and most - least < loss[ABOVE] and not (may_stick and least * most < 0):
-            other = _verdict(loss, facts, row, report, most, origin, unit, margin, may_stick, tol)
+            other = _verdict(loss, per_row, row, report, most, origin, unit, margin, may_stick, tol)
             decided = verdict == other and 0 < abs(verdict) < _UNSURE
         if decided and abs(verdict) == _UNSURE:
             break
         if decided and abs(verdict) == _MOVE:
-            report, target = facts[HIGH if verdict > 0 else LOW, row], facts[TARGET, row]
-            after = (report - origin) / unit
-            pull = mean(loss, target) - mean(loss, score)
-            decided = many_rows and abs(pull) > 2 * leverage * abs(after - scaled[row])
-            if decided:
-                if not behind:
-                    enclosure.anchor(box, loss, a, l1, scaled, c, facts[LEVERAGE])
-                decided = enclosure.widen(box, loss, own, score, scaled[row], after)
-            if decided:
-                least, most = enclosure.score_range(box, own, score)
-                decided = most < target if verdict > 0 else least > target
-                behind = behind or decided
+            decided = False
+            if box is not None:
+                report, target = per_row[HIGH if verdict > 0 else LOW, row], per_row[TARGET, row]
+                after = (report - origin) / unit
+                pull = mean(loss, target) - mean(loss, score)
+                if abs(pull) > 2 * leverage * abs(after - scaled[row]):
+                    if not behind:
+                        enclosure.anchor(box, loss, a, l1, scaled, c, per_row[LEVERAGE])
+                    if enclosure.widen(box, loss, own, score, scaled[row], after):
+                        least, most = enclosure.score_range(box, own, score)
+                        decided = most < target if verdict > 0 else least > target
+                        behind = behind or decided
         if not decided:
             fits -= 1
-            if behind:  # catch up, and take the turn again
+            if box is not None and behind:  # catch up, and take the turn again
                 behind = False
                 if np.isnan(fit(loss, a, l1, scaled, c, NO_PIN, 0.0, MANY_STEPS)):
                     return turn, count, False
                 continue
-            lo, hi, before = facts[LOW, row], facts[HIGH, row], scaled[row]
-            low, high, target = (lo - origin) / unit, (hi - origin) / unit, facts[TARGET, row]
-            scaled[row] = best = respond(loss, a, l1, scaled, c, row, leverage, target, low, high)
+            lo, hi, before = per_row[LOW, row], per_row[HIGH, row], scaled[row]
+            low, high, target = (lo - origin) / unit, (hi - origin) / unit, per_row[TARGET, row]
+            scaled[row] = best = report_towards(
+                loss, a, l1, scaled, c, row, leverage, target, low, high
+            )
             if np.isnan(best) or not is_firm(loss, a, l1, scaled, c):
                 scaled[row] = before
                 return turn, count, False
@@ -147,6 +151,10 @@ def play(
             if count == before_pass:
                 break
             place, before_pass = 0, count
-    if behind and np.isnan(fit(loss, a, l1, scaled, c, NO_PIN, 0.0, MANY_STEPS)):
+    if (
+        box is not None
+        and behind
+        and np.isnan(fit(loss, a, l1, scaled, c, NO_PIN, 0.0, MANY_STEPS))
+    ):
         return turn, count, False
     return turn, count, True

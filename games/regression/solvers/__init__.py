@@ -1,27 +1,33 @@
-"""The ways to compute a regression. Each says what it supports, and the first that does is used."""
+"""The ways to compute a regression, and the choice among them."""
 
-from functools import cache
-from importlib import import_module
-from itertools import starmap
-
-from ..solver import Solver, Task
-
-# By name, since some of these modules load Numba or CVXPY, which is slow.
-_SOLVERS = (
-    ("projection", "Projection"),
-    ("smooth", "SmoothSolver"),
-    ("kinked", "KinkedSolver"),
-    ("conic_smooth", "ConicSmoothSolver"),
-    ("conic_fit", "ConicFitSolver"),
-)
+from ...setting import Setting
+from ..losses import POWER, Loss, LossShape
+from ..penalties import Regularizer, elastic_weights
+from ..solver import Solver
+from .kinked import KinkedSolver
+from .least_squares import LeastSquaresSolver
 
 
-def solver_for(task: Task) -> Solver:
-    """The first solver that supports `task`. The last supports every one."""
-    return next(kind for kind in starmap(_load, _SOLVERS) if kind.supports(task))(task)
+def solver_for(
+    setting: Setting,
+    loss: Loss,
+    shape: LossShape,
+    regularizer: Regularizer,
+    intercept: bool,
+    by_cvxpy: bool = False,
+) -> Solver:
+    """The quickest solver that can do the job. CVXPY and Numba are loaded only if needed."""
+    regularizer = regularizer if setting.x.shape[1] else None
+    arguments = setting, loss, shape, regularizer, intercept
+    elastic = elastic_weights(regularizer)
+    if by_cvxpy or elastic is None or shape.kind == "rough":
+        from .conic import ConicSolver
 
+        return ConicSolver(*arguments)
+    if shape.kind == "kinked":
+        return KinkedSolver(*arguments)
+    if loss.code() == (POWER, 2) and not elastic[0]:
+        return LeastSquaresSolver(*arguments)
+    from .smooth import SmoothSolver
 
-@cache
-def _load(module: str, name: str) -> type[Solver]:
-    kind: type[Solver] = getattr(import_module(f"{__name__}.{module}"), name)
-    return kind
+    return SmoothSolver(*arguments)

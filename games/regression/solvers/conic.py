@@ -1,158 +1,213 @@
-"""Linear models in CVXPY: scaled variables, the objective, and one way to call the solver."""
+"""Any convex loss with any convex penalty, through CVXPY."""
 
-import math
-import warnings
-from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
-from ....support.arrays import Array
-from ....support.claims import keeps
-from ...board import SOLVER_TOL, SolverError
-from ..basis import Basis, basis, standardised
-from ..losses import Loss
-from ..penalties import Penalty, elastic_weights
-from ..solver import Solver, Task
-from ..units import Units
-from .own_forms import constraints_in, in_units, own_penalty
+from ....support.arrays import Array, Indices, Mask
+from ...board import SOLVER_TOL, Board, Derivative, Prospect, SolverError
+from ...mechanism import Mechanism
+from ...truthful import peak_reports
+from ..penalties import elastic_weights
+from ..solver import Solver
+from .conic_model import ConicModel, failure
+from .conic_program import ConicProgram, Question
+from .kinked import KinkedBoard
+from .smooth import SmoothSolver
+from .smooth_board import SmoothBoard
 
-# The solver aims for 12 digits. If it stalls, it passes an answer with 4 unless told otherwise.
-_MEASURES = "tol_gap_abs", "tol_gap_rel", "tol_feas"
-_AIM = dict.fromkeys(_MEASURES, 1e-12) | {"max_iter": 300}
-_NINE_DIGITS = {f"reduced_{name}": 1e-9 for name in _MEASURES}
-# Compiling for parameters takes memory in the square of their number. Past this many, a solve is
-# slow enough that compiling afresh adds little.
-_MOST_PARAMETERS = 2500
-_RETRIES: tuple[dict[str, Any], ...] = (
-    {},
-    {"max_step_fraction": 0.9},
-    {"max_step_fraction": 0.7, "equilibrate_enable": False},
-)
+_NOBODY, _NOTHING = np.empty(0, dtype=np.intp), np.empty(0)
+_MAX_CORRECTIONS = 50
 
 
 class ConicSolver(Solver):
-    """A linear model as CVXPY expressions: its coordinates `c`, and its scaled `penalty_form`."""
+    """Under a smooth loss it has two `ConicProgram`s, compiled once for the setting: the fit, and
+    one row's best response. Under any other loss, and where fits tie, it minimises loss + penalty.
+
+    The fit of least variance among the optimal ones is the limit, as δ → 0, of the minimiser with
+    δ times the variance added. The path is straight or smooth near its end, so two close points on
+    it give the limit.
+    """
 
     tol, noise, fit_work = SOLVER_TOL, 0.1 * SOLVER_TOL, 1e7
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        setting, regularizer = task.setting, task.regularizer
-        self.units = units = Units(task.loss, task.shape, setting, task.intercept)
-        if keeps(task.loss, Loss, "cvxpy"):
-            why = "its force has a jump or a flat stretch" if task.elastic else "CVXPY is to fit it"
-            raise ValueError(f"{task.loss!r} needs the method cvxpy(reports, scores), since {why}")
-        if task.shape.kind == "rough":
-            units.log_size = math.log(self._typical_size())
-        self.penalised = elastic_weights(regularizer) != (0, 0) and setting.x.shape[1] > 0
-        span = (standardised if self.penalised else _spanning)(setting.x, task.intercept)
-        root = len(setting.y) ** 0.5  # so that the entries are about 1
-        self.basis = Basis(span.q * root, span.to_weights * root, span.centre, task.intercept)
-        self.c = cp.Variable(span.q.shape[1])
-        self.penalty_form = cp.Constant(0.0)
-        if not self.penalised:  # there may be no weights, and CVXPY 1.8 takes no empty matrix
-            return
-        w = self.basis.to_weights @ self.c
-        if isinstance(regularizer, Penalty):
-            if (regularizer.elastic() or (1, 0))[0]:
-                self.penalty_form += regularizer.norm(units.weight(1.0, 1) * w)
-            if regularizer.l2:
-                self.penalty_form += cp.sum_squares(units.weight(regularizer.l2, 2) ** 0.5 * w)
-        elif callable(regularizer):
-            largest = float(np.abs(self.basis.to_weights).max())
-            self.penalty_form = own_penalty(regularizer, w, units.unit, units.weight(1, 0), largest)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._form = ConicModel(*arguments)
+        self.units, self.basis = self._form.units, self._form.basis
 
-    def attempts(self, problem: Any, once: bool = False, final: bool = False) -> Iterator[None]:
-        """Solve `problem` under ever more careful settings, pausing at each accurate answer.
+    def fit(self, reports: Array, start: Array | None = None) -> Array:
+        if self.shape.kind != "smooth":
+            return self._general_fit(reports)
+        question = Question(reports, _NOBODY, _NOTHING, _NOTHING, _NOTHING)
+        return self._untied(reports, self._answer(self._fitting, question)[0])
 
-        One that stalls short of nine digits, or of twelve if it is to be `final`,
-        counts only if other settings give the same scores. No solve starts from an earlier one. A
-        problem that is solved only `once` is not compiled for other values of its parameters.
-        """
-        once = once or sum(parameter.size for parameter in problem.parameters()) > _MOST_PARAMETERS
-        for stall in ({},) if final else (_NINE_DIGITS, {}):
-            earlier: list[Array] = []
-            for settings in _RETRIES:
-                options = _AIM | stall | settings
-                try:
-                    with warnings.catch_warnings(), np.errstate(all="ignore"):
-                        warnings.simplefilter("ignore")  # of inaccuracy
-                        problem.solve(cp.CLARABEL, warm_start=False, ignore_dpp=once, **options)
-                except cp.SolverError:
-                    continue
-                if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
-                    scores = self.basis.q @ self.c.value
-                    agrees = any(np.abs(scores - other).max() < 2e-7 for other in earlier)
-                    earlier.append(scores)
-                    if stall or agrees or problem.status == cp.OPTIMAL:
-                        yield
-
-    def loss_form(self, reports: Any, scores: Any) -> Any:
-        """The scaled loss. Under a loss of residuals, `scores` are measured from the reports."""
-        task, units = self.task, self.units
-        if task.loss.code():
-            return units.loss.cvxpy(0.0 if task.shape.by_residual else reports, scores)
-        return self._own_form(reports, scores) / math.exp(units.log_size)
-
-    def _own_form(self, reports: Any, scores: Any) -> Any:
-        own, unit = self.task.loss, self.units.unit
-
-        def loss(given: Any) -> Any:
-            if self.task.shape.by_residual:
-                return own.cvxpy(-given, np.zeros(given.size))
-            return own.cvxpy(unit * reports, given)
-
-        return in_units(loss, scores, unit, "loss")
-
-    def _typical_size(self) -> float:
-        """What a row adds to the loss at a typical error."""
-        n = len(self.task.setting.y)
-        scores, reports = cp.Variable(n), self.units.inward(self.task.setting.y)
-        form, scores.value = self._own_form(reports, scores), np.zeros(n)
-        with np.errstate(all="ignore"):
-            at_zero, scores.value = form.value, np.resize([0.25, -0.25], n)
-            size = abs(float(form.value - at_zero)) / n
-        return size if 0 < size < np.inf else 1.0
+    def report_towards(
+        self, reports: Array, c: Array, row: int, target: float, lo: float, hi: float
+    ) -> tuple[float, Array]:
+        moved = reports.copy()
+        if np.isinf(target):
+            moved[row] = hi if target > 0 else lo
+            return float(moved[row]), self.fit(moved)
+        question = Question(reports, np.array([row]), *np.array([[target], [lo], [hi]]))
+        c, (moved[row],) = self._answer(self._responding, question)
+        return float(moved[row]), self._untied(moved, c)
 
     def penalty(self, c: Array) -> float:
-        self.c.value = c
-        return float(self.penalty_form.value)
+        return self._form.penalty(c)
 
-    def objective(self, loss: Callable[[Array], float], c: Array) -> float:
-        """The `loss` of the scaled scores, plus the penalty."""
-        with np.errstate(all="ignore"):
-            return loss(self.basis.q @ c) + self.penalty(c)
+    def derivative(self, reports: Array, c: Array, rows: Indices) -> Derivative | None:
+        """Known under an elastic net. CVXPY gives no other penalty's curvature."""
+        if elastic_weights(self.regularizer) is None:
+            return None
+        native = SmoothSolver(*self.arguments)
+        return native.derivative(reports, native.fit(native.units.inward(reports)), rows)
 
-    def resists_probes(self, loss: Callable[[Array], float], c: Array, reports: Array) -> bool:
-        """Whether small steps from `c` fail to lower the objective: a check on the solver's word.
+    def board(self, mechanism: Mechanism, reports: Array) -> Board:
+        smooth = self.shape.kind == "smooth"
+        _ = self._fitting if smooth else self._program  # so that a bad form is refused before play
+        if smooth:
+            return SmoothBoard(mechanism, self, reports)
+        if self.shape.kind == "kinked":
+            return KinkedBoard(mechanism, self, reports)
+        return _RefittingBoard(mechanism, self, reports)
 
-        They go to and from the least-squares fit of the scaled `reports`, and to and from zero.
+    def equilibrium(self, strategic: Mask) -> Array | None:
+        if self.shape.kind == "smooth":
+            return self._smooth_equilibrium(strategic)
+        return peak_reports(self.setting, strategic) if self.shape.kind == "kinked" else None
+
+    def _smooth_equilibrium(self, strategic: Mask) -> Array:
+        """One solve, checked by a refit. Under wide bounds the reports of rows at their peaks lose
+        digits, which a few best responses restore.
         """
-        least, design = self.objective(loss, c), self.basis.q
-        for way in (np.linalg.lstsq(design, reports)[0] - c, c):
-            step = 2e-5 * way / max(np.abs(design @ way).max(), 1e-3)
-            probed = min(self.objective(loss, c + step), self.objective(loss, c - step))
-            if least == np.inf or probed < least - 1e-10 * abs(least) - 1e-12:
-                return False
-        return True
+        units, setting = self.units, self.setting
+        targets, lo, hi = self.strategic_limits(strategic)
+        rows, scaled = np.flatnonzero(lo < hi), units.inward(lo)
+        if not len(rows):
+            return lo
+        question = Question(scaled, rows, targets[rows], scaled[rows], units.inward(hi[rows]))
+        scaled[rows] = self._answer(ConicProgram(self._form, rows, once=True), question)[1]
+        board = SmoothBoard(Mechanism(), self, units.reports_outward(scaled, lo, hi))
+        for _ in range(_MAX_CORRECTIONS):
+            gaps = board.gaps(rows)
+            row = int(rows[gaps.argmax()])
+            if gaps.max() <= 0.1 * self.tol * setting.scale or (report := board.aim(row)) is None:
+                break
+            board.move(row, report)
+            board.reset(board.reports)  # a certificate will see a fresh fit, so judge by one
+        if board.gaps(rows).max() > self.tol * setting.scale:
+            raise SolverError("CVXPY could not find the equilibrium to the accuracy needed")
+        return board.reports
+
+    @cached_property
+    def _fitting(self) -> ConicProgram:
+        return ConicProgram(self._form, _NOBODY)
+
+    @cached_property
+    def _responding(self) -> ConicProgram:
+        return ConicProgram(self._form, np.zeros(1, dtype=np.intp))
+
+    def _answer(self, program: ConicProgram, question: Question) -> tuple[Array, Array]:
+        try:
+            return program.solve(question)
+        except SolverError:
+            if self.shape.linked and not len(question.rows):  # there may be no fit to find
+                unpenalised = self.setting, self.loss, self.shape, None, self.intercept
+                SmoothSolver(*unpenalised).fit(question.reports)
+            raise
+
+    def _untied(self, reports: Array, c: Array) -> Array:
+        shape, unit = self.shape, self.units.unit
+        if not shape.saturates:
+            return c
+        errors = reports - self.basis.q @ c
+        inside = (shape.below / unit + 1e-6 < errors) & (errors < shape.above / unit - 1e-6)
+        rank = np.linalg.matrix_rank
+        firm = inside.any() and rank(self.basis.q[inside], 1e-8) == rank(self.basis.q, 1e-8)
+        return c if firm else self._general_fit(reports)
+
+    @cached_property
+    def _program(self) -> tuple[Any, Any]:
+        n, scores = len(self.basis.q), self.basis.q @ self._form.c
+        self._reports, self._x = cp.Parameter(n), cp.Variable(n)
+        self._delta, self._tilt = cp.Parameter(nonneg=True), cp.Parameter()
+        loss = self._form.loss_form(self._reports, self._x)
+        objective = loss + self._form.penalty_form
+        if self._breaks_ties:
+            centred = self.basis.q - self.basis.q.mean(axis=0)
+            slant = np.random.default_rng(0).standard_normal(n) @ self.basis.q
+            objective += self._delta * cp.sum_squares(
+                np.linalg.qr(centred, mode="r") @ self._form.c
+            )
+            objective += self._tilt * (slant @ self._form.c)
+        placed = scores - self._reports if self.shape.by_residual else scores
+        return cp.Problem(cp.Minimize(objective), [self._x == placed]), loss
+
+    @property
+    def _breaks_ties(self) -> bool:
+        return self.shape.kind != "rough"
+
+    def _loss_at(self, scores: Array) -> float:
+        self._x.value = scores - self._reports.value * self.shape.by_residual
+        return float(self._program[1].value)
+
+    def _solve(self, delta: float = 0.0, tilt: float = 0.0) -> Array:
+        self._delta.value, self._tilt.value = delta, tilt
+        for _ in self._form.attempts(self._program[0]):
+            return np.array(self._form.c.value)
+        raise failure("the fit", self._program[0])
+
+    def _general_fit(self, reports: Array) -> Array:
+        problem = self._program[0]
+        self._reports.value = reports
+        if self._breaks_ties:
+            return self._least_variance(reports)
+        for _ in self._form.attempts(problem, final=True):
+            if self._form.resists_probes(self._loss_at, c := np.array(self._form.c.value), reports):
+                return c
+        raise failure("the fit under this loss", problem)
+
+    def _least_variance(self, reports: Array) -> Array:
+        least = self._form.objective(self._loss_at, self._solve())
+        ceiling = least + 1e-10 * (1 + abs(least))
+        for delta in (3e-2, 1e-3, 3e-5, 1e-6, 3e-8):  # the larger, the more exact is the solver
+            c = self._highest(reports, self._solve(delta))
+            rest = c - self._highest(reports, self._solve(2 * delta))
+            close = np.abs(self.basis.q @ rest).max() <= 1e-4
+            optimal = close and self._form.objective(self._loss_at, c + rest) <= ceiling
+            if optimal and self._form.resists_probes(self._loss_at, c + rest, reports):
+                return c + rest
+        raise failure("the fit of least variance among the optimal ones", self._program[0])
+
+    def _highest(self, reports: Array, c: Array) -> Array:
+        """`c` with all its scores raised alike, for as long as that costs nothing."""
+        design, ones = self.basis.q, np.ones(len(reports))
+        way = np.eye(len(c))[0] if self.intercept else np.linalg.lstsq(design, ones)[0]
+        room = reports - design @ c - self.shape.above / self.units.unit
+        if not (np.allclose(design @ way, ones, 0, 1e-9) and (room > 1e-9).any()):
+            return c
+        rise, now = room[room > 1e-9].min(), self._form.objective(self._loss_at, c)
+        free = self._form.objective(
+            self._loss_at, c + rise * way
+        ) <= now + 1e-9 * rise + 1e-14 * abs(now)
+        return c + rise * way if free else c
+
+    def is_tied(self, reports: Array) -> bool:
+        """A slight slant one way and then the other takes a tied fit across the optimal set."""
+        if not (self._breaks_ties and self.shape.saturates and self._program):
+            return False
+        self._reports.value = reports
+        apart = self._solve(tilt=1e-7) - self._solve(tilt=-1e-7)
+        return bool(np.abs(self.basis.q @ apart).max() > 1e-4)
 
 
-def failure(what: str, problem: Any) -> Exception:
-    """The error for an answer that CVXPY could not give, or that failed its check."""
-    if problem.status == cp.INFEASIBLE and [*constraints_in(problem.objective.expr)]:
-        return ValueError("no weights meet the regularizer's constraints")
-    return SolverError(
-        f"CVXPY could not find {what} to the accuracy needed. Most often the minimum is very flat,"
-        " as when p is large and some rows can be fitted exactly, or else the bounds are hundreds"
-        " of times wider than the labels' range"
-    )
+class _RefittingBoard(Board):
+    def __init__(self, mechanism: Mechanism, solver: ConicSolver, reports: Array) -> None:
+        self._solver = solver
+        super().__init__(mechanism, solver.setting, reports)
 
-
-def _spanning(x: Array, intercept: bool) -> Basis:
-    """The orthonormal basis. CVXPY needs at least one column."""
-    span, (n, d) = basis(x, intercept), x.shape
-    return (
-        span if span.q.shape[1] else Basis(np.zeros((n, 1)), np.zeros((d, 1)), span.centre, False)
-    )
+    def refit(self, reports: Array) -> Prospect:
+        return [(1.0, self._solver.predict(reports))]

@@ -11,10 +11,10 @@ import cvxpy as cp
 import numpy as np
 
 from ....support.arrays import Array, Indices
-from ..basis import shared_basis
-from ..own_loss import reports_with_force
+from ...linear.basis import shared_basis
 from ..penalties import Penalty
-from .conic import ConicSolver, failure
+from ..user_loss import reports_with_force
+from .conic_model import ConicModel, failure
 
 _ACCURACY = 3e-8  # of a score, as a share of the labels' range
 _MAX_STEPS = 60
@@ -39,8 +39,8 @@ class ConicProgram:
     power of them in a unit that brings its largest entry near 1.
     """
 
-    def __init__(self, model: ConicSolver, rows: Indices, once: bool = False) -> None:
-        self._model, self._once, self._shape = model, once, model.task.shape
+    def __init__(self, model: ConicModel, rows: Indices, once: bool = False) -> None:
+        self._model, self._once, self._shape = model, once, model.shape
         self._loss, design = model.units.loss, model.basis.q
         n, count = len(design), len(rows)
         self._honest = np.arange(n) if count == 1 else np.setdiff1d(np.arange(n), rows)
@@ -58,7 +58,7 @@ class ConicProgram:
         self._constraints.append(self._offset + cp.multiply(self._gain, cp.hstack(parts)) == x)
         self._conic = self._problem(model.loss_form(self._stated, x))
         self._degree = 0.0  # of a loss that is the same in every unit, and is not a square
-        if self._shape.by_residual and model.task.loss.code():
+        if self._shape.by_residual and model.loss.code():
             same, degree = self._loss.in_units(2.0)
             self._degree = degree if same == self._loss and degree != 2 else 0.0
 
@@ -75,7 +75,7 @@ class ConicProgram:
 
     @cached_property
     def _span(self) -> Array:
-        return shared_basis(self._model.task.setting, self._model.task.intercept, 1e-300).q
+        return shared_basis(self._model.setting, self._model.intercept, 1e-300).q
 
     def solve(self, question: Question) -> tuple[Array, Array]:
         """The fit's coordinates, and the strategic rows' reports."""
@@ -126,7 +126,7 @@ class ConicProgram:
         model = self._model
         if model.penalty_form.is_constant():
             return c
-        level = np.eye(len(c))[0] * scores[0] * model.task.intercept
+        level = np.eye(len(c))[0] * scores[0] * model.intercept
         constant = (scores == level[0]).all() and model.penalty_form.is_nonneg()
         return level if constant and model.penalty(level) == 0 else None
 
@@ -152,7 +152,7 @@ class ConicProgram:
         """Whether the answer survives direct probes. Only a user's penalty can need them."""
         model, reports = self._model, self._question.reports.copy()
         reports[self._question.rows] = self._reports
-        if isinstance(model.task.regularizer, Penalty) or not model.penalised:
+        if isinstance(model.regularizer, Penalty) or not model.penalised:
             return True
         return model.resists_probes(lambda z: self._loss.value(reports, z).sum(), self._c, reports)
 

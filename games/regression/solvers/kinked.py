@@ -1,43 +1,51 @@
-"""LAD and quantile regression, with no penalty or an elastic net."""
+"""LAD and quantile regression: their native solver, and their board under any solver."""
 
 import numpy as np
 
-from ....support.arrays import Array, Mask
-from ...board import Board, SolverError
+from ....support.arrays import Array, Indices, Mask, Rows
+from ...board import Board, Hint, SolverError
+from ...costs import CostTerms
+from ...linear.active_set import balance
 from ...mechanism import Mechanism
-from ...truthful import peak_reports
-from ..boards.kinked import KinkedBoard
-from ..numerics import screening
-from ..numerics.frame import Frame
-from ..numerics.ties import OptimalFits
-from ..solver import Solver, Task
+from ...truthful import TruthfulBoard, peak_reports
+from ..losses import KINKED, Quantile
+from ..numerics.optima import OptimalFits
+from ..solver import NativeSolver, Solver, lone_setting
 
 
-class KinkedSolver(Solver):
-    """The interior-point method, and then the rule for ties."""
+class KinkedSolver(NativeSolver):
+    """An optimal fit with its forces, and then the rule for ties."""
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self._frame = frame = Frame(task)
-        self.units, self.basis = frame.units, frame.basis
+    def _some_fit(self, reports: Array) -> tuple[Array, Array, Array]:
+        """Coordinates, each row's force, and how far that is from the most that it could be.
 
-    @staticmethod
-    def supports(task: Task) -> bool:
-        return task.shape.kind == "kinked" and task.elastic is not None
+        A small fit with no penalty compiles nothing, unless agents hold several rows: their
+        searches make thousands of fits, which the compiled method does a little sooner.
+        """
+        q, (_, tau) = self.basis.q, self.units.loss.code() or (0, 0.5)
+        small = q.size <= 1000 and q.shape[1] <= 8
+        if small and self.setting.row_each and not (self.l1.size or self.ridge.size):
+            hi = np.full(len(q), 2 * tau)
+            if found := balance(q, reports, hi - 2, hi, curved=False):
+                c, forces = found
+                return c, forces, np.minimum(hi - forces, forces - (hi - 2))
+        from ..numerics import interior
+
+        optimum = interior.optimum(self, reports, reports, reports, self.project(reports), 1e-17)
+        if optimum is None:
+            raise SolverError(f"the fit under {self.loss!r} did not converge")
+        return optimum
 
     def _optimal(self, reports: Array) -> OptimalFits:
-        """The method ends inside the set of optimal fits, and its forces describe that set.
+        """The forces of any optimal fit describe all of them.
 
         A row that pulls less than it could is fitted exactly, and every other stays on its side.
         """
-        frame = self._frame
-        found = screening.solve(frame, reports, reports, reports, frame.project(reports), 1e-17)
-        if found is None:
-            raise SolverError(f"the fit under {self.task.loss!r} did not converge")
-        miss = np.append(reports - frame.basis.q @ found.c, -frame.lasso @ found.c)
-        exact = (found.slack > 1e-7) & (np.abs(miss) < 1e-4 * found.slack)
-        sides = np.where(found.forces > 0, 1.0, -1.0)
-        return OptimalFits(frame, found.c, exact, sides, sides * miss, close=True)
+        c, forces, slack = self._some_fit(reports)
+        miss = np.concatenate([reports - self.basis.q @ c, -self.lasso @ c])
+        exact = (slack > 1e-7) & (np.abs(miss) < 1e-4 * slack)
+        sides = np.where(forces > 0, 1.0, -1.0)
+        return OptimalFits(self, c, exact, sides, sides * miss, close=True)
 
     def fit(self, reports: Array, start: Array | None = None) -> Array:
         return self._optimal(reports).chosen()
@@ -49,4 +57,37 @@ class KinkedSolver(Solver):
         return KinkedBoard(mechanism, self, reports)
 
     def equilibrium(self, strategic: Mask) -> Array:
-        return peak_reports(self.task.setting, strategic)
+        return peak_reports(self.setting, strategic)
+
+
+class KinkedBoard(TruthfulBoard):
+    """An agent with one row reports its peak. One with several has to search."""
+
+    def __init__(self, mechanism: Mechanism, solver: Solver, reports: Array) -> None:
+        super().__init__(mechanism, solver.setting, reports, solver.predict, solver.tol)
+        self._solver, self.margin = solver, solver.margin
+        self.move_work = solver.fit_work
+
+    @property
+    def tied(self) -> bool:
+        return self._solver.is_tied(self._solver.units.inward(self.reports))
+
+    def hint(self, rows: Rows, terms: CostTerms) -> Hint | None:
+        """The predictions of the player's own best model. Reports that lie on one model all pull
+        the fit towards it, as hard as they can.
+        """
+        if isinstance(rows, int | slice):
+            return None
+        key = self._solver, rows.tobytes(), terms
+        return Hint(self.setting.remember(key, lambda: self._own_model(rows, terms)))
+
+    def _own_model(self, rows: Indices, terms: CostTerms) -> Array:
+        solver = self._solver
+        span, sizes, _ = np.linalg.svd(solver.basis.q[rows], full_matrices=False)
+        span = span[:, sizes > 1e-9 * sizes.max(initial=0.0)]
+        peaks = solver.units.inward(self.setting.peaks[rows])
+        best = span @ (peaks @ span)
+        if terms.power == 1:
+            loss = Quantile(terms.under / (terms.over + terms.under))
+            best = type(solver)(lone_setting(span, peaks), loss, KINKED, None, False).predict(peaks)
+        return np.asarray(solver.units.predictions(best))

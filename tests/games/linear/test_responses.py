@@ -6,7 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import lsq_linear
 
-from bestreply.agents import Absolute, Asymmetric, Coalition, Honest, Population, Squared
+from bestreply.agents import (
+    Absolute,
+    Asymmetric,
+    BestResponse,
+    Coalition,
+    Honest,
+    Population,
+    Squared,
+)
 from bestreply.games import Game, LinearMap, LpRegression, Ridge
 from bestreply.games.linear.box_least_squares import solve
 from bestreply.sim import Simulator, certify
@@ -81,6 +89,17 @@ def test_best_responses_are_as_good_as_cvxpys(case, any_map, seed):
     own.value = Simulator(game, people, start=start).run(1).reports[:rows]
     assert problem.objective.value <= least + 1e-7
     assert certify(game, people, start).exact
+
+
+@pytest.mark.parametrize("lie_cost", [0, 0.1])
+def test_a_response_under_unequal_squares_has_all_its_digits(lie_cost):
+    """The best mean z solves 3(z − .1) + (z − .8) + 12.5κ(z − .49) = 0."""
+    wants = Asymmetric(3, 1, power=2, lie_cost=lie_cost)
+    strategies = [BestResponse()] + [Honest()] * 3
+    people = Population([0.1, 0.8, 0.5, 0.5, 0.55], None, [0, 0, 1, 2, 3], strategies, wants)
+    run = Simulator(Game(LpRegression(), (-5, 5)), people).run(1)
+    expected = (1.1 + 12.5 * lie_cost * 0.49) / (4 + 12.5 * lie_cost)
+    assert run.outcome.predictions == pytest.approx(expected, abs=1e-14)
 
 
 def check_a_random_coalition(seed, coalition_by_cvxpy):

@@ -1,5 +1,11 @@
 """The equilibrium as one convex program."""
 
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import cvxpy as cp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,12 +15,17 @@ from bestreply.agents import Population, Squared
 from bestreply.games import (
     Game,
     GroupLasso,
+    Lasso,
     LpRegression,
     Ridge,
     facility_equilibrium,
     facility_phantoms,
 )
-from bestreply.games.regression.numerics import direct
+from bestreply.games.linear.active_set import balance
+from bestreply.games.linear.basis import basis
+from bestreply.games.regression.numerics import equilibrium as direct
+from bestreply.games.regression.numerics import interior
+from bestreply.games.regression.solvers.smooth import SmoothSolver
 from bestreply.sim import Simulator, equilibrium
 
 
@@ -50,15 +61,60 @@ def test_native_and_cvxpy_agree_with_peaks_beyond_tight_bounds(p, regularizer, t
     assert predictions[0] == pytest.approx(predictions[1], abs=1e-6)
 
 
-@pytest.mark.parametrize("p", [1.2, 1.5, 2, 3])
+@pytest.mark.parametrize(("p", "lasso"), [(1.2, None), (1.5, None), (2, Lasso(1)), (3, None)])
 @pytest.mark.parametrize("share", [0.3, 1])
-def test_screening_alone_solves_a_large_game(p, share, table, setting_of, monkeypatch):
-    monkeypatch.setattr(direct, "_by_multipliers", lambda *_: iter(()))
+def test_screening_alone_solves_a_large_game(p, lasso, share, table, setting_of, monkeypatch):
+    for method in "_by_multipliers", "_by_turns":
+        monkeypatch.setattr(direct, method, lambda *_: iter(()))
+    sizes, follow = [], interior._follow_path
+    monkeypatch.setattr(
+        interior, "_follow_path", lambda *a: sizes.append(a[1].shape[1]) or follow(*a)
+    )
     x, y = table(30_000, 4)
     x = np.c_[x, np.arange(len(y)) < 3]
-    rule, strategic = LpRegression(p), np.random.default_rng(0).random(len(y)) < share
+    rule, strategic = LpRegression(p, lasso), np.random.default_rng(0).random(len(y)) < share
     setting = setting_of(Game(rule), x, y)
     assert_lemma_5(rule, setting, rule.equilibrium(setting, strategic), strategic)
+    assert max(sizes) < len(y) / 2
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_numpy_alone_solves_awkward_least_squares_games(seed, random_games, crowd, monkeypatch):
+    game, x, y, strategic = random_games.power_game(seed)
+    rule = replace(game.mechanism, p=2)
+    monkeypatch.setattr(SmoothSolver, "equilibrium", None)
+    assert equilibrium(Game(rule, game.bounds), crowd(x, y, strategic)).certificate.holds
+
+
+@given(seed=st.integers(0, 10**6), ridge=st.sampled_from([0, 0.5]))
+def test_the_active_set_method_reaches_the_least_potential(table, seed, ridge):
+    """Least squares' equilibrium minimises ‖Qᵀr‖² / 2 − t·r within the bounds."""
+    x, y = table(30, 3, seed)
+    q, (lo, hi) = basis(x, True, ridge).q, (y - 0.2 * (y > 0.3), y + 0.5 * (y > 0.1))
+    own = cp.Variable(30, bounds=[lo, hi])
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(own @ q) / 2 - y @ own))
+    least = problem.solve(cp.CLARABEL)
+    c, own.value = balance(q, y, lo, hi, curved=True)
+    assert problem.objective.value <= least + 1e-8
+    assert c == pytest.approx(own.value @ q, abs=1e-12)
+
+
+def test_like_agents_make_like_reports():
+    solved = equilibrium(Game(LpRegression(), (0, 1)), Population([0.2, 0.5, 0.5, 0.9]))
+    assert solved.reports == pytest.approx([0, 0.5, 0.5, 1])
+
+
+def test_a_first_equilibrium_of_least_squares_and_a_small_lad_run_compile_nothing(tmp_path):
+    code = """
+from bestreply import *
+for n in 100, 50_000:
+    people = synthetic(n, 5, 0).mix({Honest(): 0.7, BestResponse(): 0.3})
+    print(equilibrium(Game(LpRegression()), people))
+print(Simulator(Game(LpRegression(1)), synthetic(100, 5, 0)).run())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True, capture_output=True)
+    assert not list(tmp_path.rglob("*.nbi"))
 
 
 def test_group_lasso_play_reaches_the_direct_solution(table):

@@ -183,6 +183,51 @@ def test_huber_with_wide_bounds_settles_at_the_lad_fit(bounds, table):
         assert result.outcome.predictions == pytest.approx(lad, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("y", "x"), [([0.7, 0.4, 0.1], [[1, 0], [1, 1], [0, 2]]), ([0.5, 0.9], [0, 2])]
+)
+def test_huber_settles_at_the_edge_of_its_threshold_where_a_fit_can_be_exact(y, x):
+    """The tolerance is then finer than the margin within which a row counts as unable to pull."""
+    game = Game(Regression(Huber(0.1), Ridge(1)), (0, 1))
+    run, solved = Simulator(game, Population(y, x)).run(), equilibrium(game, Population(y, x))
+    assert run.status == "equilibrium"
+    assert run.outcome.predictions == pytest.approx(solved.outcome.predictions, abs=1e-9)
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    loss=st.sampled_from([Huber(0.1), Power(1)]),
+    nudge=st.sampled_from([1e-12, 3e-11, 1e-9]),
+)
+def test_a_row_with_a_gap_has_a_move(setting_of, seed, loss, nudge):
+    """Play would otherwise come to rest where its certificate fails."""
+    rng = np.random.default_rng(seed)
+    y = np.full(3, 0.5)
+    reports = y + rng.choice([-0.1, 0, 0.1], 3) + nudge * rng.integers(-1, 2, 3)
+    game = Game(Regression(loss), (0, 1))
+    board = game.mechanism.board(setting_of(game, np.empty((3, 0)), y), reports)
+    for row in np.flatnonzero(board.gaps() > max(board.noise, 1e-12)).tolist():
+        assert board.aim(row) not in (None, reports[row])
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        (LpRegression(), "least squares"),
+        (LpRegression(1, Ridge(0), False), "least absolute deviations through the origin"),
+        (LpRegression(1.5, cp.norm_inf), "L1.5 regression with the penalty norm_inf"),
+        (Regression(Huber(0.1), Lasso(2)), "Huber regression (threshold 0.1) with a lasso of 2"),
+        (
+            Regression(Logistic(), ElasticNet(1, 2)),
+            "logistic regression with a lasso of 1 and a ridge of 2",
+        ),
+        (Regression(type("Own", (Poisson,), {"force": None})()), "regression under the loss Own()"),
+    ],
+)
+def test_rules_in_words(rule, words):
+    assert rule.words == words
+
+
 def test_least_squares_with_wide_bounds_nears_a_quantile_fit(table):
     x, y = table(31, 2)
     solved = equilibrium(Game(LpRegression(), (-7e5, 3e5)), Population(y, x))

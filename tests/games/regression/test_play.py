@@ -1,13 +1,16 @@
 """Best responses and their dynamics."""
 
+import warnings
+
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import brentq
 
-from bestreply.agents import Population
+from bestreply.agents import Absolute, Population
 from bestreply.games import ConvexRegression, ElasticNet, Game, Lasso, LpRegression, Ridge
 from bestreply.games.board import report_gap
 from bestreply.sim import RandomOrder, Simulator, equilibrium
@@ -144,10 +147,29 @@ def test_a_search_under_an_own_loss_reaches_the_native_equilibrium(table):
 
 def test_cvxpy_answers_owe_nothing_to_earlier_solves(table, setting_of):
     x, y = table(10, 2)
-    rule = LpRegression(3, Lasso(0.05))
+    rule = LpRegression(3, Lasso(0.05), solver="cvxpy")
     setting = setting_of(Game(rule), x, y)
     first = rule.board(setting, y)
     before = first.aim(2), first.predictions().tolist()
     assert list(plain_turns(first, np.arange(10), 1, 1e-6))
     second = rule.board(setting, y)
     assert (second.aim(2), second.predictions().tolist()) == before
+
+
+@pytest.mark.parametrize(
+    ("rule", "preference"),
+    [(LpRegression(3, solver="cvxpy"), None), (LpRegression(), Absolute(lie_cost=0.4))],
+)
+def test_cvxpy_is_quiet_with_no_change_to_the_users_warnings(rule, preference, table, monkeypatch):
+    """Filters are shared by all threads, so even a brief change may be left in force."""
+    x, y = table(8, 2)
+    owner = None if preference is None else np.arange(8) // 4
+    seen, solve = [], CLARABEL.solve_via_data
+    monkeypatch.setattr(
+        CLARABEL,
+        "solve_via_data",
+        lambda *a, **k: seen.append(warnings.filters[0][0]) or solve(*a, **k),
+    )
+    with warnings.catch_warnings(action="error"):
+        Simulator(Game(rule), Population(y, x, owner, preference=preference)).run(1)
+    assert set(seen) == {"error"}

@@ -1,4 +1,4 @@
-"""Trying a user's own loss, to find its shape and to refuse one that breaks the theory."""
+"""A user's own loss: tried, to find its shape or refuse it, and then scaled for the solvers."""
 
 import math
 from collections.abc import Iterator
@@ -7,11 +7,18 @@ import numpy as np
 
 from ...support.arrays import Array
 from ..setting import Setting
-from .losses import Loss
-from .shape import KINKED, LossShape
+from .losses import KINKED, PINBALL, Loss, LossShape, built_in_shape
+
+#: Within this of zero a force is taken as linear, so that its slope is finite and positive.
+LINEAR_ZONE = 1e-12
 
 
-def probed_shape(loss: Loss, setting: Setting) -> LossShape:
+def shape_of(loss: Loss, setting: Setting) -> LossShape:
+    """The shape of a built-in loss, or what trying it shows of a user's own."""
+    return built_in_shape(*code) if (code := loss.code()) else _probed_shape(loss, setting)
+
+
+def _probed_shape(loss: Loss, setting: Setting) -> LossShape:
     """Try the loss on the labels and out to the bounds. Refuses one that breaks the theory."""
     with np.errstate(all="ignore"):
         scale, probe = setting.scale, np.array([-0.7, 0.3, 1.9])
@@ -137,3 +144,73 @@ def _shape_of_residuals(loss: Loss, scale: float) -> LossShape | None:
         return KINKED
     (below, above), smooth = reach, kinds == {"smooth"}
     return LossShape("smooth" if smooth else "rough", below=below, above=above, steepness=steepness)
+
+
+class ScaledUserLoss(Loss):
+    """`loss` of reports and scores that are measured in `unit`, divided by a typical `size`."""
+
+    def __init__(self, loss: Loss, shape: LossShape, unit: float, labels: Array) -> None:
+        self._loss, self._shape, self._unit, self.size = loss, shape, unit, 1.0
+        self.domain = loss.domain[0] / unit, loss.domain[1] / unit
+        with np.errstate(all="ignore"):
+            reports = np.array([-1.0, 1.0]) if shape.by_residual else labels
+            scores = np.full(len(reports), self.link(reports.mean(keepdims=True)))
+            size = float(np.abs(self.force(reports, scores)).mean())
+        self.size = size if 0 < size < math.inf else 1.0
+
+    def value(self, reports: Array, scores: Array) -> Array:
+        return self._loss.value(self._unit * reports, self._unit * scores) / self.size
+
+    def force(self, reports: Array, scores: Array) -> Array:
+        unit = self._unit
+        return self._loss.force(unit * reports, unit * scores) * (unit / self.size)
+
+    def curvature(self, reports: Array, scores: Array) -> Array:
+        unit = self._unit
+        if (given := self._loss.curvature(unit * reports, unit * scores)) is not None:
+            return given * (unit**2 / self.size)
+        if self._shape.by_residual:
+            reports, scores = reports - scores, np.zeros(len(scores))
+        step = 1e-6 * (np.abs(reports) + 1e-12 if self._shape.by_residual else np.abs(scores) + 1)
+        return (self.force(reports, scores - step) - self.force(reports, scores + step)) / step / 2
+
+    def mean(self, scores: Array) -> Array:
+        return self._loss.mean(scores)
+
+    def link(self, predictions: Array) -> Array:
+        return self._loss.link(predictions)
+
+    def code(self) -> tuple[int, float] | None:
+        """A kinked loss is a quantile loss, whoever wrote it."""
+        if self._shape.kind != "kinked":
+            return None
+        return PINBALL, float(self.force(np.ones(1), np.zeros(1))[0]) / 2
+
+    def evaluate(self, reports: Array, scores: Array) -> tuple[Array, Array, Array]:
+        """The forces, tangents and secants of `forces.evaluate`."""
+        if self._shape.by_residual:
+            errors, scores = reports - scores, np.zeros(len(scores))
+            reports = np.copysign(np.maximum(np.abs(errors), LINEAR_ZONE), errors)
+        forces, tangents = self.force(reports, scores), self.curvature(reports, scores)
+        if self._shape.by_residual:
+            secants = np.maximum(forces / reports, 1e-250)
+            forces, tangents = secants * errors, np.where(reports == errors, tangents, secants)
+        else:
+            secants = np.maximum(np.maximum(tangents, np.abs(forces)), 1e-250)
+        return forces, np.maximum(tangents, 1e-14 * secants), secants
+
+
+def reports_with_force(loss: Loss, forces: Array, scores: Array, lo: Array, hi: Array) -> Array:
+    """The reports from `lo` to `hi` that pull at `scores` most nearly with `forces`.
+
+    It narrows a bracket, by many levels at a time if the rows are few.
+    """
+    shares = np.linspace(0, 1, max(3, 256 // max(len(forces), 1)))[:, None]
+    rows, least, most = np.arange(len(forces)), lo, hi
+    for _ in range(int(80 / math.log2(len(shares) - 1))):
+        levels = np.clip(lo + shares * (hi - lo), least, most)
+        pulls = loss.force(levels.ravel(), np.tile(scores, len(shares))).reshape(levels.shape)
+        first = np.clip((pulls < forces).sum(axis=0), 1, len(shares) - 1)
+        lo, hi = levels[first - 1, rows], levels[first, rows]
+    found = np.where(loss.force(most, scores) <= forces, most, hi)
+    return np.where(loss.force(least, scores) >= forces, least, found)

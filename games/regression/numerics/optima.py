@@ -1,18 +1,53 @@
-"""The rule for ties: of the optimal fits, the one whose predictions have the least variance, and
-of those the one with the largest mean.
-
-That is a limit of convex penalties, so it keeps LAD strategyproof, and it does not depend on where
-the labels' zero lies.
-"""
+"""Where the best fit is not one point: none exists, or several tie."""
 
 import numpy as np
 from scipy.linalg import null_space, pinv
 
 from ....support.arrays import Array, Mask
-from ...board import SolverError
-from .frame import Frame
+from ....support.figures import first_few
+from ...board import NoFit, SolverError
+from ..losses import Loss
+from ..solver import NativeSolver
 
 _ROUNDING = 1e-10  # a singular value this small, among ones of about 1, is zero
+
+
+def require_fit(loss: Loss, design: Array, reports: Array, scores: Array) -> None:
+    """Refuse reports whose loss falls for ever along some direction of the columns of `design`.
+
+    Such a direction moves only rows at an edge, each towards its own. `scores` are where a solver
+    has got to, so that those rows' are far out by now.
+    """
+    from scipy.optimize import linprog
+
+    sides = (reports >= loss.domain[1]) * 1.0 - (reports <= loss.domain[0])
+    loose = (sides != 0) & ~(sides * scores < 15)
+    if not loose.any() or not design.size:
+        return
+    held = design[~loose]
+    free = null_space(np.linalg.qr(held, mode="r"), 1e-10) if len(held) else np.eye(design.shape[1])
+    gains = sides[loose, None] * (design[loose] @ free)
+    if not np.abs(gains).max(initial=0.0) > 1e-9:
+        return
+    way = gains @ np.linalg.lstsq(gains, np.ones(len(gains)))[0]
+    if way.min() < -1e-12:
+        way = gains @ np.linalg.lstsq(design @ free, np.nan_to_num(scores))[0]
+    if way.min() < -1e-12 or not way.max() > 1e-9:
+        best = linprog(-gains.sum(axis=0), -gains, np.zeros(len(gains)), bounds=(-1, 1))
+        way = np.zeros(1) if best.x is None else gains @ best.x
+    if way.max() > 1e-7:
+        rows = np.flatnonzero(loose)[way > 1e-7 * way.max()]
+        ends = " or ".join(f"{end:g}" for end in np.unique(reports[rows]))
+        listed = first_few(rows, 5)
+        cause = f"every report is {ends}"
+        if np.ptp(reports):
+            cause = (
+                f"the reports of {ends} in row{'s' * (len(rows) > 1)} {listed} are separable by the"
+                " features, so the weights would grow for ever. Add a regularizer, such as Ridge(1)"
+            )
+        raise NoFit(
+            f"no fit exists under {loss!r}: {cause}", rows.tolist() if np.ptp(reports) else ()
+        )
 
 
 class OptimalFits:
@@ -23,10 +58,16 @@ class OptimalFits:
     """
 
     def __init__(
-        self, frame: Frame, c: Array, fixed: Mask, sides: Array, room: Array, close: bool = False
+        self,
+        solver: NativeSolver,
+        c: Array,
+        fixed: Mask,
+        sides: Array,
+        room: Array,
+        close: bool = False,
     ) -> None:
-        q, k = frame.basis.q, len(c)
-        rows = np.vstack([q, frame.lasso]) if len(frame.lasso) else q
+        q, k = solver.basis.q, len(c)
+        rows = np.vstack([q, solver.lasso]) if len(solver.lasso) else q
         free, change = np.eye(k), np.zeros(k)
         if fixed.any():
             held = rows[fixed]
@@ -35,8 +76,8 @@ class OptimalFits:
             if close:
                 change = ((sides * room)[fixed] @ left[:, :rank] / sizes[:rank]) @ right[:rank]
             free = right[rank:].T
-        if len(frame.ridge):  # strictly convex in the weights, so only the intercept can tie
-            free = np.eye(k)[:, : int(frame.basis.intercept and not fixed[: len(q)].any())]
+        if len(solver.ridge):  # strictly convex in the weights, so only the intercept can tie
+            free = np.eye(k)[:, : int(solver.basis.intercept and not fixed[: len(q)].any())]
         self._c, self._free = c + change, free
         if free.size:
             self._scores, self._shifts = q @ self._c, q @ free
@@ -44,7 +85,12 @@ class OptimalFits:
             self._limits = np.maximum(room - sides * (rows @ change), 0.0)[~fixed]
 
     def chosen(self) -> Array:
-        """The coordinates of the one that the rule picks."""
+        """The coordinates of the one whose predictions have the least variance, and of those
+        the one with the largest mean.
+
+        That is a limit of convex penalties, so it keeps LAD strategyproof, and it does not depend
+        on where the labels' zero lies.
+        """
         if not self._free.size:
             return self._c
         means = self._shifts.mean(axis=0)

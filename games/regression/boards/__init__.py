@@ -1,1 +1,0 @@
-"""Regressions in play, under every loss but least squares."""
