@@ -76,19 +76,6 @@ def stability_lines(
     return lines
 
 
-def finding(payoffs: "pd.DataFrame", names: Sequence[str], every_mix: bool) -> str:
-    """Where switching comes to rest, in a sentence."""
-    stable, undecided = (_named(payoffs, names, verdict) for verdict in ("stable", "undecided"))
-    mix = "mix" if every_mix else "mix on the grid"
-    if stable:
-        text = f"Nobody gains by switching strategy at {stable}"
-    elif undecided:
-        text = f"No {mix} is shown to be stable"
-    else:
-        text = f"At every {mix}, somebody gains by switching strategy"
-    return f"{text}, and the runs leave {undecided} undecided." if undecided else f"{text}."
-
-
 def fee_line(honest: str, fee: Estimate) -> str:
     """The least fee, in a sentence."""
     return f"Least fee on other strategies that keeps everyone {honest}: {_ranged(*fee)}."

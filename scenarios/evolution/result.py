@@ -311,6 +311,7 @@ class Evolution(Printable):
 
     def _printout(self) -> Printout:
         payoffs = self.payoffs
+        stability = printout.stability_lines(payoffs, self.names, self.brackets, self.every_mix)
         parts: list[Part] = [
             self.method,
             *printout.caveats(self.counts, int(self._runs["searched"].sum())),
@@ -318,14 +319,13 @@ class Evolution(Printable):
             *self.notes,
             *printout.cost_table(payoffs, self.fees, self.cost_name),
             Heading(),
-            *printout.stability_lines(payoffs, self.names, self.brackets, self.every_mix),
+            *stability,
         ]
         if self._honest is not None:
             parts.append(printout.fee_line(self._honest, self.least_fee()))
         parts += printout.invasion_table(self.invasions, self.agents, self.strength)
         title = f"{counted(self.agents, 'agent')}, {headline_of(self.counts)}"
-        finding = printout.finding(payoffs, self.names, self.every_mix)
-        return Printout(title, parts, wrap=True, finding=finding, about=self._about)
+        return Printout(title, parts, wrap=True, finding=" ".join(stability), about=self._about)
 
 
 def _columns(name: str, estimates: Array) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...agents import Population
-from ...games import CFA, ERM, LFA, RCA, Interval, LinearModel, Mechanism
+from ...games import CFA, ERM, LFA, RCA, Game, Interval, LinearModel, Mechanism
 from ...games.models import Model, possible_models
 from ...support.arrays import Array, features, finite
 from ...support.checks import require_number, whole_number
@@ -189,7 +189,7 @@ def _best_model(mechanism: Mechanism, points: _Points) -> LinearModel:
 
 
 def learning_curve(
-    mechanism: Mechanism,
+    mechanism: Mechanism | Game,
     sources: Sequence[Source] | None = None,
     sizes: Sequence[int] = (5, 15, 51, 151, 501),
     replications: int = 100,
@@ -201,7 +201,8 @@ def learning_curve(
     """How the true risk and the gain from lying fall as each agent's sample grows.
 
     Args:
-        mechanism: `CFA`, `LFA`, `RCA`, or a baseline over constants, slopes or classes.
+        mechanism: `CFA`, `LFA`, `RCA`, or a baseline over constants, slopes or classes. Or a
+            `Game` that sets nothing else.
         sources: A list of `Source` objects. By default they are `default_sources`.
         sizes: The numbers of draws from each source to try.
         replications: How many samples to draw of each size.
@@ -223,6 +224,10 @@ def learning_curve(
     """
     import pandas as pd
 
+    if isinstance(game := mechanism, Game):
+        if any(part is not None for part in (game.bounds, game.choices, game.benchmark, game.q)):
+            raise ValueError(f"a learning curve would ignore all but the mechanism of {game!r}")
+        mechanism = game.mechanism
     if not isinstance(mechanism, Mechanism):
         raise ValueError(f"mechanism must be one such as CFA(1, 0.5), not {mechanism!r}")
     sources = default_sources(bool(mechanism.choices)) if sources is None else sources

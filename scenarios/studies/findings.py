@@ -1,7 +1,6 @@
 """What a study returns: tables, and the data of the figures that go with them."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +12,6 @@ from ...support.printout import Facts, Part, Printable, Printout
 from ..files import Scenario
 from ..sweeps import Results
 from ..sweeps.grid import replication_seed
-from ..sweeps.results import headline_of
 from ..sweeps.rows import DONE
 from ..sweeps.sweep import carry_out, checked_jobs, write_tables
 from ..sweeps.work import Work, function_work
@@ -83,13 +81,13 @@ class Findings(Printable):
         return all(results._stored_in(folder / name) for name, results in self.sweeps.items())
 
     def _printout(self) -> Printout:
-        endings, counts = [], Counter[str]()
+        endings, runs = [], sum(sum(results.counts.values()) for results in self.sweeps.values())
         for name, results in self.sweeps.items():
             endings += [(name, results.headline), *(("", note) for note in results.notes)]
-            counts.update(results.counts)
         contents = [("tables", ", ".join(self.tables)), ("charts", ", ".join(self.charts))]
         parts: list[Part] = [Facts(endings), *self.notes, "It has:", Facts(contents)]
-        finding = f"This study measures {self._study.subject}, in {headline_of(counts)}."
+        failed = f", of which {self.errors:,} failed" * bool(self.errors)
+        finding = f"This study measures {self._study.subject}, in {runs:,} runs{failed}."
         about = [(topic, getattr(self._study, topic)) for topic in ("rule", "population", "bounds")]
         return Printout("A study's sweeps", parts, finding=finding, about=about)
 

@@ -200,7 +200,7 @@ def _reached_by(function: FunctionType, paths: set[str]) -> dict[str, Any]:
     paths.add(space.get("__file__") or "")
     words = {step.argval for step in steps if isinstance(step.argval, str)}
     names = {step.argval for step in steps if re.search("GLOBAL|LOAD_NAME", step.opname)}
-    if names & {"globals", "eval", "exec"}:
+    if names & {"globals", "eval", "exec"} or {"sys", "modules"} <= words:
         names |= {name for name in space if not _IDLE.fullmatch(name)}
     names.update(re.findall(r"@(\w+)", " ".join(words)))  # as in a DataFrame's query
     reached = {name: space[name] for name in names & space.keys()}
@@ -208,7 +208,7 @@ def _reached_by(function: FunctionType, paths: set[str]) -> dict[str, Any]:
         reached |= {f"${word}": os.environ[word] for word in words if word in os.environ}
     if "argv" in words:
         reached["sys.argv"] = sys.argv
-    if words & {"import_module", "__import__"}:  # it may ask for any module
+    if words & {"import_module", "__import__", "modules"}:  # it may ask for any module
         files = (getattr(module, "__file__", None) for module in [*sys.modules.values()])
         paths.update(file for file in files if isinstance(file, str))
     for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):

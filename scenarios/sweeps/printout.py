@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ...sim import Status
 from ...sim.core.outcome import risk_words
 from ...sim.results.statistics import ERROR, STATUSES
-from ...support.figures import first_few, joined
+from ...support.figures import figure, first_few, joined
 from ...support.printout import Part, Table, counted
 from .rows import DONE, GAME, RESULT, SCALES
 from .summary import DIFFERS
@@ -20,7 +18,12 @@ if TYPE_CHECKING:
 _SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
 #: Of any other result, a printout shows this many measures.
 _MOST_SHOWN = 5
-_RATIO = SCALES["ratio"]
+_TROUBLES = {
+    "cycle": "cycled",
+    "budget": "did not finish",
+    "withheld": "had no ratio",
+    ERROR: "failed",
+}
 _UNSETTLED = {
     "cycle": "cycled, and count by their mean over a period",
     "budget": "were cut short, and count by their later half",
@@ -46,7 +49,8 @@ def summary_parts(summary: "pd.DataFrame", labels: "pd.DataFrame", kind: str) ->
     bounds = {*summary["bounds"]} - {""} if kind == GAME else set()
     if len(bounds) > 1 and "bounds" not in labels:
         columns["bounds"] = summary["bounds"].tolist()
-    columns |= {name: _estimates(summary, name) for name in shown_measures(summary, kind)}
+    for name in shown_measures(summary, kind):
+        columns[name] = [*map(_estimate, *(summary[name + end] for end in ("", "_low", "_high")))]
     sources = [*(labels[key] for key in labels), *(summary[key] for key in columns)]
     numeric = [k for k, column in enumerate(sources) if column.dtype.kind in "iuf"]
     headings = [*map(str, labels), *(beside_axes(key, labels) for key in columns)]
@@ -65,33 +69,22 @@ def summary_parts(summary: "pd.DataFrame", labels: "pd.DataFrame", kind: str) ->
 
 def finding(summary: "pd.DataFrame", labels: "pd.DataFrame", kind: str) -> str:
     """The range of the main measure over the grid, in a sentence. Empty if there is none."""
-    scales = {*scales_of(summary)} if kind else set()
-    if not (names := shown_measures(summary, kind)) or len(scales) > 1:
+    names, scales = shown_measures(summary, kind), {*scales_of(summary)} if kind else {""}
+    if not names or len(scales) > 1 or (kind == GAME and "ratio" not in names):
         return ""
-    if kind == GAME and "ratio" not in names:
-        return ""
-    means, estimates = summary[names[0]].to_numpy(), _estimates(summary, names[0])
-    least, most = int(np.nanargmin(means)), int(np.nanargmax(means))
-
-    def at(row: int) -> str:
-        return ", ".join(f"{key} = {labels[key].iloc[row]}" for key in labels)
-
-    subject, times, whole = f"On average, {beside_axes(names[0], labels)}", "", ""
+    means = summary[names[0]]
+    least, most, top = figure(means.min()), figure(means.max()), int(means.argmax())
+    span = most if least == most else f"{least} to {most}"
+    text = f"The measure {beside_axes(names[0], labels)} averages {span}"
     if kind == GAME:
-        risk, benchmark = (summary[key].iloc[least] if key in summary else "" for key in _RATIO)
-        subject, times = f"After play, the {risk_words(risk)} on average", " times"
-        whole = f" that of the best {benchmark or 'fit'}"
-    first = f"{estimates[least]}{times}{whole}"
-    text = f"{subject} is {first}"
-    if estimates[least] != estimates[most]:
-        text = f"{subject} runs from {first} ({at(least)}) to {estimates[most]}{times} ({at(most)})"
-    fates = {
-        "cycle": "cycled",
-        "budget": "had not settled when stopped",
-        ERROR: "failed",
-        "withheld": "had no ratio",
-    }
-    counts = {fate: summary[key].sum() for key, fate in fates.items() if key in summary}
+        risk, benchmark = (
+            summary[key].iloc[top] if key in summary else "" for key in SCALES["ratio"]
+        )
+        text = f"After play, the {risk_words(risk)} averages {span} times"
+        text += f" that of the best {benchmark or 'fit'}"
+    if least != most:
+        text += ", and is highest at " + ", ".join(f"{k} = {labels[k].iloc[top]}" for k in labels)
+    counts = {fate: summary[key].sum() for key, fate in _TROUBLES.items() if key in summary}
     if troubles := [f"{count:,} {fate}" for fate, count in counts.items() if count]:
         text += f"; of {counted(summary['runs'].sum(), 'run')}, {joined(troubles)}"
     return f"{text}."
@@ -157,15 +150,13 @@ def ratio_words(risk_name: object, benchmark: object = None) -> str:
     return words if benchmark is None else f"{words} over that of the best {benchmark}"
 
 
-def _estimates(summary: "pd.DataFrame", name: str) -> list[str]:
-    return [*map(_estimate, *(summary[name + end] for end in ("", "_low", "_high")))]
-
-
 def _estimate(mean: float, low: float, high: float) -> str:
     if mean != mean:
         return "–"
     if low != low:
         return f"{mean:.5g}"
+    if high - low <= 1e-12 * abs(mean):  # it is all rounding
+        return f"{mean:.5g} ± 0"
     if abs((high - mean) - (mean - low)) > 1e-6 * (high - low) + 1e-12 * abs(mean):  # it was cut
         return f"{mean:.5g} ({low:.3g} to {high:.3g})"
     return f"{mean:.5g} ± {float(f'{high - mean:.2g}'):g}"

@@ -37,8 +37,8 @@ def identified(work: Work, store: Path) -> tuple[Launch, Inputs]:
         key = digester.digest(point.identity)
         seen[key] = seen.get(key, 0) + 1  # points that are alike are told apart by their order
         keys.append(f"{key}#{seen[key]}{_SCORED}{point.scoring}")
-    found = {"variables": digester.variables, "opaque": digester.opaque, "source": own_source()}
-    return replace(work.launch(keys), **found), digester.inputs(store)  # type: ignore[arg-type]
+    launch = replace(work.launch(keys), variables=digester.variables, opaque=digester.opaque)
+    return replace(launch, source=own_source()), digester.inputs(store)
 
 
 def resumed(launch: Launch, store: Store, run: Runner) -> tuple[Launch, list[str]]:
@@ -56,12 +56,10 @@ def resumed(launch: Launch, store: Store, run: Runner) -> tuple[Launch, list[str
     edition = next(undone, latest)
     cause, launch = causes[edition], replace(launch, edition=edition)
     if not cause:
-        cause, unrepeatable = _recheck(launch, store, run)
+        cause, unchecked = _recheck(launch, store, run)
     if not cause:
-        note = (
-            f"Not checked in stored runs, as one seed does not repeat it: {sorted(unrepeatable)}."
-        )
-        return launch, [note] * bool(unrepeatable)
+        note = f"Not checked in stored runs, as one seed does not repeat it: {sorted(unchecked)}."
+        return launch, [note] * bool(unchecked)
     kept = f"Results.load(folder, edition={edition}) reads the old ones."
     return replace(launch, edition=max(editions) + 1), [f"All were run again: {cause}. {kept}"]
 
@@ -123,9 +121,9 @@ def _change(
     stored = [_identities(old) for old in edition]
     kept = {*now.values()}
     new = kept - {key for old in stored for key in old.values()}
-    if any(
-        now.get(labels) in new and key not in kept for old in stored for labels, key in old.items()
-    ):
+    # Some point's labels stand for a new job, and the job that they stood for is gone.
+    gone = {labels for old in stored for labels, key in old.items() if key not in kept}
+    if any(now.get(labels) in new for labels in gone):
         edited = (n for n, mark in launch.variables.items() if last.variables.get(n, mark) != mark)
         name = next(edited, "")
         return f"`{name}` has changed" if name else "the code or data has changed"

@@ -130,9 +130,7 @@ def complete(
         total = len(work.points) * work.replications
         notes.insert(0, f"Reused {total - computed:,} of {counted(total, 'run')} from the store.")
     if launch.opaque:
-        notes.append(
-            f"No run can be reused while the job holds a {launch.opaque}, which hides its value."
-        )
+        notes.append(f"No run is reused while the job holds a {launch.opaque}: it will not pickle.")
     return Results(launch, computed, versions, tuple(notes), rows, work), folder
 
 

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from bestreply.games import CFA, ERM, LFA, RCA, LpRegression
+from bestreply.games import CFA, ERM, LFA, RCA, Game, LpRegression
 from bestreply.scenarios import Source, learning_curve, sample, sample_size
 
 
@@ -87,3 +87,10 @@ def test_refusals(build, message):
 def test_a_learning_curve_names_an_argument_of_the_wrong_kind(arguments, name):
     with pytest.raises(ValueError, match=f"^{name} must"):
         learning_curve(**{"mechanism": CFA(1, 0), **arguments})
+
+
+def test_a_learning_curve_takes_a_game_unless_it_would_ignore_part_of_it():
+    bare, game = (learning_curve(rule, None, [5], 2) for rule in (CFA(1, 0.4), Game(CFA(1, 0.4))))
+    assert bare.equals(game)
+    with pytest.raises(ValueError, match="would ignore"):
+        learning_curve(Game(CFA(1, 0.4), (0, 1)))

@@ -426,9 +426,7 @@ def test_a_store_of_an_earlier_release_opens_and_reruns(tmp_path, monkeypatch, n
     assert contents("results") == before
     written = written.iloc[:, :-1].drop(columns="withheld", errors="ignore")  # it is all blank
     pd.testing.assert_frame_equal(old[written.columns], written)
-    assert (
-        "the mean squared error on average runs from" in Results.load("results")._printout().finding
-    )
+    assert "the mean squared error averages 1." in Results.load("results")._printout().finding
     with pytest.raises(ValueError, match="other work"):
         sweep(Scenario.load(STORES / version / "scenario" / "scenario.toml"), seed=1, out="results")
 

@@ -265,9 +265,8 @@ def test_a_loaded_sweep_says_what_it_found_and_of_what(tmp_path):
     compare(PAIR, {"mean": LpRegression()}, [0, 1], 1, game=MEAN, out=tmp_path)
     printout = Results.load(tmp_path)._printout()
     assert printout.finding == (
-        "After play, the mean squared error on average runs from 1 times that of the best constant"
-        " (game.mechanism = mean, population.strategic = 0) to 2 times"
-        " (game.mechanism = mean, population.strategic = 1)."
+        "After play, the mean squared error averages 1 to 2 times that of the best constant, and is"
+        " highest at game.mechanism = mean, population.strategic = 1."
     )
     about = dict(printout.about.pairs)
     assert (about["rule"], about["bounds"]) == (LpRegression().words, "[0, 1]")

@@ -200,3 +200,8 @@ def test_a_module_that_a_cluster_cannot_import_is_named(tmp_path, monkeypatch, c
     with pytest.raises(ValueError, match="No module named 'only_here'"):
         sweep(only_here.measure, replications=9, cluster=client)
     assert sweep(lambda seed: {"v": 1}, cluster=client).counts["done"] == 1
+
+
+def test_a_pools_workers_start_with_one_thread_of_apples_blas():
+    found = sweep(lambda seed: {"n": os.environ["VECLIB_MAXIMUM_THREADS"]}, jobs=2)
+    assert found.runs["n"][0] == "1"
