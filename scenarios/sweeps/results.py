@@ -255,7 +255,7 @@ def counts_of(runs: "pd.DataFrame") -> dict[str, int]:
 def headline_of(counts: Mapping[str, int]) -> str:
     """How the runs ended, in one line."""
     endings = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    return f"{sum(counts.values()):,} runs: {endings or 'none'}"
+    return f"{counted(sum(counts.values()), 'run')}: {endings or 'none'}"
 
 
 def failure_lines(errors: "pd.Series[Any]") -> list[str]:
