@@ -35,8 +35,8 @@ class ConicSolver(Solver):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._form = ConicModel(*arguments)
-        self.units, self.basis = self._form.units, self._form.basis
+        self._model = ConicModel(self)
+        self.units, self.basis = self._model.units, self._model.basis
 
     def fit(self, reports: Array, start: Array | None = None) -> Array:
         if self.shape.kind != "smooth":
@@ -56,7 +56,7 @@ class ConicSolver(Solver):
         return float(moved[row]), self._untied(moved, c)
 
     def penalty(self, c: Array) -> float:
-        return self._form.penalty(c)
+        return self._model.penalty(c)
 
     def derivative(self, reports: Array, c: Array, rows: Indices) -> Derivative | None:
         """Known under an elastic net. CVXPY gives no other penalty's curvature."""
@@ -89,7 +89,7 @@ class ConicSolver(Solver):
         if not len(rows):
             return lo
         question = Question(scaled, rows, targets[rows], scaled[rows], units.inward(hi[rows]))
-        scaled[rows] = self._answer(ConicProgram(self._form, rows, once=True), question)[1]
+        scaled[rows] = self._answer(ConicProgram(self._model, rows, once=True), question)[1]
         board = SmoothBoard(Mechanism(), self, units.reports_outward(scaled, lo, hi))
         for _ in range(_MAX_CORRECTIONS):
             gaps = board.gaps(rows)
@@ -104,11 +104,11 @@ class ConicSolver(Solver):
 
     @cached_property
     def _fitting(self) -> ConicProgram:
-        return ConicProgram(self._form, _NOBODY)
+        return ConicProgram(self._model, _NOBODY)
 
     @cached_property
     def _responding(self) -> ConicProgram:
-        return ConicProgram(self._form, np.zeros(1, dtype=np.intp))
+        return ConicProgram(self._model, np.zeros(1, dtype=np.intp))
 
     def _answer(self, program: ConicProgram, question: Question) -> tuple[Array, Array]:
         try:
@@ -131,18 +131,17 @@ class ConicSolver(Solver):
 
     @cached_property
     def _program(self) -> tuple[Any, Any]:
-        n, scores = len(self.basis.q), self.basis.q @ self._form.c
+        n, scores = len(self.basis.q), self.basis.q @ self._model.c
         self._reports, self._x = cp.Parameter(n), cp.Variable(n)
         self._delta, self._tilt = cp.Parameter(nonneg=True), cp.Parameter()
-        loss = self._form.loss_form(self._reports, self._x)
-        objective = loss + self._form.penalty_form
+        loss = self._model.loss_form(self._reports, self._x)
+        objective = loss + self._model.penalty_form
         if self._breaks_ties:
             centred = self.basis.q - self.basis.q.mean(axis=0)
             slant = np.random.default_rng(0).standard_normal(n) @ self.basis.q
-            objective += self._delta * cp.sum_squares(
-                np.linalg.qr(centred, mode="r") @ self._form.c
-            )
-            objective += self._tilt * (slant @ self._form.c)
+            variance = cp.sum_squares(np.linalg.qr(centred, mode="r") @ self._model.c)
+            objective += self._delta * variance
+            objective += self._tilt * (slant @ self._model.c)
         placed = scores - self._reports if self.shape.by_residual else scores
         return cp.Problem(cp.Minimize(objective), [self._x == placed]), loss
 
@@ -154,10 +153,13 @@ class ConicSolver(Solver):
         self._x.value = scores - self._reports.value * self.shape.by_residual
         return float(self._program[1].value)
 
+    def _objective(self, c: Array) -> float:
+        return self._model.objective(self._loss_at, c)
+
     def _solve(self, delta: float = 0.0, tilt: float = 0.0) -> Array:
         self._delta.value, self._tilt.value = delta, tilt
-        for _ in self._form.attempts(self._program[0]):
-            return np.array(self._form.c.value)
+        for _ in self._model.attempts(self._program[0]):
+            return np.array(self._model.c.value)
         raise failure("the fit", self._program[0])
 
     def _general_fit(self, reports: Array) -> Array:
@@ -165,20 +167,21 @@ class ConicSolver(Solver):
         self._reports.value = reports
         if self._breaks_ties:
             return self._least_variance(reports)
-        for _ in self._form.attempts(problem, final=True):
-            if self._form.resists_probes(self._loss_at, c := np.array(self._form.c.value), reports):
+        for _ in self._model.attempts(problem, final=True):
+            c = np.array(self._model.c.value)
+            if self._model.resists_probes(self._loss_at, c, reports):
                 return c
         raise failure("the fit under this loss", problem)
 
     def _least_variance(self, reports: Array) -> Array:
-        least = self._form.objective(self._loss_at, self._solve())
+        least = self._objective(self._solve())
         ceiling = least + 1e-10 * (1 + abs(least))
         for delta in (3e-2, 1e-3, 3e-5, 1e-6, 3e-8):  # the larger, the more exact is the solver
             c = self._highest(reports, self._solve(delta))
             rest = c - self._highest(reports, self._solve(2 * delta))
             close = np.abs(self.basis.q @ rest).max() <= 1e-4
-            optimal = close and self._form.objective(self._loss_at, c + rest) <= ceiling
-            if optimal and self._form.resists_probes(self._loss_at, c + rest, reports):
+            optimal = close and self._objective(c + rest) <= ceiling
+            if optimal and self._model.resists_probes(self._loss_at, c + rest, reports):
                 return c + rest
         raise failure("the fit of least variance among the optimal ones", self._program[0])
 
@@ -189,10 +192,8 @@ class ConicSolver(Solver):
         room = reports - design @ c - self.shape.above / self.units.unit
         if not (np.allclose(design @ way, ones, 0, 1e-9) and (room > 1e-9).any()):
             return c
-        rise, now = room[room > 1e-9].min(), self._form.objective(self._loss_at, c)
-        free = self._form.objective(
-            self._loss_at, c + rise * way
-        ) <= now + 1e-9 * rise + 1e-14 * abs(now)
+        rise, now = room[room > 1e-9].min(), self._objective(c)
+        free = self._objective(c + rise * way) <= now + 1e-9 * rise + 1e-14 * abs(now)
         return c + rise * way if free else c
 
     def is_tied(self, reports: Array) -> bool:

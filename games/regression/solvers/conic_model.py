@@ -13,10 +13,9 @@ from ....support.claims import keeps
 from ....support.clarabel import solved
 from ...board import SolverError
 from ...linear.basis import Basis, basis, standardised
-from ...setting import Setting
-from ..losses import Loss, LossShape
-from ..penalties import ConvexFunction, Penalty, Regularizer, elastic_weights, named
-from ..solver import Units
+from ..losses import Loss
+from ..penalties import ConvexFunction, Penalty, elastic_weights, named
+from ..solver import Solver, Units
 
 # The solver aims for 12 digits. If it stalls, it passes an answer with 4 unless told otherwise.
 _MEASURES = "tol_gap_abs", "tol_gap_rel", "tol_feas"
@@ -36,14 +35,8 @@ _LARGEST_COST = 100.0
 class ConicModel:
     """A linear model as CVXPY expressions: its coordinates `c`, and its scaled `penalty_form`."""
 
-    def __init__(
-        self,
-        setting: Setting,
-        loss: Loss,
-        shape: LossShape,
-        regularizer: Regularizer,
-        intercept: bool,
-    ) -> None:
+    def __init__(self, solver: Solver) -> None:
+        setting, loss, shape, regularizer, intercept = solver.arguments
         self.setting, self.loss, self.shape = setting, loss, shape
         self.regularizer, self.intercept = regularizer, intercept
         self.units = units = Units(loss, shape, setting, intercept)
@@ -69,9 +62,8 @@ class ConicModel:
                 self.penalty_form += cp.sum_squares(units.weight(regularizer.l2, 2) ** 0.5 * w)
         elif callable(regularizer):
             largest = float(np.abs(self.basis.to_weights).max())
-            self.penalty_form = _users_penalty(
-                regularizer, w, units.unit, units.weight(1, 0), largest
-            )
+            weight = units.weight(1, 0)
+            self.penalty_form = _users_penalty(regularizer, w, units.unit, weight, largest)
 
     def attempts(self, problem: Any, once: bool = False, final: bool = False) -> Iterator[None]:
         """Solve `problem` under ever more careful settings, pausing at each accurate answer.
