@@ -19,7 +19,8 @@ from .impartial import Impartial, ImpartialModel
 from .linear import LinearMap
 from .mechanism import Guarantee, Mechanism
 from .models import LinearModel, Location, Lottery
-from .panels import (
+from .points import BoundingBox, CoordinateMedian, GeometricMedian, LeftRightMiddle, MeanPoint
+from .ranked import (
     ByItem,
     GeneralizedMedian,
     ItemValues,
@@ -27,7 +28,6 @@ from .panels import (
     facility_equilibrium,
     facility_phantoms,
 )
-from .points import BoundingBox, CoordinateMedian, GeometricMedian, LeftRightMiddle, MeanPoint
 from .regression import (
     ConvexRegression,
     ElasticNet,

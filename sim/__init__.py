@@ -12,8 +12,8 @@ from .analysis.stability import Stability, stability
 from .core.certificate import Certificate, Witness, certify
 from .core.outcome import Outcome, evaluate
 from .direct import NoDirectMethod, Solution, equilibrium
-from .play.cycles import Cycle
 from .play.events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
+from .play.referee import Cycle, Status
 from .play.schedulers import (
     Delayed,
     GivenOrder,
@@ -27,7 +27,6 @@ from .play.schedulers import (
     Simultaneous,
     Turns,
 )
-from .play.stopping import Status
 from .results.replay import Replay
 from .results.run import Phase, Played, Run
 from .simulator import Change, Move, RoundEnd, Simulator

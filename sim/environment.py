@@ -13,8 +13,8 @@ from ..games.game import as_game
 from ..support.arrays import Array, Indices, finite
 from ..support.checks import as_tuple, whole_number
 from .core.match import Match
+from .play.records import TRACE_LIMIT
 from .play.schedulers import AnyScheduler, Simultaneous
-from .play.trace import TRACE_LIMIT
 from .results.run import Run
 from .simulator import Simulator
 

@@ -26,11 +26,10 @@ from .core.match import SEARCH_BUDGET, Match
 from .play.budget import Budget
 from .play.events import Agenda, AnyEvent, Stage, after, described, match_after
 from .play.loop import Halt, TurnLoop
+from .play.records import TRACE_LIMIT, Census
+from .play.referee import Finality, Status
 from .play.schedulers import AnyScheduler, RoundRobin, Simultaneous
-from .play.shares import Census
-from .play.stopping import Finality, Status
-from .play.trace import TRACE_LIMIT
-from .play.view import StrategyState
+from .play.views import StrategyState
 from .results.run import Phase, Run
 
 #: The seconds past `max_seconds` after which even a turn is broken off.

@@ -67,7 +67,7 @@ def test_no_two_sub_folders_import_each_other():
         if files[user].isdisjoint(files[used])
         and any(nx.edge_boundary(graph, files[user], files[used]))
     )
-    assert uses.has_edge("bestreply.games.panels", "bestreply.games.points")
+    assert uses.has_edge("bestreply.games.ranked", "bestreply.games.points")
     assert [*nx.simple_cycles(uses)] == []
 
 
@@ -81,5 +81,5 @@ def test_what_an_audit_computes_knows_nothing_of_its_wording():
 
 def test_play_loads_no_analysis():
     used = nx.descendants(imports(), "bestreply.sim.simulator")
-    assert "bestreply.sim.results.measures" in used
+    assert "bestreply.sim.results.history" in used
     assert [name for name in used if name.startswith("bestreply.sim.analysis")] == []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...sim import Phase, Played, evaluate
-from ...sim.play.trace import apply_changes
+from ...sim.play.records import apply_changes
 from ...support.arrays import Array, Indices
 from ...support.figures import joined, quoted
 from ...support.printout import counted

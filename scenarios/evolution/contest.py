@@ -16,7 +16,7 @@ from ...games.mechanism import is_strategyproof
 from ...sim import Run, Solution
 from ...sim.core.certificate import certificate_of
 from ...sim.core.match import Match
-from ...sim.play.trace import TRACE_LIMIT
+from ...sim.play.records import TRACE_LIMIT
 from ...sim.results.statistics import Row
 from ...support.arrays import Indices, Mask
 from ...support.checks import require_number

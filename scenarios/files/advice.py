@@ -7,8 +7,7 @@ from ...agents import Population
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
 from ...games.points import BoundingBox, CoordinateMedian
-from ...games.points.base import PointRule
-from ...games.points.centres import best_point
+from ...games.points.centres import PointRule, best_point
 from ...support.checks import require_number
 from ..keys import spelling
 from .kinds import Check, Family

@@ -20,8 +20,8 @@ from ...sim import (
 )
 from ...sim.core.match import SEARCH_BUDGET, Match
 from ...sim.play.events import stages
+from ...sim.play.records import TRACE_LIMIT
 from ...sim.play.schedulers import Scheduler
-from ...sim.play.trace import TRACE_LIMIT
 from ...sim.results.statistics import Row
 from ...support.checks import require_number, whole_number
 from ...support.claims import claimed

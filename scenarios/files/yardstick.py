@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...games.panels.item_values import EACH_ITEM
+from ...games.ranked.item_values import EACH_ITEM
 from ...sim.core.match import Match
 from ...sim.core.outcome import risk_name, yardstick
 from ..sweeps.rows import agents_loss

@@ -17,7 +17,7 @@ from ...games.board import Prospect, expected
 from ...games.game import AnyGame, checked_exponent
 from ...games.items import is_panel
 from ...games.mechanism import GROUP_STRATEGYPROOF, STRATEGYPROOF, LeastRisk, linear_models
-from ...games.panels.item_values import least_constant_risk
+from ...games.ranked.item_values import least_constant_risk
 from ...games.regression.risk import least_risk
 from ...support.arrays import Array, Values, frozen
 from ...support.figures import figure

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias, cast
 
 import numpy as np
 
+from ...games import Board
 from ...games.board import TakesTurns
-from ...support.arrays import Array, Indices, Values
+from ...games.setting import Group
+from ...support.arrays import Array, Indices, Mask, Values
 from ...support.claims import claimed
-from ..core.match import Match
+from ..core.match import MANY, Match
 from ..core.responses import gaps
-from .batches import Batch, Mode, Planner, Section
-from .deciding import Decider
-from .long_run import LaterHalf
+from .records import LaterHalf, Recorder
+from .referee import Referee, RoundReport
 from .schedulers import AnyScheduler, Round, Scheduler
-from .stopping import Referee, RoundReport
-from .trace import Recorder
-from .view import StrategyState
-from .visible import Visible
+from .turns import Batch, Decider, Mode, Planner, Section
+from .views import StrategyState
 
 #: A player, its rows and its report.
 Decision: TypeAlias = tuple[int, int | Indices, Values]
@@ -286,3 +286,35 @@ class TurnLoop:
         """What must recur in a cycle: the reports, and those that a delay still hides."""
         now, past = self._visible.of(self.board.reports), self._decider.past
         return np.concatenate([now, *map(self._visible.of, list(past)[:-1])]) if past else now
+
+
+class Visible:
+    """Of a `best` responder with several rows and free lies, only what can affect a fit counts."""
+
+    def __init__(self, match: Match, board: Board, best: Mask) -> None:
+        self._match, self._board = match, board
+        players, costs = match.players, match.costs
+        #: The players of whose reports a part may not count.
+        self.partly = best & players.strategic & ~players.one_row & costs.single_peaked
+        for leader in players.coalitions:
+            self.partly[leader] &= costs.lies_freely(leader)
+
+    @cached_property
+    def _split(self) -> tuple[Group | None, list[int]]:
+        """Those who are taken at once, and the others."""
+        at_once = (
+            self.partly & self._match.solved(self._board) if self.partly.any() else self.partly
+        )
+        if np.count_nonzero(at_once) < MANY:
+            return None, np.flatnonzero(self.partly).tolist()
+        group = self._match.setting.group(np.flatnonzero(at_once))
+        return group, np.flatnonzero(self.partly & ~at_once).tolist()
+
+    def of(self, reports: Array) -> Array:
+        """What counts of a whole profile, as a new array."""
+        board, profile, (group, others) = self._board, reports.copy(), self._split
+        if group:
+            profile[group.rows] = board.linear.agents.visible(group, profile.take(group.rows))
+        for rows in map(self._match.players.rows, others):
+            profile[rows] = board.visible(rows, profile[rows])
+        return profile

@@ -1,8 +1,10 @@
 """A report profile with all that follows from it: what a run and a direct solve both return."""
 
+import math
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,17 +13,26 @@ from ...agents import Population
 from ...agents.strategy import strategy_name
 from ...games import Board, Game
 from ...games.bounds_words import BoundsWords, bounds_words
-from ...support.arrays import Array, differing_rows, frozen
+from ...support.arrays import Array, Values, differing_rows, frozen
 from ...support.checks import require_number
 from ...support.figures import changes
-from ...support.interrupts import PRINT_SECONDS, at_most
+from ...support.interrupts import PRINT_SECONDS, at_most, check_time
 from ...support.maybe import MaybeNone
 from ...support.printout import Facts, Printable, Printout, counted
+from ...support.progress import Progress
 from ..core.certificate import Certificate, certificate_of
 from ..core.match import Match
-from ..core.outcome import Outcome, exponent, outcome_of, ratio_facts, ratio_text, resolved_risk
-from ..play.stopping import Status
-from .average import LongRun
+from ..core.outcome import (
+    Outcome,
+    exponent,
+    mean_outcome,
+    outcome_of,
+    ratio_facts,
+    ratio_text,
+    resolved_risk,
+    risk_of,
+)
+from ..play.referee import Status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +44,47 @@ _ENDINGS = {
     Status.CYCLE: "Play cycles",
     Status.BUDGET: "Play was stopped before it was over",
 }
+
+
+class LongRun:
+    """The report profiles over which a result is averaged. `text` says what they are."""
+
+    def __init__(self, match: Match, states: Sequence[Array], text: str) -> None:
+        self._match, self.states, self.text = match, states, text
+
+    @cached_property
+    def costs(self) -> Array:
+        """Each agent's mean cost."""
+        return frozen(self.mean(self._match.costs.of_all)[0])
+
+    def outcome(self, q: float | None, deadline: float = math.inf) -> tuple[Outcome, int]:
+        """The mean outcome at the exponent `q`, and of how many states."""
+        mean, count = self.mean(
+            lambda board: np.concatenate([[risk_of(board, q)], board.predictions()]), deadline
+        )
+        costs = partial(getattr, self, "costs")
+        return mean_outcome(self._match, float(mean[0]), mean[1:], q, costs), count
+
+    def mean(
+        self, measure: Callable[[Board], Array], deadline: float = math.inf
+    ) -> tuple[Array, int]:
+        """The mean of `measure` over the states, each from a fresh fit, and their count.
+
+        They are taken in a shuffled order, so that those done by the `deadline` are a fair sample.
+        """
+        states, board = self.states, None
+        total: Values = 0.0
+        with Progress("rounds averaged", len(states)) as progress:
+            for count, k in enumerate(np.random.default_rng(0).permutation(len(states)), 1):
+                check_time()
+                if board is None or not np.array_equal(states[k].ravel(), board.reports):
+                    board = self._match.board(states[k])
+                    value = measure(board)
+                total = total + value
+                if time.monotonic() > deadline:
+                    break
+                progress.show(count)
+        return total / count, count
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -10,9 +10,8 @@ from ...support.arrays import Array
 from ...support.progress import Progress
 from ..core.match import Match
 from ..core.responses import respond
-from ..play.crowd import LinearCrowdView
-from ..play.options import options
-from ..play.view import StrategyState
+from ..play.memory import options
+from ..play.views import LinearCrowdView, StrategyState
 
 #: How many evenly spaced reports are tried where the best fixed one cannot be solved for.
 LEVELS = 21

@@ -17,14 +17,10 @@ from ...support.maybe import MaybeNone
 from ...support.printout import counted
 from ..core.certificate import Certificate
 from ..core.outcome import ratio_text
-from ..play.cycles import Cycle
-from ..play.long_run import LaterHalf
-from ..play.shares import SHARE, Census
-from ..play.stopping import Status
-from ..play.trace import Trace, history_step
-from .average import LongRun
-from .measures import convergence_rate, history_columns, trace_columns
-from .profile import Profile
+from ..play.records import SHARE, Census, LaterHalf, Trace, history_step
+from ..play.referee import Cycle, Status
+from .history import convergence_rate, history_columns, trace_columns
+from .profile import LongRun, Profile
 from .regret import Hindsight
 from .replay import Replay, ascending
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...support.arrays import Array
-from ..play.stopping import Status
+from ..play.referee import Status
 
 Row: TypeAlias = dict[str, Any]
 

@@ -35,7 +35,7 @@ from ....support.progress import Progress
 from ...core.match import Match
 from ...core.outcome import risk_of, yardstick
 from ...core.precision import typical_error
-from ...play.stopping import Status
+from ...play.referee import Status
 from ...simulator import Simulator
 from .instances import Failures, Instances, Shape, advice_of, without_advice
 from .scoring import LEAST_ERROR, QUICK_SEARCH, solved

@@ -15,7 +15,7 @@ from ...core.match import Match
 from ...core.outcome import outcome_of, risk_of
 from ...core.precision import typical_error
 from ...direct import NoDirectMethod, solve
-from ...play.stopping import Status
+from ...play.referee import Status
 from ...simulator import Simulator
 from .instances import Failures, Instances, Shape, label_range
 

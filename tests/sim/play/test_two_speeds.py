@@ -39,7 +39,7 @@ from bestreply.sim import (
     responses,
     visible,
 )
-from bestreply.sim.play.cycles import CycleFinder
+from bestreply.sim.play.referee import CycleFinder
 
 GAME = Game(LpRegression(), (0, 1))
 

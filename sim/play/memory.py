@@ -1,11 +1,13 @@
-"""Numbers that strategies keep for each row, so that one call can update a whole crowd's."""
+"""Tables with a column for each row: the reports that learners choose among, and their notes."""
 
 from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from ...agents import Population
+from ...games.setting import Setting
 from ...support.arrays import Array, Indices
+from ...support.checks import whole_number
 
 #: The most numbers in one table of notes or of options, at 8 bytes each.
 _MOST_NUMBERS = 100_000_000
@@ -64,3 +66,20 @@ class RowNotes:
         self.tables = {
             key: np.where(source < 0, 0.0, table[:, source]) for key, table in self.tables.items()
         }
+
+
+def options(setting: Setting, rows: int | Indices, levels: int) -> Array:
+    """Options × `rows`: the game's choices, or else `levels` even steps from bound to bound.
+
+    An open end is taken to lie one range of the labels from the row's own.
+    """
+    require_room(whole_number(levels, "levels", 2), len(setting.y))
+    if setting.choices is not None:
+        return np.array(setting.choices[rows].T, order="C")
+
+    def table() -> Array:
+        lo = np.where(np.isfinite(setting.lo), setting.lo, setting.y - setting.scale)
+        hi = np.where(np.isfinite(setting.hi), setting.hi, setting.y + setting.scale)
+        return np.ascontiguousarray(np.linspace(lo, hi, levels))
+
+    return setting.remember(("options", levels), table).take(rows, axis=1)

@@ -12,7 +12,7 @@ from ..core.match import Match
 from ..core.outcome import exponent, risk_of
 from ..core.responses import gaps
 from ..direct import NoDirectMethod, solve
-from ..play.trace import Trace
+from ..play.records import Trace
 
 MEASURES = ("gap", "potential", "distance", "at_bound", "at_peak", "risk")
 

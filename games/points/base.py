@@ -1,4 +1,0 @@
-# MOVED to games/points/centres.py
-from .centres import PointRule
-
-__all__ = ["PointRule"]
