@@ -9,7 +9,7 @@ import numpy as np
 from ..support.checks import as_tuple, require_callable, require_number, whole_number
 from .columns import same_kind
 from .learners import MAX_LEVELS
-from .offsets import fitting, number_or_point
+from .preferences import fitting, number_or_point
 from .strategy import AnyStrategy, BestResponse, Honest, Strategy, View, declared, strategy_name
 
 if TYPE_CHECKING:

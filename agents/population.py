@@ -16,8 +16,8 @@ from ..games.items import is_panel, item_column
 from ..games.owners import Owners
 from ..support.arrays import Array, Indices, common_index, finite, frozen, pandas_index
 from ..support.checks import require_number, whole_number
-from ..support.figures import first_few
-from ..support.printout import Displayable, Facts, Printout, Table, counted, listed
+from ..support.figures import counted, first_few, listed
+from ..support.printout import Displayable, Facts, Printout, Table
 from .columns import Shared, number_names
 from .preferences import Preference
 from .strategy import AnyStrategy, BestResponse, conduct, is_honest, strategy_name

@@ -1,14 +1,14 @@
 """What agents want: a cost for their predictions, and perhaps for lying."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..games.costs import CostTerms
+from ..support.arrays import finite
 from ..support.checks import require_number
 from ..support.claims import Guarded
-from .offsets import fitting, number_or_point
 
 
 class Preference(Guarded, claims=dict.fromkeys(("single_peaked", "terms"), ("cost", "peak"))):
@@ -189,3 +189,22 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
 
 def _length(vectors: Any) -> Any:
     return np.hypot.reduce(np.abs(np.atleast_1d(vectors)), axis=-1)
+
+
+def number_or_point(value: Any, name: str) -> float | tuple[float, ...]:
+    """`value` as a finite number, or as a tuple of several."""
+    if not isinstance(value, list | tuple | np.ndarray):
+        require_number(value, name)
+        return cast(float, value)
+    if (point := finite(value, name)).ndim > 1 or not point.size:
+        raise ValueError(f"{name} must be a number or one point, not {value!r}")
+    return tuple(point.tolist()) if point.size > 1 else point.item()
+
+
+def fitting(value: float | tuple[float, ...], name: str, labels: Any) -> Any:
+    """A `number_or_point`, ready to add to `labels`. Refuses a point of another dimension."""
+    if not isinstance(value, tuple):
+        return value
+    if np.shape(labels)[-1:] != (len(value),):
+        raise ValueError(f"{name} {value} is a point, but the agent holds none of that dimension")
+    return np.array(value)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..support.arrays import Array, common_index, features, finite, frozen
-from ..support.printout import counted
+from ..support.figures import counted
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)

@@ -16,8 +16,9 @@ from ..scenarios.files import builtin_scenarios
 from ..scenarios.keys import nearest
 from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah, open_questions
 from ..scenarios.sweeps.sweep import checked_jobs
+from ..support.figures import counted
 from ..support.folder import Folder
-from ..support.printout import Printable, counted
+from ..support.printout import Printable
 from .output import FAILED, OK, present, working
 
 _RESUME = "The finished runs are stored. Run the same command again to go on."

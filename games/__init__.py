@@ -19,11 +19,14 @@ from .impartial import Impartial, ImpartialModel
 from .linear import LinearMap
 from .mechanism import Guarantee, Mechanism
 from .models import LinearModel, Location, Lottery
-from .points import BoundingBox, CoordinateMedian, GeometricMedian, LeftRightMiddle, MeanPoint
+from .points import GeometricMedian, LeftRightMiddle
 from .ranked import (
+    BoundingBox,
     ByItem,
+    CoordinateMedian,
     GeneralizedMedian,
     ItemValues,
+    MeanPoint,
     TrimmedMean,
     facility_equilibrium,
     facility_phantoms,

@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..support.arrays import Array, Indices, brief, finite, frozen, real_numbers
+from ..support.arrays import Array, Indices, finite, frozen, real_numbers
+from ..support.figures import brief
 from .adapters import as_mechanism, for_points
 from .costs import CostTable
 from .mechanism import Mechanism, check_items, checked_labels

@@ -8,8 +8,8 @@ from typing import Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..support.arrays import Array, brief, features, frozen
-from ..support.printout import counted
+from ..support.arrays import Array, features, frozen
+from ..support.figures import brief, counted
 
 T = TypeVar("T")
 _MOST_SHOWN = 8

@@ -136,9 +136,14 @@ class Setting:
         return self.costs or CostTable(np.array([CostTerms()]), np.zeros_like(self.sizes))
 
     @cached_property
+    def _extremes(self) -> tuple[float, float]:
+        return float(self.y.min()), float(self.y.max())
+
+    @cached_property
     def scale(self) -> float:
         """The unit of tolerances (the labels' range, else the bounds', else the labels' size)."""
-        if spread := float(self._widest(self.y, self.y)):
+        least, most = self._extremes
+        if spread := float(self._widest(self.y, self.y)) if self.dimensions else most - least:
             return spread
         width = float(self._widest(self.lo, self.hi))
         return width if 0 < width < np.inf else float(np.abs(self.y).max()) or 1.0
@@ -172,7 +177,7 @@ class Setting:
     @cached_property
     def rounding(self) -> float:
         """The rounding error of a prediction."""
-        return 16 * EPS * float(max(-self.y.min(), self.y.max()))
+        return 16 * EPS * max(map(abs, self._extremes))
 
     def allows(self, rows: Rows, report: Values) -> bool:
         """Whether a report is allowed. NaN never is.

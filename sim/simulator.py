@@ -19,8 +19,8 @@ from ..games import NoFit
 from ..games.game import AnyGame
 from ..support.arrays import ALL, Array, Indices, Values, frozen
 from ..support.checks import as_tuple, require_callable, require_flag, require_number, whole_number
+from ..support.figures import counted
 from ..support.interrupts import Interruption, at_most
-from ..support.printout import counted
 from ..support.progress import Progress
 from .core.match import SEARCH_BUDGET, Match
 from .play.budget import Budget

@@ -19,6 +19,10 @@ ALL = slice(None)
 EPS = float(np.finfo(float).eps)
 #: What NumPy and pandas make of a missing time when asked for a float.
 _NOT_A_TIME = float(np.iinfo(np.int64).min)
+#: A result that is None only where its documentation says so.
+#: With `float | MaybeNone`, a type checker allows both `round(ratio, 2)` and `ratio is None`. With
+#: `float | None` it would demand that test before every use. Typeshed does the same.
+MaybeNone: TypeAlias = Any
 
 
 def finite(values: ArrayLike, name: str) -> Array:
@@ -32,6 +36,8 @@ def finite(values: ArrayLike, name: str) -> Array:
 
 def real_numbers(values: ArrayLike, name: str) -> Array:
     """Return `values` as floats, refusing what only looks like a number. May not copy."""
+    if type(values) is np.ndarray and values.dtype == float:
+        return values
     refuse_masked(values, name)
     try:
         if np.iscomplexobj(values):
@@ -123,17 +129,6 @@ def clip(values: Values, least: Values, most: Values) -> Values:
 def differing_rows(one: Array, other: Array) -> Mask:
     """For each row, whether the two hold different numbers, or different points."""
     return np.asarray((one != other).reshape(len(one), -1).any(axis=1))
-
-
-def brief(values: ArrayLike) -> str:
-    """Numbers for a repr: on one line, to six digits, and without the middle of a long list."""
-    text = np.array2string(
-        np.asarray(values, dtype=float) + 0.0,  # which makes −0 plain 0
-        separator=", ",
-        formatter={"float_kind": "{:g}".format},
-        threshold=12,
-    )
-    return " ".join(text.split())
 
 
 def frozen(array: Array) -> Array:

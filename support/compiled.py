@@ -22,7 +22,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import caching, event, serialize
 
-from .cell import CELL, kernel_shell
+from .progress import CELL, kernel_shell
 
 F = TypeVar("F", bound=Callable[..., Any])
 

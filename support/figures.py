@@ -3,7 +3,12 @@
 import math
 from collections.abc import Sequence
 
-from .arrays import Indices
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Array, Indices
+
+_LISTED = 6
 
 
 def figure(value: float | None, digits: int = 4) -> str:
@@ -62,6 +67,31 @@ def quoted(name: object) -> str:
 def joined(parts: Sequence[str], word: str = "and") -> str:
     """A list in prose: "a, b and c"."""
     return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: 1 agent, or 2,000 agents."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(values: Array, digits: int = 6) -> str:
+    """The first few of some numbers, or of some points."""
+    shown = [
+        f"({listed(value, digits)})" if value.ndim else f"{value + 0.0:.{digits}g}"
+        for value in values[:_LISTED]
+    ]
+    return ", ".join(shown) + ", ..." * (len(values) > _LISTED)
+
+
+def brief(values: ArrayLike) -> str:
+    """Numbers for a repr: on one line, to six digits, and without the middle of a long list."""
+    text = np.array2string(
+        np.asarray(values, dtype=float) + 0.0,  # which makes −0 plain 0
+        separator=", ",
+        formatter={"float_kind": "{:g}".format},
+        threshold=12,
+    )
+    return " ".join(text.split())
 
 
 def first_few(items: Sequence[object] | Indices, most: int, separator: str = ", ") -> str:

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TypeAlias
 
-from .arrays import Array
-
-_WIDTH, _LISTED = 100, 6
+_WIDTH = 100
 #: A notebook shows this many of a long table's first rows, and as many of its last.
 _END_ROWS = 20
 
@@ -158,20 +156,6 @@ class Printable(Displayable):
 
     def __str__(self) -> str:
         return self._printout().text()
-
-
-def counted(count: int, noun: str) -> str:
-    """A count with its noun: 1 agent, or 2,000 agents."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(values: Array, digits: int = 6) -> str:
-    """The first few of some numbers, or of some points."""
-    shown = [
-        f"({listed(value, digits)})" if value.ndim else f"{value + 0.0:.{digits}g}"
-        for value in values[:_LISTED]
-    ]
-    return ", ".join(shown) + ", ..." * (len(values) > _LISTED)
 
 
 def printable(text: str) -> str:

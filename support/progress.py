@@ -1,4 +1,4 @@
-"""Progress bars, for a terminal and for a notebook."""
+"""Progress bars, for a terminal and for a notebook, whose cell keeps none of them."""
 
 import multiprocessing
 import os
@@ -6,12 +6,48 @@ import sys
 import time
 from typing import Any
 
-from .cell import CELL, kernel_shell
 from .checks import require_flag
 
 _SWITCH, _OFF = "BESTREPLY_PROGRESS", ("0", "false", "no", "off")
 #: The seconds for which work goes on before a bar appears.
 _DELAY = 1.0
+
+
+def kernel_shell() -> Any:
+    """IPython's shell, if it runs a notebook and not a terminal."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return shell if hasattr(shell, "kernel") else None
+
+
+class _Cell:
+    """A line for each piece of work under way, oldest first, in one output that ends up empty."""
+
+    def __init__(self) -> None:
+        self._lines: dict[object, tuple[float, str]] = {}
+        #: The request that runs the cell, and the name of the output that it was given.
+        self._request: object = None
+        self._output = ""
+
+    def draw(self, work: object, began: float, line: str) -> None:
+        self._lines[work] = began, line
+        self._publish()
+
+    def erase(self, work: object) -> None:
+        if self._lines.pop(work, None):
+            self._publish()
+
+    def _publish(self) -> None:
+        shell = kernel_shell()
+        if (request := getattr(shell, "parent_header", {})) != self._request:
+            self._request, self._output = request, os.urandom(8).hex()
+            # It starts empty, since a console that cannot update an output would keep it.
+            shell.display_pub.publish({}, transient={"display_id": self._output})
+        lines = [line for _, line in sorted(self._lines.values(), key=lambda pair: pair[0])]
+        data = {"text/plain": "\n".join(lines)} if lines else {}
+        shell.display_pub.publish(data, transient={"display_id": self._output}, update=True)
+
+
+CELL = _Cell()
 
 
 def show_progress(show: bool) -> None:

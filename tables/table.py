@@ -11,7 +11,7 @@ from ..agents import Population
 from ..games import Game, NoFit
 from ..support import printout
 from ..support.arrays import Indices
-from ..support.figures import clipped, first_few
+from ..support.figures import clipped, counted, first_few
 from .cells import quoted_list
 
 V = TypeVar("V")
@@ -117,7 +117,7 @@ class Table(printout.Printable):
         """What was used and what was left out, as a list of sentences."""
         roles = {"label": self.label, "agent": self.agent, "item": self.item}
         named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
-        notes = [f"Read {printout.counted(len(self.rows), 'row')}, with {named}."]
+        notes = [f"Read {counted(len(self.rows), 'row')}, with {named}."]
         if self.features:
             notes.append(f"Features ({len(self.features)}): {quoted_list(self.features, 30)}.")
         elif not self.item:
@@ -136,9 +136,7 @@ class Table(printout.Printable):
                 for name, count in counts.items()
             )
             verb = "was" if self.left_out == 1 else "were"
-            notes.append(
-                f"{printout.counted(self.left_out, 'row')} {verb} left out because {causes}."
-            )
+            notes.append(f"{counted(self.left_out, 'row')} {verb} left out because {causes}.")
         notes += [f"The baseline of {c!r} is {level!r}." for c, level in self.baselines.items()]
         return [*notes, *self._remarks]
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...games import LpRegression
-from ...games.regression.basis import basis
+from ...games.linear.basis import basis
 from ...support.arrays import EPS, Array
-from ...support.printout import counted
+from ...support.figures import counted
 from ...tables import Table
 from ...tables.cells import quoted_list
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...games import NoFit, Regression, SolverError
-from ...games.regression.basis import shared_basis
+from ...games.linear.basis import shared_basis
 from ...sim.results.statistics import ERROR
 from ...support.arrays import ALL, Array, Indices, Mask
 from . import budgets

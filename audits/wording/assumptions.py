@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from ...support.figures import capitalised, figure, joined, quoted
-from ...support.printout import counted
+from ...support.figures import capitalised, counted, figure, joined, quoted
 from ..computed.candidates import RIDGE, gamma_for, is_yes_no
 from ..computed.evidence import Evidence
 from ..computed.trial import FIRM, ONLY_PLAY, PLAY

@@ -3,8 +3,7 @@
 import math
 
 from ...sim import Status
-from ...support.figures import figure
-from ...support.printout import counted
+from ...support.figures import counted, figure
 from ..computed.evidence import Evidence
 from ..computed.held_out import HeldOut
 from ..computed.verdict import Verdict

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ...sim import Status
-from ...support.figures import capitalised, change, figure, joined, quoted
-from ...support.printout import counted
+from ...support.figures import capitalised, change, counted, figure, joined, quoted
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE
 from ..computed.trial import NOT_PLAYED

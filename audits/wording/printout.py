@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Sequence
 
-from ...support.figures import clipped
-from ...support.printout import Bullets, Heading, Part, Printout, Table, counted
+from ...support.figures import clipped, counted
+from ...support.printout import Bullets, Heading, Part, Printout, Table
 from ..computed.evidence import Evidence
 from ..computed.motives import ACCURATE
 from .assumptions import assumptions

@@ -4,8 +4,7 @@ import numpy as np
 
 from ...sim import Status
 from ...sim.results.statistics import ERROR
-from ...support.figures import bracketed, error_name, figure, joined, quoted
-from ...support.printout import counted
+from ...support.figures import bracketed, counted, error_name, figure, joined, quoted
 from ..computed.evidence import Evidence
 from ..computed.trial import FIRM, NOT_PLAYED
 from ..computed.verdict import Verdict

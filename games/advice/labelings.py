@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import ALL, Array, Indices, Rows, Values, brief, features, finite, frozen
+from ...support.arrays import ALL, Array, Indices, Rows, Values, features, finite, frozen
+from ...support.figures import brief
 from ..costs import CostTerms
 from ..models import LinearModel, Model
 from ..owners import Owners

@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import EPS, Array, Indices, brief, finite
+from ...support.arrays import EPS, Array, Indices, finite
+from ...support.figures import brief
 from ..mechanism import Guarantee
 from ..owners import Owners
 from ..setting import Setting

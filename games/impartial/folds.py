@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Indices, brief, features, frozen
-from ...support.figures import first_few
+from ...support.arrays import Array, Indices, features, frozen
+from ...support.figures import brief, first_few
 from ..board import NoFit, SolverError
 from ..linear.basis import basis
 from ..mechanism import Mechanism

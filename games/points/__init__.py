@@ -1,7 +1,6 @@
 """The rules for points that are truly about distance. The others are in `ranked/`."""
 
-from ..ranked import BoundingBox, CoordinateMedian, MeanPoint  # MOVED to games/ranked
 from .geometric import GeometricMedian
 from .left_right_middle import LeftRightMiddle
 
-__all__ = ["BoundingBox", "CoordinateMedian", "GeometricMedian", "LeftRightMiddle", "MeanPoint"]
+__all__ = ["GeometricMedian", "LeftRightMiddle"]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, brief, finite, frozen
+from ...support.arrays import Array, finite, frozen
 from ...support.checks import require_number, whole_number
 from ...support.claims import keeps
-from ...support.printout import counted
+from ...support.figures import brief, counted
 from ..board import NoFit
 from ..items import Items, items_of
 from ..mechanism import Guarantee, Mechanism

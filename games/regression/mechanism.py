@@ -11,7 +11,7 @@ from ...support.claims import keeps
 from ..board import Board
 from ..mechanism import Guarantee, Mechanism, checked_labels, fit_data
 from ..models import LinearModel
-from ..points import MeanPoint
+from ..ranked import MeanPoint
 from ..setting import Setting
 from ..truthful import strategyproof
 from .losses import POWER, Loss, LossShape, Power

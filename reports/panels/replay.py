@@ -8,8 +8,7 @@ import numpy as np
 from ...sim import Phase, Played, evaluate
 from ...sim.play.records import apply_changes
 from ...support.arrays import Array, Indices
-from ...support.figures import joined, quoted
-from ...support.printout import counted
+from ...support.figures import counted, joined, quoted
 from ..plots.fit import state_of
 from ..plots.play import flat_rows, phases_of
 from ..plots.style import sample, sampled, shown

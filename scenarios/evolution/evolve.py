@@ -12,8 +12,7 @@ from ...agents.strategy import is_honest
 from ...games.bounds_words import bounds_words
 from ...sim.results.statistics import ERROR
 from ...support.checks import require_callable, whole_number
-from ...support.figures import joined
-from ...support.printout import counted
+from ...support.figures import counted, joined
 from ..sweeps.grid import MAX_RUNS, GridPoint
 from ..sweeps.printout import other_equilibria
 from ..sweeps.rows import costs_name

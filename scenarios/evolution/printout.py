@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...support.figures import first_few
-from ...support.printout import Heading, Part, Table, counted
+from ...support.figures import counted, first_few
+from ...support.printout import Heading, Part, Table
 from ..sweeps.printout import run_notes
 from .estimates import Estimate
 

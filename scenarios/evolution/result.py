@@ -13,7 +13,8 @@ from ...sim import Run, Solution
 from ...sim.results.statistics import ERROR, STATUSES
 from ...support.arrays import Array
 from ...support.checks import require_number, whole_number
-from ...support.printout import Heading, Part, Printable, Printout, counted
+from ...support.figures import counted
+from ...support.printout import Heading, Part, Printable, Printout
 from ..sweeps.results import Results, counts_of, failure_lines, headline_of
 from . import printout
 from .contest import by_strategy, position_of

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 from ...agents import Population
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
-from ...games.points import BoundingBox, CoordinateMedian
 from ...games.points.centres import PointRule, best_point
+from ...games.ranked import BoundingBox, CoordinateMedian
 from ...support.checks import require_number
 from ..keys import spelling
 from .kinds import Check, Family

@@ -18,7 +18,8 @@ from ...games.game import as_game
 from ...sim import Run, Solution
 from ...sim.core.match import Match
 from ...support.checks import whole_number
-from ...support.printout import Facts, Part, Printable, Printout, counted
+from ...support.figures import counted
+from ...support.printout import Facts, Part, Printable, Printout
 from ...tables import Table
 from ..evolution.contest import REPLICATIONS, Terms
 from ..keys import copied, dotted, nearest

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from ...sim import Status
 from ...sim.core.outcome import risk_words
 from ...sim.results.statistics import ERROR, STATUSES
-from ...support.figures import figure, first_few, joined
-from ...support.printout import Part, Table, counted
+from ...support.figures import counted, figure, first_few, joined
+from ...support.printout import Part, Table
 from .rows import DONE, GAME, RESULT, SCALES
 from .summary import DIFFERS
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from ...sim.core.outcome import risk_name
 from ...sim.results.statistics import ERROR, STATUSES
-from ...support.figures import first_few
-from ...support.printout import Printable, Printout, counted
+from ...support.figures import counted, first_few
+from ...support.printout import Printable, Printout
 from ..keys import as_in_a_file
 from . import printout
 from .grid import label_of

@@ -10,8 +10,8 @@ from typing import Any, Protocol, runtime_checkable
 
 from ...games import Game, Mechanism
 from ...sim.results.statistics import ERROR
+from ...support.figures import counted
 from ...support.folder import Folder
-from ...support.printout import counted
 from ...support.progress import Progress
 from ...tables import write_table
 from .inputs import Inputs

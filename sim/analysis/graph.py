@@ -15,7 +15,8 @@ import numpy as np
 from ...agents.population import People
 from ...games.game import AnyGame
 from ...support.arrays import Array
-from ...support.printout import Part, Printable, Printout, Table, counted
+from ...support.figures import counted
+from ...support.printout import Part, Printable, Printout, Table
 from ...support.progress import Progress
 from ..core.match import Match
 from ..core.outcome import outcome_of

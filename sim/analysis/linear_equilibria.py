@@ -11,7 +11,8 @@ from ...games import LinearMap, SolverError
 from ...games.game import AnyGame
 from ...games.linear.adequacy import MOST_ROWS, SINGULAR, column_adequate, rank, subsets
 from ...support.arrays import Array, Indices, Mask, frozen
-from ...support.printout import Part, Printable, Printout, Table, counted, listed
+from ...support.figures import counted, listed
+from ...support.printout import Part, Printable, Printout, Table
 from ..core.certificate import certificate_of
 from ..core.match import Match
 

@@ -13,11 +13,10 @@ from ...games.board import Derivative, NoDerivative
 from ...games.game import AnyGame
 from ...games.linear.adequacy import SINGULAR, has_one_outcome
 from ...games.linear.path import linear_equilibrium
-from ...support.arrays import Array, Indices, frozen
+from ...support.arrays import Array, Indices, MaybeNone, frozen
 from ...support.checks import require_number
-from ...support.figures import first_few
-from ...support.maybe import MaybeNone
-from ...support.printout import Facts, Printable, Printout, counted
+from ...support.figures import counted, first_few
+from ...support.printout import Facts, Printable, Printout
 from ..core.certificate import certificate_of
 from ..core.match import Match
 from ..direct import NoDirectMethod, solve

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from ...agents.population import People
 from ...games import SolverError
 from ...games.game import AnyGame
-from ...support.arrays import Array, frozen
-from ...support.maybe import MaybeNone
-from ...support.printout import Displayable, Facts, Printout, counted, listed, printable
+from ...support.arrays import Array, MaybeNone, frozen
+from ...support.figures import counted, listed
+from ...support.printout import Displayable, Facts, Printout, printable
 from .match import SEARCH_BUDGET, Match
 from .responses import gaps, respond
 

@@ -19,11 +19,10 @@ from ...games.items import is_panel
 from ...games.mechanism import GROUP_STRATEGYPROOF, STRATEGYPROOF, LeastRisk, linear_models
 from ...games.ranked.item_values import least_constant_risk
 from ...games.regression.risk import least_risk
-from ...support.arrays import Array, Values, frozen
-from ...support.figures import figure
+from ...support.arrays import Array, MaybeNone, Values, frozen
+from ...support.figures import figure, listed
 from ...support.interrupts import PRINT_SECONDS, at_most
-from ...support.maybe import MaybeNone
-from ...support.printout import Facts, Printable, Printout, listed
+from ...support.printout import Facts, Printable, Printout
 from .match import Match
 from .precision import own_least_risk
 

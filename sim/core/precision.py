@@ -80,6 +80,8 @@ class Precision:
 
     def follows_reports(self, board: Board) -> bool:
         """Whether reports may be so much larger than the labels that they set the tolerance."""
+        if self._fixed is not None:
+            return False
         usual = max(self._setting.rounding, self._wanted(board))
         return _growth(board) * self.report_rounding > usual
 

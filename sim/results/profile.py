@@ -13,12 +13,11 @@ from ...agents import Population
 from ...agents.strategy import strategy_name
 from ...games import Board, Game
 from ...games.bounds_words import BoundsWords, bounds_words
-from ...support.arrays import Array, Values, differing_rows, frozen
+from ...support.arrays import Array, MaybeNone, Values, differing_rows, frozen
 from ...support.checks import require_number
-from ...support.figures import changes
+from ...support.figures import changes, counted
 from ...support.interrupts import PRINT_SECONDS, at_most, check_time
-from ...support.maybe import MaybeNone
-from ...support.printout import Facts, Printable, Printout, counted
+from ...support.printout import Facts, Printable, Printout
 from ...support.progress import Progress
 from ..core.certificate import Certificate, certificate_of
 from ..core.match import Match

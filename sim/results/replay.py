@@ -6,9 +6,8 @@ from typing import Any, Protocol, overload
 
 import numpy as np
 
-from ...support.arrays import Array
-from ...support.maybe import MaybeNone
-from ...support.printout import counted
+from ...support.arrays import Array, MaybeNone
+from ...support.figures import counted
 
 
 class _Record(Protocol):

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...support.arrays import Array, Indices, frozen
+from ...support.arrays import Array, Indices, MaybeNone, frozen
 from ...support.checks import whole_number
+from ...support.figures import counted
 from ...support.interrupts import PRINT_SECONDS
-from ...support.maybe import MaybeNone
-from ...support.printout import counted
 from ..core.certificate import Certificate
 from ..core.outcome import ratio_text
 from ..play.records import SHARE, Census, LaterHalf, Trace, history_step

@@ -7,8 +7,8 @@ import numpy as np
 from ....games import LinearMap, Regression
 from ....games.board import report_gap
 from ....games.linear import LinearBoard
+from ....games.linear.basis import shared_basis
 from ....games.linear.path import TypeResponses, linear_equilibrium
-from ....games.regression.basis import shared_basis
 from ....support.arrays import EPS, Array
 from ....support.claims import keeps
 from ...core.certificate import Certificate
@@ -112,7 +112,7 @@ def _least_squares_reports(
     An agent's expected prediction is z = own · (s + m(s)), so its mean report m falls along a chain
     of ramps as z rises. That is the convex program of costs of lying, with a row for each ramp.
     """
-    from ....games.regression.least_squares.costs import Ramps, equilibrium_lies
+    from ....games.linear.ramps import Ramps, equilibrium_lies
 
     knots, slopes = responses.pieces()
     drops = np.zeros(knots.shape)

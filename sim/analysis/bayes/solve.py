@@ -10,9 +10,8 @@ from ....agents import Prior
 from ....games.bounds_words import bounds_words
 from ....games.game import AnyGame
 from ....games.mechanism import is_strategyproof
-from ....support.arrays import Array, frozen
+from ....support.arrays import Array, MaybeNone, frozen
 from ....support.checks import whole_number
-from ....support.maybe import MaybeNone
 from ....support.printout import Facts, Heading, Part, Printable, Printout, Table
 from ...core.certificate import Certificate
 from ...core.outcome import RATIO_ACCURACY, exponent, risk_words, yardstick

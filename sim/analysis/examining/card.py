@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ....games import LinearModel
-from ....support.maybe import MaybeNone
-from ....support.printout import Facts, Heading, Part, Printable, Printout, Table, counted
+from ....support.arrays import MaybeNone
+from ....support.figures import counted
+from ....support.printout import Facts, Heading, Part, Printable, Printout, Table
 from .comparison import MOST_ROUNDS, Mean, drawn_how
 from .instances import Instances, Shape, advice_of
 from .manipulation import Finding, Manipulation

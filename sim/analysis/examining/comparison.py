@@ -30,7 +30,7 @@ from ....games import (
 )
 from ....games.advice.replacing import with_advice
 from ....games.costs import default_power
-from ....support.maybe import MaybeNone
+from ....support.arrays import MaybeNone
 from ....support.progress import Progress
 from ...core.match import Match
 from ...core.outcome import risk_of, yardstick

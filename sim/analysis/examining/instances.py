@@ -18,7 +18,7 @@ from ....games.game import as_game
 from ....games.points.centres import best_point
 from ....support.arrays import Array, Indices, frozen
 from ....support.checks import whole_number
-from ....support.printout import counted
+from ....support.figures import counted
 from ...core.match import Match
 from ...core.outcome import Yardstick, exponent, yardstick
 

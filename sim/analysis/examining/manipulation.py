@@ -14,11 +14,11 @@ from ....games import Board, Game, Mechanism, NoFit
 from ....games.adapters import BlackBox, Wrapper
 from ....games.board import SOLVER_TOL, Prospect
 from ....games.game import AnyGame, as_game
-from ....support.arrays import Array, differing_rows, frozen
+from ....support.arrays import Array, MaybeNone, differing_rows, frozen
 from ....support.checks import whole_number
 from ....support.claims import is_built_in
-from ....support.maybe import MaybeNone
-from ....support.printout import Facts, Printable, Printout, Table, counted, listed
+from ....support.figures import counted, listed
+from ....support.printout import Facts, Printable, Printout, Table
 from ....support.progress import Progress
 from ...core.match import Match
 from ...core.responses import respond

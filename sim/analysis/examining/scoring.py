@@ -9,7 +9,7 @@ from ....games import Game
 from ....games.adapters import BlackBox
 from ....games.advice.replacing import advised_part
 from ....support.arrays import Array
-from ....support.printout import counted
+from ....support.figures import counted
 from ...core.certificate import Certificate, certificate_of
 from ...core.match import Match
 from ...core.outcome import outcome_of, risk_of

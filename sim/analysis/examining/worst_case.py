@@ -11,7 +11,8 @@ from ....agents import Population
 from ....games import Game, LinearModel
 from ....support.arrays import Array, frozen
 from ....support.checks import require_flag, whole_number
-from ....support.printout import Facts, Part, Printable, Printout, counted
+from ....support.figures import counted
+from ....support.printout import Facts, Part, Printable, Printout
 from ....support.progress import Progress
 from ...core.certificate import Certificate
 from ...core.outcome import Outcome, evaluate

@@ -34,11 +34,11 @@ from bestreply.sim import (
     Simulator,
     Simultaneous,
     Turns,
-    batches,
     certify,
-    responses,
-    visible,
 )
+from bestreply.sim.core import responses
+from bestreply.sim.play import loop
+from bestreply.sim.play import turns as planning
 from bestreply.sim.play.referee import CycleFinder
 
 GAME = Game(LpRegression(), (0, 1))
@@ -67,9 +67,9 @@ class Quartic(Preference):
 
 def one_by_one(play):
     with pytest.MonkeyPatch.context() as patch:
-        for module in (batches, responses, visible):
+        for module in planning, responses, loop:
             patch.setattr(module, "MANY", 10**9)
-        patch.setattr(batches, "offers", lambda board, protocol: False)
+        patch.setattr(planning, "offers", lambda board, protocol: False)
         return play()
 
 

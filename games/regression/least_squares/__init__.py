@@ -1,1 +1,0 @@
-# MOVED to games/linear/__init__.py
