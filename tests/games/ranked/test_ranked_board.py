@@ -70,7 +70,9 @@ def test_a_users_copy_of_the_trimmed_mean_plays_alike(seed, choices):
     assert copy.reports == pytest.approx(built_in.reports, abs=1e-6)
 
 
-@pytest.mark.parametrize("rule", [TrimmedMean(1), MeanPoint(1), own_trimmed_mean], ids=repr)
+@pytest.mark.parametrize(
+    "rule", [TrimmedMean(1), MeanPoint(1), own_trimmed_mean], ids=["numbers", "points", "own"]
+)
 def test_an_agent_who_cannot_reach_its_peak_takes_the_bound_and_not_its_peak(rule):
     people = Population([8, 1, 2, 3, 4], strategy=[BestResponse()] + [Honest()] * 4)
     assert certify(Game(rule, (0, 20)), people, [0, 1, 2, 3, 4]).witness.report == [20]

@@ -29,11 +29,9 @@ from bestreply.sim import (
     Simulator,
     Simultaneous,
     Switch,
-    budget,
     equilibrium,
-    long_run,
-    trace,
 )
+from bestreply.sim.play import budget, records
 
 MEAN = Game(LpRegression(), (0, 1))
 PAIR = Population([0.4, 0.5])
@@ -192,7 +190,7 @@ def test_the_average_is_of_the_last_phase():
 
 @pytest.mark.parametrize("period", [2, 3, 4, 16])
 def test_thinning_does_not_fall_in_step_with_an_oscillation(period, monkeypatch):
-    monkeypatch.setattr(long_run, "MOST_STATES", 512)
+    monkeypatch.setattr(records, "MOST_STATES", 512)
     turns = itertools.count()
 
     def pulse(view):
@@ -206,8 +204,8 @@ def test_thinning_does_not_fall_in_step_with_an_oscillation(period, monkeypatch)
 
 
 def test_a_kernel_and_the_plain_loop_keep_the_same_rounds_of_a_long_run(monkeypatch):
-    monkeypatch.setattr(long_run, "MOST_STATES", 50)
-    monkeypatch.setattr(long_run, "_LONGEST_LOG", 500)
+    monkeypatch.setattr(records, "MOST_STATES", 50)
+    monkeypatch.setattr(records, "_LONGEST_LOG", 500)
     people = synthetic(8, 1).joined(Population([0.5, 0.50001], [9, 9]))
     fast = Simulator(MEAN, people, trace_limit=0)
     plain = Simulator(MEAN, people, observers=[id]).run(3000)
@@ -255,7 +253,7 @@ def test_the_default_budget_runs_on_only_with_a_potential_and_to_a_repeatable_en
 
 @pytest.mark.parametrize("limit", [0, 101, 10**6])
 def test_the_history_of_a_very_long_run_is_thinned_and_loses_no_move(limit, monkeypatch):
-    monkeypatch.setattr(trace, "HISTORY_ROWS", 50)
+    monkeypatch.setattr(records, "HISTORY_ROWS", 50)
     simulator = Simulator(MEAN, DRIFT, trace_limit=limit)
     simulator.run(70)
     run = simulator.run(931)
