@@ -1,5 +1,6 @@
 """Agents, populations, preferences and strategies."""
 
+from .agent import Agent
 from .behaviours import (
     Cautious,
     Coalition,
@@ -11,7 +12,7 @@ from .behaviours import (
     TruthBiased,
 )
 from .learners import FictitiousPlay, GradientPlay, Hedge
-from .population import Agent, Population
+from .population import Population
 from .preferences import Absolute, Asymmetric, Distance, Preference, Squared
 from .prior import Prior
 from .strategy import BestResponse, Honest, Strategy, View

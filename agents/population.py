@@ -4,53 +4,35 @@ from __future__ import annotations  # so that help shows `ArrayLike` by its name
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..games.items import is_panel, item_column
+from ..games.items import item_column
 from ..games.owners import Owners
-from ..support.arrays import Array, Indices, common_index, finite, frozen, pandas_index
+from ..support.arrays import (
+    Array,
+    Indices,
+    checked_weights,
+    common_index,
+    finite,
+    frozen,
+    pandas_index,
+)
 from ..support.checks import require_number, whole_number
 from ..support.figures import counted, first_few, listed
 from ..support.printout import Displayable, Facts, Printout, Table
+from .agent import Agent, holds_agents, row_weights, rows_of
 from .columns import Shared, number_names
 from .preferences import Preference
 from .strategy import AnyStrategy, BestResponse, conduct, is_honest, strategy_name
 
 #: A notebook shows this many rows, and as many strategies and preferences.
 _SHOWN = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Agent:
-    """One data source. A list of them stands for a `Population` wherever one is wanted.
-
-    Args:
-        y: Its true label, or a list with one for each of its rows. A point is `[[a, b]]`.
-        x: Its features, a row for each label. By default it has none.
-        strategy: How it picks its reports.
-        preference: What it wants. By default, a low error by the mechanism's own measure.
-        name: What to call it. By default its position.
-        item: On a panel, in place of `x`: the name of the item that each label marks.
-
-    Example:
-        >>> from bestreply import Agent, Honest, Population
-        >>> people = Population([Agent(0.4, name="north"), Agent(0.5, strategy=Honest())])
-        >>> people["north"].y
-        array([0.4])
-    """
-
-    y: ArrayLike
-    x: ArrayLike | None = None
-    strategy: AnyStrategy = field(default=BestResponse())
-    preference: Preference | None = None
-    name: Hashable = None
-    item: ArrayLike | None = None
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -70,6 +52,8 @@ class Population(Displayable):
         preference: One for all, or one for each agent. None is `Squared()` under a regression,
             `Absolute()` under a mechanism with advice, and `Distance()` for points.
         item: For a panel, in place of `x`: the name of the shared item that each row labels.
+        weight: A number above 0 for each row or point. A row of weight 3 counts as three rows that
+            report alike: in the fit, in the risk, and in its agent's cost. By default all are 1.
 
     Attributes:
         y: The labels, or the points.
@@ -77,6 +61,7 @@ class Population(Displayable):
         owner: The position of each row's agent, from 0.
         names: The agents' names, by position.
         items: The items' names in sorted order, or None.
+        sample_weight: The weights, or None if all are 1.
 
     Example:
         >>> from bestreply import Honest, Population
@@ -92,6 +77,7 @@ class Population(Displayable):
     owner: Indices
     names: NDArray[Any]
     items: NDArray[Any] | None
+    sample_weight: NDArray[np.float64] | None
     #: False if the names are only the numbers that it gave its agents itself.
     named: bool
     strategies: Shared[AnyStrategy]
@@ -106,15 +92,16 @@ class Population(Displayable):
         preference: Preference | Sequence[Preference | None] | None = None,
         *,
         item: ArrayLike | None = None,
+        weight: ArrayLike | None = None,
     ) -> None:
         if holds_agents(y):
             if strategy != BestResponse() or any(
-                a is not None for a in (x, owner, preference, item)
+                a is not None for a in (x, owner, preference, item, weight)
             ):
                 raise ValueError("give a list of Agent alone: each has its own x, name and traits")
             vars(self).update(vars(Population.of(y)))
             return
-        index = common_index(y=y, x=x, owner=owner, item=item)
+        index = common_index(y=y, x=x, owner=owner, item=item, weight=weight)
         labels = _column(y, "y")
         if labels.ndim not in (1, 2) or labels.shape[1:] == (0,):
             raise ValueError(
@@ -145,6 +132,7 @@ class Population(Displayable):
             owner=codes,
             names=names,
             items=items,
+            sample_weight=checked_weights(weight, rows, "weight"),
             named=owner is not None,
             strategies=_strategies(strategy, len(names)),
             preferences=_preferences(preference, len(names)),
@@ -163,7 +151,7 @@ class Population(Displayable):
         if strangers := [each for each in members if not isinstance(each, Agent)]:
             raise ValueError(f"each of agents must be an Agent, not {strangers[0]!r}")
         names = [k if agent.name is None else agent.name for k, agent in enumerate(members)]
-        labels, designs, items = zip(*map(_rows_of, members, names), strict=True)
+        labels, designs, items, weights = zip(*map(rows_of, members, names), strict=True)
         if len(set(names)) < len(names):
             twice = Counter(names).most_common(1)[0][0]
             raise ValueError(f"each agent needs a name of its own, but two are called {twice!r}")
@@ -181,6 +169,7 @@ class Population(Displayable):
             [agent.strategy for agent in members],
             [agent.preference for agent in members],
             item=[*chain(*items)] or None,
+            weight=np.concatenate(weights),
         )
         return people._with(named=any(agent.name is not None for agent in members))
 
@@ -211,11 +200,11 @@ class Population(Displayable):
         return self._with(strategies=Shared(kinds, codes).select(slice(None)))
 
     def replace(self, **changes: Any) -> Population:
-        """A copy with other labels, strategies or preferences.
+        """A copy with other labels, weights, strategies or preferences.
 
         Args:
-            **changes: Any of `y`, `strategy` and `preference`, each given as to the constructor.
-                A dict by agent's name changes those agents only.
+            **changes: Any of `y`, `weight`, `strategy` and `preference`, each given as to the
+                constructor. A dict by agent's name changes those agents only.
 
         Example:
             >>> from bestreply import Honest, Population
@@ -225,21 +214,29 @@ class Population(Displayable):
         """
         new: dict[str, Any] = {}
         for key, value in changes.items():
-            if key not in ("y", "strategy", "preference"):
-                raise ValueError(f"replace takes y, strategy or preference, not {key}")
-            if isinstance(value, Mapping):
-                value = self._labels_with(value) if key == "y" else self._traits_with(key, value)
-            if key != "y" and self.named:
-                _check_order(value, key, self.names, None)
+            by_name = isinstance(value, Mapping)
             if key == "y":
-                new["y"] = Population(value, np.empty((len(self.y), 0))).y
+                labels = self._labels_with(value) if by_name else value
+                new["y"] = Population(labels, np.empty((len(self.y), 0))).y
                 if new["y"].shape != self.y.shape:
                     raise ValueError(f"y must keep the shape {self.y.shape}, not {new['y'].shape}")
+            elif key == "weight":
+                weight = self._weights_with(value) if by_name else value
+                new["sample_weight"] = checked_weights(weight, len(self.y), "weight")
             elif key == "strategy":
-                new["strategies"] = _strategies(value, len(self))
+                new["strategies"] = _strategies(self._traits(key, value), len(self))
+            elif key == "preference":
+                new["preferences"] = _preferences(self._traits(key, value), len(self))
             else:
-                new["preferences"] = _preferences(value, len(self))
+                raise ValueError(f"replace takes y, weight, strategy or preference, not {key}")
         return self._with(**new)
+
+    def _weights_with(self, by_name: Mapping[Hashable, ArrayLike]) -> Array:
+        weight = self.weight.copy()
+        for name, given in by_name.items():
+            rows = self.rows(self.position(name))
+            weight[rows] = row_weights(given, len(rows), name)
+        return weight
 
     def _labels_with(self, by_name: Mapping[Hashable, ArrayLike]) -> Array:
         labels = self.y.copy()
@@ -253,11 +250,16 @@ class Population(Displayable):
             labels[rows] = new.reshape(labels[rows].shape)
         return labels
 
-    def _traits_with(self, key: str, by_name: Mapping[Hashable, Any]) -> list[Any]:
-        if any(map(callable, by_name)):
+    def _traits(self, key: str, given: Any) -> Any:
+        """The strategies or preferences that `replace` was given, by position."""
+        if not isinstance(given, Mapping):
+            if self.named:
+                _check_order(given, key, self.names, None)
+            return given
+        if any(map(callable, given)):
             raise ValueError(f"the keys of {key} must be agents' names; for shares use mix")
         traits = list(self.strategies if key == "strategy" else self.preferences)
-        for name, trait in by_name.items():
+        for name, trait in given.items():
             traits[self.position(name)] = trait
         return traits
 
@@ -271,7 +273,9 @@ class Population(Displayable):
             chosen = np.arange(len(self.y))[np.asarray(rows)]
         except IndexError as error:
             raise ValueError(f"rows must be positions or a mask of the rows: {error}") from None
-        part = Population(self.y[chosen], self.x[chosen], self.owner[chosen])
+        part = Population(
+            self.y[chosen], self.x[chosen], self.owner[chosen], weight=self.weight[chosen]
+        )
         return part._with(
             names=self.names[part.names],
             items=self.items,
@@ -312,6 +316,7 @@ class Population(Displayable):
             self.names[self.owner].tolist() + [names[k] for k in other.owner],
             [*self.strategies, *other.strategies],
             [*self.preferences, *other.preferences],
+            weight=np.concatenate([self.weight, other.weight]),
         )._with(items=items, named=self.named or other.named)
 
     def _with(self, **changes: Any) -> Population:
@@ -319,6 +324,25 @@ class Population(Displayable):
         vars(copy).update({f.name: getattr(self, f.name) for f in fields(self)} | changes)
         vars(copy)["x"] = item_column(copy.x, copy.items)
         return copy
+
+    @property
+    def weight(self) -> Array:
+        """The weight of each row or point."""
+        return frozen(np.ones(len(self.y))) if self.sample_weight is None else self.sample_weight
+
+    @cached_property
+    def agent_weights(self) -> Array:
+        """The total weight of each agent's rows."""
+        return frozen(np.bincount(self.owner, self.sample_weight).astype(float))
+
+    def by_agent(self, values: Array) -> Array:
+        """Each agent's mean over its rows, by their weights.
+
+        Args:
+            values: A number for each row.
+        """
+        weighed = values if self.sample_weight is None else values * self.sample_weight
+        return np.asarray(np.bincount(self.owner, weighed) / self.agent_weights)
 
     @property
     def dimensions(self) -> int | None:
@@ -335,7 +359,9 @@ class Population(Displayable):
             return self
         owner = self.owner.repeat(self.dimensions)
         owner.flags.writeable = False
-        return self._with(y=self.y.ravel(), x=frozen(np.empty((len(owner), 0))), owner=owner)
+        x, weight = frozen(np.empty((len(owner), 0))), self.sample_weight
+        weight = None if weight is None else frozen(weight.repeat(self.dimensions))
+        return self._with(y=self.y.ravel(), x=x, owner=owner, sample_weight=weight)
 
     @cached_property
     def _owners(self) -> Owners:
@@ -385,7 +411,8 @@ class Population(Displayable):
         rows = self.rows(agent)
         traits = self.strategies[agent], self.preferences[agent]
         item = None if self.items is None else self.items[self.x[rows, 0].astype(np.intp)]
-        return Agent(self.y[rows], self.x[rows], *traits, self.names.item(agent), item)
+        weight = 1.0 if self.sample_weight is None else self.sample_weight[rows]
+        return Agent(self.y[rows], self.x[rows], *traits, self.names.item(agent), item, weight)
 
     def __iter__(self) -> Iterator[Agent]:
         return map(self.__getitem__, range(len(self)))
@@ -415,6 +442,8 @@ class Population(Displayable):
             columns["item"] = [str(self.items.item(int(place))) for place in x[:, 0]]
         elif x.size:
             columns["x"] = [listed(row, 4) for row in x]
+        if self.sample_weight is not None:
+            columns["weight"] = [f"{weight:.4g}" for weight in self.sample_weight[:_SHOWN]]
         columns["strategy"] = [strategy_name(self.strategies[agent]) for agent in owners]
         table = Table([*columns], [*zip(*columns.values(), strict=True)])
         rest = len(self.y) - _SHOWN
@@ -438,11 +467,12 @@ class Population(Displayable):
     @property
     def shape_text(self) -> str:
         """Its size, in words."""
+        weighted = ", weighted" * (self.sample_weight is not None)
         if self.dimensions:
-            return f"{counted(len(self), 'agent')} with {self._holding}"
+            return f"{counted(len(self), 'agent')} with {self._holding}{weighted}"
         about = (self.x.shape[1], "feature") if self.items is None else (len(self.items), "item")
         sizes = (len(self), "agent"), (len(self.y), "row"), about
-        return ", ".join(counted(*size) for size in sizes)
+        return ", ".join(counted(*size) for size in sizes) + weighted
 
 
 #: What stands for a population wherever one is wanted.
@@ -460,34 +490,8 @@ def as_population(given: object, name: str = "people") -> Population:
     )
 
 
-def holds_agents(given: object) -> TypeGuard[Sequence[Agent]]:
-    """Whether `given` is a list that starts with an `Agent`."""
-    return isinstance(given, list | tuple) and bool(given) and isinstance(given[0], Agent)
-
-
 def _column(values: Any, name: str) -> Array:
     return frozen(np.array(finite(values, name), order="C"))
-
-
-def _rows_of(agent: Agent, name: Hashable) -> tuple[Array, Array, list[Any]]:
-    """An agent's labels, its features as rows × features, and the items that it marks."""
-    common_index(y=agent.y, x=agent.x, item=agent.item)
-    y = np.atleast_1d(finite(agent.y, "an agent's y"))
-    if not len(y):
-        raise ValueError(f"agent {name!r} needs at least one label")
-    items = [] if agent.item is None else np.array(agent.item, object, ndmin=1).tolist()
-    if agent.item is not None and len(items) != len(y):
-        raise ValueError(f"agent {name!r} has {len(y)} labels but {len(items)} items")
-    if agent.x is None or (items and is_panel(agent.x)):
-        return y, np.empty((len(y), 0)), items
-    x = finite(agent.x, "an agent's x")
-    if x.ndim < 2:  # the features of one row, or one feature of several
-        x = x.reshape((1, -1) if len(y) == 1 else (-1, 1)) if x.size else np.empty((len(y), 0))
-    if x.ndim > 2 or len(x) != len(y):
-        raise ValueError(
-            f"x of agent {name!r} has {len(x)} rows but y has {len(y)}: give rows × features"
-        )
-    return y, x, items
 
 
 def _check_points(

@@ -32,6 +32,10 @@ class View(Protocol):
         """Its true label."""
 
     @property
+    def weight(self) -> Any:
+        """How much its report counts."""
+
+    @property
     def peak(self) -> Any:
         """The prediction it would like best."""
 

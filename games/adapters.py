@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..support.arrays import Array, features, finite, real_numbers, training_data
+from ..support.arrays import Array, checked_weights, features, finite, real_numbers, training_data
 from ..support.checks import signature_of
 from ..support.claims import keeps
 from .board import Board
 from .items import is_panel
-from .mechanism import Mechanism, as_constructed, call_text
-from .models import FixedPredictions, LinearModel, Location, Model
+from .mechanism import Mechanism, as_constructed, call_text, no_weights
+from .models import FixedPredictions, LinearModel, Location, Model, weighing
 from .setting import Setting
 
 _tested: "weakref.WeakSet[BlackBox]" = weakref.WeakSet()
@@ -36,7 +36,8 @@ class BlackBox(Mechanism):
             signature = signature_of(self._call)
             self._takes_owner = "owner" in signature.parameters
             self._by_name = {"x", "y"} <= set(signature.parameters)
-            self._pass(signature.bind, None, None, None)
+            self._takes_weights = "sample_weight" in signature.parameters
+            self._pass(signature.bind, None, None, None, None)
         except (TypeError, ValueError):
             raise ValueError(f"mechanism {self!r} must take (x, y) or (x, y, owner)") from None
         if list(signature.parameters)[1:2] == ["axis"]:  # such as np.median
@@ -44,20 +45,35 @@ class BlackBox(Mechanism):
         for name in ("q", "bounded", "choices", "domain", "dimensions", "takes_items"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
 
-    def _pass(self, call: Callable[..., Any], x: Any, y: Any, owner: Any) -> Any:
+    def _pass(self, call: Callable[..., Any], x: Any, y: Any, owner: Any, weight: Any) -> Any:
         more = {"owner": owner} if self._takes_owner else {}
+        if self._takes_weights:
+            more["sample_weight"] = weight
         return call(x=x, y=y, **more) if self._by_name else call(x, y, **more)
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Model:
         """Call the rule. It may return a model, a lottery, or its predictions."""
         design, reports = training_data(x, y)
-        fitted: Model = self._result(np.asanyarray(x) if is_panel(x) else design, reports, owner)
+        design = np.asanyarray(x) if is_panel(x) else design
+        fitted: Model = self._result(design, reports, owner, sample_weight)
         return fitted if hasattr(fitted, "predict") else FixedPredictions(np.array(fitted, float))
 
-    def _result(self, x: Array, y: Array, owner: ArrayLike | None) -> Any:
-        result = self._pass(self._call, x, y, np.arange(len(y)) if owner is None else owner)
+    def check_weights(self) -> None:
+        if not getattr(self.rule, "takes_weights", self._takes_weights):
+            raise no_weights(self)
+
+    def _result(self, x: Array, y: Array, owner: ArrayLike | None, weight: ArrayLike | None) -> Any:
+        if (weight := checked_weights(weight, len(y))) is not None:
+            self.check_weights()
+        elif self._takes_weights and not hasattr(self.rule, "fit"):  # a function need not test
+            weight = np.ones(len(y))
+        result = self._pass(self._call, x, y, np.arange(len(y)) if owner is None else owner, weight)
         if result is None:
             raise ValueError(f"{self!r} returned None: return a model or the predictions")
         return result
@@ -118,11 +134,15 @@ class _PointsBlackBox(BlackBox):
     q = 1.0
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Model:
         """Call the rule. It may return one point, one for each agent, a model or a lottery."""
         points = finite([] if y is None else y, "y")
-        fitted: Model = self._result(features(x, len(points)), points, owner)
+        fitted: Model = self._result(features(x, len(points)), points, owner, sample_weight)
         if hasattr(fitted, "predict"):
             return fitted
         found = real_numbers(fitted, f"what {self!r} returned")  # type: ignore[arg-type]
@@ -148,8 +168,10 @@ class Estimator:
 
     def __init__(self, estimator: Any) -> None:
         from sklearn.base import clone
+        from sklearn.utils.validation import has_fit_parameter
 
         self._name = repr(estimator)
+        self.takes_weights = has_fit_parameter(estimator, "sample_weight")
         unseeded = [
             key
             for key, value in estimator.get_params().items()
@@ -161,12 +183,12 @@ class Estimator:
             if hasattr(part, "split") and getattr(part, "random_state", 0) is None:
                 part.random_state = 0
 
-    def fit(self, x: Array, y: Array) -> Any:
+    def fit(self, x: Array, y: Array, sample_weight: Array | None = None) -> Any:
         from sklearn.base import clone, is_classifier
 
         if y.min() == y.max() and is_classifier(self.template):  # many refuse a single class
             return LinearModel(np.empty(0), float(y[0]))
-        return clone(self.template).fit(x, y)
+        return clone(self.template).fit(x, y, **weighing(sample_weight))
 
     def __repr__(self) -> str:
         return self._name
@@ -210,6 +232,10 @@ class Wrapper(Mechanism):
         inner = as_mechanism(mechanism)
         shared = {name: getattr(inner, name) for name in ("q", "bounded", "choices", "domain")}
         vars(self).update(shared, mechanism=inner)
+
+    def check_weights(self) -> None:
+        super().check_weights()
+        self.mechanism.check_weights()
 
     def row_risks(self, labels: Array, predictions: Array) -> Array:
         return self.mechanism.row_risks(labels, predictions)

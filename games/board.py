@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..support.arrays import ALL, Array, Indices, Mask, Rows, Values
 from .costs import CostTerms
-from .models import Model, possible_models
+from .models import Model, possible_models, weighing
 from .setting import Setting
 
 #: Predictions with their probabilities: a single pair unless the mechanism is a lottery.
@@ -267,9 +267,8 @@ class Board:
         """
         setting, every = self.setting, slice(None, None, self.setting.dimensions)
         x = setting.x[every]
-        fitted = self.mechanism.fit(
-            x=x, y=setting.shaped(reports.copy()), owner=setting.owner[every]
-        )
+        y, owner = setting.shaped(reports.copy()), setting.owner[every]
+        fitted = self.mechanism.fit(x=x, y=y, owner=owner, **weighing(setting.sample_weight))
         return [(p, self._checked(model.predict(x))) for p, model in possible_models(fitted) if p]
 
     def _checked(self, predictions: Array) -> Array:

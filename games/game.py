@@ -118,14 +118,17 @@ class Game:
         single_peaked: bool = True,
         costs: CostTable | None = None,
         dimensions: int | None = None,
+        weight: Array | None = None,
     ) -> Setting:
         """Apply the game's bounds and choices to a population's rows.
 
         Args:
-            x, y, owner, peaks, default_preferences, single_peaked, costs, dimensions: The fields
-                of `Setting` that come from the population.
+            x, y, owner, peaks, default_preferences, single_peaked, costs, dimensions, weight: The
+                fields of `Setting` that come from the population.
         """
         check_items(self.mechanism, x)
+        if weight is not None:
+            self.mechanism.check_weights()
         choices = self._choices(y, dimensions or 1)
         labels = y.reshape(-1, dimensions) if dimensions else y
         if self.bounds is not None:
@@ -141,7 +144,7 @@ class Game:
             inside = (lo[:, None] <= choices) & (choices <= hi[:, None])
             choices = frozen(np.where(inside, choices, y[:, None]))
         wants = peaks, default_preferences, single_peaked, costs
-        setting = Setting(x, y, owner, lo, hi, choices, *wants, dimensions)
+        setting = Setting(x, y, owner, lo, hi, choices, *wants, dimensions, weight)
         if self.bounds is not None and (outside := (y < lo) | (y > hi)).any():
             row = int(outside.argmax())
             raise ValueError(

@@ -143,10 +143,18 @@ class Mechanism(
             y: A report for each row, or for points agents × coordinates.
             owner: The name of each row's agent. By default each row has its own.
 
+        A rule that can weigh its rows has one more parameter, `sample_weight`. It is given a weight
+        for each row or point, unless all are 1.
+
         Returns:
             A model, which has `predict(x)`, or a `Lottery` over models.
         """
         raise NotImplementedError
+
+    def check_weights(self) -> None:
+        """Raise a ValueError if it cannot weigh its rows: by default, if `fit` cannot."""
+        if "sample_weight" not in signature_of(self.fit).parameters:
+            raise no_weights(self)
 
     def board(self, setting: Setting, reports: Array) -> Board:
         """A fresh `Board`, on which the game is played. The default one refits after each move.
@@ -223,6 +231,11 @@ class Mechanism(
 
     def __repr__(self) -> str:
         return as_constructed(self)
+
+
+def no_weights(rule: object, why: str = "it has no parameter sample_weight") -> ValueError:
+    """The refusal of a rule or an analysis that would otherwise ignore the weights."""
+    return ValueError(f"{rule if isinstance(rule, str) else repr(rule)} cannot take weights: {why}")
 
 
 def as_constructed(rule: object) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -162,6 +162,11 @@ class Lottery:
             simple = isinstance(p, Fraction) and p.denominator < 1000
             lines.append(f"  {str(p) if simple else f'{float(p):.4g}':<7} {model!r}")
         return "\n".join(lines + ["  ..."] * (len(self.models) > _MOST_SHOWN))
+
+
+def weighing(sample_weight: ArrayLike | None) -> dict[str, Any]:
+    """The keywords that give a `fit` its weights. With none, it need have no such parameter."""
+    return {} if sample_weight is None else {"sample_weight": sample_weight}
 
 
 def possible_models(fitted: Model) -> list[tuple[float, Model]]:

@@ -59,6 +59,8 @@ class Setting:
             free.
         costs: A table of the agents' `CostTerms`. None means squared error for all.
         dimensions: The number of coordinates, if agents hold points, and otherwise None.
+        weight: How much each row counts, or None if all weigh 1. An agent's cost is the mean over
+            its rows by these weights.
     """
 
     x: Array
@@ -72,6 +74,7 @@ class Setting:
     single_peaked: bool = True
     costs: CostTable | None = None
     dimensions: int | None = None
+    weight: Array | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -110,6 +113,34 @@ class Setting:
         """
         errors = np.abs(self.shaped(self.y - predictions))
         return np.asarray(np.hypot.reduce(errors, axis=1) if self.dimensions else errors)
+
+    @property
+    def sample_weight(self) -> Array | None:
+        """`weight` as a `fit` takes it: for points, one for each point."""
+        return None if self.weight is None else self.weight[:: self.dimensions]
+
+    def mean(self, values: Array) -> float:
+        """The mean by weight.
+
+        Args:
+            values: One for each row, or for each point.
+        """
+        if self.weight is None:
+            return float(np.mean(values))
+        return float(np.average(values, axis=0, weights=self.sample_weight).mean())
+
+    def weighed(self, terms: CostTerms, rows: Rows) -> CostTerms:
+        """The terms whose plain mean over some rows is the mean of `terms` by their weights.
+
+        Args:
+            terms: A player's cost.
+            rows: Its rows.
+        """
+        if self.weight is None or not np.ptp(weight := self.weight[rows]):
+            return terms
+        share, each = weight / weight.mean(), np.ones(len(weight))
+        factors = each, share, share, share, each
+        return CostTerms(*(term * factor for term, factor in zip(terms, factors, strict=True)))
 
     @property
     def row_each(self) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..agents import BestResponse, Honest, Population
-from ..agents.population import People, as_population, holds_agents
+from ..agents.agent import holds_agents
+from ..agents.population import People, as_population
 from ..games import Game
 from .files import Scenario
 from .keys import copied

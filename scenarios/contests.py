@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from ..agents import Population
-from ..agents.population import People, as_population, holds_agents
+from ..agents.agent import holds_agents
+from ..agents.population import People, as_population
 from ..games import Game, Mechanism
 from ..games.game import as_game
 from ..support.checks import signature_of, whole_number

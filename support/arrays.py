@@ -121,6 +121,20 @@ def training_data(x: ArrayLike | None, y: ArrayLike | None) -> tuple[Array, Arra
     return design, labels
 
 
+def checked_weights(
+    given: ArrayLike | None, rows: int, name: str = "sample_weight"
+) -> Array | None:
+    """A positive weight for each of `rows` rows, as a new array. None if all are 1."""
+    if given is None:
+        return None
+    weight = np.array(finite(given, name), order="C")
+    if weight.shape != (rows,):
+        raise ValueError(f"{name} must hold one number for each of {rows} rows, not {weight.shape}")
+    if (light := weight <= 0).any():
+        raise ValueError(f"{name} must be above 0, but is {weight[light][0]:g}{_where(light)}")
+    return None if (weight == 1).all() else frozen(weight)
+
+
 def clip(values: Values, least: Values, most: Values) -> Values:
     """As `np.clip`, which takes several times as long on a few values."""
     return np.minimum(np.maximum(values, least), most)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...agents import BestResponse, Honest, Population
-from ...agents.population import as_population, holds_agents
+from ...agents.agent import holds_agents
+from ...agents.population import as_population
 from ...games import Game
 from ...support.checks import require_number
 from ...tables import Table, read_table

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from ...agents import Population
-from ...agents.population import People, holds_agents
+from ...agents.agent import holds_agents
+from ...agents.population import People
 from ...games import Game, Mechanism
 from ...games.game import as_game
 from ...sim import Run, Solution

@@ -123,11 +123,17 @@ class Costs:
         total = 0.0
         for chance, predictions in prospect:
             cost = preference.cost(predictions, report, labels)
-            total += chance * float(cost if isinstance(cost, float) else np.mean(cost))
+            total += chance * (cost if isinstance(cost, float) else self._mean(agent, cost))
         if not abs(total) < np.inf:
             name = self._people.names.item(agent)
             raise ValueError(f"preference {preference!r} gave agent {name!r} a cost of {total}")
-        return total
+        return float(total)
+
+    def _mean(self, agent: int, cost: Values) -> float:
+        """The mean by weight of an agent's cost on each of its rows, or of its one cost."""
+        if (weight := self._people.sample_weight) is None or np.size(cost) == 1:
+            return float(np.mean(cost))
+        return float(np.average(cost, weights=weight[self._players.own_rows(agent)]))
 
     def of_members(self, player: int, prospect: Prospect, report: Values) -> list[float]:
         """Each member's expected cost, for a prospect and a report on the player's rows."""
@@ -145,10 +151,11 @@ class Costs:
         return costs
 
     def pooled(self, player: int, costs: list[float]) -> float:
-        """A player's cost: its members' costs, weighted by their rows."""
+        """A player's cost: its members' costs, by the weights of their rows."""
         if len(costs) == 1:
             return costs[0]
-        return float(np.average(costs, weights=self._people.sizes[self._players.members(player)]))
+        weights = self._people.agent_weights[self._players.members(player)]
+        return float(np.average(costs, weights=weights))
 
     def of_player(self, board: Board, player: int, report: Values | None = None) -> float:
         """A player's expected cost: now, or if it alone changed to `report`."""
@@ -193,7 +200,7 @@ class Costs:
                 own = self._players.own_rows(agent)
                 seen = [(chance, z[own]) for chance, z in prospect]
                 by_row[own] = self._of_agent(agent, seen, reports[own], people.y[own])
-        return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
+        return people.by_agent(by_row)
 
 
 def _pushed(prospect: Prospect, peaks: Values, error: float) -> Prospect:

@@ -55,6 +55,7 @@ class Match:
             peaked,
             costs.table,
             dimensions,
+            people.sample_weight,
         )
         self.precision = Precision(game.mechanism, self.setting, tol)
         #: Whether a player is as in the basic game: one row, continuous reports, a single peak.

@@ -38,8 +38,8 @@ class Outcome(Printable):
     Attributes:
         predictions: The prediction for each row, or a point for each agent. Under a lottery, the
             expected one.
-        risk: The mean of the errors' sizes to the power `q`. A point's is a distance. If `q` is
-            infinite, the largest error. Under a lottery, the expected risk.
+        risk: The mean, by weight, of the errors' sizes to the power `q`. A point's is a distance.
+            If `q` is infinite, the largest error. Under a lottery, the expected risk.
         optimal_risk: The least risk that the `benchmark` can have, or None.
         ratio: `risk` over `optimal_risk`, so 1 is the best. It is None if there is no benchmark, or
             if it is `withheld`.
@@ -212,8 +212,11 @@ def risk_of(board: Board, q: float | None, prospect: Prospect | None = None) -> 
 
     def risk(z: Values) -> Values:
         if q is None:
-            return np.mean(board.mechanism.row_risks(setting.shaped(setting.y), setting.shaped(z)))
-        return setting.distances(z).max() if q == math.inf else np.mean(setting.distances(z) ** q)
+            return setting.mean(
+                board.mechanism.row_risks(setting.shaped(setting.y), setting.shaped(z))
+            )
+        distances = setting.distances(z)
+        return distances.max() if q == math.inf else setting.mean(distances**q)
 
     with np.errstate(over="ignore"):
         return float(sum(chance * risk(z) for chance, z in prospect or board.prospect()))
@@ -262,7 +265,7 @@ def _scored(
         raise _overflow(q)
     if least is not None:
         deviance = q is None and 0 < risk < math.inf
-        variance = np.mean((setting.y - z) ** 2) / risk if deviance else 1.0
+        variance = setting.mean(setting.shaped(setting.y - z) ** 2) / risk if deviance else 1.0
         errors = ((variance * each) ** (1 / power) for each in (risk, least))
         ratio, withheld = _ratio(match, board, risk / least if least else math.inf, power, *errors)
     own = frozen(setting.shaped(np.array(z, dtype=float)))

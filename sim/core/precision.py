@@ -11,7 +11,7 @@ from ...games import Board, Mechanism, NoFit, Setting
 from ...games.board import NATIVE_TOL, SOLVER_TOL, expected
 from ...games.items import is_panel, items_of
 from ...games.points.centres import least_point_risk
-from ...support.arrays import EPS
+from ...support.arrays import EPS, Indices
 
 
 class Precision:
@@ -62,7 +62,7 @@ class Precision:
                 return typical_error(least, q)
         honest = board.prospect() if np.array_equal(board.reports, setting.y) else None
         predictions = expected(honest or mechanism.board(setting, setting.y).prospect())
-        return float(np.abs(setting.y - predictions).mean())
+        return setting.mean(setting.shaped(np.abs(setting.y - predictions)))
 
     def _wanted(self, board: Board) -> float:
         return self._tol * self._setting.scale if self._tol else self.default(board)
@@ -90,14 +90,18 @@ class Precision:
         """The rounding error that the largest allowed report would bring."""
         return 4 * EPS * float(max(-self._setting.lo.min(), self._setting.hi.max()))
 
-    def noise(self, board: Board, rows: int) -> float:
-        """The change in the predictions on that many rows that may be only a solver's error.
+    def noise(self, board: Board, rows: int | Indices) -> float:
+        """The change in the predictions on a player's `rows` that may be only a solver's error.
 
         It is their share of the tolerance, so that a player's own small effect in a crowd counts.
         """
         setting = self._setting
         usual = board.tol * setting.scale if self._tol else self.default(board)
-        return max(usual * min(0.1, rows / len(setting.y)), setting.rounding)
+        if setting.weight is None:
+            share = np.size(rows) / len(setting.y)
+        else:
+            share = setting.weight[rows].min() * np.size(rows) / setting.weight.sum()
+        return max(usual * min(0.1, share), setting.rounding)
 
     def fit_error(self, board: Board) -> float:
         """How far the board's predictions may be from those of an exact fit."""

@@ -166,7 +166,7 @@ def _item_by_item(match: Match, player: int) -> bool:
 
 def _trial(match: Match, board: Board, player: int) -> Callable[[Values], tuple[float, float]]:
     """For a search: a report's cost to the player, and the mean error of its predictions."""
-    setting, rows, terms = match.setting, match.players.rows(player), match.costs.terms(player)
+    setting, rows, terms = match.setting, match.players.rows(player), _weighed_terms(match, player)
     current, peaks = board.reports[rows], setting.peaks[rows]
     if _spares_members(match, player):
         now, ceilings = match.costs.of_player(board, player), _ceilings(match, board, player)
@@ -194,6 +194,11 @@ def _trial(match: Match, board: Board, player: int) -> Callable[[Values], tuple[
     return by_refit
 
 
+def _weighed_terms(match: Match, player: int) -> CostTerms | None:
+    terms = match.costs.terms(player)
+    return terms and match.setting.weighed(terms, match.players.rows(player))
+
+
 def _mean(values: Values) -> float:
     return float(values) if isinstance(values, float) else float(values.sum() / values.size)
 
@@ -207,7 +212,7 @@ def gap_of(match: Match, board: Board, player: int, reply: Reply) -> float:
     more. For one row and free lies this is the basic game's gap.
     """
     setting, rows, costs = match.setting, match.players.rows(player), match.costs
-    terms = costs.terms(player)
+    terms = _weighed_terms(match, player)
     current = board.reports[rows]
     if not np.count_nonzero(step := reply.report - current):
         return 0.0
@@ -222,7 +227,7 @@ def gap_of(match: Match, board: Board, player: int, reply: Reply) -> float:
         change, sure = _largest(shift), True
     else:
         after = board.prospect(rows, reply.report)
-        change, noise = _change(before, after), match.precision.noise(board, np.size(step))
+        change, noise = _change(before, after), match.precision.noise(board, rows)
         if reply.unique:
             beyond_noise = change > noise
         else:

@@ -303,6 +303,7 @@ def _trial_on(board: Board, rows: Indices, terms: CostTerms, report: Array) -> t
     except NoFit:  # a lie that leaves no fit is no improvement
         return math.inf, math.nan
     peaks, lies = board.setting.peaks[rows], report - board.setting.y[rows]
+    terms = board.setting.weighed(terms, rows)
     cost = sum(chance * terms.cost(z - peaks, lies).sum() for chance, z in prospect)
     return float(cost), float((expected(prospect) - peaks).sum() / len(rows))
 

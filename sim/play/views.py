@@ -54,6 +54,11 @@ class RowsView:
         return self._match.setting.y[self._rows]
 
     @property
+    def weight(self) -> Values:
+        weight = self._match.setting.weight
+        return np.ones(np.shape(self._rows))[()] if weight is None else weight[self._rows]
+
+    @property
     def peak(self) -> Values:
         return self._match.setting.peaks[self._rows]
 
@@ -342,8 +347,11 @@ class LinearCrowdView(CrowdView):
         made = self._standing if report is None else self.shaped(report)
         errors = (self._predicted if report is None else self.what_if(made)) - self.peak
         terms = self._setting.cost_table.of(group.by_row(group.agents))
-        total = group.by_agent(np.add, terms.cost(errors, made - self.label))
-        return np.asarray(group.by_row(total if group.sizes is None else total / group.sizes))
+        costs = terms.cost(errors, made - self.label)
+        if group.row_each:
+            return np.asarray(costs)
+        total, weight = (group.by_agent(np.add, each * self.weight) for each in (costs, 1.0))
+        return np.asarray(group.by_row(total / weight))
 
     def costs(self, options: Values) -> Array:
         group, terms = self._group, self._setting.cost_table.of(self._group.agents)

@@ -13,6 +13,7 @@ from ...agents import Population
 from ...agents.strategy import strategy_name
 from ...games import Board, Game
 from ...games.bounds_words import BoundsWords, bounds_words
+from ...games.models import weighing
 from ...support.arrays import Array, MaybeNone, Values, differing_rows, frozen
 from ...support.checks import require_number
 from ...support.figures import changes, counted
@@ -200,7 +201,7 @@ class Profile(Printable):
 
         def errors(board: Board) -> Array:
             by_row = sum(p * board.setting.distances(z) ** q for p, z in board.prospect())
-            return np.asarray(np.bincount(people.owner, by_row) / people.sizes)
+            return people.by_agent(np.asarray(by_row))
 
         long_run = self._long_run.mean(errors)[0] if self._long_run else errors(self._board)
         return errors(self._honest_board), long_run
@@ -208,7 +209,16 @@ class Profile(Printable):
     @cached_property
     def model(self) -> Any:  # a `Model`, whose other members depend on the mechanism
         """The mechanism's fit to the final reports. Call its `predict(x)` on new rows."""
-        return self.game.mechanism.fit(x=self.people.x, y=self.reports, owner=self.people.owner)
+        return self.fit_to(self.reports)
+
+    def fit_to(self, reports: Array) -> Any:
+        """The mechanism's fit to any `reports` of this population.
+
+        Args:
+            reports: One for each row, or a point for each agent.
+        """
+        people, weights = self.people, weighing(self.people.sample_weight)
+        return self.game.mechanism.fit(x=people.x, y=reports, owner=people.owner, **weights)
 
     @cached_property
     def _board(self) -> Board:
@@ -230,7 +240,7 @@ class Profile(Printable):
         """A DataFrame with a row for each agent, at the final reports.
 
         Its columns are `strategy`, `rows`, `mean_lie`, `honest_cost` (if all were honest), `cost`,
-        and `gain`, which is the first cost less the second.
+        and `gain`, which is the first cost less the second. With weights, `weight` is its total.
         """
         import pandas as pd
 
@@ -241,7 +251,8 @@ class Profile(Printable):
                 people.strategies.codes
             ],
             "rows": people.sizes,
-            "mean_lie": np.bincount(people.owner, lies) / people.sizes,
+            **({} if people.sample_weight is None else {"weight": people.agent_weights}),
+            "mean_lie": people.by_agent(lies),
             "honest_cost": honest,
             "cost": here,
             "gain": honest - here,

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ....agents import Coalition, Honest, Population
-from ....agents.population import People, as_population, holds_agents
+from ....agents.agent import holds_agents
+from ....agents.population import People, as_population
 from ....games import Board, Game, Mechanism, NoFit
 from ....games.adapters import BlackBox, Wrapper
 from ....games.board import SOLVER_TOL, Prospect
