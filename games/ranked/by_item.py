@@ -169,8 +169,8 @@ class ByItemBoard(Board):
         shares = []
         for item, places in self._items.split(numbers).items():
             own = self._position[numbers[places]]
-            share = (places, own) if len(places) > 1 else (places[0], own.item())
-            shares.append((self._boards[item], *share))
+            which, there = (places, own) if len(places) > 1 else (places[0], own.item())
+            shares.append((self._boards[item], which, there))
         return shares
 
     def move(self, rows: Rows, report: Values) -> None:
