@@ -1,5 +1,7 @@
 """How fast play converges near an equilibrium, from the derivative of the fit and with no play."""
 
+from __future__ import annotations  # so that help shows `ArrayLike` by its name
+
 from dataclasses import dataclass, field, replace
 
 import numpy as np

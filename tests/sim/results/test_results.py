@@ -105,7 +105,7 @@ def test_a_failed_certificate_names_the_agent_and_its_better_report():
 @pytest.mark.parametrize(
     ("game", "people", "reason"),
     [
-        (Game(LinearMap(np.eye(2))), Population([0, 1]), "has none"),
+        (Game(lambda x, y: y.mean()), Population([0, 1]), "has none"),
         (OLS, Population([0, 1, 1], owner=[0, 0, 1]), "several rows"),
         (Game(LpRegression(3)), Population([0, 1], preference=Squared(lie_cost=1)), "a cost"),
         (OLS, Population([0, 1], strategy=[Exaggerate(), BestResponse()]), "neither"),
