@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -31,6 +31,7 @@ _ENDING = re.compile(r"\.0*$")
 _ERROR = re.compile(rf"#(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!|#NAME\?|{UNCALCULATED}")
 _SHORTENED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # as a spreadsheet shows a long number
 _SAMPLE = 2000  # cells of each column, with a point or comma in them, that may show the mark
+_MOST_APART = 3  # columns with one fault that each get a sentence
 _BLANKS = [*MISSING, *map(str.upper, MISSING)]
 _FAILED = re.compile(r"[-+−]?(inf(inity)?|∞)|#[a-z/0]+[!?]|#{3,}", re.IGNORECASE)
 
@@ -122,6 +123,12 @@ def resolve(name: str, names: Sequence[str], option: str, kind: str = "column") 
         f"`{option}`: there is no {kind} {name!r}.{''.join(hint[:1])} "
         f"The {kind}s are {quoted_list(names, 30)}."
     )
+
+
+def matching(pattern: str, names: Iterable[str]) -> list[str]:
+    """The `names` that fit a pattern, in which * stands for any text."""
+    fits = re.compile(".*".join(map(re.escape, caseless(pattern).split("*")))).fullmatch
+    return [name for name in names if fits(caseless(name))]
 
 
 class Names(NamedTuple):
@@ -260,18 +267,30 @@ class Numbers:
         """The first few cells that hold a word."""
         return self.column.tidied(np.flatnonzero(self.faults == Fault.WORD)[:20])
 
-    def problems(self, rows: Indices, or_else: str = "") -> list[str]:
-        """A sentence for each kind of fault, on the first cell that has it."""
-        found = []
-        for fault in np.unique(self.faults[self.faults != Fault.NONE]):
-            at = np.flatnonzero(self.faults == fault)
-            cells = self.column.tidied(at[:6])
-            what = f"{quoted_list(cells[:1])} {_WHY[Fault(fault)].format(mark=self.mark)}"
-            if cells[0] == UNCALCULATED:
-                what = NEVER_CALCULATED
-            place = f"row {rows[at[0]]}, column {self.column.name!r}"
-            found.append(f"{place}: {what}.{likewise(rows[at].tolist(), cells)}{or_else}")
-        return found
+    def problem(self, fault: Fault, rows: Indices) -> str:
+        """A sentence on the first cell that has a fault."""
+        at = np.flatnonzero(self.faults == fault)
+        cells = self.column.tidied(at[:6])
+        what = f"{quoted_list(cells[:1])} {_WHY[fault].format(mark=self.mark)}"
+        if cells[0] == UNCALCULATED:
+            what = NEVER_CALCULATED
+        place = f"row {rows[at[0]]}, column {self.column.name!r}"
+        return f"{place}: {what}.{likewise(rows[at].tolist(), cells)}"
+
+
+def faults_of(columns: Sequence[Numbers], rows: Indices, optional: Collection[str]) -> list[str]:
+    """A sentence for each fault of each column. A fault of many columns is given once."""
+    found = []
+    for fault in _WHY:
+        faulty = [read for read in columns if (read.faults == fault).any()]
+        for read in faulty[: 1 if len(faulty) > _MOST_APART else None]:
+            or_else = " To do without the column, name it in the option `exclude`."
+            found.append(read.problem(fault, rows) + or_else * (read.column.name in optional))
+        if len(faulty) > _MOST_APART:
+            cells = sum(int((read.faults == fault).sum()) for read in faulty)
+            names = quoted_list([read.column.name for read in faulty], 6)
+            found[-1] += f" In all, {cells:,} cells have this problem, in the columns {names}."
+    return found
 
 
 def spelt(codes: list[str]) -> list[float]:

@@ -10,14 +10,14 @@ import numpy as np
 from ..support.arrays import Array, Indices, Mask
 from ..support.figures import first_few
 from .cells import UNCALCULATED, YES_NO, Cell, caseless, is_number, quoted_list, tidy
-from .columns import Fault, Names, Numbers, distinct, resolve
+from .columns import Fault, Names, Numbers, distinct, matching, resolve
 from .problems import LIMITS
 
 #: The header is looked for among this many rows.
 HEAD = 100
 _MOST_BELOW = 30  # the most rows of notes, and of totals, below the data
 _ROUNDING = 1e-3  # how far a total may be from the sum of figures that were rounded for display
-_TOTAL = re.compile(
+TOTAL = re.compile(
     r"\W*(grand|sub|overall)?\W?(total(s|e|t|en)?|totaal|summ?[ae]?|somme|gesamt\w*|insgesamt|итого"
     r"|всего|合计|合計|总计|all|overall|average|avg|mean|median|mittelwert|moyenne)\W*"
     r"|\W*(grand )?totals?\b.*|.* (sub)?total\W*",
@@ -51,6 +51,7 @@ def find_header(head: Sequence[Sequence[Cell]], asked: Sequence[str]) -> Header:
         names = [caseless(cell) for cell in row]
         place = {caseless(name): j for j, name in enumerate(distinct(row))}
         place |= {name: j for j, name in enumerate(names)}
+        place |= {k: place[fit[-1]] for k in keys if "*" in k and (fit := matching(k, names))}
         found = sum(key in place for key in keys)
         if found < best.found:
             continue
@@ -124,7 +125,7 @@ def _total_words(numbers: Numbers) -> tuple[Mask, Mask]:
     if not words.any():
         return words, words
     distinct, codes = numbers.column.coded
-    named = np.array([bool(_TOTAL.fullmatch(str(cell).strip()[:80])) for cell in distinct])
+    named = np.array([bool(TOTAL.fullmatch(str(cell).strip()[:80])) for cell in distinct])
     return named[codes], (named & (np.bincount(codes) == 1))[codes]
 
 

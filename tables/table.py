@@ -47,16 +47,19 @@ class Table(printout.Printable):
     Attributes:
         people: The `Population`.
         label, agent, item: The names of those columns, as the table spells them. The last two may
-            be None.
+            be None. Where a wide table has no such column, a word such as "mark" stands in.
+        weight: The name of the column of weights, or None.
+        columns: The columns of a wide table's marks, or of its projects. Otherwise none.
+        total: What each ballot adds up to, as in `Simplex(table.total)`. None if there are none.
         features: The names of the columns of `people.x`. An indicator is named "column=category".
         rows: Each kept row's number as a spreadsheet shows it. In a frame it is the position from
-            0, and in Parquet, Stata and JSON the position from 1.
+            0, and in Parquet, Stata and JSON the position from 1. In a wide table, each mark's.
         left_out: How many rows were left out for blanks.
         left_out_by_column: How many blanks each column has, if it is used and has any.
         unused: For each column that is neither the label nor a feature, the reason.
         baselines: For each column of categories, the category that has no indicator.
-        fingerprint: A SHA-256 hash of the labels, features, agents and items. Saving the same
-            values in another form does not change it.
+        fingerprint: A SHA-256 hash of the labels, features, agents, items and weights. Saving the
+            same values in another form does not change it.
     """
 
     people: Population = field(repr=False)
@@ -70,6 +73,9 @@ class Table(printout.Printable):
     unused: Mapping[str, str]
     baselines: Mapping[str, str]
     fingerprint: str = field(repr=False)
+    weight: str | None = None
+    columns: tuple[str, ...] = ()
+    total: float | None = None
     _remarks: tuple[str, ...] = field(default=(), repr=False)
 
     def check(self, game: Game) -> None:
@@ -84,6 +90,8 @@ class Table(printout.Printable):
                 f" {next(iter(self.baselines))!r}: the intercept stands for the first."
                 " Keep it, or take that column out of `features`."
             )
+        if self.total is not None:  # the game itself checks ballots against its bounds
+            return
         y, (least, most) = self.people.y, game.mechanism.domain
         if (outside := (y < least) | (y > most)).any():
             raise ValueError(
@@ -115,16 +123,30 @@ class Table(printout.Printable):
 
     def notes(self) -> list[str]:
         """What was used and what was left out, as a list of sentences."""
-        roles = {"label": self.label, "agent": self.agent, "item": self.item}
-        named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
-        notes = [f"Read {counted(len(self.rows), 'row')}, with {named}."]
+        roles = {"label": self.label, "agent": self.agent, "item": self.item, "weight": self.weight}
+        people, columns = self.people, quoted_list(self.columns)
+        if self.total is not None:
+            notes = [
+                f"Read {counted(len(people), 'ballot')} that divide {self.total:,.10g} among"
+                f" {len(self.columns):,} projects.",
+                f"Projects: {columns}.",
+            ]
+        elif self.columns and people.items is not None:
+            marks, agents = counted(len(self.rows), "mark"), counted(len(people), "agent")
+            items = counted(len(people.items), "item")
+            notes = [f"Read {marks} by {agents} on {items}.", f"Marks: {columns}."]
+        else:
+            named = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name)
+            notes = [f"Read {counted(len(self.rows), 'row')}, with {named}."]
+        if self.columns and self.weight:
+            notes.append(f"Weights: {self.weight!r}.")
         if self.features:
             notes.append(f"Features ({len(self.features)}): {quoted_list(self.features, 30)}.")
-        elif not self.item:
+        elif not (self.item or self.columns):
             notes.append("There are no features.")
         reasons: dict[str, list[str]] = {}
         for name, why in self.unused.items():
-            if name not in roles.values():
+            if why not in roles:
                 reasons.setdefault(why, []).append(name)
         if reasons:
             groups = "; ".join(f"{quoted_list(names)} ({why})" for why, names in reasons.items())
@@ -149,17 +171,23 @@ class Table(printout.Printable):
         if self.item and people.items is not None:
             columns.append((self.item, people.items[people.x[first, 0].astype(int)]))
         names = len(columns)
-        columns.append((self.label, people.y[first]))
-        columns += zip(self.features[:_FEATURES_SHOWN], people.x[first].T, strict=False)
-        cells = [[_shown(value) for value in values.tolist()] for _, values in columns]
+        if self.weight:
+            columns.append((self.weight, people.weight[first]))
+        if self.total is None:
+            columns.append((self.label, people.y[first]))
+        kind, more, values = "features", self.features, people.x[first]
+        if self.total is not None:
+            kind, more, values = "projects", self.columns, people.y[first]
+        columns += zip(more[:_FEATURES_SHOWN], values.T, strict=False)
+        cells = [[_shown(value) for value in column.tolist()] for _, column in columns]
         rows = printout.Table(
             [_shown(name) for name, _ in columns],
             [*zip(*cells, strict=True)],
             right=[0, *range(names, len(columns))],
         )
         heading = "The first rows" if len(self.rows) > _ROWS_SHOWN else "The rows"
-        if len(self.features) > _FEATURES_SHOWN:
-            heading += f" and the first {_FEATURES_SHOWN} features"
+        if len(more) > _FEATURES_SHOWN:
+            heading += f" and the first {_FEATURES_SHOWN} {kind}"
         parts = printout.Bullets(notes), printout.Heading(f"{heading}, as read"), rows
         about = [("label", self.label), ("population", people.shape_text)]
         finding = title + f" {self.left_out:,} more had blanks." * bool(self.left_out)

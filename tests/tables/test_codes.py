@@ -113,8 +113,8 @@ def test_all_problems_come_in_one_message(read):
     starts = [
         "row 8 has 2 cells",
         "`features`: there is no column 'w'",
-        "row 4, column 'y'",
         "column 'who' has 'North' in row 2",
+        "row 4, column 'y'",
         "row 3, column 'x': 'two'",
         "a value far outside",
         "leaving out rows with blanks would remove 2 of 6 rows: 'y' is blank in 2",
