@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..support.arrays import Array, checked_weights, features, finite, real_numbers, training_data
 from ..support.checks import signature_of
-from ..support.claims import keeps
+from ..support.claims import claimed, keeps
 from .board import Board
 from .items import is_panel
 from .mechanism import Mechanism, as_constructed, call_text, no_weights
@@ -44,6 +44,7 @@ class BlackBox(Mechanism):
             raise ValueError(f"mechanism {self!r} must take (x, y): write lambda x, y: {self!r}(y)")
         for name in ("q", "bounded", "choices", "domain", "dimensions", "takes_items"):
             setattr(self, name, getattr(rule, name, getattr(self, name)))
+        self.monotone = bool(claimed(rule, "monotone", Mechanism))
 
     def _pass(self, call: Callable[..., Any], x: Any, y: Any, owner: Any, weight: Any) -> Any:
         more = {"owner": owner} if self._takes_owner else {}
@@ -171,6 +172,7 @@ class Estimator:
         from sklearn.utils.validation import has_fit_parameter
 
         self._name = repr(estimator)
+        self.monotone = claimed(estimator, "monotone", Mechanism)
         self.takes_weights = has_fit_parameter(estimator, "sample_weight")
         unseeded = [
             key

@@ -88,6 +88,7 @@ class Mechanism(
         "equilibrium": ("fit",),
         "guarantees": ("fit", "q"),
         "many_equilibria": ("fit",),
+        "monotone": ("fit",),
         "on_points": ("fit",),
         "separable": ("fit",),
         "words": ("fit",),
@@ -122,6 +123,9 @@ class Mechanism(
     dimensions: int | None = None
     #: False if it would read the position of a row's item as a quantity, as a regression would.
     takes_items: bool = True
+    #: The claim that it gives each item or coordinate one number, from the reports on it alone, and
+    #: that this is continuous and never falls as a report rises. With no items, all rows are one.
+    monotone: bool = False
     #: Whether it is known to have equilibria with different outcomes, of which play finds one.
     many_equilibria: bool = False
     #: Whether a row's prediction depends only on the reports on its own item or coordinate.

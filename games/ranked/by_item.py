@@ -50,6 +50,10 @@ class ByItem(Wrapper):
         return isinstance(self.mechanism, MiddleRule) and is_built_in(self.mechanism, "fit")
 
     @property
+    def monotone(self) -> bool:  # type: ignore[override]
+        return self.mechanism.monotone
+
+    @property
     def many_equilibria(self) -> bool:  # type: ignore[override]
         return self.mechanism.many_equilibria
 

@@ -39,7 +39,7 @@ class _ClippedAdvice(PointRule):
     """In each coordinate, the advice clipped to lie between the reports of two ranks."""
 
     advice: Any
-    separable = True
+    monotone = separable = True
 
     @property
     def dimensions(self) -> int:  # type: ignore[override]

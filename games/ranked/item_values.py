@@ -58,7 +58,7 @@ def model_of(values: Array, items: Items) -> ItemValues | LinearModel:
 class MiddleRule(Mechanism):
     """Gives each item the mean of its middle marks. A subclass says which those are."""
 
-    separable = True
+    monotone = separable = True
 
     def _middle(self, items: Items) -> Middle:
         raise NotImplementedError

@@ -115,7 +115,7 @@ class MeanPoint(PointRule):
     trim: int = 0
     q = 2.0
     bounded = True
-    separable = True
+    monotone = separable = True
 
     def __post_init__(self) -> None:
         whole_number(self.trim, "trim, the number of reports to drop from each end,", 0)
