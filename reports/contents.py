@@ -202,9 +202,11 @@ def _rows(result: Profile, table: Table | None) -> "pd.DataFrame":
         "honest_prediction": result.honest.predictions,
         "prediction": result.outcome.predictions,
     }
+    if people.sample_weight is not None:
+        columns["weight"] = people.weight
     had_events = isinstance(result, Run) and len(result.phases) > 1  # which may renumber the rows
     if table and not had_events:
-        columns["table_row"] = table.rows
+        columns["table_row"] = table.rows.repeat(result.people.dimensions or 1)
     rows = pd.DataFrame({name: np.ravel(column) for name, column in columns.items()})
     if width := result.people.dimensions:
         rows.insert(1, "coordinate", rows.index % width)

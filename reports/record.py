@@ -77,7 +77,8 @@ def _strict(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     elif isinstance(value, Population):
-        value = {"y": value.y, "x": value.x, "owner": value.names[value.owner]}
+        weight = {} if value.sample_weight is None else {"weight": value.weight}
+        value = {"y": value.y, "x": value.x, "owner": value.names[value.owner]} | weight
     elif is_dataclass(value) and not isinstance(value, Game):
         value = public_fields(value)
     if isinstance(value, Mapping):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...sim.results.profile import Profile
 from ...support.arrays import Indices
+from ..plots.style import Marks
 from .columns import long_table, packed
 from .harm import harm_alone, resolved_error
 from .scene import scene_of
@@ -21,6 +22,7 @@ _HEADINGS = {
     "harm": "Harm of its lies alone",
     "strategy": "Strategy",
     "rows": "Rows",
+    "weight": "Weight",
     "mean_lie": "Mean distance from the truth",
     "honest_cost": "Cost if all are honest",
     "cost": "Cost here",
@@ -65,7 +67,8 @@ def agents_of(run: Profile) -> dict[str, Any]:
         f" a loss. An agent's harm is how much the {harm.error} would rise if it kept its reports"
         " and all the others told the truth. A dash was not computed."
     )
-    return agent_table(agents, _HEADINGS, ["gain"], Subject(run, harm), key)
+    headings = {name: text for name, text in _HEADINGS.items() if name in agents}
+    return agent_table(agents, headings, ["gain"], Subject(run, harm), key)
 
 
 def agent_table(
@@ -115,11 +118,16 @@ def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict
     totals = np.cumsum(len(sizes) - np.searchsorted(np.sort(sizes), limits))
     most = max(int(np.count_nonzero(totals <= MOST_AGENTS)), 1)
     rows = rows[np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) < most]
+    columns = scene.every_row()
+    if (
+        areas := Marks(len(people.y), len(people.y), "rows", people.sample_weight).areas
+    ) is not None:
+        columns |= {"weight": people.weight, "radius": np.sqrt(areas)}
     return {
         "scene": scene.still,
         "frame": scene.frame(result.reports, result.outcome.predictions),
         "notes": [subject.caption, *scene.notes],
         "sizes": packed(sizes),
         "most": most,
-        "rows": {name: packed(column[rows]) for name, column in scene.every_row().items()},
+        "rows": {name: packed(column[rows]) for name, column in columns.items()},
     }

@@ -98,8 +98,7 @@ def _weights(audit: Audit) -> list[Part]:
         return []
     if audit.options.scaled or not isinstance(bent := audit.result.model, LinearModel):
         return []
-    people = audit.result.people
-    honest: Any = audit.result.game.mechanism.fit(x=people.x, y=people.y, owner=people.owner)
+    honest = audit.result.fit_to(audit.result.people.y)
     rows = list(zip(audit.table.features, honest.weights, bent.weights, strict=False))
     if honest.intercept or bent.intercept:
         rows.append(("(constant)", honest.intercept, bent.intercept))

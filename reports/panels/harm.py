@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...audits.computed.projection import added_squares, is_projection
+from ...audits.computed.projection import is_projection
 from ...games import NoFit, SolverError
 from ...sim import Outcome
 from ...sim.core.match import Match
@@ -43,16 +43,17 @@ def harm_alone(result: Profile) -> Array:
     match, honest = Match(result.game, result.people), result.honest
     people, rule, reports = match.by_row, match.game.mechanism, result.reports.ravel()
     board, lies = match.board(people.y), reports - people.y
-    sizes = np.bincount(people.owner, np.abs(lies))
+    sizes = np.bincount(people.owner, people.weight * np.abs(lies))
     risks: Any = np.where(sizes > 0, np.nan, honest.risk)
     liars = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     squared = honest.q == 2 and not result.people.dimensions
     if squared and (linear := board.linear) and is_projection(rule, board):
-        added = np.bincount(people.owner, linear.slopes * lies**2)
+        pulls = people.weight * lies
+        added = np.bincount(people.owner, pulls * linear.slopes * lies)
         for agent in liars[people.sizes[liars] > 1].tolist():
             rows = people.rows(agent)
-            added[agent] = added_squares(board, rows, lies[rows])
-        risks, liars = honest.risk + added / len(lies), liars[:0]
+            added[agent] = np.sum(pulls[rows] * linear.shift(rows, lies[rows]))
+        risks, liars = honest.risk + added / people.weight.sum(), liars[:0]
     deadline = time.monotonic() + _SECONDS
     for tried, agent in enumerate(liars.tolist(), 1):
         own = match.players.own_rows(agent)

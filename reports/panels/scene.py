@@ -49,6 +49,7 @@ def scene_of(result: Profile, label: str, features: Sequence[str], names: np.nda
     still = {key: getattr(placed, key) for key in ("name", "honest_line", "fit_line", "ranked")}
     still |= {"x": _rounded(placed.across), "along": _rounded(placed.along), "label": shown(label)}
     still |= {"truth": truthful["reports"], "honest": truthful["fit"]}
+    still |= _radii(placed.areas)
     if placed.rows is not None:
         still["owners"] = [*map(str, names[people.owner[placed.rows]].tolist())]
     return Scene(still, frame, every_row, placed.notes)
@@ -71,7 +72,12 @@ def _in_a_plane(result: Profile, names: np.ndarray) -> Scene:
     still: dict[str, Any] = dict(zip(("x", "truth", "honest_x", "honest"), truthful, strict=True))
     still |= {"name": plane.names[0], "label": plane.names[1], "plane": not plane.on_a_line}
     still["owners"] = [*map(str, names[plane.kept].tolist())]
+    still |= _radii(plane.areas)
     return Scene(still, frame, every_row, plane.notes)
+
+
+def _radii(areas: Array | None) -> dict[str, list[float]]:
+    return {} if areas is None else {"radii": np.sqrt(areas).round(3).tolist()}
 
 
 def _rounded(values: Array) -> list[float]:

@@ -17,11 +17,11 @@ from .style import (
     PALE,
     PINK,
     RED,
+    Marks,
     axes_or_new,
     describe,
+    draw_marks,
     plain_ticks,
-    sample,
-    sampled,
     shown,
 )
 
@@ -41,6 +41,7 @@ class Layout(NamedTuple):
     since it is a function of the place. `ranked` says that the places only number the points.
     Fits are drawn at the places `along`: the points' own, or many more if the fit is `curved`.
     `rows` are the points' rows, or None for items, and `every_place` has a place for each row.
+    The points have `areas` if the rows have weights.
     """
 
     across: Array
@@ -54,14 +55,13 @@ class Layout(NamedTuple):
     curved: bool
     rows: Indices | None
     every_place: Array
+    areas: Array | None
 
     def fit(self, result: Profile, reports: Array, predictions: Array) -> Array:
         """The fit to `reports` at the places `along`, given its `predictions` on the rows."""
         if not self.curved:
             return self.pick(predictions)
-        people = result.people
-        model = result.game.mechanism.fit(x=people.x, y=reports, owner=people.owner)
-        return model.predict(self.along[:, None])
+        return np.asarray(result.fit_to(reports).predict(self.along[:, None]))
 
 
 def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
@@ -72,12 +72,14 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
     people, shared = result.people, result.people.items is not None
     things, width = ("items", 0) if shared else ("rows", people.x.shape[1])
     item = np.unique(people.x[:, 0], return_inverse=True)[1] if shared else None
+    totals = people.weight if item is None else np.bincount(item, people.weight)
 
     def pooled(values: Array) -> Array:
-        return values if item is None else np.bincount(item, values) / np.bincount(item)
+        return values if item is None else np.bincount(item, values * people.weight) / totals
 
     truth, honest = pooled(people.y), pooled(result.honest.predictions)
-    kept, ranked = sample(len(truth), most), False
+    marks = Marks(len(truth), most, things, None if people.sample_weight is None else totals)
+    kept, ranked = marks.kept, False
     if width == 1:
         places, name = people.x[:, 0], shown(features[0]) if features else "feature"
     elif width and np.ptp(honest) > 1e-9 * np.ptp(truth):
@@ -87,9 +89,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
         ranked, name = True, f"{things}, from the lowest true value to the highest"
     across = places[kept]
     order = np.argsort(across, kind="stable")
-    notes = ["Each point is the mean for one item."] * shared + sampled(
-        len(kept), len(truth), things
-    )
+    notes = ["Each point is the mean for one item."] * shared + marks.notes
     line = width == 1 or shared or not (np.ptp(result.outcome.predictions) or np.ptp(honest))
     honest_line = line or not ranked
     if isinstance(result.game.mechanism, Impartial):
@@ -111,6 +111,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
         curved,
         kept[order] if item is None else None,
         places if item is None else places[item],
+        marks.areas_of(kept[order]),
     )
 
 
@@ -134,7 +135,7 @@ def plot_fit(
     With several features they are placed by their honest prediction, so the honest fit is the
     diagonal. A logistic or Poisson fit on one feature is drawn as its curve. Shared items get a
     point each, at the mean of their rows. Points are drawn in their plane. Of more than 1,500
-    rows, a sample is drawn.
+    rows, a sample is drawn. A mark's area shows its weight.
 
     Args:
         result: A `Run` or a `Solution`.
@@ -162,12 +163,13 @@ def plot_fit(
     truth, reports = placed.pick(result.people.y), placed.pick(result.reports)
     few = len(across) <= 60
     size = 6.0 if few else 3.5 if len(across) <= 500 else 2.5
-    dots: dict[str, Any] = {"linestyle": "", "markersize": size, "alpha": 1 if few else 0.55}
+    dots: dict[str, Any] = {"markersize": size, "alpha": 1 if few else 0.55}
     if few:
         ax.vlines(across, truth, reports, color=PALE, linewidth=0.8)
+    true, told = np.column_stack([across, truth]), np.column_stack([across, reports])
     entries = [
-        (ax.plot(across, truth, marker="o", color=GREY, mew=0, **dots)[0], "truth"),
-        (ax.plot(across, reports, marker="x", color=PINK, mew=0.9, **dots)[0], "report"),
+        (draw_marks(ax, true, placed.areas, marker="o", color=GREY, mew=0, **dots), "truth"),
+        (draw_marks(ax, told, placed.areas, marker="x", color=PINK, mew=0.9, **dots), "report"),
     ]
     honest = placed.fit(result, result.people.y, result.honest.predictions)
     bent = placed.fit(result, result.reports, result.outcome.predictions)

@@ -45,7 +45,7 @@ def plot_regret(run: Played, ax: "Axes | None" = None, *, levels: int | None = N
     for k, name in enumerate(names):
         own = regrets[:, held == name]
         look: dict[str, Any] = series(k) | {"markevery": 0.1}
-        means.append(own.mean(axis=1))
+        means.append(np.average(own, 1, run.people.agent_weights[held == name]))
         entries.append((ax.plot(rounds, means[-1], **look)[0], f"{shown(name)} × {own.shape[1]:,}"))
         ends = own.min(axis=1), own.max(axis=1)
         ax.fill_between(rounds, *ends, color=look["color"], alpha=0.12, linewidth=0)

@@ -10,7 +10,7 @@ from ...sim.analysis.examining.instances import advice_of
 from ...sim.results.profile import Profile
 from ...support.arrays import Array
 from .legend import add_legend
-from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, describe, plain_ticks, sample, sampled
+from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, Marks, describe, draw_marks, plain_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,13 +28,13 @@ class Plane:
     def __init__(self, result: Profile, most: int) -> None:
         truth = result.people.y
         count, dimensions = truth.shape
-        self.kept = sample(count, most)
+        marks = Marks(count, most, "agents", result.people.sample_weight)
+        self.kept, self.areas, self.notes = marks.kept, marks.areas_of(marks.kept), marks.notes
         self._heights = np.argsort(np.argsort(truth[:, 0], kind="stable")) + 1.0
         self.on_a_line = dimensions == 1
         self.names = "first coordinate", "second coordinate"
         if self.on_a_line:
             self.names = "place", "agents, from left to right"
-        self.notes = sampled(len(self.kept), count, "agents")
         self.notes += [f"The first 2 of {dimensions} coordinates."] * (dimensions > 2)
 
     def everyone(self, points: Array) -> Array:
@@ -64,12 +64,14 @@ def draw_plane(result: Profile, ax: "Axes", title: str, most: int) -> None:
     dots: dict[str, Any] = {"ms": 6 if few else 2.5, "alpha": 1 if few else 0.55}
     entries: list[tuple[Any, str]] = []
 
-    def mark(name: str, places: Array, marker: str, colour: str, **look: Any) -> None:
-        look.setdefault("linestyle", "")
-        entries.append((ax.plot(*places.T, marker=marker, color=colour, zorder=3, **look)[0], name))
+    def mark(
+        name: str, places: Array, marker: str, colour: str, areas: Array | None = None, **look: Any
+    ) -> None:
+        line = draw_marks(ax, places, areas, marker=marker, color=colour, zorder=3, **look)
+        entries.append((line, name))
 
-    mark("truth", truth, "o", GREY, mew=0, **dots)
-    mark("report", reports, "x", PINK, mew=1.2, **dots)
+    mark("truth", truth, "o", GREY, plane.areas, mew=0, **dots)
+    mark("report", reports, "x", PINK, plane.areas, mew=1.2, **dots)
     if len(way := _way(result, plane)) > 1:
         mark("outcome by round", way, ".", RED, linestyle="-", lw=0.8, ms=3, alpha=0.6)
     advice = np.ravel(advice_of(result.game))

@@ -17,6 +17,7 @@ from .style import (
     INK,
     PALE,
     RED,
+    Marks,
     axes_or_new,
     describe,
     plain_ticks,
@@ -127,6 +128,7 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
     ends = [phase.began for phase in phases[1:]] + [phases[-1].ended]
     for phase, end in zip(phases, ends, strict=True):
         people, trace = phase.people.split_points(), phase.trace
+        marks = Marks(len(people.y), len(people.y), "rows", people.sample_weight)
         changed = flat_rows(phase.people, trace)
         when, value = trace["round"].to_numpy(), trace["report"].to_numpy()
         known = end if phase.trace_complete else max(when.max(initial=0) - 1, phase.began)
@@ -147,7 +149,8 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
             }
             ax.plot(rounds, np.append(values, values[-1]), **steps)
             last = ax.plot([end], [phase.reports.flat[row]], zorder=3, **look)[0]
-            last.set_label(followed[name, own])
+            area = 1 if marks.areas is None else marks.areas[row]
+            last.set(label=followed[name, own], markersize=last.get_markersize() * area**0.5)
             entries.append((last, followed[name, own]))
     rows = max(len(followed), *(phase.reports.size for phase in phases))
     things = "coordinates" if run.people.dimensions else "rows"
@@ -155,7 +158,7 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
     if 0 < len(moved) < rows:
         notes = sampled(len(keys), len(moved), f"{things} that moved")
         notes.append(f"{things.title()} that never moved ({rows - len(moved):,}) are not drawn.")
-    notes += _over_time(ax, phases)
+    notes += marks.notes + _over_time(ax, phases)
     describe(ax, "Reports, round by round", "round", shown(label), notes)
     plain_ticks(ax, "y")
     add_legend(ax, entries if named else [])

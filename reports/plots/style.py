@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ...support.arrays import Indices
+from ...support.arrays import Array, Indices
 from ...support.figures import clipped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 # Okabe and Ito's palette, which stays distinct under colour blindness, without its pale yellow.
 BLUE, RED, GREEN = "#0072B2", "#D55E00", "#009E73"
@@ -20,6 +21,8 @@ COLOURS = (BLUE, RED, GREEN, PINK, ORANGE, SKY, INK)
 _MARKERS = "osD^vP<>"
 _DASHES = ("-", "--", "-.", ":")
 _SIZE = (6.4, 4.4)
+#: The least and the greatest area of a weighted mark, where that of a plain one is 1.
+_LEAST_AREA, _MOST_AREA = 0.15, 12
 
 
 class Figure(NamedTuple):
@@ -118,3 +121,49 @@ def sample(count: int, most: int) -> Indices:
 def sampled(kept: int, count: int, things: str) -> list[str]:
     """The note that owns up to a sample, if it is one."""
     return [f"A random sample of {kept:,} of the {count:,} {things}."] * (kept < count)
+
+
+class Marks:
+    """Which of `count` things are `kept` to be drawn, each one's area, and the `notes` on both.
+
+    Without a `weight` there are no `areas`. With one, a sample never lacks the heaviest.
+    """
+
+    def __init__(self, count: int, most: int, things: str, weight: Array | None) -> None:
+        self.kept = sample(count, most)
+        self.notes = sampled(len(self.kept), count, things)
+        self.areas: Array | None = None
+        if weight is None:
+            return
+        if count > most:
+            heaviest, others = np.split(np.argsort(-weight, kind="stable"), [most // 10])
+            self.kept = np.union1d(heaviest, others[sample(len(others), most - len(heaviest))])
+            self.notes = [
+                f"The {len(heaviest):,} heaviest of the {count:,} {things}, and a random"
+                f" {most - len(heaviest):,} more."
+            ]
+        areas = weight / max(weight.mean(), weight.max() / _MOST_AREA)
+        tiny = ", but none is less than a speck" * bool(areas[self.kept].min() < _LEAST_AREA)
+        self.notes.append(f"A mark's area shows its weight{tiny}.")
+        self.areas = np.maximum(areas, _LEAST_AREA)
+
+    def areas_of(self, which: Any) -> Array | None:
+        """The areas of some of the things."""
+        return None if self.areas is None else self.areas[which]
+
+
+def draw_marks(ax: "Axes", places: Array, areas: Array | None, **look: Any) -> "Line2D":
+    """Mark each of `places`, in the `look` of a line's markers. Returns a line, for the legend."""
+    line = ax.plot(*places.T, **{"linestyle": ""} | look)[0]
+    if areas is not None:  # a line's markers all have one size
+        ax.scatter(
+            *places.T,
+            s=line.get_markersize() ** 2 * areas,
+            marker=look["marker"],
+            color=line.get_color(),
+            alpha=look.get("alpha", 1) * 0.7,
+            linewidths=line.get_markeredgewidth(),
+            zorder=line.get_zorder(),
+        )
+        line.set_markersize(0)
+    return line

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...agents import Population
 from ...games import Game, LinearModel, LpRegression
+from ...games.models import weighing
 from ...games.points.centres import best_point
 from ...sim import Card, Manipulation, WorstCase
 from ...sim.analysis.examining.instances import advice_of
@@ -22,8 +23,10 @@ from .style import (
     PALE,
     PINK,
     RED,
+    Marks,
     axes_or_new,
     describe,
+    draw_marks,
     plain_ticks,
     series,
     shown,
@@ -104,7 +107,8 @@ class _Canvas:
     def __init__(self, ax: "Axes", people: Population) -> None:
         self._ax, self._people = ax, people
         self._entries: dict[str, Any] = {}
-        self._notes: list[str] = []
+        self._marks = Marks(len(people.y), len(people.y), "rows", people.sample_weight)
+        self._notes = self._marks.notes
         self._plane, self._panel = (people.dimensions or 1) > 1, people.items is not None
         self._sloped = people.x.shape[1] == 1 and not self._panel
         if self._sloped:
@@ -121,16 +125,16 @@ class _Canvas:
     def _places(self, values: Array) -> Array:
         return values[:, :2] if self._plane else np.column_stack([self._across, values])
 
-    def _mark(self, name: str, places: Array, **look: Any) -> None:
-        self._entries[name] = self._ax.plot(*places.T, ls="", **_LOOKS[name] | look)[0]
+    def _mark(self, name: str, places: Array, areas: Array | None = None, **look: Any) -> None:
+        self._entries[name] = draw_marks(self._ax, places, areas, **_LOOKS[name] | look)
 
     def truth_and_lies(self, reports: Array, lied: Mask) -> None:
         truth, told = self._places(self._people.y), self._places(reports)
-        self._mark("truth", truth)
+        self._mark("truth", truth, self._marks.areas)
         for start, end in zip(truth[lied], told[lied], strict=True):
             self._ax.plot(*np.column_stack([start, end]), color=PALE, lw=1)
         if lied.any():
-            self._mark("lie", told[lied])
+            self._mark("lie", told[lied], self._marks.areas_of(lied))
         if self._plane or self._sloped:
             self._notes.append("Numbers name the agents.")
             names = self._people.names[self._people.owner]
@@ -211,11 +215,13 @@ def _best(case: WorstCase) -> Array | None:
     if people.x.size and people.items is None:
         for intercept in True, False:
             with suppress(ValueError):  # there is no regression at this exponent
-                model = LpRegression(q, fit_intercept=intercept).fit(people.x, people.y)
+                model = LpRegression(q, fit_intercept=intercept).fit(
+                    people.x, people.y, **weighing(people.sample_weight)
+                )
                 fits.append(model.predict(people.x)[:, None])
     for fit in fits:
         errors = np.linalg.norm(points - fit, axis=1)
-        risk = errors.max() if q == math.inf else np.mean(errors**q)
+        risk = errors.max() if q == math.inf else np.average(errors**q, weights=people.weight)
         if math.isclose(risk, outcome.optimal_risk or 0.0, rel_tol=1e-4, abs_tol=1e-12):
             return fit.reshape(people.y.shape)
     return None

@@ -42,7 +42,9 @@
     const headings = points
       ? { x: `True ${name}`, report_x: `Reported ${name}`, ...(plane && { truth: `True ${label}`, report: `Reported ${label}` }) }
       : { ...(!ranked && { x: name }), truth: "Truth", report: "Report", honest: "Fit to the truth", fit: "Fit to the reports" };
+    if (drawn.rows.weight) headings.weight = "Weight";
     const write = (key) => {
+      if (key === "weight") return (value) => written(value);
       const [lo, hi] = key.endsWith("x") ? reach.across : reach.up;
       return within(hi - lo || Infinity);
     };

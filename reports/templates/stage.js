@@ -28,6 +28,7 @@ const rowsOf = (scene, frame) =>
     truth: scene.truth[k],
     report_x: frame.reports_x?.[k] ?? x,
     report: frame.reports[k],
+    radius: scene.radii?.[k],
   }));
 
 // Makes `svg` a stage, and returns the function that draws on it: a `frame` of a `scene` within
@@ -81,11 +82,21 @@ const stageOn = (svg) => {
     const rows = rowsOf(scene, frame), few = rows.length <= 60, r = few ? 4 : 2.5;
     const truthAt = (row) => `${x(row.x)},${y(row.truth)}`;
     const reportAt = (row) => `${x(row.report_x)},${y(row.report)}`;
-    const stem = (row) => `M${truthAt(row)}L${reportAt(row)}`, dot = (row) => `M${truthAt(row)}h0`;
-    const cross = (s) => (row) => `M${reportAt(row)}m${-s},${-s}l${2 * s},${2 * s}m0,${-2 * s}l${-2 * s},${2 * s}`;
+    const stem = (row) => `M${truthAt(row)}L${reportAt(row)}`;
+    const cross = (size) => (row) => {
+      const s = size * (row.radius ?? 1);
+      return `M${reportAt(row)}m${-s},${-s}l${2 * s},${2 * s}m0,${-2 * s}l${-2 * s},${2 * s}`;
+    };
+    // A dot is the round end of a line, so those of each size need a path of their own.
+    const dots = (name, size, some, more) => {
+      for (const radius of new Set(some.map((row) => row.radius))) {
+        const alike = some.filter((row) => row.radius === radius);
+        path(name, size * (radius ?? 1), alike.map((row) => `M${truthAt(row)}h0`), more);
+      }
+    };
     const faint = own.length ? 0.5 : 1;
     if (few) path("stem", 1, rows.map(stem), { opacity: faint });
-    path("truth", 2 * r, rows.map(dot), { opacity: 0.7 * faint });
+    dots("truth", 2 * r, rows, { opacity: 0.7 * faint });
     path("report", 1.3, rows.map(cross(r)), { opacity: faint });
 
     const honestX = scene.honest_x ?? scene.along, fitX = frame.fit_x ?? scene.along;
@@ -102,7 +113,7 @@ const stageOn = (svg) => {
     path("moved", few ? 1.5 : 1, moves.filter(([from, to]) => from !== to).map(([from, to]) => `M${from}L${to}${ring}`));
     const bold = own.length > 40 ? 0.55 : 1;
     path("own", bold, own.map(stem), { opacity: bold ** 2 });
-    path("own", 8 * bold, own.map(dot));
+    dots("own", 8 * bold, own);
     path("own", 2 * bold, own.map(cross(4.5 * bold)));
 
     const pair = (across, up) => (scene.honest_x ? `${places.write(across)}, ` : "") + heights.write(up);
