@@ -5,7 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import EPS, Array, finite
+from ...support.arrays import EPS, Array, checked_weights, finite
+from ..advice.exact import Weights
+from ..advice.quantiles import upper_quantile
 from ..board import SolverError
 from ..mechanism import STRATEGYPROOF, Guarantee, LeastRisk, Mechanism
 from ..setting import Setting
@@ -38,12 +40,15 @@ class PointRule(Mechanism, claims={"on_points": ()}):
         return Guarantee(STRATEGYPROOF, conditions, bool(applies))
 
 
-def reported_points(y: ArrayLike | None) -> tuple[Array, tuple[int, ...]]:
-    """The `y` given to `fit` as agents × coordinates, and the shape of one of its entries."""
+def reported_points(
+    y: ArrayLike | None, sample_weight: ArrayLike | None = None
+) -> tuple[Array, tuple[int, ...], Array | None]:
+    """The `y` given to `fit` as agents × coordinates, the shape of one entry, and the weights."""
     given = np.empty(0) if y is None else finite(y, "y")
     if given.ndim not in (1, 2) or not given.size:
         raise ValueError(f"y must hold a point in each row, and at least one, not {given.shape}")
-    return given.reshape(len(given), -1), given.shape[1:]
+    weight = checked_weights(sample_weight, len(given))
+    return given.reshape(len(given), -1), given.shape[1:], weight
 
 
 def lengths(vectors: Array) -> Array:
@@ -51,44 +56,54 @@ def lengths(vectors: Array) -> Array:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
 
 
-def risk_at(points: Array, place: Array, q: float) -> float:
+def risk_at(points: Array, place: Array, q: float, weight: Array | None = None) -> float:
     """The mean of the distances from `place` to the power `q`, or the largest if `q` is inf."""
     distances = lengths(points - place)
     with np.errstate(over="ignore"):
-        return float(distances.max() if q == math.inf else np.mean(distances**q))
+        return float(distances.max() if q == math.inf else np.average(distances**q, weights=weight))
 
 
 def least_point_risk(setting: Setting, q: float) -> LeastRisk:
     """The least risk of any one point. Labels that are numbers count as points on a line."""
-    points = setting.y.reshape(-1, setting.dimensions or 1)
+    points, weight = setting.y.reshape(-1, setting.dimensions or 1), setting.sample_weight
     points = points - points[0]
-    least = setting.remember(("best point", q), lambda: risk_at(points, best_point(points, q), q))
+    least = setting.remember(
+        ("best point", q), lambda: risk_at(points, best_point(points, q, weight), q, weight)
+    )
     return LeastRisk(least, "point" if setting.dimensions else "constant")
 
 
-def best_point(points: Array, q: float) -> Array:
+def best_point(points: Array, q: float, weight: Array | None = None) -> Array:
     """A point that minimises `risk_at`."""
     if q == 1:
-        return geometric_median(points)
+        return geometric_median(points, weight)
     if q == 2:
-        return np.asarray(points.mean(axis=0))
+        return np.asarray(np.average(points, axis=0, weights=weight))
     if not (size := np.ptp(points, axis=0).max()):
         return np.array(points[0])
     if points.shape[1] > len(points):  # the best point lies in their span
         span = np.linalg.qr((points - points[0]).T)[0]
-        return np.asarray(points[0] + span @ best_point((points - points[0]) @ span, q))
+        return np.asarray(points[0] + span @ best_point((points - points[0]) @ span, q, weight))
     scaled = (points - points[0]) / size
-    found = _ball_centre(scaled) if q == math.inf else _power_centre(scaled, q)
+    found = _ball_centre(scaled) if q == math.inf else _power_centre(scaled, q, weight)
     return np.asarray(points[0] + size * found)
 
 
-def geometric_median(points: Array) -> Array:
-    """The point of least total distance. Where a segment ties, its upper end.
+def upper_median(values: Array, weight: Array | None) -> float:
+    """The largest value with at least half the weight at or above it."""
+    if weight is None:
+        return float(np.partition(values, len(values) // 2)[len(values) // 2])
+    return upper_quantile(values, Weights.of(weight))
+
+
+def geometric_median(points: Array, weight: Array | None = None) -> Array:
+    """The point of least total distance, by weight. Where a segment ties, its upper end.
 
     Newton's method, with a test of the nearest of the points, where there is a kink.
     """
-    if (median := _median_if_collinear(points)) is not None:
+    if (median := _median_if_collinear(points, weight)) is not None:
         return median
+    mass = np.ones(len(points)) if weight is None else weight / weight.mean()
     origin = np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
     centred = points - origin
     near = _COINCIDENT * float(np.median(lengths(centred)))
@@ -99,14 +114,14 @@ def geometric_median(points: Array) -> Array:
         distances = lengths(offsets)
         if (nearest := int(distances.argmin())) not in tested:
             tested.add(nearest)
-            if (away := _step_from_kink(centred[nearest] - centred, near)) is None:
+            if (away := _step_from_kink(centred[nearest] - centred, mass, near)) is None:
                 return np.array(points[nearest])
-            if _rise(offsets, distances, centred[nearest] + away - place) < 0:
+            if _rise(offsets, distances, mass, centred[nearest] + away - place) < 0:
                 place = centred[nearest] + away
                 continue
         if distances[nearest] <= near:
             break
-        step = _newton_step(offsets, distances)
+        step = _newton_step(offsets, distances, mass)
         place = place + step
         if np.abs(step).max() <= max(near / 100, 1e-9 * distances[nearest]):
             break
@@ -115,7 +130,7 @@ def geometric_median(points: Array) -> Array:
     return np.asarray(origin + place)
 
 
-def _median_if_collinear(points: Array) -> Array | None:
+def _median_if_collinear(points: Array, weight: Array | None) -> Array | None:
     """The upper median along the line that holds every point, if one does."""
     offsets = points - points[0]
     distances = lengths(offsets)
@@ -126,44 +141,40 @@ def _median_if_collinear(points: Array) -> Array | None:
     if lengths(offsets - np.outer(along, line)).max() > 16 * EPS * np.abs(points).max():
         return None
     along *= np.sign(line[np.argmax(np.abs(line) > 1e-9)])
-    return np.array(points[np.argpartition(along, len(along) // 2)[len(along) // 2]])
+    return np.array(points[np.argmax(along == upper_median(along, weight))])
 
 
-def _step_from_kink(offsets: Array, near: float) -> Array | None:
+def _step_from_kink(offsets: Array, mass: Array, near: float) -> Array | None:
     """Vardi and Zhang's step away from one of the points, or None if that point is the median."""
     distances = lengths(offsets)
-    weights = 1 / distances[apart := distances > near]
-    slope, here = weights @ offsets[apart], len(offsets) - len(weights)
+    apart = distances > near
+    pulls = mass[apart] / distances[apart]
+    slope, here = pulls @ offsets[apart], mass[~apart].sum()
     if (steepness := math.sqrt(slope @ slope)) <= here * (1 + 8 * EPS):
         return None
-    return np.asarray(-slope * (1 - here / steepness) / weights.sum())
+    return np.asarray(-slope * (1 - here / steepness) / pulls.sum())
 
 
-def _rise(offsets: Array, distances: Array, step: Array) -> float:
+def _rise(offsets: Array, distances: Array, mass: Array, step: Array) -> float:
     """How much a step adds to the total distance, without subtracting two totals."""
     both = lengths(offsets + step) + distances
-    return float(((2 * offsets + step) @ step / np.where(both, both, 1.0)).sum())
+    return float(((2 * offsets + step) @ step * mass / np.where(both, both, 1.0)).sum())
 
 
-def _curvature(offsets: Array, distances: Array) -> Array:
-    """The Hessian of the total distance."""
-    units = offsets / distances[:, None]
-    return np.asarray((1 / distances).sum() * np.eye(len(units.T)) - units.T / distances @ units)
-
-
-def _newton_step(offsets: Array, distances: Array) -> Array:
+def _newton_step(offsets: Array, distances: Array, mass: Array) -> Array:
     """Newton's step, shortened until it descends. It is zero if none does."""
     if offsets.shape[1] > len(offsets):  # the step lies in their span
         span = np.linalg.qr(offsets.T)[0]
-        return np.asarray(span @ _newton_step(offsets @ span, distances))
-    weights = 1 / distances
-    slope = weights @ offsets
-    if np.abs(slope).max() <= 2 * EPS * len(weights):
+        return np.asarray(span @ _newton_step(offsets @ span, distances, mass))
+    pulls, units = mass / distances, offsets / distances[:, None]
+    slope = pulls @ offsets
+    if np.abs(slope).max() <= 2 * EPS * len(pulls):
         return np.zeros_like(slope)
-    damping = 1e-14 * weights.sum() * np.eye(len(slope))
-    step: Array = -np.linalg.solve(_curvature(offsets, distances) + damping, slope)
+    firmness = pulls.sum() * np.eye(len(slope))
+    curvature = firmness - units.T / (distances / mass) @ units
+    step: Array = -np.linalg.solve(curvature + 1e-14 * firmness, slope)
     for _ in range(80):
-        if _rise(offsets, distances, step) <= 0.1 * (slope @ step):
+        if _rise(offsets, distances, mass, step) <= 0.1 * (slope @ step):
             return step
         step = step / 2
     return np.zeros_like(slope)
@@ -205,17 +216,20 @@ def _towards_circumcentre(corners: Array, weights: Array) -> tuple[Array, bool]:
     return np.append(1 - shares.sum(), shares) - weights, True
 
 
-def _power_centre(points: Array, q: float) -> Array:
+def _power_centre(points: Array, q: float, weight: Array | None) -> Array:
     """The best point for 1 < q < ∞, from whichever of the centres for 1, 2 and ∞ is best."""
     from scipy.optimize import minimize
+
+    mass = 1.0 if weight is None else weight / weight.mean()
 
     def norm(place: Array) -> tuple[float, Array]:
         offsets = place - points
         distances = lengths(offsets)
-        shares = (distances / distances.max()) ** q
+        shares = mass * (distances / distances.max()) ** q
         value = distances.max() * shares.mean() ** (1 / q)
         pulls = shares / np.where(distances, distances, 1.0) ** 2
         return float(value), value * (pulls @ offsets) / shares.sum()
 
-    start = min((best_point(points, p) for p in (1, 2, math.inf)), key=lambda z: norm(z)[0])
+    centres = (best_point(points, p, weight) for p in (1, 2, math.inf))
+    start = min(centres, key=lambda centre: norm(centre)[0])
     return np.asarray(minimize(norm, start, jac=True, method="BFGS", options={"gtol": 1e-12}).x)

@@ -1,8 +1,8 @@
 """The geometric median, and its board.
 
-A report pulls the median with a force of length 1, whatever its distance. So an agent can bring it
-to just those places where the others' forces add up to at most 1. That region need not be convex,
-so its point nearest to the peak is found only locally.
+A report pulls the median with a force as long as its weight, whatever its distance. So an agent can
+bring it to just those places where the others' forces add up to no more. That region need not be
+convex, so its point nearest to the peak is found only locally.
 """
 
 import math
@@ -19,7 +19,7 @@ from ..mechanism import STRATEGYPROOF, Guarantee
 from ..models import Location
 from ..setting import Setting
 from ..truthful import TruthfulBoard
-from .centres import PointRule, geometric_median, reported_points
+from .centres import PointRule, geometric_median, reported_points, upper_median
 
 #: With at most this many agents the region may be far from an ellipse, and is searched as well.
 _FEW = 16
@@ -47,14 +47,21 @@ class GeometricMedian(PointRule):
     words = "the geometric median"
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Location:
-        points, shape = reported_points(y)
-        return Location(geometric_median(points).reshape(shape))
+        points, shape, weight = reported_points(y, sample_weight)
+        return Location(geometric_median(points, weight).reshape(shape))
 
     def board(self, setting: Setting, reports: Array) -> Board:
+        def median(reports: Array) -> Array:
+            return np.full(len(reports), upper_median(reports, setting.weight))
+
         if (setting.dimensions or 1) == 1:
-            return TruthfulBoard(self, setting, reports, _upper_median)
+            return TruthfulBoard(self, setting, reports, median)
         return GeometricMedianBoard(self, setting, reports)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
@@ -63,11 +70,6 @@ class GeometricMedian(PointRule):
         safe = self._strategyproof(setting)
         conditions = f"on a line only; {safe.conditions}"
         return Guarantee(STRATEGYPROOF, conditions, on_a_line and safe.applies), optimal
-
-
-def _upper_median(reports: Array) -> Array:
-    middle = len(reports) // 2
-    return np.full(len(reports), np.partition(reports, middle)[middle])
 
 
 class _Lie(NamedTuple):
@@ -89,6 +91,8 @@ class GeometricMedianBoard(Board):
         super().reset(reports)
         #: The reports, as coordinates × agents.
         self._columns = self.setting.shaped(self.reports).T.copy()
+        weight = self.setting.sample_weight
+        self._weight = None if weight is None else weight.copy()
         self._last: Array | None = None
         self._settled = False
         #: The latest lie that was weighed, with where it takes the median.
@@ -109,7 +113,7 @@ class GeometricMedianBoard(Board):
 
     def _place(self) -> Array:
         if self._last is None or not self._settled:
-            self._last, self._settled = _median_near(self._columns, self._last), True
+            self._last, self._settled = _median_near(self._columns, self._weight, self._last), True
         return self._last
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
@@ -118,7 +122,7 @@ class GeometricMedianBoard(Board):
             start = self._lie.median if self._lie and self._lie.is_same(cells, report) else place
             try:
                 self._columns[cells] = report
-                place = _median_near(self._columns, start)
+                place = _median_near(self._columns, self._weight, start)
             finally:
                 self._columns[cells] = self.reports[rows]
             self._lie = _Lie(cells, np.array(report), place, checked=True)
@@ -130,7 +134,8 @@ class GeometricMedianBoard(Board):
         if len(own) != len(place) or terms.lie_cost or not terms.quadratic:
             return None
         agent, peak = int(own[0]) // len(place), setting.peaks[own]
-        if (found := _nearest_reachable(self._columns, agent, place, peak)) is None:
+        weight = None if self._weight is None else self._weight / self._weight[agent]
+        if (found := _nearest_reachable(self._columns, weight, agent, place, peak)) is None:
             return None
         place, pull = found
         report = _along(place, pull, math.dist(place, peak), setting.lo[own], setting.hi[own])
@@ -140,7 +145,7 @@ class GeometricMedianBoard(Board):
 
 
 def _forces(
-    columns: Array, place: Array, absent: int = -1
+    columns: Array, weight: Array | None, place: Array, absent: int = -1
 ) -> tuple[Array, Array, Array, float] | None:
     """The total distance at `place`, without any `absent` agent. None at a kink, or if it is flat.
 
@@ -148,18 +153,18 @@ def _forces(
     """
     from .pulls import pulls  # only play needs Numba
 
-    slope, hessian, total, nearest = pulls(columns, place, absent)
+    slope, hessian, total, nearest = pulls(columns, weight, place, absent)
     if nearest in (0, np.inf):
         return None
     curvatures, axes = np.linalg.eigh(hessian)
     return (slope, curvatures, axes, nearest) if curvatures[0] > _FLAT * total else None
 
 
-def _median_near(columns: Array, start: Array | None) -> Array:
+def _median_near(columns: Array, weight: Array | None, start: Array | None) -> Array:
     """The median by plain Newton steps from `start` if they stay clear of kinks, else afresh."""
     place = start
     for _ in range(6):
-        if place is None or (forces := _forces(columns, place)) is None:
+        if place is None or (forces := _forces(columns, weight, place)) is None:
             break
         slope, curvatures, axes, nearest = forces
         step = axes @ (slope @ axes / curvatures)
@@ -168,19 +173,19 @@ def _median_near(columns: Array, start: Array | None) -> Array:
             return np.asarray(place)
         if size > nearest:
             break
-    return geometric_median(columns.T)
+    return geometric_median(columns.T, weight)
 
 
 def _nearest_reachable(
-    columns: Array, agent: int, place: Array, peak: Array
+    columns: Array, weight: Array | None, agent: int, place: Array, peak: Array
 ) -> tuple[Array, Array] | None:
     """The place nearest to `peak` that `agent` can reach from `place`, and the pull that holds it.
 
-    Each step takes the others' force to be linear, which makes the region an ellipse.
+    The agent weighs 1. Each step takes the others' force to be linear, so the region is an ellipse.
     """
     before, share = math.inf, 1.0
     for _ in range(60):
-        if (forces := _forces(columns, place, agent)) is None:
+        if (forces := _forces(columns, weight, place, agent)) is None:
             return None
         slope, curvatures, axes, nearest = forces
         slope = slope @ axes

@@ -21,7 +21,7 @@ class LeftRightMiddle(PointRule):
     """A lottery on a line, among the least report, the greatest and their midpoint.
 
     It is strategyproof in expectation, and is scored by the expected largest distance (Procaccia
-    and Tennenholtz).
+    and Tennenholtz). Weights change neither.
 
     Example:
         >>> from bestreply.games import LeftRightMiddle
@@ -37,9 +37,13 @@ class LeftRightMiddle(PointRule):
     words = "a lottery among the extreme reports and their midpoint"
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Lottery:
-        points, shape = reported_points(y)
+        points, shape, _ = reported_points(y, sample_weight)
         if points.shape[1] > 1:
             raise ValueError(
                 f"{self!r} takes points on a line, but these have dimension {points.shape[1]}"

@@ -7,35 +7,39 @@ from ...support.compiled import vectorised
 
 
 @vectorised
-def pulls(columns: Array, place: Array, absent: int) -> tuple[Array, Array, float, float]:
+def pulls(
+    columns: Array, weight: Array | None, place: Array, absent: int
+) -> tuple[Array, Array, float, float]:
     """The total distance from `place` to the `columns`, without column `absent` unless it is −1.
 
-    Returns its slope, its Hessian, the sum of 1/distance, and the least distance.
+    Returns its slope, its Hessian, the sum of weight/distance, and the least distance.
     """
     width, count = columns.shape
-    weights = np.zeros(count)
+    inverse = np.zeros(count)
     for a in range(width):
         row, at = columns[a], place[a]
         for k in range(count):
-            weights[k] += (at - row[k]) ** 2
+            inverse[k] += (at - row[k]) ** 2
     if absent >= 0:
-        weights[absent] = np.inf
+        inverse[absent] = np.inf
     least, total = np.inf, 0.0
     for k in range(count):
-        if weights[k] < least:
-            least = weights[k]
+        if inverse[k] < least:
+            least = inverse[k]
     for k in range(count):
-        weights[k] = 1 / np.sqrt(weights[k])
-        total += weights[k]
+        inverse[k] = 1 / np.sqrt(inverse[k])
+    grip = inverse if weight is None else inverse * weight
+    for k in range(count):
+        total += grip[k]
     slope, hessian = np.empty(width), np.empty((width, width))
     for a in range(width):
         row, at, pull = columns[a], place[a], 0.0
         for k in range(count):
-            pull += (at - row[k]) * weights[k]
+            pull += (at - row[k]) * grip[k]
         slope[a] = pull
         for b in range(a + 1):
             other, there, bend = columns[b], place[b], 0.0
             for k in range(count):
-                bend += (at - row[k]) * (there - other[k]) * weights[k] ** 3
+                bend += (at - row[k]) * (there - other[k]) * (inverse[k] ** 2 * grip[k])
             hessian[a, b] = hessian[b, a] = total * (a == b) - bend
     return slope, hessian, total, np.sqrt(least)

@@ -60,7 +60,7 @@ class _ClippedAdvice(PointRule):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Location:
-        points, shape = reported_points(y)
+        points, shape, _ = reported_points(y)
         ranks = self._ranks(len(points))
         ends = np.partition(points, ranks, axis=0)[list(ranks)]
         return Location(self._advice_in(points.shape[1]).clip(*ends).reshape(shape))

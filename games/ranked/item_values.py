@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, frozen, training_data
+from ...support.arrays import Array, Mask, Values, frozen, training_data
 from ..board import Board, NoFit
 from ..items import Items, items_of
 from ..mechanism import LeastRisk, Mechanism
@@ -13,7 +13,7 @@ from ..models import LinearModel
 from ..setting import Setting
 from .board import RankedBoard
 from .firm import firm_reports
-from .middle import Middle
+from .middle import Middle, WeighedMiddle
 
 EACH_ITEM = "constant for each item"
 _MOST_SHOWN = 5
@@ -86,30 +86,36 @@ class MiddleRule(Mechanism):
 def least_constant_risk(setting: Setting, q: float) -> float:
     """The least mean |y − z|^q of a constant: one for each item, or else one for all rows."""
     items = items_of(setting)
-    least = setting.remember((EACH_ITEM, q), lambda: _least(items, setting.y, q))
+    least = setting.remember((EACH_ITEM, q), lambda: _least(items, setting, q))
     return LeastRisk(least, EACH_ITEM if items.named else "constant")
 
 
-def _least(items: Items, y: Array, q: float) -> float:
+def _least(items: Items, setting: Setting, q: float) -> float:
+    y, weight = setting.y, setting.weight
     ordered = y[items.grouped if q == 2 else items.order(y)]
     starts, counts = items.starts, items.counts
-    errors = y - ordered[starts + counts // 2][items.codes]
+    middles = ordered[starts + counts // 2]
+    if weight is not None:
+        middles = WeighedMiddle(items, weight, 0.5).values(y)
+    errors, mass = y - middles[items.codes], 1.0 if weight is None else weight
     if q == 2:
-        errors -= (np.bincount(items.codes, errors) / counts)[items.codes]
+        means = np.bincount(items.codes, mass * errors) / np.bincount(items.codes, weight)
+        errors -= means[items.codes]
     elif q != 1:
         lowest, widths = ordered[starts], ordered[starts + counts - 1] - ordered[starts]
         shares = (y - lowest[items.codes]) / np.where(widths, widths, 1.0)[items.codes]
-        errors = (shares - _centres(items, shares, q)[items.codes]) * widths[items.codes]
+        errors = (shares - _centres(items, shares, mass, q)[items.codes]) * widths[items.codes]
     with np.errstate(over="ignore"):
-        return float(np.abs(errors).max() if q == np.inf else np.mean(np.abs(errors) ** q))
+        sizes = np.abs(errors)
+        return float(sizes.max() if q == np.inf else np.average(sizes**q, weights=weight))
 
 
-def _centres(items: Items, shares: Array, q: float) -> Array:
+def _centres(items: Items, shares: Array, mass: Values, q: float) -> Array:
     """Each item's best value, for marks that run from 0 to 1. All are bisected at once."""
     centres = np.full(len(items.counts), 0.5)
     for step in 0.5 ** np.arange(2, 54) if q < np.inf else ():
         errors = (shares - centres[items.codes]) / np.maximum(centres, 1 - centres)[items.codes]
         centres += step * np.sign(
-            np.bincount(items.codes, np.sign(errors) * abs(errors) ** (q - 1))
+            np.bincount(items.codes, mass * np.sign(errors) * abs(errors) ** (q - 1))
         )
     return np.where(np.bincount(items.codes, shares) > 0, centres, 0.0)

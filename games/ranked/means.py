@@ -135,7 +135,7 @@ class MeanPoint(PointRule):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> Location:
-        points, shape = reported_points(y)
+        points, shape, _ = reported_points(y)
         self._check_count(len(points))
         kept = np.sort(points, axis=0)[self.trim : len(points) - self.trim]
         return Location(kept.mean(axis=0).reshape(shape))
