@@ -51,3 +51,12 @@ def _quantile(ordered: Array, share: float) -> float:
     place = share * (len(ordered) - 1)
     below, above = float(ordered[math.floor(place)]), float(ordered[math.ceil(place)])
     return below if below == above else (1 - place % 1) * below + place % 1 * above
+
+
+def share_interval(count: int, total: int) -> tuple[float, float]:
+    """The exact 95% interval of the share `count` / `total` (Clopper and Pearson 1934)."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(count, total - count + 1, 0.025) if count else 0.0
+    high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
+    return float(low), float(high)
