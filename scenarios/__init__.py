@@ -1,4 +1,4 @@
-"""Population generators, scenario files, sweeps, evolution and studies, with tables and audits."""
+"""Population generators, scenario files, sweeps, tuning, evolution and studies."""
 
 from ..audits import Audit, audit
 from ..tables import Table, read_table, write_table
@@ -11,6 +11,7 @@ from .populations.generators import synthetic, synthetic_counts, synthetic_point
 from .populations.grouped import grouped_regression, shared_items, synthetic_panel
 from .populations.sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, sweep
+from .tuning import Tuning, tune
 
 __all__ = [
     "Audit",
@@ -20,6 +21,7 @@ __all__ = [
     "Scenario",
     "Source",
     "Table",
+    "Tuning",
     "audit",
     "compare",
     "default_sources",
@@ -37,6 +39,7 @@ __all__ = [
     "synthetic_panel",
     "synthetic_points",
     "synthetic_shares",
+    "tune",
     "worst_cases",
     "write_table",
 ]

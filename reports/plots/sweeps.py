@@ -8,7 +8,7 @@ import numpy as np
 
 from ...scenarios.studies import Chart
 from ...scenarios.sweeps import Results
-from ...scenarios.sweeps.printout import ratio_words, run_notes
+from ...scenarios.sweeps.printout import run_notes, scale_names
 from ...scenarios.sweeps.rows import SCALES
 from ...sim.results.statistics import STATUSES
 from ...support.arrays import Array, Mask
@@ -149,10 +149,10 @@ def _plot(
         if name not in table:
             raise ValueError(f"the summary has no column {name!r}; it has {list(table.columns)}")
     curves = _curves(table, x, keys, infer=by is None)
-    scale = _scale(table, y, [x, *keys])
-    centres, low, high = (_numbers(table, f"{measure}{end}") for end in (middle, lower, upper))
+    scale = scale_note(table, y, [x, *keys])
+    centres, low, high = (numbers_in(table, f"{measure}{end}") for end in (middle, lower, upper))
     ax = axes_or_new(ax)
-    places, numeric = _places(ax, table[x])
+    places, numeric = places_of(ax, table[x])
     first = sum(line.get_gid() == "curve" for line in ax.lines)
     entries, marks, shade = [], [], min(0.18, 0.6 / len(curves))
     irregular = np.any([_counts(table, status) for status in ("cycle", "budget", "error")], axis=0)
@@ -173,15 +173,15 @@ def _plot(
             marker = "" if numeric and len(rows) > 1 else "_"
             dashed: dict[str, Any] = {"ls": "--", "lw": 1, "label": "proved bound"}
             ax.plot(
-                at, _numbers(table, f"bound{middle}")[rows], color=colour, marker=marker, **dashed
+                at, numbers_in(table, f"bound{middle}")[rows], color=colour, marker=marker, **dashed
             )
-        marks += _mark_irregular(ax, at, centre, irregular[rows], colour, statistic)
+        marks += mark_irregular(ax, at, centre, irregular[rows], colour, statistic)
     if bounded:
         entries.append((Line2D([], [], color=INK, linestyle="--", linewidth=1), "proved bound"))
     notes = [*scale, *[band_note] * bool(np.isfinite(low).any())]
     if (np.isfinite(low) & np.isnan(high) & np.isfinite(centres)).any():
         notes.append("A band that would reach infinity is not drawn.")
-    if _spans_decades(centres, 100):
+    if spans_decades(centres, 100):
         ax.set_yscale("log")
     plain_ticks(ax, "xy" if numeric else "y")
     describe(ax, f"{y_name} against {shown(x)}", shown(x), y_name, notes + _run_notes(table))
@@ -196,18 +196,13 @@ def _run_notes(table: "pd.DataFrame") -> list[str]:
     return run_notes(counts, counts["runs"], fates)
 
 
-def _scale(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:
+def scale_note(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:
     """A note that names the scale of `y`. It may differ only along a key that was `asked` for."""
     measure = re.sub("_(low|high|q1|median|q3)$", "", y)
-    keys = [key for key in SCALES.get(measure, ()) if key in table]
-    scales = table.loc[table[y].notna(), keys].drop_duplicates()
-    if not keys or scales.empty:
-        return []
-    names = [
-        f"in {row[0]}" if keys == ["cost_name"] else ratio_words(*row) for row in scales.values
-    ]
-    if len(names) == 1:
-        return [f"{capitalised(shown(names[0], 120))}."]
+    names = scale_names(scales := table[table[y].notna()], measure)
+    if len(names) < 2:
+        return [f"{capitalised(shown(name, 120))}." for name in names]
+    keys = [key for key in SCALES[measure] if key in table]
     if any(scales[key].nunique() > 1 and not _SCALE_KEYS[key] & {*asked} for key in keys):
         raise ValueError(
             f"{y} is on different scales ({'; '.join(names[:3])}). Select the rows of one, or let"
@@ -217,10 +212,10 @@ def _scale(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:
 
 
 def _counts(table: "pd.DataFrame", name: str) -> Array:
-    return np.nan_to_num(_numbers(table, name))
+    return np.nan_to_num(numbers_in(table, name))
 
 
-def _numbers(table: "pd.DataFrame", name: str) -> Array:
+def numbers_in(table: "pd.DataFrame", name: str) -> Array:
     """A column as floats, with NaN where it is absent, blank or infinite."""
     if name not in table:
         return np.full(len(table), np.nan)
@@ -265,17 +260,18 @@ def _value_name(key: str, value: object) -> str:
     return f"{shown(key)} = {shown(value)}"
 
 
-def _spans_decades(values: Array, factor: float) -> bool:
+def spans_decades(values: Array, factor: float) -> bool:
+    """Whether the finite values are positive, and differ by that factor."""
     known = values[np.isfinite(values)]
     return len(known) > 2 and bool(0 < known.min() <= known.max() / factor)
 
 
-def _places(ax: "Axes", column: "pd.Series[Any]") -> tuple[Array, bool]:
+def places_of(ax: "Axes", column: "pd.Series[Any]") -> tuple[Array, bool]:
     """Each row's place on the horizontal axis, and whether the key is a number."""
     column = column.infer_objects()
     if column.dtype.kind in "iuf" and np.isfinite(values := column.to_numpy(dtype=float)).all():
         distinct = np.unique(values)
-        if _spans_decades(distinct, 30) and np.median(distinct) < distinct[-1] / 4:
+        if spans_decades(distinct, 30) and np.median(distinct) < distinct[-1] / 4:
             ax.set_xscale("log")
             ax.tick_params(axis="x", which="minor", labelbottom=False)
             if len(distinct) <= 9 and np.diff(steps := np.log(distinct)).min() > np.ptp(steps) / 12:
@@ -294,7 +290,7 @@ def _places(ax: "Axes", column: "pd.Series[Any]") -> tuple[Array, bool]:
     return np.array([order[text] for text in texts], dtype=float), False
 
 
-def _mark_irregular(
+def mark_irregular(
     ax: "Axes", at: Array, centres: Array, irregular: Mask, colour: str, statistic: str
 ) -> list[tuple[Any, str]]:
     """Ring the `irregular` points, and cross the places that have no value."""

@@ -119,7 +119,7 @@ class Scenario(Printable):
             replications=whole_number(replications, "replications", 1),
             _place=place,
         )
-        axes = _swept_keys(checked_axes({} if sweep is None else sweep, self.replications))
+        axes = swept_keys(checked_axes({} if sweep is None else sweep, self.replications))
         vars(self)["_data"] = data | {"sweep": axes}
         vars(self)["grid"] = tuple((point, self._plan(point)) for point in points(axes))
         if section:
@@ -209,11 +209,14 @@ class Scenario(Printable):
     @cached_property
     def plans(self) -> tuple[Plan, ...]:
         """The plan of each grid point, with all mechanisms scored on one yardstick."""
-        plans = [plan for _, plan in self.grid]
+        return self._scored(self.grid)
+
+    def _scored(self, grid: Sequence[tuple[GridPoint, Plan]]) -> tuple[Plan, ...]:
+        plans, keys = [plan for _, plan in grid], grid[0][0].labels
         sources = any(plan.population.brings_game for plan in plans)
         tables = ("game", "events", *["population"] * sources)
-        if any(key.startswith(tables) for key in self.axes):
-            plans = on_one_yardstick(plans, self.seed, "game.mechanism" in self.axes)
+        if any(key.startswith(tables) for key in keys):
+            plans = on_one_yardstick(plans, self.seed, "game.mechanism" in keys)
         return tuple(plans)
 
     @property
@@ -246,7 +249,7 @@ class Scenario(Printable):
         """
         changes: dict[str, Any] = {"replications": replications, "seed": seed}
         if sweep is not None:
-            changes["sweep"] = self._data["sweep"] | _swept_keys(checked_axes(sweep, 1))
+            changes["sweep"] = self._data["sweep"] | swept_keys(checked_axes(sweep, 1))
         if not (changes := {key: value for key, value in changes.items() if value is not None}):
             return self
         return Scenario(**self.as_dict() | changes, folder=self._place.folder)
@@ -258,7 +261,7 @@ class Scenario(Printable):
             at: The value of each swept key, as the table of runs shows it.
         """
         self.refuse_evolution()
-        wanted = _swept_keys(at or {})
+        wanted = swept_keys(at or {})
         for key in wanted:
             if key not in self.axes:
                 swept = ", ".join(self.axes) or "none"
@@ -301,12 +304,21 @@ class Scenario(Printable):
     ) -> Work:
         """What `sweep` runs, with the changes that `replace` takes."""
         self.refuse_evolution()
-        swept, points = self.replace(axes, replications, seed), []
-        for (at, given), plan in zip(swept.grid, swept.plans, strict=True):
-            job = Job(partial(plan.seed, swept.seed), plan.row)
+        swept = self.replace(axes, replications, seed)
+        return swept._work_of(swept.grid, swept.plans)
+
+    def _work_at(self, points: Sequence[GridPoint]) -> Work:
+        """The same at other points than its own, which need not make a whole grid."""
+        grid = [(point, self._plan(point)) for point in points]
+        return self._work_of(grid, self._scored(grid))
+
+    def _work_of(self, grid: Sequence[tuple[GridPoint, Plan]], scored: Sequence[Plan]) -> Work:
+        points = []
+        for (at, given), plan in zip(grid, scored, strict=True):
+            job = Job(partial(plan.seed, self.seed), plan.row)
             scoring = f"{plan.game.q},{plan.game.benchmark},{plan.loss_q}"
-            points.append(Point(at, job, plan.run, (given, swept.seed), scoring))
-        return Work(swept.as_dict(), points, swept.replications)
+            points.append(Point(at, job, plan.run, (given, self.seed), scoring))
+        return Work(self.as_dict(), points, self.replications)
 
     def __repr__(self) -> str:
         given = [f"{key}={reprlib.repr(value)}" for key, value in self.as_dict().items() if value]
@@ -348,7 +360,8 @@ def _same(label: Any, wanted: Any) -> bool:
         return False
 
 
-def _swept_keys(axes: Mapping[str, Any]) -> dict[str, Any]:
+def swept_keys(axes: Mapping[str, Any]) -> dict[str, Any]:
+    """The same under the keys' `spelling`, once each is known to lead into a table."""
     swept = keyed(axes, Place("sweep"))
     for key in swept:
         if (table := key.partition(".")[0]) not in _TABLES:

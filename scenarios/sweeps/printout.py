@@ -150,6 +150,14 @@ def ratio_words(risk_name: object, benchmark: object = None) -> str:
     return words if benchmark is None else f"{words} over that of the best {benchmark}"
 
 
+def scale_names(table: "pd.DataFrame", measure: str) -> list[str]:
+    """The different scales that a measure has in some runs or grid points, in words."""
+    if not (keys := [key for key in SCALES.get(measure, ()) if key in table]):
+        return []
+    scales = table[keys].drop_duplicates().to_numpy()
+    return [f"in {row[0]}" if keys == ["cost_name"] else ratio_words(*row) for row in scales]
+
+
 def _estimate(mean: float, low: float, high: float) -> str:
     if mean != mean:
         return "–"

@@ -187,7 +187,8 @@ def _compute(crew: _Crew, launch: Launch, inputs: Inputs, store: Store) -> int:
     total, left = len(missing) * len(every), sum(map(len, missing.values()))
     if not left:
         return 0
-    computed, any_succeeded, batches = 0, left < total, crew.batches(launch, missing)
+    computed, batches = 0, crew.batches(launch, missing)
+    any_succeeded = left < total or crew.work.may_fail
     with Progress("runs", total) as progress, store.recording(launch_id) as take, closing(batches):
         for runs in batches:
             take(runs)

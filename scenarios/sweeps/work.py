@@ -33,6 +33,8 @@ class Work:
     settings: dict[str, Any]
     points: Sequence[Point]
     replications: int
+    #: Whether it is no error if every run fails, as when other points of the same job have worked.
+    may_fail: bool = False
 
     def launch(self, keys: Iterable[str]) -> Launch:
         """What a store records of it, if its points have those keys."""
