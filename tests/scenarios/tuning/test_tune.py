@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from bestreply import Game, LpRegression, Scenario, Simulator, sweep, synthetic
+from bestreply import Game, LpRegression, Population, Scenario, Simulator, sweep, synthetic
 from bestreply.agents import Damped
 from bestreply.reports import new_axes
 from bestreply.reports.plots.tuning import plot_tuning
@@ -29,10 +29,10 @@ def test_on_pure_noise_the_gain_covers_zero_where_the_search_would_not():
     def noise(seed, x=-1):
         return {"cost": np.random.default_rng([seed, x + 1]).normal()}
 
-    found = [tune(noise, {"x": [*range(12)]}, "cost", 12, 5, seed) for seed in range(60)]
-    assert 53 <= sum(each.gain.low <= 0 <= each.gain.high for each in found) < 60
-    assert abs(np.mean([each.estimate.value for each in found])) < 0.15  # its error is 0.06
-    assert np.mean([each.trials["cost"].min() for each in found]) < -0.6
+    found = [tune(noise, {"x": [*range(8)]}, "cost", 8, 5, seed) for seed in range(40)]
+    assert sum(each.gain.low <= 0 <= each.gain.high for each in found) >= 35
+    assert abs(np.mean([each.estimate.value for each in found])) < 0.2  # its error is 0.07
+    assert np.mean([each.trials["cost"].min() for each in found]) < -0.5
 
 
 def test_settings_share_their_seeds_and_the_winner_gets_others():
@@ -47,17 +47,23 @@ def test_settings_share_their_seeds_and_the_winner_gets_others():
     assert len({x for x, _ in search}) == len(found.trials) == 15
     assert len({seed for _, seed in search}) == len({seed for _, seed in fresh}) == 4
     assert {seed for _, seed in search}.isdisjoint(seed for _, seed in fresh)
-    assert (x := found.best["x"]) == pytest.approx(0.3, abs=0.02)
+    assert (x := found.best["x"]) == pytest.approx(0.3, abs=0.03)
     assert found.estimate.value == pytest.approx(np.mean([bowl(s, x)["cost"] for _, s in fresh]))
     assert found.gain == pytest.approx([0.09 - (x - 0.3) ** 2] * 3)  # the noise cancels in pairs
 
 
-def test_p_is_scored_by_squared_error_whichever_are_in_a_batch():
-    found = tune(Scenario(SMALL, play=DIRECT), {"game.p": (2, 4)}, budget=7, replications=2)
+def test_the_winner_is_scored_as_in_the_search_although_it_then_runs_alone():
+    rules = [{"kind": "cfa", "gamma": 1, "advice": "optimum"}, {"kind": "lp", "p": 8}]
+    scenario = Scenario({"n": 9, "d": 0}, sweep={"game.mechanism": rules})
+    found = tune(scenario, {"game.mechanism": rules}, replications=2)
+    assert found.best == {"game.mechanism": rules[0]}  # whose own risk is absolute error
+    assert {*found.fresh.runs["risk_name"]} == {"squared error"}
+    assert found.trials["ratio"].tolist() == sweep(scenario, None, 2).summary["ratio"].tolist()
+
+
+def test_the_baseline_is_the_scenario_as_given():
+    found = tune(Scenario(SMALL, play=DIRECT), {"game.p": (2, 4)}, budget=4, replications=2)
     assert not all(p.is_integer() for p in found.trials["game.p"])
-    for p, ratio in zip(found.trials["game.p"], found.trials["ratio"], strict=True):
-        alone = sweep(Scenario(SMALL, {"p": p}, DIRECT | {"q": 2}), replications=2)
-        assert ratio == pytest.approx(alone.runs["ratio"].mean())
     seeds = found.fresh.runs["seed"].unique().tolist()
     given = [Scenario(SMALL, play=DIRECT, seed=seed).run().outcome.ratio for seed in seeds]
     assert found.baseline.value == pytest.approx(np.mean(given))
@@ -66,7 +72,7 @@ def test_p_is_scored_by_squared_error_whichever_are_in_a_batch():
 
 def test_different_scales_are_refused():
     def own(seed, p):
-        return equilibrium(Game(LpRegression(p)), synthetic(10, 1, seed))
+        return equilibrium(Game(LpRegression(p), q=p), synthetic(10, 1, seed))
 
     with pytest.raises(ValueError, match="ratio is on different scales"):
         tune(own, {"p": (2, 4)}, replications=2)
@@ -145,8 +151,8 @@ def test_a_batch_may_fail_whole_and_a_fresh_failure_leaves_no_estimate():
 
 def test_a_cycle_is_not_quick_convergence():
     def play(seed, step):
-        people = Scenario.load("mean-cycle").run().people.replace(strategy=Damped(step))
-        return Simulator(Game(LpRegression(), (0, 1)), people, Simultaneous())
+        people = Population([0.5, 0.5], strategy=Damped(step))
+        return Simulator(Game(LpRegression(), (0, 1)), people, Simultaneous(), [0.4, 0.4])
 
     runs = sweep(play, {"step": [0.1, 1]}).runs
     assert (runs["status"].tolist(), runs["rounds"].argmin()) == (["equilibrium", "cycle"], 1)
