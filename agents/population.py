@@ -61,6 +61,7 @@ class Population(Displayable):
         owner: The position of each row's agent, from 0.
         names: The agents' names, by position.
         items: The items' names in sorted order, or None.
+        coordinates: The names of the points' coordinates, if `y` had columns named by text.
         sample_weight: The weights, or None if all are 1.
 
     Example:
@@ -77,6 +78,7 @@ class Population(Displayable):
     owner: Indices
     names: NDArray[Any]
     items: NDArray[Any] | None
+    coordinates: tuple[str, ...] | None
     sample_weight: NDArray[np.float64] | None
     #: False if the names are only the numbers that it gave its agents itself.
     named: bool
@@ -123,6 +125,7 @@ class Population(Displayable):
         codes, names = number_names(owner, "owner", rows)
         if labels.ndim == 2:
             _check_points(labels.shape, design.size, names, codes)
+        columns = tuple(getattr(y, "columns", ()))
         row_index = index if len(names) == rows else None
         for key, given in ("strategy", strategy), ("preference", preference):
             _check_order(given, key, None if owner is None else names, row_index)
@@ -132,6 +135,7 @@ class Population(Displayable):
             owner=codes,
             names=names,
             items=items,
+            coordinates=columns if {*map(type, columns)} == {str} else None,
             sample_weight=checked_weights(weight, rows, "weight"),
             named=owner is not None,
             strategies=_strategies(strategy, len(names)),
@@ -279,6 +283,7 @@ class Population(Displayable):
         return part._with(
             names=self.names[part.names],
             items=self.items,
+            coordinates=self.coordinates,
             named=self.named,
             strategies=self.strategies.select(part.names),
             preferences=self.preferences.select(part.names),
@@ -294,6 +299,8 @@ class Population(Displayable):
         other = as_population(other, "newcomers")
         if other.dimensions != self.dimensions:
             raise ValueError(f"newcomers hold {other._holding}, not {self._holding}")
+        if self.coordinates and other.coordinates not in (None, self.coordinates):
+            raise ValueError(f"newcomers have columns {other.coordinates}, not {self.coordinates}")
         if (other.items is None) != (self.items is None):
             raise ValueError("newcomers must mark items just when the others do")
         if other.x.shape[1] != self.x.shape[1]:
@@ -317,7 +324,7 @@ class Population(Displayable):
             [*self.strategies, *other.strategies],
             [*self.preferences, *other.preferences],
             weight=np.concatenate([self.weight, other.weight]),
-        )._with(items=items, named=self.named or other.named)
+        )._with(items=items, coordinates=self.coordinates, named=self.named or other.named)
 
     def _with(self, **changes: Any) -> Population:
         copy = object.__new__(Population)

@@ -138,13 +138,15 @@ class Asymmetric(_PowerLoss):
 
 @dataclass(frozen=True, kw_only=True)
 class Distance(Preference, claims={"single_peaked": ("cost",)}):
-    """The Euclidean distance from the agent's peak to its prediction: the default for points.
+    """The distance from the agent's peak to its prediction: the default for points.
 
     Args:
         shift: A number or a point. The peak is `factor` · label + `shift`.
         factor: See `shift`.
         lie_cost: As for `Squared`. A lie's size is the report's distance from the truth.
         lie_power: 1 or 2.
+        norm: 2 for the Euclidean distance. 1 for the L1 distance, which adds up the coordinates'
+            errors, and is the default for ballots under every rule but the mean.
 
     Example:
         >>> import numpy as np
@@ -157,13 +159,15 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
     factor: float = 1.0
     lie_cost: float = 0.0
     lie_power: int = 2
+    norm: int = 2
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shift", number_or_point(self.shift, "shift"))
         require_number(self.factor, "factor")
         require_number(self.lie_cost, "lie_cost", 0)
-        if self.lie_power not in (1, 2):
-            raise ValueError(f"lie_power must be 1 or 2, not {self.lie_power!r}")
+        for name, value in ("lie_power", self.lie_power), ("norm", self.norm):
+            if value not in (1, 2):
+                raise ValueError(f"{name} must be 1 or 2, not {value!r}")
 
     @property
     def single_peaked(self) -> bool:  # type: ignore[override]
@@ -174,9 +178,9 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
 
     def cost(self, predictions: Any, reports: Any, labels: Any) -> Any:
         # Each may be one point, or an array of agents × coordinates.
-        cost = _length(predictions - self.peak(labels))
+        cost = self._length(predictions - self.peak(labels))
         if self.lie_cost:
-            return cost + self.lie_cost * _length(reports - labels) ** self.lie_power
+            return cost + self.lie_cost * self._length(reports - labels) ** self.lie_power
         return cost
 
     def on_a_line(self) -> Preference:
@@ -186,9 +190,8 @@ class Distance(Preference, claims={"single_peaked": ("cost",)}):
             shift=shift, factor=self.factor, lie_cost=self.lie_cost, lie_power=self.lie_power
         )
 
-
-def _length(vectors: Any) -> Any:
-    return np.hypot.reduce(np.abs(np.atleast_1d(vectors)), axis=-1)
+    def _length(self, vectors: Any) -> Any:
+        return (np.add if self.norm == 1 else np.hypot).reduce(abs(np.atleast_1d(vectors)), axis=-1)
 
 
 def number_or_point(value: Any, name: str) -> float | tuple[float, ...]:

@@ -12,6 +12,7 @@ from .advice import (
     RandomDictator,
     TwoLabelings,
 )
+from .ballots import MovingPhantoms, NormalizedMedian
 from .board import Board, Hint, NoFit, Reply, SolverError
 from .costs import CostTerms
 from .game import Game, Within
@@ -50,6 +51,7 @@ from .regression import (
     Ridge,
 )
 from .setting import Setting
+from .simplex import Simplex
 
 __all__ = [
     "CFA",
@@ -89,7 +91,9 @@ __all__ = [
     "LpRegression",
     "MeanPoint",
     "Mechanism",
+    "MovingPhantoms",
     "NoFit",
+    "NormalizedMedian",
     "Poisson",
     "Power",
     "ProjectAndFit",
@@ -100,6 +104,7 @@ __all__ = [
     "ResistantLine",
     "Ridge",
     "Setting",
+    "Simplex",
     "SolverError",
     "TrimmedMean",
     "TwoLabelings",

@@ -10,6 +10,7 @@ from ..support.arrays import ALL, Array, Indices, Mask, Rows, Values
 from .costs import CostTerms
 from .models import Model, possible_models, weighing
 from .setting import Setting
+from .simplex import NoDivision, divides
 
 #: Predictions with their probabilities: a single pair unless the mechanism is a lottery.
 Prospect: TypeAlias = Sequence[tuple[float, Values]]
@@ -119,7 +120,10 @@ class Fitting(Protocol):
 
 @runtime_checkable
 class TakesTurns(Protocol):
-    """A board that plays best responders' turns itself. Lone moves must not be able to cycle."""
+    """A board that plays best responders' turns itself. Lone moves must not be able to cycle.
+
+    Each has a single peak, lies for free, and holds one row or one ballot.
+    """
 
     def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
         """Play turns `first` to `last` − 1. Turn k is that of row order[k % len(order)]'s agent.
@@ -147,9 +151,9 @@ class SolvesCosts(TakesTurns, Protocol):
 
 @runtime_checkable
 class ReachesNearest(Protocol):
-    """A board on which an agent with one point can bring every coordinate nearest its peak at once.
+    """A board on which an agent with one point can bring the outcome nearest its peak.
 
-    That is its best response under every built-in cost, if it lies for free.
+    One report does that under every built-in cost, and is its best response if it lies for free.
     """
 
     def nearest_reply(self, agent: int) -> Reply:
@@ -279,6 +283,15 @@ class Board:
             )
         if not np.isfinite(checked).all():
             raise SolverError(f"{self.mechanism!r} made a prediction that is NaN or infinite")
+        if total := self.setting.total:
+            points = self.setting.shaped(checked)
+            fine = divides(points, total, SOLVER_TOL) & (points.min(axis=1) >= -SOLVER_TOL * total)
+            if not fine.all():
+                point = points[fine.argmin()]
+                raise NoDivision(
+                    f"{self.mechanism!r} leaves the simplex: its outcome must divide {total:g}, but"
+                    f" its shares add up to {point.sum():g}, and the least is {point.min():g}"
+                )
         return checked
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:

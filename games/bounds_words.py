@@ -22,6 +22,10 @@ class BoundsWords(NamedTuple):
 
 def bounds_words(game: Game, setting: Setting) -> BoundsWords:
     """Describe what `game` allows on the rows of `setting`."""
+    if setting.total:
+        rule = f"division of {_figure(setting.total)}"
+        line = f"any {rule} among {setting.dimensions:,} projects"
+        return BoundsWords(rule, line, f"a ballot may be {line}")
     lo, hi = float(setting.lo.min()), float(setting.hi.max())
     span, between = _span(lo, hi), range_words(lo, hi)
     anything = f"a report may be anything {between}"

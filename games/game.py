@@ -17,6 +17,7 @@ from .adapters import as_mechanism, for_points
 from .costs import CostTable
 from .mechanism import Mechanism, check_items, checked_labels
 from .setting import Setting
+from .simplex import Simplex
 
 Bounds: TypeAlias = Sequence[ArrayLike] | Callable[[Array], Sequence[ArrayLike]]
 TRUTH = "truth"
@@ -62,8 +63,9 @@ class Game:
             a function of (x, y).
         bounds: (lo, hi), each a number or one for each row. For points, each is a number, a point,
             or a point for each agent. It may also be a function from the true labels to such a
-            pair, as `Within` is. An infinite end is no bound, and is refused where agents who lie
-            for free would exaggerate without end, as under least squares.
+            pair, as `Within` is, or a `Simplex`, for ballots. An infinite end is no bound, and is
+            refused where agents who lie for free would exaggerate without end, as under least
+            squares.
             By default, reports stay within the range of the true labels. The rules with advice,
             their baselines, and the rules for points other than `MeanPoint` have no default
             bounds. Classes are 0 or 1.
@@ -101,12 +103,21 @@ class Game:
     ) -> None:
         if benchmark is not None and not (isinstance(benchmark, str) and benchmark in BENCHMARKS):
             raise ValueError(f'benchmark must be "constant", "linear" or None, not {benchmark!r}')
+        if isinstance(bounds, Simplex) and choices is not None:
+            raise ValueError(
+                "give a Simplex or choices, not both: a ballot's shares are continuous"
+            )
         object.__setattr__(self, "benchmark", benchmark)
         object.__setattr__(self, "q", None if q is None else checked_exponent(q))
         object.__setattr__(self, "mechanism", as_mechanism(mechanism))
         fixed = bounds is not None and not callable(bounds)
         object.__setattr__(self, "bounds", _checked_bounds(bounds) if fixed else bounds)
         object.__setattr__(self, "choices", None if choices is None else _checked_choices(choices))
+
+    @property
+    def total(self) -> float | None:
+        """What each ballot adds up to, if the bounds are a `Simplex`."""
+        return float(self.bounds.total) if isinstance(self.bounds, Simplex) else None
 
     def setting(
         self,
@@ -144,7 +155,7 @@ class Game:
             inside = (lo[:, None] <= choices) & (choices <= hi[:, None])
             choices = frozen(np.where(inside, choices, y[:, None]))
         wants = peaks, default_preferences, single_peaked, costs
-        setting = Setting(x, y, owner, lo, hi, choices, *wants, dimensions, weight)
+        setting = Setting(x, y, owner, lo, hi, choices, *wants, dimensions, weight, self.total)
         if self.bounds is not None and (outside := (y < lo) | (y > hi)).any():
             row = int(outside.argmax())
             raise ValueError(

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..support.arrays import ALL, EPS, Array, Indices, Rows, Values, clip, finite, frozen
 from .costs import CostTable, CostTerms
 from .owners import Owners
+from .simplex import checked_ballots, divides, nearest_divisions
 
 T = TypeVar("T")
 
@@ -61,6 +62,8 @@ class Setting:
         dimensions: The number of coordinates, if agents hold points, and otherwise None.
         weight: How much each row counts, or None if all weigh 1. An agent's cost is the mean over
             its rows by these weights.
+        total: What each agent's point must add up to, if the bounds are a `Simplex`, and otherwise
+            None. Reports are then allowed or not as whole ballots.
     """
 
     x: Array
@@ -75,6 +78,7 @@ class Setting:
     costs: CostTable | None = None
     dimensions: int | None = None
     weight: Array | None = None
+    total: float | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -106,12 +110,14 @@ class Setting:
         return f"row {row // self.dimensions}, coordinate {row % self.dimensions}"
 
     def distances(self, predictions: Array) -> Array:
-        """How far each label, or each point, is from its prediction.
+        """How far each label, or each point, is from its prediction. For ballots, in the L1 norm.
 
         Args:
             predictions: One for each row.
         """
         errors = np.abs(self.shaped(self.y - predictions))
+        if self.total:
+            return np.asarray(errors.sum(axis=1))
         return np.asarray(np.hypot.reduce(errors, axis=1) if self.dimensions else errors)
 
     @property
@@ -208,7 +214,7 @@ class Setting:
     @cached_property
     def rounding(self) -> float:
         """The rounding error of a prediction."""
-        return 16 * EPS * max(map(abs, self._extremes))
+        return 16 * EPS * (self.total or max(map(abs, self._extremes)))
 
     def allows(self, rows: Rows, report: Values) -> bool:
         """Whether a report is allowed. NaN never is.
@@ -222,20 +228,46 @@ class Setting:
         inside = (self.lo[rows] <= report) & (report <= self.hi[rows])
         if self.choices is not None:
             inside = inside & (report == self.choices[rows].T).any(axis=0)
+        if self.total and not divides(self.shaped(np.asarray(report)), self.total).all():
+            return False
         return bool(inside.all())
 
     def nearest_allowed(self, rows: Rows, report: Values) -> Values:
-        """The allowed report that is closest to a given one, row by row.
+        """The allowed report that is closest to a given one, row by row or ballot by ballot.
 
         Args:
             rows: A position, a slice or an array of positions.
             report: A value for each of them.
         """
+        if self.total:
+            ballots = self.shaped(np.asarray(report, dtype=float))
+            return nearest_divisions(ballots, self.total).reshape(np.shape(report))
         if self.choices is None:
             return clip(report, self.lo[rows], self.hi[rows])
         options = self.choices[rows].T
         closest = np.abs(options - report).argmin(axis=0)
         return np.take_along_axis(options, closest[None], axis=0)[0]
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """A report for each row, drawn uniformly among those allowed.
+
+        Args:
+            rng: The source of chance.
+        """
+        if self.total:
+            ballots = rng.dirichlet(np.ones(self.dimensions or 1), len(self.sizes))
+            return np.asarray(self.nearest_allowed(ALL, self.total * ballots.ravel()))
+        if self.choices is not None:
+            options = np.sort(self.choices, axis=1)
+            distinct = np.diff(options, axis=1, prepend=-np.inf) > 0
+            drawn = np.where(distinct, rng.random(options.shape), -1).argmax(axis=1)
+            return np.asarray(options[np.arange(len(options)), drawn])
+        if (endless := np.isinf(self.lo) | np.isinf(self.hi)).any():
+            raise ValueError(
+                "random reports need finite bounds, but those of"
+                f" {self.place(int(endless.argmax()))} are not: give the Game bounds"
+            )
+        return np.asarray(clip(rng.uniform(self.lo, self.hi), self.lo, self.hi))
 
     def refusal(self, row: int) -> str:
         """Why a report is not allowed, in words.
@@ -243,6 +275,8 @@ class Setting:
         Args:
             row: The position of its row.
         """
+        if self.total:
+            return f"but a ballot's shares must be at least 0 and add up to {self.total:g}"
         if self.choices is not None:
             return f"which is not among its choices {np.unique(self.choices[row]).tolist()}"
         return f"outside its bounds [{self.lo[row]:g}, {self.hi[row]:g}]"
@@ -279,6 +313,8 @@ class Setting:
         if reports is None:
             return self.y
         profile = self.per_row(reports, name)
+        if self.total:
+            profile = checked_ballots(self.shaped(profile), self.total, name)[0].ravel()
         if not self.allows(ALL, profile):
             row = int((self.nearest_allowed(ALL, profile) != profile).argmax())
             raise ValueError(f"{name} has {profile[row]} in {self.place(row)}, {self.refusal(row)}")

@@ -13,30 +13,34 @@ from ...support.claims import claimed, keeps
 from ...support.interrupts import check_time
 from .players import Players
 
-_SQUARED, _ABSOLUTE, _DISTANCE = Squared(), Absolute(), Distance()
+_SQUARED, _ABSOLUTE, _DISTANCES = Squared(), Absolute(), {1: Distance(norm=1), 2: Distance()}
 
 
 class Costs:
     """The preferences of `people`, whose rows may be the coordinates of points in `dimensions`.
 
-    An agent with none minimises its distance if it holds a point, or else a risk of exponent `q`.
+    An agent with none minimises its distance by `norm` if it holds a point, or else a risk of
+    exponent `q`.
     """
 
     def __init__(
-        self, people: Population, players: Players, q: float | None, dimensions: int | None = None
+        self,
+        people: Population,
+        players: Players,
+        q: float | None,
+        dimensions: int | None,
+        norm: int,
     ) -> None:
         self._people, self._players, self._dimensions = people, players, dimensions
         row_each = len(people) == len(people.y)
         default: Preference = _SQUARED if default_power(q) == 2 else _ABSOLUTE
         if dimensions:
-            default = _ABSOLUTE if row_each else _DISTANCE
+            default = _ABSOLUTE if row_each else _DISTANCES[norm]
         self._preferences = [
             default if p is None else p.on_a_line() if row_each and type(p) is Distance else p
             for p in people.preferences.kinds
         ]
-        self._terms: list[CostTerms | None] = [
-            claimed(p, "terms", Preference)() for p in self._preferences
-        ]
+        self._terms = [terms_of(p, dimensions) for p in self._preferences]
         #: Whether every agent has the default preference.
         self.default = all(preference == default for preference in self._preferences)
         peaked = [claimed(p, "single_peaked", Preference) for p in self._preferences]
@@ -201,6 +205,15 @@ class Costs:
                 seen = [(chance, z[own]) for chance, z in prospect]
                 by_row[own] = self._of_agent(agent, seen, reports[own], people.y[own])
         return people.by_agent(by_row)
+
+
+def terms_of(preference: Preference, dimensions: int | None) -> CostTerms | None:
+    """A preference as plain data, if it can be. An L1 distance is a multiple of the mean error."""
+    if dimensions and type(preference) is Distance:
+        plain = preference.norm == 1 and not preference.lie_cost
+        return CostTerms(1, float(dimensions), float(dimensions)) if plain else None
+    terms: CostTerms | None = claimed(preference, "terms", Preference)()
+    return terms
 
 
 def _pushed(prospect: Prospect, peaks: Values, error: float) -> Prospect:

@@ -5,22 +5,35 @@ from functools import cached_property
 
 import numpy as np
 
-from ...agents.population import People, as_population
+from ...agents.population import People, Population, as_population
 from ...agents.strategy import declared
-from ...games import Board
+from ...games import Board, Game
+from ...games.ballots.game import ballot_game, default_norm, takes_ballots
+from ...games.ballots.mean import UNIQUE_OUTCOME
 from ...games.board import SolvesCosts, offers
 from ...games.bounds_words import bounds_words
 from ...games.game import AnyGame, as_game
 from ...games.mechanism import GROUP_STRATEGYPROOF, STRATEGYPROOF, Guarantee
+from ...games.simplex import checked_ballots
 from ...support.arrays import Array, Mask
 from ...support.checks import whole_number
-from .costs import Costs
+from .costs import Costs, terms_of
 from .players import Players
 from .precision import Precision
 
 SEARCH_BUDGET = 200
 #: Fewer agents than this are taken one by one, with the same result and nothing more to compile.
 MANY = 16
+
+
+def with_ballots(game: Game, people: Population) -> tuple[Game, Population]:
+    """If the game takes ballots: the game as it is played, and the ballots checked and rescaled."""
+    if not takes_ballots(game):
+        return game, people
+    costs = [terms_of(p, people.dimensions) for p in people.preferences.kinds if p is not None]
+    game = ballot_game(game, people.y, any(terms and terms.power == 1 for terms in costs))
+    ballots, _ = checked_ballots(people.y, game.total, "y")
+    return game, people if ballots is people.y else people.replace(y=ballots)
 
 
 class Match:
@@ -37,14 +50,15 @@ class Match:
         tol: float | None = None,
         search_budget: int = SEARCH_BUDGET,
     ) -> None:
-        game, people = as_game(game), as_population(people)
+        game, people = with_ballots(as_game(game), as_population(people))
         #: The population as it was given. In `by_row`, a point is a row for each coordinate.
         self.population, dimensions = people, people.dimensions
         game, people = game.on_points() if dimensions else game, people.split_points()
         self.game, self.by_row, self.tol = game, people, tol
         self.search_budget = whole_number(search_budget, "search_budget", 16)
         self.players = Players(people)
-        self.costs = costs = Costs(people, self.players, game.mechanism.q, dimensions)
+        norm = default_norm(game)
+        self.costs = costs = Costs(people, self.players, game.mechanism.q, dimensions, norm)
         peaked = bool(costs.single_peaked.all())
         self.setting = game.setting(
             people.x,
@@ -64,6 +78,8 @@ class Match:
         self.by_coordinate: Mask = self.players.alone & costs.by_coordinate
         if self.setting.choices is not None:
             self.basic[:] = self.by_coordinate[:] = False
+        #: The players whose turns a board that `TakesTurns` can take.
+        self.plain: Mask = self.by_coordinate if game.total else self.basic
         if game.bounds is not None and game.mechanism.bounded and game.choices is None:
             self._check_open_bounds()
 
@@ -88,7 +104,7 @@ class Match:
 
     def potential(self, board: Board) -> float | None:
         """What every lone move towards a best response lowers, if this game has such a thing."""
-        has_one = self.all_basic or self.only_lying_costs(board)
+        has_one = (self.plain | ~self.players.strategic).all() or self.only_lying_costs(board)
         return board.potential(self.players.strategic_rows) if has_one else None
 
     @property
@@ -108,7 +124,7 @@ class Match:
         """The mechanism's guarantees. It cannot see coalitions, which void some of them."""
         strategies, unmet = self.by_row.strategies, {}
         if self.players.coalitions:
-            unmet[STRATEGYPROOF] = "each agent acts alone"
+            unmet[STRATEGYPROOF] = unmet[UNIQUE_OUTCOME] = "each agent acts alone"
         if any(declared(strategies[leader], "transfers") for leader in self.players.coalitions):
             unmet[GROUP_STRATEGYPROOF] = "the members of a coalition do not pay each other"
         return tuple(

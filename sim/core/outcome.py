@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ...agents.population import People
 from ...games import Board, Game, Guarantee, NoFit, Setting
-from ...games.board import Prospect, expected
+from ...games.board import Fitting, Prospect, expected
 from ...games.game import AnyGame, checked_exponent
 from ...games.items import is_panel
 from ...games.mechanism import GROUP_STRATEGYPROOF, STRATEGYPROOF, LeastRisk, linear_models
@@ -159,17 +159,18 @@ def evaluate(
 
 def exponent(game: Game, q: float | None = None) -> float | None:
     """The exponent of the risk: `q` or the game's default, which is None for the deviance."""
-    for given in q, game.q, game.mechanism.q:
+    for given in q, game.q, 1.0 if game.total else game.mechanism.q:
         if given is not None:
             return checked_exponent(given)
     return 2.0 if game.benchmark else None
 
 
-def risk_name(q: float, points: bool = False) -> str:
+def risk_name(q: float, points: bool = False, norm: int = 2) -> str:
     """What `risk_of` averages at the exponent `q`, in words."""
     if points:
         names = {1.0: "distance", 2.0: "squared distance", math.inf: "largest distance"}
-        return names.get(q) or f"distance^{q:g}"
+        name = names.get(q) or f"distance^{q:g}"
+        return name.replace("distance", "L1 distance") if norm == 1 else name
     names = {1.0: "absolute error", 2.0: "squared error", math.inf: "largest error"}
     return names.get(q) or f"|error|^{q:g}"
 
@@ -194,7 +195,10 @@ class Yardstick(NamedTuple):
 def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
     """The yardstick at `exponent(game, q)`."""
     q = exponent(game, q)
-    name = game.mechanism.deviance_name if q is None else risk_name(q, bool(setting.dimensions))
+    points, norm = bool(setting.dimensions), 1 if setting.total else 2
+    name = game.mechanism.deviance_name if q is None else risk_name(q, points, norm)
+    if setting.total and q != 1:
+        return Yardstick(name, "division", None, "the best division is known only at q = 1")
     try:
         least = _benchmark(game, setting, q)
     except NoFit as error:
@@ -208,18 +212,20 @@ def yardstick(game: Game, setting: Setting, q: float | None) -> Yardstick:
 
 def risk_of(board: Board, q: float | None, prospect: Prospect | None = None) -> float:
     """The expected mean of |y − z|^q, or of the deviance if `q` is None. At inf, the largest."""
-    setting = board.setting
+    return risk_on(board.setting, board.mechanism, q, prospect or board.prospect())
+
+
+def risk_on(setting: Setting, rule: Fitting, q: float | None, prospect: Prospect) -> float:
+    """`risk_of` any prospect on the rows of `setting`."""
 
     def risk(z: Values) -> Values:
         if q is None:
-            return setting.mean(
-                board.mechanism.row_risks(setting.shaped(setting.y), setting.shaped(z))
-            )
+            return setting.mean(rule.row_risks(setting.shaped(setting.y), setting.shaped(z)))
         distances = setting.distances(z)
         return distances.max() if q == math.inf else setting.mean(distances**q)
 
     with np.errstate(over="ignore"):
-        return float(sum(chance * risk(z) for chance, z in prospect or board.prospect()))
+        return float(sum(chance * risk(z) for chance, z in prospect))
 
 
 def outcome_of(match: Match, board: Board, q: float | None = None, ties: bool = True) -> Outcome:

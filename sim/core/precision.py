@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...games import Board, Mechanism, NoFit, Setting
+from ...games.ballots.phantoms import least_ballot_risk
 from ...games.board import NATIVE_TOL, SOLVER_TOL, expected
 from ...games.items import is_panel, items_of
 from ...games.points.centres import least_point_risk
@@ -116,6 +117,8 @@ def typical_error(risk: float, q: float) -> float:
 
 def own_least_risk(mechanism: Mechanism, setting: Setting, q: Any) -> float | None:
     """`Mechanism.least_risk`, computed once. For points it is always that of the best point."""
+    if setting.total:
+        return least_ballot_risk(setting) if q == 1 else None
     if setting.dimensions and q is not None:
         return least_point_risk(setting, q)
     return setting.remember(("least risk", q), lambda: mechanism.least_risk(setting, q))

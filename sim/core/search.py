@@ -93,11 +93,13 @@ class Search:
                 self._swap(options)
             elif quick:
                 pass
+            elif self._setting.total:
+                self._divide(current, predictions, self._setting.total)
             elif len(self._rows) == 1:
                 self._scan(lambda level: np.array([level]), self._levels(self._points))
             else:
                 self._descend(np.atleast_1d(predictions))
-        if not (quick or self._strategyproof):
+        if not (quick or self._strategyproof or self._setting.total):
             self._break_ties(np.atleast_1d(current))
         return (self._best[0] if self._scalar else self._best), exact
 
@@ -135,7 +137,14 @@ class Search:
     def _guesses(self, predictions: Array) -> Iterator[Array]:
         """The truth, the peaks, and the lies that most often pay."""
         peaks = self._setting.peaks[self._rows]
-        yield from (self._setting.y[self._rows], peaks, self._lo, self._hi)
+        yield from (self._setting.y[self._rows], peaks)
+        if total := self._setting.total:  # all for one project, however many there are
+            shortfalls = self._setting.shaped(peaks - predictions)
+            self._left += (width := shortfalls.shape[1])
+            for project in np.argsort(-shortfalls.sum(axis=0), kind="stable"):
+                yield total * (self._rows % width == project)
+            return
+        yield from (self._lo, self._hi)
         if self._bounded:
             yield from self._ends
         if len(peaks) > 1:
@@ -165,7 +174,7 @@ class Search:
 
         def error(level: float) -> float:
             above = self._look(along(level))[1]
-            return 0.0 if math.isnan(above) else above
+            return 0.0 if math.isnan(above) or self._setting.total else above
 
         costs, sides = np.array([*map(cost, grid)]), np.sign([*map(error, grid)])
         crossings = np.flatnonzero(sides[:-1] * sides[1:] < 0)
@@ -240,6 +249,41 @@ class Search:
                 chosen, base = np.arange(count) == row, self._best
                 along = lambda level: np.where(chosen, level, base)  # noqa: B023, E731
                 self._scan(along, self._levels(self._points // 4 + 2, row), 1)
+
+    def _divide(self, current: Array, predictions: Array, total: float) -> None:
+        """Ballots: exaggerate, try some at random, then move shares from project to project."""
+        setting, rng = self._setting, np.random.default_rng(0)  # a best response must be repeatable
+        wants = setting.peaks[self._rows] - predictions
+        for base in current, setting.y[self._rows]:
+            along = lambda level: base + np.expm1(level) * wants  # noqa: B023, E731
+            self._scan(along, np.linspace(0, 4, self._points // 2) ** 2, 1)
+        shortfalls = setting.shaped(wants)
+        members, width = shortfalls.shape
+        for _ in range(self._points):
+            self._try(total * rng.dirichlet(np.full(width, 2 / width), members).ravel())
+        movers = [np.arange(members), *np.arange(members)[:, None]][: 1 + members * (members > 1)]
+        before = math.inf
+        while self._least < before:
+            before = self._least
+            for moving in movers:
+                order = np.argsort(shortfalls[moving].sum(axis=0), kind="stable")
+                for apart in range(width - 1, 0, -1):
+                    for giver, taker in zip(order, order[apart:], strict=False):
+                        self._transfer(moving, giver, taker)
+
+    def _transfer(self, moving: Indices, giver: int, taker: int) -> None:
+        """Scan the ways in which the `moving` members can split what they give two projects."""
+        ballots = self._setting.shaped(self._best)
+        given, taken = ballots[moving, giver], ballots[moving, taker]
+
+        def along(amount: float) -> Array:
+            moved, step = ballots.copy(), np.clip(amount, -taken, given)
+            moved[moving, giver], moved[moving, taker] = given - step, taken + step
+            return moved.ravel()
+
+        if given.any() or taken.any():
+            grid = np.linspace(-taken.max(), given.max(), self._points // 4 + 2)
+            self._scan(along, np.union1d(grid, 0.0), 1)
 
     def _turn(self, predictions: Array, dimensions: int) -> None:
         """Points: scan circles about the prediction, for rules that heed a report's direction."""

@@ -136,7 +136,7 @@ class Planner:
     def _compilable(self) -> Mask:
         """The agents whose turns the board can take."""
         match, board = self._match, self._board
-        able = self._best & match.basic & offers(board, TakesTurns)
+        able = self._best & match.plain & offers(board, TakesTurns)
         if (self._best & ~able).any() and offers(board, SolvesCosts):
             able = self._best & match.solved(board)
             if np.count_nonzero(able & ~match.players.one_row) < MANY:  # not worth compiling for
