@@ -44,15 +44,6 @@ def half_width(values: Array) -> float:
     return float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / math.sqrt(count))
 
 
-def share_interval(count: int, total: int) -> tuple[float, float]:
-    """The exact 95% interval of the share `count` / `total` (Clopper and Pearson 1934)."""
-    from scipy.special import betaincinv
-
-    low = betaincinv(count, total - count + 1, 0.025) if count else 0.0
-    high = betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
-    return float(low), float(high)
-
-
 def _quantile(ordered: Array, share: float) -> float:
     """As `numpy.quantile`, which gives NaN beside an infinite value."""
     if not len(ordered):
