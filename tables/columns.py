@@ -29,7 +29,7 @@ from .problems import check_limit, likewise
 
 _ENDING = re.compile(r"\.0*$")
 _ERROR = re.compile(rf"#(DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC)!|#NAME\?|{UNCALCULATED}")
-_SHORTENED = re.compile(r"\d[.,]\d+E\+(1[1-9]|[2-9]\d)")  # as a spreadsheet shows a long number
+_SHORTENED = re.compile(r"\d([.,]\d+)?[Ee]\+(1[1-9]|[2-9]\d)")  # as a long number is shown
 _SAMPLE = 2000  # cells of each column, with a point or comma in them, that may show the mark
 _MOST_APART = 3  # columns with one fault that each get a sentence
 _BLANKS = [*MISSING, *map(str.upper, MISSING)]

@@ -28,9 +28,11 @@ LARGE_PART = 0.25
 #: How many times the range of the other values lies between them and a code.
 _FAR, _FAR_IF_USUAL = 10, 2
 #: Codes are looked for among this many of a column's lowest values, and as many of its highest.
-_MOST_CODES = 5
+_MOST_CODES = 9
 #: Values that are codes by custom, such as 99, 998, -7 and -999.9.
 _CUSTOMARY = re.compile(r"-?9+([78]|\.9+)?|-7+|-8+")
+#: Values that stand beside those in a survey's list of codes, such as 995 and -2.
+_NEIGHBOURING = re.compile(r"-?99+\d|-\d")
 
 
 class Header(NamedTuple):
@@ -258,8 +260,9 @@ def _coded(
         return []
     customary = np.array([bool(_CUSTOMARY.fullmatch(tidy(value))) for value in values])
     telling = customary & (np.abs(group) >= 97)  # a sign even if it occurs only once
-    suspect = customary | repeated
-    if not suspect.all() or (~customary).sum() > 2:  # real outliers, among which a code may hide
+    listed = customary | [apart and bool(_NEIGHBOURING.fullmatch(tidy(value))) for value in values]
+    suspect = listed | repeated
+    if not suspect.all() or (~listed).sum() > 2:  # real outliers, among which a code may hide
         return list(group[suspect].tolist()) if far and (telling & repeated).any() else []
     if far and (telling.any() or all(map(recurs, values))):
         return list(values)

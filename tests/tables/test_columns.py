@@ -222,3 +222,9 @@ def test_failed_formulas_do_not_share_a_name(read, error, options):
     with pytest.raises(ValueError, match=r"row 3, column 'who'.* is a failed formula"):
         read(text, **options)
     assert len(read(text.replace(error, "#1!"), **options).rows) == 5
+
+
+@pytest.mark.parametrize("name", ["1.23457e+17", "1E+17", "1.2345678901234568e+17"])
+def test_a_rounded_identifier_stops_however_it_is_spelt(read, name):
+    with pytest.raises(ValueError, match="may have lost its last digits"):
+        read(f"a,y\n{name},1\n{name},2\n5,4\n", agent="a")
