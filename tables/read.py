@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..agents import Population
 from ..support.arrays import Array, Indices, Mask
@@ -263,7 +264,7 @@ class _Reading:
             _remarks=(*self.remarks, *repeated_marks(people)),
         )
 
-    def _people(self, kept: Indices, y: Array, **given: Any) -> Population:
+    def _people(self, kept: Indices, y: ArrayLike, **given: Any) -> Population:
         """The population of the `kept` rows. What is not `given` comes from its column."""
         roles = self.roles
         if roles.agent:
@@ -278,6 +279,8 @@ class _Reading:
 
     def _ballots(self, kept: Indices) -> tuple[Population, dict[str, Any]]:
         """A point for each row, and what else the `Table` says of them."""
+        import pandas as pd
+
         rows, agents = self.rows[kept], self.named.get(self.roles.agent or "")
         if agents and (times := np.bincount(agents.codes[kept])).max() > 1:
             first, second = rows[agents.codes[kept] == times.argmax()][:2]
@@ -289,7 +292,8 @@ class _Reading:
         if missed:
             count = counted(missed, "ballot")
             self.remarks.append(f"Rescaled {count} that missed the total by under 0.5%.")
-        return self._people(kept, shares), {"label": "share", "total": total}
+        named = pd.DataFrame(shares, columns=self.roles.labels)
+        return self._people(kept, named), {"label": "share", "total": total}
 
     def _marks(self, kept: Indices) -> tuple[Population, dict[str, Any], Indices]:
         """A row for each mark that was given, names for its roles, and the marks' positions."""

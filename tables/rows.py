@@ -28,7 +28,8 @@ LARGE_PART = 0.25
 #: How many times the range of the other values lies between them and a code.
 _FAR, _FAR_IF_USUAL = 10, 2
 #: Codes are looked for among this many of a column's lowest values, and as many of its highest.
-_MOST_CODES = 9
+#: A group with any value that is no usual code is shorter.
+_MOST_CODES, _MOST_UNLISTED = 9, 5
 #: Values that are codes by custom, such as 99, 998, -7 and -999.9.
 _CUSTOMARY = re.compile(r"-?9+([78]|\.9+)?|-7+|-8+")
 #: Values that stand beside those in a survey's list of codes, such as 995 and -2.
@@ -261,6 +262,8 @@ def _coded(
     customary = np.array([bool(_CUSTOMARY.fullmatch(tidy(value))) for value in values])
     telling = customary & (np.abs(group) >= 97)  # a sign even if it occurs only once
     listed = customary | [apart and bool(_NEIGHBOURING.fullmatch(tidy(value))) for value in values]
+    if len(values) > _MOST_UNLISTED and not listed.all():
+        return []
     suspect = listed | repeated
     if not suspect.all() or (~listed).sum() > 2:  # real outliers, among which a code may hide
         return list(group[suspect].tolist()) if far and (telling & repeated).any() else []

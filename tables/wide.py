@@ -6,13 +6,12 @@ from statistics import median_low
 import numpy as np
 
 from ..agents import Population
+from ..games.simplex import SLACK
 from ..support.arrays import Array, Indices
 from ..support.figures import counted
 from .cells import quoted_list
 from .problems import Problems, likewise
 
-#: A ballot may miss its total by this share of it, as rounded ones do.
-_SLACK = 0.005
 #: Among fewer rows, a column may be the mean of others by chance. More than the most add nothing.
 _FEWEST_ROWS, _MOST_ROWS = 8, 2000
 
@@ -25,7 +24,7 @@ def ballots(shares: Array, projects: Sequence[str], rows: Indices) -> tuple[Arra
     shares, problems = np.nan_to_num(shares), Problems()
     sums, negative = shares.sum(axis=1), (shares < 0).any(axis=1)
     usual = float(f"{median_low(sums[sums > 0].tolist() or [1]):.12g}")
-    total = next((whole for whole in (1.0, 100.0) if abs(usual / whole - 1) < _SLACK), usual)
+    total = next((whole for whole in (1.0, 100.0) if abs(usual / whole - 1) < SLACK), usual)
     miss = np.abs(sums / total - 1)
     if len(at := np.flatnonzero(negative)):
         j = shares[at[0]].argmin()
@@ -38,7 +37,7 @@ def ballots(shares: Array, projects: Sequence[str], rows: Indices) -> tuple[Arra
             f"row {rows[at[0]]}: the ballot is empty. Fill it in, or delete the row."
             + likewise(rows[at].tolist())
         )
-    if len(at := np.flatnonzero((miss >= _SLACK) & (sums > 0) & ~negative)):
+    if len(at := np.flatnonzero((miss >= SLACK) & (sums > 0) & ~negative)):
         problems.append(
             f"row {rows[at[0]]}: the ballot adds up to {sums[at[0]]:,.10g}, not {total:,.10g}."
             " Correct it, or see that `ballot_columns` names just the projects."

@@ -97,7 +97,7 @@ def test_a_problem_of_many_columns_is_given_once(read):
 def test_ballots_know_their_total(total):
     shares = np.array([[50, 30, 20], [np.nan, 100, np.nan], [33.3, 33.3, 33.3]]) * total / 100
     table = read_table(pd.DataFrame(shares, columns=[*"abc"]), ballot_columns="a,b,c")
-    assert (table.total, table.columns) == (total, ("a", "b", "c"))
+    assert (table.total, table.people.coordinates) == (total, ("a", "b", "c"))
     assert np.allclose(table.people.y / total, [[0.5, 0.3, 0.2], [0, 1, 0], [1 / 3] * 3], 0, 1e-15)
     assert "Rescaled 1 ballot that" in str(table)
 
