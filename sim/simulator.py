@@ -7,8 +7,9 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,6 +81,18 @@ class Change(NamedTuple):
 Step: TypeAlias = Move | RoundEnd | Change
 
 
+def _first_reports(match: Match, start: ArrayLike | None, seed: int) -> Array:
+    setting = match.setting
+    if not isinstance(start, str):
+        return setting.checked(start, "start")
+    if start != "random":
+        raise ValueError(f'start must be reports, "random" or None, not {start!r}')
+    honest, y = match.players.honest[setting.owner], setting.y
+    lo, hi = (np.where(honest, y, end) for end in (setting.lo, setting.hi))  # which may be open
+    drawn = replace(setting, lo=lo, hi=hi).draw(np.random.default_rng([seed, 3]))
+    return frozen(np.where(honest, y, drawn))
+
+
 class Simulator:
     """Plays a game round by round. `run()` plays it to the end.
 
@@ -88,7 +101,8 @@ class Simulator:
         people: The agents, with their strategies and preferences.
         scheduler: Who moves when. By default everyone in turn.
         start: The first reports: one for each row, or a point for each agent. By default the truth.
-        seed: All the chance in strategies and schedulers comes from it.
+            "random" draws each uniformly from those allowed, but honest agents start at the truth.
+        seed: All the chance in strategies, schedulers and a random start comes from it.
         tol: The largest gap that counts as none, as a share of the labels' range. By default it
             follows from the accuracy of the mechanism's solver.
         events: Changes to the game or the agents between rounds, such as `Leave`.
@@ -111,7 +125,7 @@ class Simulator:
         game: AnyGame,
         people: People,
         scheduler: AnyScheduler = RoundRobin(),  # noqa: B008
-        start: ArrayLike | None = None,
+        start: ArrayLike | Literal["random"] | None = None,
         seed: int = 0,
         tol: float | None = None,
         *,
@@ -121,19 +135,27 @@ class Simulator:
         search_budget: int = SEARCH_BUDGET,
     ) -> None:
         require_callable(scheduler, "scheduler", "RoundRobin()")
-        self._scheduler, self._seed = scheduler, whole_number(seed, "seed", 0)
-        self._generator: np.random.Generator | None = None
-        self._state = StrategyState(self._seed)
-        self._agenda, self._observers = Agenda(events), as_tuple(observers, "observers")
+        self._scheduler, self._observers = scheduler, as_tuple(observers, "observers")
         for observer in self._observers:
             require_callable(observer, "an observer", "print")
+        seed, room = whole_number(seed, "seed", 0), whole_number(trace_limit, "trace_limit", 0)
+        self._agenda = Agenda(events)
+        self._begin(Match(game, people, tol, search_budget), start, seed, room)
+
+    def _begin(self, match: Match, start: ArrayLike | None, seed: int, room: int) -> None:
+        self._seed, self._state = seed, StrategyState(seed)
+        self._generator: np.random.Generator | None = None
         self._earlier: list[Phase] = []
         self._cause, self._timed_out = "", False
         self._unread: deque[Step] = deque()
-        match = Match(game, people, tol, search_budget)
-        room = whole_number(trace_limit, "trace_limit", 0)
-        self._loop = self._new_loop(match, match.setting.checked(start, "start"), room, 0)
+        self._loop = self._new_loop(match, _first_reports(match, start, seed), room, 0)
         self._census = Census(match.population, self._state.memory, 0)
+
+    def _restarted(self, seed: int) -> Simulator:
+        """The same play with no trace, from a random start. It shares the work on the game."""
+        twin = copy.copy(self)
+        twin._begin(self._loop.match, "random", seed, 0)
+        return twin
 
     def _new_loop(self, match: Match, start: Array, room: int, clock: int) -> TurnLoop:
         return TurnLoop(match, start, self._scheduler, self._rng, self._state, room, clock)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from bestreply.agents import BestResponse, Damped, Honest, Noisy, Population, Strategy
 from bestreply.games import Game, LpRegression, Ridge, SolverError
@@ -182,3 +183,22 @@ def test_what_if_predicts_without_moving(owner, mean):
     run = Simulator(OLS, Population([0.1, 0.3, 0.6], None, owner, ways)).run(1)
     assert answers[0] == pytest.approx(mean)
     assert run.moves == 0
+
+
+def test_a_random_start_is_uniform_and_leaves_the_honest_alone():
+    people = Population(np.full(2000, 0.5)).mix({Honest(): 0.5, BestResponse(): 0.5})
+    honest = np.array([strategy == Honest() for strategy in people.strategies])
+    game = Game(LpRegression(), (np.where(honest, -np.inf, -1), 3))
+    first, same, other = (
+        Simulator(game, people, start="random", seed=k).reports for k in (0, 0, 1)
+    )
+    assert (first[honest] == 0.5).all()
+    assert stats.kstest(first[~honest], "uniform", (-1, 4)).pvalue > 0.01
+    assert first.tolist() == same.tolist() != other.tolist()
+
+
+def test_a_random_start_needs_its_name_and_bounds():
+    with pytest.raises(ValueError, match="start must be reports"):
+        Simulator(LpRegression(), Population([0, 1]), start="anywhere")
+    with pytest.raises(ValueError, match="finite bounds, but those of row 0"):
+        Simulator(Game(LpRegression(1), (0, np.inf)), Population([0, 1]), start="random")
