@@ -15,5 +15,6 @@ def is_projection(rule: Mechanism, board: Board) -> bool:
 
 
 def added_squares(board: Board, rows: Rows, lies: Values) -> float:
-    """What `lies` on `rows` add to a projection's sum of squared errors, from a truthful board."""
-    return float(np.sum(lies * board.linear.shift(rows, lies)))
+    """What `lies` on `rows` add to a projection's summed squared errors, from a truthful board."""
+    weight = 1.0 if board.setting.weight is None else board.setting.weight[rows]
+    return float(np.sum(weight * lies * board.linear.shift(rows, lies)))

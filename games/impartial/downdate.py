@@ -1,7 +1,8 @@
 """Least squares and ridge without each agent, from one factorisation.
 
 In a basis Q with QᵀQ + penalty = I, the fit without the agent whose rows are Qₐ is
-(I − QₐᵀQₐ)⁻¹ bₐ, where bₐ sums Qᵢᵀrᵢ over the other agents' rows.
+(I − QₐᵀQₐ)⁻¹ bₐ, where bₐ sums Qᵢᵀrᵢ over the other agents' rows. Under weights, each row of Q
+and each report is multiplied by the root of its weight.
 """
 
 import numpy as np
@@ -24,7 +25,8 @@ class Downdate:
     def __init__(self, basis: Basis, owners: Owners) -> None:
         from .sums import grams
 
-        self._q = q = np.ascontiguousarray(basis.q)
+        self._q = q = np.ascontiguousarray(basis.rooted)
+        self._roots = np.sqrt(basis.weight)
         self._owners, self._intercept, sizes = owners, basis.intercept, owners.sizes
         tall = sizes >= q.shape[1]
         self._tall = np.flatnonzero(tall)
@@ -50,12 +52,13 @@ class Downdate:
         q, owner, agents = self._q, self._owners.owner, len(self._owners)
         # Reports are measured from one of them, which for the first agent must be another's.
         origin, second = self._intercept * reports[[0, (owner != 0).argmax()]]
-        fits = _sums_of_others(moments(q, owner, agents, reports, origin))
-        fits[0] = moments(q, owner, agents, reports, second)[1:].sum(axis=0)
+        fits = _sums_of_others(moments(q, owner, agents, self._roots * (reports - origin)))
+        fits[0] = moments(q, owner, agents, self._roots * (reports - second))[1:].sum(axis=0)
         fits[self._tall] = np.linalg.solve(self._left, fits[self._tall, :, None])[..., 0]
         predictions: Array = np.einsum("ij,ij->i", q, fits.take(owner, axis=0))
         for rows, left in self._short:
             predictions[rows] = np.linalg.solve(left, predictions[rows, None])[..., 0]
+        predictions /= self._roots
         predictions += np.where(owner, origin, second)
         return predictions
 

@@ -13,7 +13,7 @@ from ...support.figures import brief, first_few
 from ..board import NoFit, SolverError
 from ..linear.basis import basis
 from ..mechanism import Mechanism
-from ..models import FixedPredictions, Model, couple, possible_models
+from ..models import FixedPredictions, Model, couple, possible_models, weighing
 from ..owners import Owners
 from ..regression.mechanism import Regression, is_least_squares
 from ..regression.penalties import elastic_weights
@@ -67,24 +67,27 @@ class ImpartialModel:
 class Folds:
     """Fits `rule` without each of the `owners` in turn. `owner` names them for it."""
 
-    def __init__(self, rule: Mechanism, x: Array, owners: Owners, owner: Any) -> None:
+    def __init__(
+        self, rule: Mechanism, x: Array, owners: Owners, owner: Any, weight: Array | None
+    ) -> None:
         if len(owners) < 2:
             raise NoFit(
                 f"Impartial({rule!r}) needs at least two agents, but all rows have one owner"
             )
         self._rule, self._x, self._owners, self._owner = rule, x, owners, owner
+        self._weight = weight
         #: For least squares and ridge, what spares most agents a fit of their own.
         self.downdate: Downdate | None = None
         self._refitted = np.arange(len(owners))
         if not isinstance(rule, Regression):
             return
-        weights = elastic_weights(rule.regularizer if x.shape[1] else None)
-        if is_least_squares(rule) and weights and not weights[0]:
-            self.downdate = Downdate(basis(x, rule.fit_intercept, weights[1]), owners)
+        elastic = elastic_weights(rule.regularizer if x.shape[1] else None)
+        if is_least_squares(rule) and elastic and not elastic[0]:
+            self.downdate = Downdate(basis(x, rule.fit_intercept, elastic[1], weight), owners)
             self._refitted = suspects = self.downdate.heavy
-        elif weights == (0, 0):
+        elif elastic == (0, 0):
             suspects = Downdate(basis(x, rule.fit_intercept), owners).heavy
-        for agent in suspects.tolist() if weights == (0, 0) else ():
+        for agent in suspects.tolist() if elastic == (0, 0) else ():
             self._refuse_own_feature(agent, rule.fit_intercept)
 
     def fit(self, reports: Array) -> Model:
@@ -104,7 +107,9 @@ class Folds:
     def without(self, agent: int, reports: Array) -> Model:
         """The rule's fit to the reports of all but `agent`."""
         others = self._owners.owner != agent
-        return self._rule.fit(x=self._x[others], y=reports[others], owner=self._owner[others])
+        x, owner = self._x[others], self._owner[others]
+        weight = None if self._weight is None else self._weight[others]
+        return self._rule.fit(x=x, y=reports[others], owner=owner, **weighing(weight))
 
     def _prospect(self, agent: int, reports: Array) -> list[tuple[float, Array]]:
         rows = self._owners.rows(agent)

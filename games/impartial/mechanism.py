@@ -13,6 +13,7 @@ from ...support.arrays import (
     Mask,
     Rows,
     Values,
+    checked_weights,
     common_index,
     finite,
     training_data,
@@ -70,10 +71,14 @@ class Impartial(Wrapper):
         return inner and (self if inner is self.mechanism else type(self)(inner))
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Model:
         check_items(self, x)
-        common_index(y=y, x=x, owner=owner)
+        common_index(y=y, x=x, owner=owner, sample_weight=sample_weight)
         points = finite([] if y is None else y, "y")
         design, reports = training_data(x, points[:, 0] if points.ndim == 2 else points)
         rule = for_points(self.mechanism) if points.ndim == 2 else self.mechanism
@@ -81,14 +86,19 @@ class Impartial(Wrapper):
         names: Any = owners.owner if owner is None else owner
         names = np.array(names) if hasattr(names, "dtype") else np.fromiter(names, object)
         design = np.asanyarray(x) if is_panel(x) else design
-        folds = Folds(rule, design.copy() if design.flags.writeable else design, owners, names)
+        design = design.copy() if design.flags.writeable else design
+        if (weight := checked_weights(sample_weight, len(reports))) is not None:
+            rule.check_weights()
+        folds = Folds(rule, design, owners, names, weight)
         return folds.fit(checked_labels(self, points))
 
     def board(self, setting: Setting, reports: Array) -> Board:
         def split() -> Folds:
             every = slice(None, None, setting.dimensions)
             owner = setting.owner[every]
-            folds = Folds(self.mechanism, setting.x[every], Owners(owner), owner)
+            folds = Folds(
+                self.mechanism, setting.x[every], Owners(owner), owner, setting.sample_weight
+            )
             board = ImpartialBoard(self, setting, setting.y, folds)
             board.prospect()  # so that data with no fit are refused before play
             if isinstance(self.mechanism, BlackBox):

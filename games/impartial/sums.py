@@ -22,11 +22,11 @@ def grams(q: Array, owner: Indices, slots: Indices, count: int) -> Array:
 
 
 @compiled
-def moments(q: Array, owner: Indices, agents: int, reports: Array, origin: float) -> Array:
-    """Qₐᵀ(rₐ − `origin`) for every agent."""
+def moments(q: Array, owner: Indices, agents: int, reports: Array) -> Array:
+    """Qₐᵀrₐ for every agent."""
     found = np.zeros((agents, q.shape[1]))
     for row in range(len(q)):
-        agent, weight = owner[row], reports[row] - origin
+        agent, report = owner[row], reports[row]
         for k in range(q.shape[1]):
-            found[agent, k] += weight * q[row, k]
+            found[agent, k] += report * q[row, k]
     return found

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...support.arrays import Array, Indices, Mask
 from ..setting import Group, Setting
+from .basis import root_weights
 from .responses import unsettled
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ class LinearAgents:
             ranks[agents] = kept.sum(axis=1)
             places[agents] = end + 2 * size * (ranks[agents].cumsum() - ranks[agents])
             end += len(pieces[-1])
-        return Blocks(everyone.rows, starts, places, ranks, np.concatenate(pieces))
+        factors, roots = np.concatenate(pieces), root_weights(self._setting)
+        return Blocks(everyone.rows, starts, places, ranks, factors, roots)
 
     def _stacks(self) -> Iterator[Indices]:
         """The solved agents with several rows, in stacks of one size that take little memory."""

@@ -20,26 +20,42 @@ _BARELY_INDEPENDENT = 1e-11
 class Basis:
     """Coordinates c for linear models: predictions are `q` @ c and weights are `to_weights` @ c.
 
-    With an intercept, column 0 of `q` is constant. With W = `to_weights` and the ridge weight l2
-    that it was built for, qᵀq + l2 · WᵀW = I, so the least-squares fit to reports r is c = qᵀr.
-    Collinear features are merged, so `q` has as many columns as the design has rank. A row with no
-    influence is exactly zero in `q`.
+    With an intercept, column 0 of `q` is constant. With T = `to_weights`, the rows' weights W and
+    the ridge l2 that it was built for, qᵀWq + l2 · TᵀT = I, so the least-squares fit to reports r
+    is c = qᵀWr. Collinear features are merged, so `q` has as many columns as the design has rank.
+    A row with no influence is exactly zero in `q`.
     """
 
     q: Array
     to_weights: Array
     centre: Array
     intercept: bool
+    #: W's diagonal, scaled to a mean of 1 along with l2. None stands for all 1.
+    sample_weight: Array | None = None
+
+    @cached_property
+    def weight(self) -> Array:
+        """W's diagonal, always as an array."""
+        return frozen(np.ones(len(self.q))) if self.sample_weight is None else self.sample_weight
+
+    @cached_property
+    def rooted(self) -> Array:
+        """√W · q, in which weighted least squares is plain least squares on √W · r."""
+        return self.q if self.sample_weight is None else self.q * np.sqrt(self.weight)[:, None]
 
     @cached_property
     def leverage(self) -> Array:
-        """‖qᵢ‖² for each row: under least squares, how far its prediction follows its report."""
-        return np.asarray(np.einsum("ij,ij->i", self.q, self.q))
+        """wᵢ‖qᵢ‖² by row: under least squares, how far its prediction follows its report."""
+        return self.weighed(np.einsum("ij,ij->i", self.q, self.q))
+
+    def weighed(self, values: Array) -> Array:
+        """W · `values`."""
+        return values if self.sample_weight is None else values * self.sample_weight
 
     def fitted(self, reports: Array) -> Array:
         """The least-squares predictions. Measuring from a report keeps digits far from zero."""
         origin = reports[0] if self.intercept else 0.0
-        return np.asarray(self.q @ ((reports - origin) @ self.q) + origin)
+        return np.asarray(self.q @ (self.weighed(reports - origin) @ self.q) + origin)
 
     def model(self, c: Array, shift: float = 0.0) -> LinearModel:
         """The model that predicts `q` @ c + `shift`."""
@@ -48,9 +64,26 @@ class Basis:
         return LinearModel(weights, float(level + shift))
 
 
-def shared_basis(setting: Setting, intercept: bool, l2: float = 0.0) -> Basis:
-    """The basis of a setting's features, computed once."""
-    return setting.remember(("basis", intercept, l2), lambda: basis(setting.x, intercept, l2))
+def shared_basis(setting: Setting, intercept: bool, l2: float = 0.0, weighed: bool = True) -> Basis:
+    """The basis of a setting's features, computed once: under its weights, if `weighed`."""
+    weight = setting.weight if weighed else None
+    key = "basis", intercept, l2, weight is None
+    return setting.remember(key, lambda: basis(setting.x, intercept, l2, weight))
+
+
+def mean_weight(setting: Setting) -> float:
+    """The unit in which the solvers measure weights, so that stakes of any size are alike."""
+    return 1.0 if setting.weight is None else float(setting.weight.mean())
+
+
+def root_weights(setting: Setting) -> Array:
+    """The square root of each row's weight, in that unit."""
+
+    def roots() -> Array:
+        weight = np.ones(len(setting.y)) if setting.weight is None else setting.weight
+        return frozen(np.sqrt(weight / mean_weight(setting)))
+
+    return setting.remember("root weights", roots)
 
 
 def sample_by_leverage(leverage: Array, size: float) -> tuple[Indices, Array]:
@@ -63,17 +96,19 @@ def sample_by_leverage(leverage: Array, size: float) -> tuple[Indices, Array]:
     return rows, np.minimum(chance[rows], 1.0)
 
 
-def basis(x: Array, intercept: bool, l2: float = 0.0) -> Basis:
-    """Orthonormalise the features, centred if there is an intercept, under ridge weight `l2`."""
+def basis(x: Array, intercept: bool, l2: float = 0.0, weight: Array | None = None) -> Basis:
+    """Orthonormalise the features, centred if there is an intercept, under the ridge `l2`."""
     n, d = x.shape
-    centre = np.full(n, 1 / n) @ x if intercept else np.zeros(d)
+    if weight is not None:
+        weight, l2 = frozen(weight / (unit := weight.mean())), l2 / unit
+    shares = np.full(n, 1 / n) if weight is None else weight / n
+    centre = shares @ x if intercept else np.zeros(d)
     design = np.empty((n, d + 1))
     design[:, 0] = n**-0.5 if intercept else 0.0
     np.subtract(x, centre, out=design[:, 1:])
-    q, to_weights = _by_cholesky(design, centre, intercept, l2) or _by_pivoting(
-        design, x, intercept, l2
-    )
-    return Basis(frozen(q), to_weights, centre, intercept)
+    given = intercept, l2, weight
+    q, to_weights = _by_cholesky(design, centre, *given) or _by_pivoting(design, x, *given)
+    return Basis(frozen(q), to_weights, centre, intercept, weight)
 
 
 def standardised(x: Array, intercept: bool) -> Basis:
@@ -98,14 +133,22 @@ def standardised(x: Array, intercept: bool) -> Basis:
     return Basis(columns.T, np.eye(d, len(columns), intercept) / size[:, None], centre, intercept)
 
 
+def _gram(x: Array, weight: Array | None) -> Array:
+    """xᵀWx, in blocks that stay in the cache."""
+    if weight is None:
+        return x.T @ x
+    blocks = (slice(start, start + 2048) for start in range(0, len(x), 2048))
+    return np.asarray(sum((x[rows].T * weight[rows]) @ x[rows] for rows in blocks))
+
+
 def _by_cholesky(
-    design: Array, centre: Array, intercept: bool, l2: float
+    design: Array, centre: Array, intercept: bool, l2: float, weight: Array | None
 ) -> tuple[Array, Array] | None:
     """The quick way, which squares the condition number: None unless that is harmless."""
     n, width = design.shape
     if width > n or width == 1:
         return None
-    gram = design[:, 1:].T @ design[:, 1:]
+    gram = _gram(design[:, 1:], weight)
     columns = zip(gram.diagonal().tolist(), centre.tolist(), strict=True)
     if not all(1e-6 * n * mean * mean + 1e-200 < spread < 1e200 for spread, mean in columns):
         return None
@@ -125,10 +168,13 @@ def _by_cholesky(
     return design @ change, change[1:]
 
 
-def _by_pivoting(design: Array, x: Array, intercept: bool, l2: float) -> tuple[Array, Array]:
+def _by_pivoting(
+    design: Array, x: Array, intercept: bool, l2: float, weight: Array | None
+) -> tuple[Array, Array]:
     """Pivoted QR, with each column measured against its size before centring.
 
-    That size sets a column's rounding error, and so what counts as collinear.
+    That size sets a column's rounding error, and so what counts as collinear. Weights change
+    neither, so they come in afterwards.
     """
     from scipy.linalg import qr
 
@@ -146,6 +192,10 @@ def _by_pivoting(design: Array, x: Array, intercept: bool, l2: float) -> tuple[A
     if not l2 > (1e5 * EPS * size.max(initial=0.0)) ** 2:  # or else the ridge decides the fit
         _refuse_near_dependence(scaled, intercept, q, r, pivots, rank)
     q, r = q[:, :rank], r[:rank, np.argsort(pivots)]
+    if weight is not None and rank:
+        q = q - intercept * (weight @ q / n)
+        triangle = np.linalg.qr(q * np.sqrt(weight)[:, None], mode="r")
+        q, r = q @ np.linalg.inv(triangle), triangle @ r
     if l2 and rank:
         # The penalty is on unscaled weights, whose optimum lies in the design's row space.
         span, triangle = qr((r * size).T, mode="economic")
@@ -160,7 +210,7 @@ def _by_pivoting(design: Array, x: Array, intercept: bool, l2: float) -> tuple[A
         return np.ascontiguousarray(q), to_weights
     full = np.empty((n, rank + 1))
     full[:, 0] = n**-0.5
-    np.subtract(q, q.mean(axis=0), out=full[:, 1:])
+    np.subtract(q, q.mean(axis=0) if weight is None else weight @ q / n, out=full[:, 1:])
     return full, np.column_stack([np.zeros(d), to_weights])
 
 

@@ -6,6 +6,7 @@ from ...support.arrays import ALL, Array, Indices, Rows, Values
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
 from .agents import LinearAgents
+from .basis import root_weights
 from .responses import StepProblem, aimed_report, costly_reply, unsettled
 
 
@@ -28,7 +29,9 @@ class LinearBoard(Board):
         raise NotImplementedError
 
     def own_block(self, rows: Indices) -> tuple[Array, Array]:
-        """A span and an image: H on `rows` × `rows` is spanᵀ · image, and span · spanᵀ = I."""
+        """A span and an image, with span · spanᵀ = I. On `rows` × `rows`, SHS⁻¹ is spanᵀ · image,
+        where S holds the `root_weights`.
+        """
         raise NotImplementedError
 
     def prospect(self, rows: Rows = ALL, report: Values | None = None) -> Prospect:
@@ -41,7 +44,8 @@ class LinearBoard(Board):
         if isinstance(rows, int):
             return self.slopes.item(rows) * step
         span, image = self.own_block(self._indices(rows))
-        return image @ step @ span
+        roots = root_weights(self.setting)[rows]
+        return image @ (roots * step) @ span / roots
 
     def best_response(self, rows: Rows, terms: CostTerms) -> Reply | None:
         if not isinstance(rows, int):
@@ -57,18 +61,18 @@ class LinearBoard(Board):
     ) -> Reply | None:
         """As in `SolvesCoalitions`."""
         setting, report, (span, image) = self.setting, self.reports[rows], self.own_block(rows)
-        miss = setting.peaks[rows] - self.predictions(rows)
+        miss, roots = setting.peaks[rows] - self.predictions(rows), root_weights(setting)
         if terms.quadratic and members is None:
             from .replies import quadratic_reply
 
-            given = self._indices(rows), setting.y, setting.lo, setting.hi, miss
+            given = self._indices(rows), roots, setting.y, setting.lo, setting.hi, miss
             gap = quadratic_reply(span, image, terms.lie_cost / terms.over, *given, report)[0]
             if np.isnan(gap):
                 raise unsettled()
             return Reply(report, True, gap)
         y, lo, hi = setting.y[rows], setting.lo[rows], setting.hi[rows]
         problem = StepProblem(span.T, image, miss, report - y, lo - report, hi - report, terms)
-        if (step := problem.solve(members)) is None:
+        if (step := problem.solve_weighted(roots[rows], members)) is None:
             return None
         # Adding the step back may miss a bound, or the truth, by rounding.
         best = np.where(step == -problem.lie, y, report + step)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ...support.arrays import EPS, Array, Indices, Mask
 from ..costs import INDIFFERENCE
 from ..setting import Setting
-from .basis import Basis, sample_by_leverage
+from .basis import Basis, root_weights, sample_by_leverage
 
 #: For each ramp: 0 below its slope, 1 on it, and 2 at its cap.
 Pieces: TypeAlias = NDArray[np.int8]
@@ -33,12 +33,12 @@ class Ramps(NamedTuple):
     run: Array
     cap: Array
 
-    def fines(self, lies: Array) -> float | None:
+    def fines(self, lies: Array, weight: Array) -> float | None:
         """What `lies` add to the potential. None while one is larger than any best response."""
         sizes = np.maximum(_SIDES * lies, 0.0)
         if (sizes > self.cap * (1 + 1e-9)).any():
             return None
-        return float((sizes * (2 * self.threshold + self.run * sizes)).sum())
+        return float((weight * sizes * (2 * self.threshold + self.run * sizes)).sum())
 
     def program(self, q: Array, miss: Array, chosen: Mask) -> "RampProgram":
         """The program of the `chosen` ramps, while the others stay as they are."""
@@ -75,17 +75,23 @@ def ramps_of(setting: Setting, leverage: Array, strategic: Mask) -> Ramps:
 def equilibrium_reports(
     setting: Setting, basis: Basis, strategic: Mask, tol: float
 ) -> Array | None:
-    """`equilibrium_lies` for the agents of a `setting`, as reports."""
-    y, lo, hi = setting.y, setting.lo, setting.hi
+    """`equilibrium_lies` for the agents of a `setting`, as reports.
+
+    Weights drop out once each row's lie and miss are multiplied by the root of its weight.
+    """
+    y, lo, hi, roots = setting.y, setting.lo, setting.hi, root_weights(setting)
+    least, most = roots * (lo - y), roots * (hi - y)
 
     def reports(lies: Array) -> Array:
-        return np.where(lies >= hi - y, hi, np.where(lies <= lo - y, lo, y + lies))
+        return np.where(lies >= most, hi, np.where(lies <= least, lo, y + lies / roots))
 
     def misses(lies: Array) -> Array:
-        return setting.peaks - basis.fitted(reports(lies) if lies.any() else y)
+        return roots * (setting.peaks - basis.fitted(reports(lies) if lies.any() else y))
 
     ramps = ramps_of(setting, basis.leverage, strategic)
-    lies = equilibrium_lies(basis.q, basis.leverage, ramps, misses, tol)
+    ramps.threshold[:] *= roots
+    ramps.cap[:] *= roots
+    lies = equilibrium_lies(basis.rooted, basis.leverage, ramps, misses, tol * roots.min())
     return None if lies is None else reports(lies)
 
 

@@ -1,7 +1,8 @@
 """Best responses under a linear rule, compiled. One agent's turn and a crowd's use the same code.
 
-An agent's own block of H is spanᵀ · image. Both have a column for each of its rows, and the rows of
-`span` are orthonormal.
+An agent's own block of H is spanᵀ · image, once reports and predictions are multiplied by the roots
+of their rows' weights. Both have a column for each of its rows, and the rows of `span` are
+orthonormal.
 """
 
 from typing import NamedTuple
@@ -28,6 +29,7 @@ class Blocks(NamedTuple):
     places: Indices
     ranks: Indices
     factors: Array
+    roots: Array
 
 
 @inlined
@@ -62,30 +64,32 @@ def ridge_of(costs: CostTable, agent: int) -> float:
 
 @compiled
 def quadratic_reply(
-    span: Array, image: Array, ridge: float, rows: Indices, y: Array, lo: Array, hi: Array,
-    miss: Array, report: Array,
+    span: Array, image: Array, ridge: float, rows: Indices, roots: Array,
+    y: Array, lo: Array, hi: Array, miss: Array, report: Array,
 ) -> tuple[float, float]:  # fmt: skip
     """Replace `report`, on `rows`, by the best one for squared errors and squared lies.
 
     Returns the gap, or NaN if the solver fails, and the size of the part of the move that matters.
     """
     rank, size = span.shape
-    work, target = np.zeros((5, size)), np.empty(rank)
-    step, lie, floor, ceiling, shift = work[0], work[1], work[2], work[3], work[4]
+    work, target = np.zeros((6, size)), np.empty(rank)
+    step, lie, floor, ceiling, shift, want = work[0], work[1], work[2], work[3], work[4], work[5]
     for i in range(size):
-        row = rows[i]
-        lie[i], floor[i], ceiling[i] = report[i] - y[row], lo[row] - report[i], hi[row] - report[i]
-    times(span, miss, target)
+        row, root = rows[i], roots[rows[i]]
+        lie[i], want[i] = root * (report[i] - y[row]), root * miss[i]
+        floor[i], ceiling[i] = root * (lo[row] - report[i]), root * (hi[row] - report[i])
+    times(span, want, target)
     if not minimise(image, target, floor, ceiling, ridge, lie, step):
         return np.nan, 0.0
     stride = 0.0
     for i in range(size):
         if step[i]:  # adding the step back may miss a bound, or the truth, by rounding
-            row = rows[i]
-            best = y[row] if step[i] == -lie[i] else min(max(report[i] + step[i], lo[row]), hi[row])
+            row, root = rows[i], roots[rows[i]]
+            best = min(max(report[i] + step[i] / root, lo[row]), hi[row])
+            best = y[row] if step[i] == -lie[i] else best
             best = lo[row] if step[i] <= floor[i] else hi[row] if step[i] >= ceiling[i] else best
-            step[i], report[i] = best - report[i], best
-            stride = max(stride, abs(step[i]))
+            stride = max(stride, abs(best - report[i]))
+            step[i], report[i] = root * (best - report[i]), best
     if not stride:
         return 0.0, 0.0
     if not ridge:
@@ -93,13 +97,13 @@ def quadratic_reply(
         transposed_times(span, target, shift)
         stride = 0.0
         for i in range(size):
-            stride = max(stride, abs(shift[i]))
+            stride = max(stride, abs(shift[i]) / roots[rows[i]])
     times(image, step, target)
     transposed_times(span, target, shift)
     change = fall = shifts = steps = 0.0
     for i in range(size):
-        change = max(change, abs(shift[i]))
-        fall += miss[i] * shift[i] - ridge * lie[i] * step[i]
+        change = max(change, abs(shift[i]) / roots[rows[i]])
+        fall += want[i] * shift[i] - ridge * lie[i] * step[i]
         shifts += shift[i] ** 2
         steps += ridge * step[i] ** 2
     if stride <= change:
@@ -125,8 +129,8 @@ def replies(
             end = start + span.shape[1]
             report = reports[start:end].copy()
             gaps[k] = quadratic_reply(
-                span, image, ridge_of(costs, agent), rows[start:end], y, lo, hi, miss[start:end],
-                report,
+                span, image, ridge_of(costs, agent), rows[start:end], blocks.roots,
+                y, lo, hi, miss[start:end], report,
             )[0]  # fmt: skip
             for i in range(len(report) if gaps[k] > tol else 0):
                 reports[start + i] = report[i]
@@ -146,8 +150,12 @@ def project(blocks: Blocks, slopes: Array, agents: Indices, values: Array, shift
         span, image = own_factors(blocks, agent)
         start, end = end, end + span.shape[1]
         if end - start > 1:
-            coordinates = np.empty(len(span))
+            coordinates, rows = np.empty(len(span)), blocks.rows[blocks.starts[agent] :]
+            for i in range(end - start):
+                values[start + i] *= blocks.roots[rows[i]]
             times(image if shift else span, values[start:end], coordinates)
             transposed_times(span, coordinates, values[start:end])
+            for i in range(end - start):
+                values[start + i] /= blocks.roots[rows[i]]
         elif shift:
             values[start] *= slopes[blocks.rows[blocks.starts[agent]]]

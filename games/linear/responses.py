@@ -87,6 +87,24 @@ class StepProblem(NamedTuple):
             unscaled = np.where(np.abs(step - mark / stride) <= 4 * EPS, mark, unscaled)
         return unscaled
 
+    def solve_weighted(self, roots: Array, members: Indices | None = None) -> Array | None:
+        """`solve` for rows that weigh `roots`², where `left` @ `right` is SHS⁻¹ for S = `roots`.
+
+        It measures errors and lies times S, so that a square needs no weight.
+        """
+        if not np.ptp(roots):
+            return self.solve(members)
+        roots, terms = roots / roots.max(), self.terms
+        if np.any((terms.power == 1) | ((terms.lie_power == 1) & (terms.lie_cost > 0))):
+            error, lie, same = roots ** (2 - terms.power), roots ** (2 - terms.lie_power), roots**0
+            terms = CostTerms(*map(np.multiply, terms, (same, error, error, lie, same)))
+        miss, lies, lo, hi = roots * np.array([self.miss, self.lie, self.lo, self.hi])
+        step = StepProblem(self.left, self.right, miss, lies, lo, hi, terms).solve(members)
+        if step is None:
+            return None
+        marks = [-self.lie, self.lo, self.hi]
+        return np.select([step == roots * mark for mark in marks], marks, step / roots)
+
     def _least_squares(self, target: Array, ridge: float) -> Array:
         from .box_least_squares import solve
 

@@ -122,6 +122,8 @@ class Loss(
         """The sum of the rows' losses, as a CVXPY expression. The default, None, gives none.
 
         It is needed with `solver="cvxpy"`, and with any penalty but ridge, lasso and elastic net.
+        Weighted rows are passed in groups of equal weight, or all at once if it has a parameter
+        `sample_weight`, which is quicker.
 
         Args:
             reports: The reports, as an array or a CVXPY vector.
@@ -228,12 +230,14 @@ class Power(Loss):
         sizes = np.maximum(np.abs(reports - scores), 1e-14)  # below p = 2 it is infinite at 0
         return np.asarray(power(sizes, self.p)[1])
 
-    def cvxpy(self, reports: Any, scores: Any) -> Any:
+    def cvxpy(self, reports: Any, scores: Any, sample_weight: Values = 1.0) -> Any:
         import cvxpy as cp
 
-        if self.p in (1, 2):
-            return (cp.norm1 if self.p == 1 else cp.sum_squares)(reports - scores)
-        return cp.sum(cp.power(cp.abs(reports - scores), self.p, approx=False))
+        errors = reports - scores
+        if self.p == 2:
+            return cp.sum_squares(cp.multiply(sample_weight**0.5, errors))
+        sizes = cp.abs(errors) if self.p == 1 else cp.power(cp.abs(errors), self.p, approx=False)
+        return cp.sum(cp.multiply(sample_weight, sizes))
 
     def code(self) -> tuple[int, float]:
         return (POWER, self.p) if self.p > 1 else (PINBALL, 0.5)
@@ -286,10 +290,10 @@ class Huber(Loss):
     def curvature(self, reports: Array, scores: Array) -> Array:
         return np.asarray(huber(reports - scores, self.threshold)[1])
 
-    def cvxpy(self, reports: Any, scores: Any) -> Any:
+    def cvxpy(self, reports: Any, scores: Any, sample_weight: Values = 1.0) -> Any:
         import cvxpy as cp
 
-        return cp.sum(cp.huber(reports - scores, self.threshold))
+        return cp.sum(cp.multiply(sample_weight, cp.huber(reports - scores, self.threshold)))
 
     def code(self) -> tuple[int, float]:
         return HUBER, self.threshold
@@ -331,11 +335,12 @@ class Quantile(Loss):
     def force(self, reports: Array, scores: Array) -> Array:
         return np.asarray(pinball(reports - scores, self.tau))
 
-    def cvxpy(self, reports: Any, scores: Any) -> Any:
+    def cvxpy(self, reports: Any, scores: Any, sample_weight: Values = 1.0) -> Any:
         import cvxpy as cp
 
         errors = reports - scores
-        return cp.sum(cp.maximum(self.tau * errors, (self.tau - 1) * errors))
+        losses = cp.maximum(self.tau * errors, (self.tau - 1) * errors)
+        return cp.sum(cp.multiply(sample_weight, losses))
 
     def code(self) -> tuple[int, float]:
         return PINBALL, self.tau
@@ -392,10 +397,12 @@ class Logistic(Loss):
         deviance = Poisson().deviance
         return deviance(labels, predictions) + deviance(1 - labels, 1 - predictions)
 
-    def cvxpy(self, reports: Any, scores: Any) -> Any:
+    def cvxpy(self, reports: Any, scores: Any, sample_weight: Values = 1.0) -> Any:
         import cvxpy as cp
 
-        return cp.sum(cp.logistic(scores)) - reports @ scores
+        return cp.sum(
+            cp.multiply(sample_weight, cp.logistic(scores) - cp.multiply(reports, scores))
+        )
 
     def code(self) -> tuple[int, float]:
         return LOGISTIC, 0.0
@@ -447,10 +454,10 @@ class Poisson(Loss):
             excess = np.where(labels == predictions, 0.0, (labels - predictions) / predictions)
         return np.asarray(2 * np.maximum(xlog1py(labels, excess) - (labels - predictions), 0.0))
 
-    def cvxpy(self, reports: Any, scores: Any) -> Any:
+    def cvxpy(self, reports: Any, scores: Any, sample_weight: Values = 1.0) -> Any:
         import cvxpy as cp
 
-        return cp.sum(cp.exp(scores)) - reports @ scores
+        return cp.sum(cp.multiply(sample_weight, cp.exp(scores) - cp.multiply(reports, scores)))
 
     def code(self) -> tuple[int, float]:
         return POISSON, 0.0

@@ -1,16 +1,17 @@
 """The regression mechanisms, which hand their work to a solver."""
 
+from collections.abc import Callable
 from dataclasses import FrozenInstanceError, dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask
-from ...support.checks import require_flag
+from ...support.arrays import Array, Mask, checked_weights, common_index
+from ...support.checks import require_flag, signature_of
 from ...support.claims import keeps
 from ..board import Board
-from ..mechanism import Guarantee, Mechanism, checked_labels, fit_data
-from ..models import LinearModel
+from ..mechanism import Guarantee, Mechanism, checked_labels, fit_data, no_weights
+from ..models import LinearModel, weighing
 from ..ranked import MeanPoint
 from ..setting import Setting
 from ..truthful import strategyproof
@@ -26,7 +27,8 @@ class Regression(Mechanism):
     """The mechanism that fits a linear model to the reports, under any convex loss and penalty.
 
     It gives each row the score η = x·w + b, with the w and b that minimise Σ loss(r, η) + R(w) in
-    the data's own units. With no features it fits a constant, which is facility location.
+    the data's own units. A row of weight 3 counts as three. With no features it fits a constant,
+    which is facility location.
 
     Of equally good fits it returns the one whose predictions have the least variance, and of those
     the one with the largest mean. With collinear features the weights are not unique, so compare
@@ -95,6 +97,8 @@ class Regression(Mechanism):
     def _solver(self, setting: Setting) -> Solver:
         def choose() -> Solver:
             checked_labels(self, setting.y)
+            if setting.weight is not None:
+                self.check_weights()
             if isinstance(self.regularizer, Penalty):
                 self.regularizer.check(setting.x.shape[1])
             shape, intercept = self._shape(setting), bool(self.fit_intercept)
@@ -106,14 +110,19 @@ class Regression(Mechanism):
         return setting.remember(("solver", id(self)), lambda: (self, choose()))[1]
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> LinearModel:
         """Fit the reports once, outside any game.
 
         Args:
             x: The features, rows × features. With None the fit is a constant.
             y: One report for each row.
-            owner: Ignored: every row counts alike.
+            owner: Ignored.
+            sample_weight: How many copies each row counts as, above 0. By default 1.
 
         Returns:
             A `LinearModel`, or a `LinkedModel` if the loss's predictions are not its scores.
@@ -122,7 +131,9 @@ class Regression(Mechanism):
             NoFit: If no fit exists, or if features are so nearly collinear that rounding error
                 would decide it.
         """
-        setting = lone_setting(*fit_data(self, x, y))
+        design, reports = fit_data(self, x, y)
+        common_index(y=y, x=x, sample_weight=sample_weight)
+        setting = lone_setting(design, reports, checked_weights(sample_weight, len(reports)))
         solver = self._solver(setting)
         return solver.model(solver.fit(solver.units.inward(setting.y)))
 
@@ -211,14 +222,14 @@ class LpRegression(Regression):
 
 @dataclass(frozen=True)
 class _OfResiduals(Loss):
-    function: ConvexFunction
+    function: Callable[..., Any]
 
     @property
     def words(self) -> str:
         return f"regression under the loss {named(self.function)}"
 
-    def cvxpy(self, reports: Any, scores: Any) -> Any:
-        return self.function(reports - scores)
+    def cvxpy(self, reports: Any, scores: Any, sample_weight: Array | None = None) -> Any:
+        return self.function(reports - scores, **weighing(sample_weight))
 
 
 class ConvexRegression(Regression):
@@ -230,7 +241,7 @@ class ConvexRegression(Regression):
 
     Args:
         loss: A function from the CVXPY vector of residuals, reports less predictions, to a convex
-            expression.
+            expression. To take weighted rows, it needs a parameter `sample_weight`.
         regularizer: The penalty on the weights, as for `Regression`. By default none.
         fit_intercept: Whether to fit an intercept, which is never penalised.
 
@@ -243,6 +254,8 @@ class ConvexRegression(Regression):
         5.0
     """
 
+    loss: _OfResiduals
+
     def __init__(
         self, loss: ConvexFunction, regularizer: Regularizer = None, fit_intercept: bool = True
     ) -> None:
@@ -253,8 +266,13 @@ class ConvexRegression(Regression):
     def _shape(self, setting: Setting) -> LossShape:
         return LossShape("rough")
 
+    def check_weights(self) -> None:
+        super().check_weights()
+        if "sample_weight" not in signature_of(self.loss.function).parameters:
+            raise no_weights(self, "its loss has no parameter sample_weight")
+
     def __repr__(self) -> str:
-        return self._described(named(getattr(self.loss, "function", None)))
+        return self._described(named(self.loss.function))
 
 
 def is_least_squares(rule: Mechanism) -> bool:

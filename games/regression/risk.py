@@ -15,7 +15,7 @@ from .user_loss import shape_of
 
 
 def least_risk(setting: Setting, q: float, intercept: bool) -> float:
-    """min mean |y − z|^q over linear fits z to the true labels, with no regulariser.
+    """min mean |y − z|^q, by weight, over linear fits z to the true labels, with no regulariser.
 
     If `q` is infinite, it is min max |y − z|.
     """
@@ -30,7 +30,7 @@ def least_deviance(setting: Setting, loss: Loss, intercept: bool) -> float:
     assert loss.deviance is not None
     best = _unpenalised(setting, loss, intercept).predict(setting.y)
     models = linear_models(setting.x.shape[1], intercept, by_deviance=True)
-    return LeastRisk(float(loss.deviance(setting.y, best).mean()), models, intercept)
+    return LeastRisk(setting.mean(loss.deviance(setting.y, best)), models, intercept)
 
 
 class _AnyPower(Power):
@@ -43,11 +43,12 @@ def _unpenalised(setting: Setting, loss: Loss, intercept: bool) -> Solver:
 
 
 def _least(setting: Setting, q: float, intercept: bool) -> float:
-    design = shared_basis(setting, intercept).q
+    basis = shared_basis(setting, intercept, weighed=q == 2)
+    design = basis.q
     errors: Array = setting.y - (setting.y[0] if intercept else 0.0)
-    errors -= design @ (errors @ design)
+    errors -= design @ (basis.weighed(errors) @ design)
     if q == 2:
-        return float(np.vdot(errors, errors)) / len(errors)
+        return float(np.vdot(basis.weighed(errors), errors)) / len(errors)
     if q == np.inf:
         return _least_largest(design, errors)
     # High powers are approached by doubling, with the largest error scaled to 1 each time.
@@ -57,7 +58,7 @@ def _least(setting: Setting, q: float, intercept: bool) -> float:
         solver = _unpenalised(setting, _AnyPower(power), intercept)
         errors -= size * (design @ solver.fit(errors / size, np.zeros(design.shape[1])))
     with np.errstate(over="ignore"):
-        return float(np.mean(np.abs(errors) ** q))
+        return setting.mean(np.abs(errors) ** q)
 
 
 def _least_largest(design: Array, errors: Array) -> float:

@@ -9,7 +9,7 @@ from scipy.linalg import lapack, solve_triangular
 
 from ...support.arrays import ALL, EPS, Array, Indices, Mask, Rows, Values
 from ..board import NATIVE_TOL, Board, Derivative
-from ..linear.basis import Basis, shared_basis, standardised
+from ..linear.basis import Basis, mean_weight, shared_basis, standardised
 from ..mechanism import Mechanism
 from ..models import LinearModel
 from ..setting import Setting
@@ -21,22 +21,24 @@ if TYPE_CHECKING:
     from .numerics.forces import KernelLoss
 
 
-def lone_setting(x: Array, y: Array) -> Setting:
+def lone_setting(x: Array, y: Array, weight: Array | None = None) -> Setting:
     """The setting of a fit outside any game: an agent a row, with no room to lie."""
-    return Setting(x, y, np.arange(len(y)), y, y, None, y)
+    return Setting(x, y, np.arange(len(y)), y, y, None, y, weight=weight)
 
 
 class Units:
     """The units that the solvers work in, in which labels and forces are about 1.
 
     Labels are (y − `origin`) / `unit`. The scaled `loss` takes those, and its values are the true
-    ones divided by exp(`log_size`). The unit is about the labels' range, times `shrink`.
+    ones divided by exp(`log_size`). The unit is about the labels' range, times `shrink`. Rows'
+    weights are divided by their mean, and so are penalties.
     """
 
     def __init__(
         self, loss: Loss, shape: LossShape, setting: Setting, intercept: bool, shrink: float = 1.0
     ) -> None:
         self.shape, self.origin, self.unit, self.log_size = shape, 0.0, 1.0, 0.0
+        self.mean_weight = mean_weight(setting)
         if not shape.linked:
             movable = intercept and shape.by_residual
             typical = np.median(setting.y) if shape.saturates and shrink < 1 else setting.y[0]
@@ -87,7 +89,9 @@ class Units:
         """The `weight` of a penalty of that `degree`, kept where its square is still a float."""
         if not weight:
             return 0.0
-        exponent = math.log(weight) + degree * math.log(self.unit) - self.log_size
+        exponent = (
+            math.log(weight / self.mean_weight) + degree * math.log(self.unit) - self.log_size
+        )
         return math.exp(min(max(exponent, -340.0), 340.0))
 
 
@@ -153,6 +157,12 @@ class Solver:
         return None
 
     @cached_property
+    def weight(self) -> Array:
+        """Each row's weight, scaled to a mean of 1."""
+        given = self.setting.weight
+        return np.ones(len(self.setting.y)) if given is None else given / mean_weight(self.setting)
+
+    @cached_property
     def margin(self) -> float:
         """The error of a prediction is below this, in the data's own units."""
         setting = self.setting
@@ -201,17 +211,20 @@ class Solver:
 class NativeSolver(Solver):
     """A solver that needs no CVXPY. To it a penalty, which is an elastic net, is just more rows.
 
-    A fit is min Σℓ(r, q·c) + ‖`ridge` · c‖² / 2 + Σ `l1` · |`lasso` · c|, with q in `basis`. With
+    A fit is min Σwℓ(r, q·c) + ‖`ridge` · c‖² / 2 + Σ `l1` · |`lasso` · c|, with q in `basis`. With
     no lasso, q stacked on `ridge` has columns that are about orthonormal. With one, each coordinate
     is a weight, so that a weight held at zero upsets no other. A kinked loss is solved by another
     method, for which all the rows together are made orthonormal.
+
+    The rows' weights w scale their forces and stay out of the basis, so that a tolerance on c holds
+    for a light row's score too.
     """
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         setting, (l1, l2) = self.setting, elastic_weights(self.regularizer) or (0.0, 0.0)
         self._by_weight = by_weight = standardised(setting.x, self.intercept) if l1 else None
-        self.basis = by_weight or shared_basis(setting, self.intercept, l2)
+        self.basis = by_weight or shared_basis(setting, self.intercept, l2, weighed=False)
         shrink = 1.0 if self.shape.linked else self._shrink()
         self.units = units = Units(self.loss, self.shape, setting, self.intercept, shrink)
         kinked, strength = self.shape.kind == "kinked", 1.0
@@ -219,7 +232,7 @@ class NativeSolver(Solver):
             strength = float(np.ptp(units.loss.force(np.array([-1.0, 1.0]), np.zeros(2)))) / 2
         l1, weight = units.weight(l1 / strength, 1), units.weight(l2 / strength, 2)
         if not by_weight and not 0.99 * l2 <= weight <= 1.01 * l2:
-            self.basis = shared_basis(setting, self.intercept, weight)
+            self.basis = shared_basis(setting, self.intercept, weight, weighed=False)
         to_weights = self.basis.to_weights
         self.ridge = (2 * weight) ** 0.5 * to_weights[: None if l2 else 0]
         self.lasso = np.sign(to_weights[: None if by_weight else 0])
@@ -288,12 +301,17 @@ class NativeSolver(Solver):
         return KernelLoss(self.units.loss, self.shape, self.units.unit)
 
     @property
-    def arrays(self) -> tuple[Array, Array, Array]:
-        """The loss, the design and the lasso, as the kernels take them."""
-        return self.kernel_loss.array, self.columns, self.l1
+    def arrays(self) -> tuple[Array, Array, Array, Array]:
+        """The loss, the design, the lasso and the rows' weights, as the kernels take them.
+
+        The last is empty if all are 1, which costs neither time nor a second compilation.
+        """
+        weight = np.empty(0) if self.setting.weight is None else self.weight
+        return self.kernel_loss.array, self.columns, self.l1, weight
 
     def lasso_pulls(self, reports: Array, c: Array) -> Array:
         """The other rows' net force on each weight, as a share of the most that the lasso holds."""
         q = self.basis.q
-        net = self.kernel_loss.at(reports, q @ c)[0] @ q - self.ridge @ c @ self.ridge
+        forces = self.weight * self.kernel_loss.at(reports, q @ c)[0]
+        net = forces @ q - self.ridge @ c @ self.ridge
         return np.asarray(self.lasso @ net / self.l1)

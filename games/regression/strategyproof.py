@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Indices, Mask
+from ...support.arrays import Array, Indices, Mask, checked_weights, common_index
 from ...support.claims import keeps
 from ..adapters import Wrapper
 from ..board import Board, NoFit
 from ..game import Game
 from ..mechanism import Guarantee, Mechanism, fit_data
-from ..models import LinearModel
+from ..models import LinearModel, weighing
 from ..setting import Setting
 from ..truthful import TruthfulBoard, peak_reports, strategyproof
 from .losses import PINBALL
@@ -64,29 +64,35 @@ class EquilibriumRule(Wrapper):
     def words(self) -> str:
         return f"the equilibrium rule of {self.mechanism.words}"
 
-    def _inner(self, x: Array, peaks: Array) -> Setting:
+    def _inner(self, x: Array, peaks: Array, weight: Array | None) -> Setting:
         for end in self.bounds:
             if end.ndim and len(end) != len(peaks):
                 raise ValueError(f"bounds have {len(end)} entries but there are {len(peaks)} rows")
         lo, hi = (np.full(len(peaks), end) for end in self.bounds)
-        return replace(lone_setting(x, np.clip(peaks, lo, hi)), lo=lo, hi=hi, peaks=peaks)
+        return replace(lone_setting(x, np.clip(peaks, lo, hi), weight), lo=lo, hi=hi, peaks=peaks)
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> LinearModel:
-        inner = self._inner(*fit_data(self, x, y))
+        design, peaks = fit_data(self, x, y)
+        common_index(y=y, x=x, sample_weight=sample_weight)
+        inner = self._inner(design, peaks, checked_weights(sample_weight, len(peaks)))
         reports = self.mechanism.equilibrium(inner, np.ones(len(inner.y), dtype=bool))
         if reports is None:
             raise ValueError(f"mechanism must have a smooth loss, unlike {self.mechanism!r}")
-        return self.mechanism.fit(inner.x, reports)
+        return self.mechanism.fit(inner.x, reports, **weighing(inner.weight))
 
     def board(self, setting: Setting, reports: Array) -> Board:
-        inner = self._inner(setting.x, reports)
+        inner = self._inner(setting.x, reports, setting.weight)
         tol = self.mechanism.board(inner, inner.y).tol
-        return TruthfulBoard(self, setting, reports, partial(self._predict, setting.x), tol)
+        return TruthfulBoard(self, setting, reports, partial(self._predict, setting), tol)
 
-    def _predict(self, x: Array, reports: Array) -> Array:
-        return self.fit(x, reports).predict(x)
+    def _predict(self, setting: Setting, reports: Array) -> Array:
+        return self.fit(setting.x, reports, **weighing(setting.weight)).predict(setting.x)
 
     def least_risk(self, setting: Setting, q: float | None) -> float:
         return self.mechanism.least_risk(setting, q)

@@ -2,7 +2,7 @@
 
 The derivative is ∂z/∂r = M · A · C⁻¹ · Aᵀ · V. A is the design, V each force's slope in its report,
 and M each prediction's slope in its score. C = AᵀWA + ∇²R is the objective's curvature, where W is
-minus each force's slope in its score.
+minus each force's slope in its score. A row's weight multiplies its entries of V and W.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ import numpy as np
 from ....support.arrays import Array, Indices, Values
 from ...board import Derivative, NoDerivative, NoFit, SolverError
 from ...costs import CostTerms
+from ...linear.basis import root_weights
 from ...linear.responses import StepProblem
 from ..solver import NativeSolver
 from . import newton
@@ -24,14 +25,17 @@ _MOST_STEPS, _MOST_CUTS = 40, 12
 _SMALL_STEP = 1e-4
 
 
-def _fit_by_force(columns: Array, slopes: Array, design: Array, floor: Values) -> Array:
-    """C⁻¹ · `design`ᵀ: how the coordinates follow the forces of some rows.
+def _fit_by_force(
+    columns: Array, slopes: Array, weight: Array, rows: Indices, floor: Values
+) -> Array:
+    """C⁻¹Aᵀ by weight: how the coordinates follow the forces of some `rows`.
 
     `columns` and `slopes` cover every row, a penalty's too. `floor` is added to C's diagonal.
     """
+    slopes = np.append(weight * slopes[: len(weight)], slopes[len(weight) :])
     curvature = (columns * slopes) @ columns.T
-    curvature.flat[:: len(columns) + 1] += floor
-    return np.asarray(np.linalg.solve(curvature, design.T))
+    curvature.flat[:: len(columns) + 1] += floor * weight.min()
+    return np.asarray(np.linalg.solve(curvature, columns[:, rows] * weight[rows]))
 
 
 def _force_by_report(solver: NativeSolver, reports: Array, scores: Array, tangents: Array) -> Array:
@@ -51,7 +55,7 @@ def fit_derivative(solver: NativeSolver, reports: Array, c: Array, rows: Indices
     """
     if solver.is_tied(reports):
         raise NoDerivative("several fits are equally good, and a tie rule chooses among them")
-    (_, a, l1), n = solver.arrays, len(reports)
+    (_, a, l1, _), n = solver.arrays, len(reports)
     a = a[:, : a.shape[1] - len(l1)]
     scores, design = c @ a, solver.basis.q[rows]
     left = design * solver.units.mean_slopes(scores[rows])[:, None]
@@ -67,7 +71,9 @@ def fit_derivative(solver: NativeSolver, reports: Array, c: Array, rows: Indices
             ~solver.lasso[held].any(axis=0),
         )
         found = np.zeros(design.shape[::-1])
-        found[free] = _fit_by_force(a[free], slopes, design[:, free], 1e-14 * np.median(secants))
+        found[free] = _fit_by_force(
+            a[free], slopes, solver.weight, rows, 1e-14 * np.median(secants)
+        )
         return found * _force_by_report(solver, reports[rows], scores[rows] + nudge, tangents[rows])
 
     if not len(rows):
@@ -116,6 +122,7 @@ class Descent:
         setting = solver.setting
         self._solver, self._rows, self._terms, self._bounds = solver, rows, terms, bounds
         self._design, self._peaks = solver.basis.q[rows], setting.peaks[rows]
+        self._roots, self._costs = root_weights(setting)[rows], setting.weighed(terms, rows)
         self._labels = solver.units.inward(setting.y[rows])
 
     def run(self, reports: Array, c: Array) -> tuple[Position, bool]:
@@ -139,7 +146,7 @@ class Descent:
         units = self._solver.units
         predictions = units.predictions(self._design @ c)
         lies = (reports[self._rows] - self._labels) * units.unit
-        cost = self._terms.cost(predictions - self._peaks, lies).sum()
+        cost = self._costs.cost(predictions - self._peaks, lies).sum()
         return Position(reports, c, predictions, float(cost))
 
     def _cut_back(self, now: Position, along: Callable[[float], Array], gain: float) -> Position:
@@ -165,9 +172,9 @@ class Descent:
         own curvature then matters only once it meets a bound, so it is taken at the nearer one.
         """
         solver, rows, terms, (lo, hi) = self._solver, self._rows, self._terms, self._bounds
-        loss, a, l1 = solver.arrays
+        (loss, a, l1, weight), roots = solver.arrays, self._roots
         scores, values, own = now.c @ a, np.empty((3, a.shape[1])), now.reports[rows]
-        newton.evaluate_rows(loss, l1, now.reports, scores, newton.NO_PIN, values)
+        newton.evaluate_rows(loss, l1, weight[:0], now.reports, scores, newton.NO_PIN, values)
         scores, forces, slopes = scores[rows], values[0, rows], values[1]
         if terms.lie_cost:
             lies, least, most = own - self._labels, lo - own, hi - own
@@ -177,17 +184,20 @@ class Descent:
             least, most = np.minimum(low[0] - forces, 0.0), np.maximum(high[0] - forces, 0.0)
             slopes[rows], lies, pulls = np.where(most < -least, high[1], low[1]), 0 * own, 1.0
         floor = 1e-8 * np.median(values[2, : len(now.reports)])
-        to_fit = _fit_by_force(a, slopes, self._design, floor) * pulls
-        left, triangle = np.linalg.qr(self._design * solver.units.mean_slopes(scores)[:, None])
+        to_fit = _fit_by_force(a, slopes, solver.weight, rows, floor) * pulls
+        rises = roots * solver.units.mean_slopes(scores)
+        left, triangle = np.linalg.qr(self._design * rises[:, None])
         unit, miss = solver.units.unit, self._peaks - now.predictions
-        right, lies = triangle @ to_fit, unit * lies
+        right, lies = triangle @ to_fit / roots, unit * lies
+        problem = StepProblem(left, right, miss, lies, unit * least, unit * most, terms)
         try:
-            step = StepProblem(left, right, miss, lies, unit * least, unit * most, terms).solve()
+            step = problem.solve_weighted(roots)
         except SolverError:  # the linear rule is near singular where few rows hold the fit
             step = None
         if step is None:
             return None
-        gain = now.cost - float(terms.cost(left @ (right @ step) - miss, lies + step).sum())
+        errors = left @ (right @ (roots * step)) / roots - miss
+        gain = now.cost - float(self._costs.cost(errors, lies + step).sum())
         at_lo, at_hi, step = step <= unit * least, step >= unit * most, step / unit
         shift = self._design @ (to_fit @ step)
 

@@ -73,8 +73,9 @@ def _factor(box: Enclosure) -> bool:
 
 @compiled
 def anchor(
-    box: Enclosure, loss: Array, a: Array, l1: Array, reports: Array, c: Array, leverage: Array
-) -> None:
+    box: Enclosure, loss: Array, a: Array, l1: Array, weight: Array,
+    reports: Array, c: Array, leverage: Array,
+) -> None:  # fmt: skip
     """Start from `c`, the exact fit of `reports`."""
     k, n = len(c), len(reports)
     scores, shifts, slope = combine(a, c), np.empty(n), np.ones(a.shape[1] - len(l1))
@@ -84,6 +85,8 @@ def anchor(
     for i in range(n):
         shifts[i] = radius * np.sqrt(leverage[i])
     _least_slopes(loss, reports, scores, shifts, slope)
+    for i in range(len(weight)):
+        slope[i] *= weight[i]
     gram(a, slope, box.hessian)
     trace = 0.0 if _factor(box) else np.inf
     for j in range(k if trace == 0 else 0):
@@ -96,8 +99,9 @@ def anchor(
 
 @compiled
 def widen(
-    box: Enclosure, loss: Array, own: Array, score: float, before: float, after: float
-) -> bool:
+    box: Enclosure, loss: Array, own: Array, weight: float,
+    score: float, before: float, after: float,
+) -> bool:  # fmt: skip
     """Take in a move of the row `own`, whose score at c₀ is given. Returns if the proof holds."""
     leverage, numbers, work = dot(own, own), box.numbers, np.empty((7, 2))
     reports, scores, shifts, slopes, values = work[0], work[1], work[2], work[3], work[4:]
@@ -106,11 +110,11 @@ def widen(
     shifts.fill(numbers[RADIUS] * np.sqrt(leverage))
     _least_slopes(loss, reports, scores, shifts, slopes)
     evaluate(loss, reports, scores, values)
-    change = slopes[1] - slopes[0]
+    change = weight * (slopes[1] - slopes[0])
     numbers[LEAST_CURVATURE] += min(change, 0.0) * leverage
     for j in range(len(own)):
         add(box.hessian[j], change * own[j], own)
-    add(box.net, values[0, 1] - values[0, 0], own)
+    add(box.net, weight * (values[0, 1] - values[0, 0]), own)
     if not (numbers[LEAST_CURVATURE] > 0 and _factor(box)):
         return False
     box.step.fill(0.0)

@@ -37,7 +37,7 @@ def equilibrium_reports(solver: NativeSolver, targets: Array, lo: Array, hi: Arr
                 best, least, c = reports, gap, fitted
             rounding = EPS * max(-best.min(), best.max(), abs(units.origin) / units.unit)
             # The default tolerance follows the errors down, to nothing if a fit can be exact.
-            error = np.abs(pull).mean() if len(pull) > 2 * len(c) else 0.0
+            error = setting.mean(np.abs(pull)) if len(pull) > 2 * len(c) else 0.0
             wanted = 0.05 * NATIVE_TOL * min(size, 10 * error)
             if least <= max(wanted, 0.3 * solver.noise * span, rounding):
                 return best
@@ -96,7 +96,7 @@ def _by_multipliers(solver: NativeSolver, limits: Limits, reports: Array, c: Arr
     It is the method of multipliers. Each agent adds its miss, times a common gain, to its report.
     That is a smooth convex problem, whose reports are the start of the next, at a higher gain.
     """
-    (targets, lo, hi), (_, a, l1), n = limits, solver.arrays, len(reports)
+    (targets, lo, hi), (_, a, l1, weight), n = limits, solver.arrays, len(reports)
     loss, c = _Overstating(solver, targets, lo, hi), c.copy()
     kernel_loss = KernelLoss(solver.units.loss, solver.shape, solver.units.unit, loss.evaluate)
     scores = c @ a
@@ -104,7 +104,7 @@ def _by_multipliers(solver: NativeSolver, limits: Limits, reports: Array, c: Arr
     while loss.gain < 1e12 * max(float((hi - lo).max()), 1.0):
         loss.reports, loss.gain = reports, 10 * loss.gain
         # At a high gain, rounding can keep Newton's method from settling on an answer that is good.
-        newton.minimise(kernel_loss.array, a, l1, reports, scores, c, -1, 0.0, 200)
+        newton.minimise(kernel_loss.array, a, l1, weight, reports, scores, c, -1, 0.0, 200)
         if not np.isfinite(scores).all():
             return
         yield (reports := loss.moved(scores[:n])), c.copy()
@@ -116,7 +116,7 @@ def _by_turns(solver: NativeSolver, limits: Limits, reports: Array, c: Array) ->
     for _ in range(30):
         reports, c = reports.copy(), c.copy()
         row = int(report_gap(mean(targets) - mean(solver.basis.q @ c), reports, lo, hi).argmax())
-        own = solver.basis.leverage[row], targets[row], lo[row], hi[row]
+        own = solver.weight[row] * solver.basis.leverage[row], targets[row], lo[row], hi[row]
         reports[row] = turns.report_towards(*solver.arrays, reports, c, row, *own)
         if np.isnan(reports[row]):
             return

@@ -1,12 +1,12 @@
 """A primal-dual interior-point method for the equilibrium program, of which every fit is a case.
 
-    minimise   Σ ℓ(hi, θ − u) + ℓ(lo, θ + v)  +  cᵀ·curvature·c / 2  −  drive·c
+    minimise   Σ w · (ℓ(hi, θ − u) + ℓ(lo, θ + v))  +  cᵀ·curvature·c / 2  −  drive·c
     subject to miss − aᵀc = u − v,   u, v ≥ 0.
 
 θ is the score at a row's peak, and `miss` its distance from the score at c = 0. An honest row has
 lo = hi. A lasso row has θ = 0 and a constant force. The multiplier of a row's constraint is the
-force with which it pulls on the fit. As in Portnoy and Koenker's Frisch–Newton method for LAD, each
-iteration is one weighted least-squares problem.
+force with which it pulls on the fit, times its weight w. As in Portnoy and Koenker's Frisch–Newton
+method for LAD, each iteration is one weighted least-squares problem.
 
 On many rows it uses their preprocessing (1997) too. A sample gives a rough fit. A row far from it
 stays on its side of its peak, where its cost is smooth, so all such rows fold into one quadratic.
@@ -69,13 +69,13 @@ class _ScreenedProgram(NamedTuple):
         rows: Indices,
         start: Array,
         gap: float,
-        weights: Array | None = None,
+        copies: Array | float = 1.0,
         folded: tuple[Array, Array] | None = None,
     ) -> Optimum | None:
         """Solve on some `rows`, with the curvature and the net force of the `folded` rest."""
         solver, data = self.solver, self.data.take(rows, axis=1)
         a, targets, force = solver.columns.take(rows, axis=1), self.targets[rows], 1.0
-        weights = np.ones(len(rows)) if weights is None else weights
+        weights = copies * solver.weight[rows]
         if len(solver.l1):  # its rows are stretched so that they pull about as hard as the others
             miss = targets - start @ a
             force = float(np.abs(self._pulls(data, miss)[0]).mean()) or 1.0
@@ -101,8 +101,8 @@ class _ScreenedProgram(NamedTuple):
         solver, targets, data = self
         (n, k), loss = solver.basis.q.shape, solver.kernel_loss.array
         leverage, design = solver.basis.leverage, solver.columns[:, :n]
-        sample, chance = sample_by_leverage(leverage, size / 3)
-        rough = self.on_rows(sample, start, 1e-3, weights=1 / chance)
+        sample, chance = sample_by_leverage(solver.weight * leverage, size / 3)
+        rough = self.on_rows(sample, start, 1e-3, copies=1 / chance)
         if rough is None:
             return None
         c, reach, width = rough.c, np.sqrt(leverage) + 1e-150, size
@@ -118,8 +118,8 @@ class _ScreenedProgram(NamedTuple):
             forces, tangents = self._pulls(data, miss)
             forces[near] = tangents[near] = 0.0
             if loss[CODE] != PINBALL:
-                gram(solver.columns, tangents, half)
-            folded = np.tril(half) + np.tril(half, -1).T, design @ forces
+                gram(solver.columns, solver.weight * tangents, half)
+            folded = np.tril(half) + np.tril(half, -1).T, design @ (solver.weight * forces)
             if (found := self.on_rows(near, c, gap, folded=folded)) is None:
                 width *= 2
                 continue

@@ -1,7 +1,8 @@
 """Newton's method for any loss whose force is continuous, with an elastic net, compiled.
 
 The design `a` holds the n data rows, then any ridge rows, then a lasso row for each entry of `l1`.
-The lasso rows' scores are the last coordinates.
+The lasso rows' scores are the last coordinates. `weight` has each data row's, or is empty if all
+are 1.
 
 The fit is where the rows' forces balance. A ridge row pulls its score to zero in proportion, and
 a lasso row with the constant force `l1`, which falls to zero across the tiny width `ZONE`.
@@ -31,15 +32,15 @@ _STEEP = 90.0  # no loss has a tangent this many times its secant, but a row tha
 
 @inlined
 def evaluate_rows(
-    loss: Array, l1: Array, reports: Array, scores: Array, pin: int, out: Array
+    loss: Array, l1: Array, weight: Array, reports: Array, scores: Array, pin: int, out: Array
 ) -> None:
-    """`forces.evaluate`, for the penalty's rows too. Row `pin` only lends the system a slope."""
+    """`forces.evaluate` by weight, and for the penalty's rows too. Row `pin` only lends a slope."""
     evaluate(loss, reports, scores, out)
-    _evaluate_penalty(l1, len(reports), scores, pin, out)
+    _complete(l1, weight, len(reports), scores, pin, out)
 
 
 @vectorised
-def _evaluate_penalty(l1: Array, n: int, scores: Array, pin: int, out: Array) -> None:
+def _complete(l1: Array, weight: Array, n: int, scores: Array, pin: int, out: Array) -> None:
     first = len(scores) - len(l1)
     for i in range(n, first):
         out[0, i], out[1, i], out[2, i] = -scores[i], 1.0, 1.0
@@ -50,6 +51,9 @@ def _evaluate_penalty(l1: Array, n: int, scores: Array, pin: int, out: Array) ->
         out[0, first + j], out[1, first + j], out[2, first + j] = -score * secant, tangent, secant
     if pin >= 0:
         out[0, pin], out[1, pin] = 0.0, min(out[1, pin], 1.0)
+    for kind in range(3):
+        for i in range(len(weight)):
+            out[kind, i] *= weight[i]
 
 
 @vectorised
@@ -176,20 +180,20 @@ def _extent(shift: Array, slope: Array, tol: float) -> tuple[float, float]:
 
 @compiled
 def minimise(
-    loss: Array, a: Array, l1: Array, reports: Array, scores: Array, c: Array,
+    loss: Array, a: Array, l1: Array, weight: Array, reports: Array, scores: Array, c: Array,
     pin: int, miss: float, steps: int,
 ) -> float:  # fmt: skip
     """Move the coordinates `c` and their `scores` to the optimum. NaN if `steps` are too few.
 
     If `pin` ≥ 0, that row's score is moved by `miss` and held there, from a `c` at which the other
-    forces leave only that row's to balance. The force that this takes is returned.
+    forces leave only that row's to balance. It returns the force that this takes, per weight.
     """
     k, m = a.shape
     now, then, lower = np.empty((3, m)), np.empty((3, m)), np.empty((k, k))
     slope, hint, trial = np.empty(m), np.zeros(m), np.empty(m)
     first, tol, reach, idle = m - len(l1), _STEP_TOL / loss[STEEPNESS], 0.0, 0
     noise = 8 * EPS * loss[STEEPNESS]
-    evaluate_rows(loss, l1, reports, scores, pin, now)
+    evaluate_rows(loss, l1, weight, reports, scores, pin, now)
     for _ in range(steps):
         secant, residual, steep = _slopes(now, hint, len(reports), slope)
         for j in range(len(l1) if reach else 0):
@@ -225,7 +229,7 @@ def minimise(
             jump = 0.0
             if kink >= 0:
                 trial[kink], jump = 0.0, l1[kink - first] * abs(shift[kink]) / descent
-            evaluate_rows(loss, l1, reports, trial, pin, then)
+            evaluate_rows(loss, l1, weight, reports, trial, pin, then)
             change, error, restless = _outcome(shift, length, slope, now, then, first)
             if attempt == 0 and length == 1 and not restless:
                 settled = largest <= tol or (not ill_conditioned and error <= 0.1 * tol * least)
@@ -259,7 +263,7 @@ def minimise(
         # Where collinear weights tie, one can cross the edge of its zone and back for ever.
         idle = idle + 1 if len(l1) and length * largest <= 10 * ZONE else 0
         if settled or idle > 8 + 2 * len(l1):
-            return float(held - slope[pin] * miss)
+            return float(held - slope[pin] * miss) / (weight[pin] if len(weight) else 1.0)
         now, then, miss = then, now, 0.0
     return np.nan
 
@@ -278,11 +282,12 @@ def _start(
 
 
 def fit(
-    loss: Array, a: Array, l1: Array, reports: Array, c: Array, pin: int, target: float, steps: int
-) -> float:
+    loss: Array, a: Array, l1: Array, weight: Array, reports: Array, c: Array,
+    pin: int, target: float, steps: int,
+) -> float:  # fmt: skip
     """`minimise` from `c` for `reports`, with row `pin`, if it is not −1, held at `target`."""
     reports, scores, miss = _start(loss, a, reports, c, pin, target)
-    return minimise(loss, a, l1, reports, scores, c, pin, miss, steps)
+    return minimise(loss, a, l1, weight, reports, scores, c, pin, miss, steps)
 
 
 @vectorised

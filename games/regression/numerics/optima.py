@@ -80,22 +80,22 @@ class OptimalFits:
             free = np.eye(k)[:, : int(solver.basis.intercept and not fixed[: len(q)].any())]
         self._c, self._free = c + change, free
         if free.size:
-            self._scores, self._shifts = q @ self._c, q @ free
+            self._scores, self._shifts, self._weight = q @ self._c, q @ free, solver.weight
             self._normals = (sides[:, None] * (rows @ free))[~fixed]
             self._limits = np.maximum(room - sides * (rows @ change), 0.0)[~fixed]
 
     def chosen(self) -> Array:
         """The coordinates of the one whose predictions have the least variance, and of those
-        the one with the largest mean.
+        the one with the largest mean. Both are by weight.
 
         That is a limit of convex penalties, so it keeps LAD strategyproof, and it does not depend
         on where the labels' zero lies.
         """
         if not self._free.size:
             return self._c
-        means = self._shifts.mean(axis=0)
-        span, triangle = np.linalg.qr(self._shifts - means)
-        target = (self._scores.mean() - self._scores) @ span
+        means, roots = np.average(self._shifts, 0, self._weight), np.sqrt(self._weight)
+        span, triangle = np.linalg.qr(roots[:, None] * (self._shifts - means))
+        target = roots * (np.average(self._scores, 0, self._weight) - self._scores) @ span
         x = _least_squares_within(triangle, target, self._normals, self._limits)
         _, sizes, right = np.linalg.svd(triangle)
         level = right[np.count_nonzero(sizes > _ROUNDING) :].T  # the ways to shift all scores alike

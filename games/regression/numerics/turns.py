@@ -16,13 +16,13 @@ report_gap, spare_force = inlined(board.report_gap), inlined(saturating.spare_fo
 
 #: The rows of the array `per_row`. `LOW` and `HIGH` are the narrowed bounds, and only `TARGET`, the
 #: score at the peak, is in the solver's units.
-PEAK, TARGET, LO, HI, LOW, HIGH, LEVERAGE = range(7)
+PEAK, TARGET, LO, HI, LOW, HIGH, LEVERAGE, WEIGHT = range(8)
 _STAY, _MOVE, _UNSURE = 1, 2, 3
 
 
 @inlined
 def report_towards(
-    loss: Array, a: Array, l1: Array, reports: Array, c: Array,
+    loss: Array, a: Array, l1: Array, weight: Array, reports: Array, c: Array,
     row: int, leverage: float, target: float, lo: float, hi: float,
 ) -> float:  # fmt: skip
     """A row's best report, all in the solver's units, or NaN if a fit failed.
@@ -39,21 +39,21 @@ def report_towards(
     pull = mean(loss, target) - mean(loss, score)
     if np.isinf(target) or abs(pull) > leverage * abs(report - before):
         reports[row] = report
-        converged = not np.isnan(fit(loss, a, l1, reports, c, NO_PIN, 0.0, steps))
+        converged = not np.isnan(fit(loss, a, l1, weight, reports, c, NO_PIN, 0.0, steps))
         found = converged and (target - dot(own, c)) * (target - score) >= 0
         if not (found or (converged and loss[BY_RESIDUAL])):  # the fit may have run off
             c.fill(0.0)
             add(c, 1.0, start)
     if not found and not np.isinf(target):
         reports[row], work = target if loss[BY_RESIDUAL] else before, np.empty((4, 1))
-        work[0, 0] = fit(loss, a, l1, reports, c, row, target, steps)
+        work[0, 0] = fit(loss, a, l1, weight, reports, c, row, target, steps)
         work[1, 0], work[2, 0], work[3, 0] = target, lo, hi
         found = not np.isnan(work[0, 0])
         if found:
             to_reports(loss, work[0], work[1], work[2:])
             reports[row] = report = work[0, 0]
             if not lo < report < hi:
-                found = not np.isnan(fit(loss, a, l1, reports, c, NO_PIN, 0.0, steps))
+                found = not np.isnan(fit(loss, a, l1, weight, reports, c, NO_PIN, 0.0, steps))
     reports[row] = before
     return report if found else np.nan
 
@@ -82,9 +82,9 @@ def _verdict(
 
 @compiled
 def play(
-    loss: Array, a: Array, l1: Array, scaled: Array, c: Array, origin: float, unit: float,
-    margin: float, may_stick: bool, reports: Array, per_row: Array, order: Indices, first: int,
-    last: int, tol: float, fits: int, box: enclosure.Enclosure | None,
+    loss: Array, a: Array, l1: Array, weight: Array, scaled: Array, c: Array,
+    origin: float, unit: float, margin: float, may_stick: bool, reports: Array, per_row: Array,
+    order: Indices, first: int, last: int, tol: float, fits: int, box: enclosure.Enclosure | None,
     turns: Indices, moves: Array,
 ) -> tuple[int, int, bool]:  # fmt: skip
     """Play turns for about `fits` refits. Returns the next turn, the number of moves, and whether
@@ -100,7 +100,8 @@ def play(
         row = order[place]
         for j in range(len(c)):
             own[j] = a[j, row]
-        score, report, leverage = dot(own, c), reports[row], per_row[LEVERAGE, row]
+        score, report, copies = dot(own, c), reports[row], per_row[WEIGHT, row]
+        leverage = copies * per_row[LEVERAGE, row]
         least = most = score
         if box is not None and behind:
             least, most = enclosure.score_range(box, own, score)
@@ -119,8 +120,8 @@ def play(
                 pull = mean(loss, target) - mean(loss, score)
                 if abs(pull) > 2 * leverage * abs(after - scaled[row]):
                     if not behind:
-                        enclosure.anchor(box, loss, a, l1, scaled, c, per_row[LEVERAGE])
-                    if enclosure.widen(box, loss, own, score, scaled[row], after):
+                        enclosure.anchor(box, loss, a, l1, weight, scaled, c, per_row[LEVERAGE])
+                    if enclosure.widen(box, loss, own, copies, score, scaled[row], after):
                         least, most = enclosure.score_range(box, own, score)
                         decided = most < target if verdict > 0 else least > target
                         behind = behind or decided
@@ -128,13 +129,13 @@ def play(
             fits -= 1
             if box is not None and behind:  # catch up, and take the turn again
                 behind = False
-                if np.isnan(fit(loss, a, l1, scaled, c, NO_PIN, 0.0, MANY_STEPS)):
+                if np.isnan(fit(loss, a, l1, weight, scaled, c, NO_PIN, 0.0, MANY_STEPS)):
                     return turn, count, False
                 continue
             lo, hi, before = per_row[LOW, row], per_row[HIGH, row], scaled[row]
             low, high, target = (lo - origin) / unit, (hi - origin) / unit, per_row[TARGET, row]
             scaled[row] = best = report_towards(
-                loss, a, l1, scaled, c, row, leverage, target, low, high
+                loss, a, l1, weight, scaled, c, row, leverage, target, low, high
             )
             if np.isnan(best) or not is_firm(loss, a, l1, scaled, c):
                 scaled[row] = before
@@ -154,7 +155,7 @@ def play(
     if (
         box is not None
         and behind
-        and np.isnan(fit(loss, a, l1, scaled, c, NO_PIN, 0.0, MANY_STEPS))
+        and np.isnan(fit(loss, a, l1, weight, scaled, c, NO_PIN, 0.0, MANY_STEPS))
     ):
         return turn, count, False
     return turn, count, True

@@ -134,10 +134,11 @@ class ConicSolver(Solver):
         n, scores = len(self.basis.q), self.basis.q @ self._model.c
         self._reports, self._x = cp.Parameter(n), cp.Variable(n)
         self._delta, self._tilt = cp.Parameter(nonneg=True), cp.Parameter()
-        loss = self._model.loss_form(self._reports, self._x)
+        loss = self._model.loss_form(self._reports, self._x, self.setting.weight)
         objective = loss + self._model.penalty_form
         if self._breaks_ties:
-            centred = self.basis.q - self.basis.q.mean(axis=0)
+            centred = self.basis.q - np.average(self.basis.q, 0, self.weight)
+            centred *= np.sqrt(self.weight)[:, None]
             slant = np.random.default_rng(0).standard_normal(n) @ self.basis.q
             variance = cp.sum_squares(np.linalg.qr(centred, mode="r") @ self._model.c)
             objective += self._delta * variance

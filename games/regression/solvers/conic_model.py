@@ -9,10 +9,12 @@ import numpy as np
 from cvxpy.transforms.indicator import indicator
 
 from ....support.arrays import Array
+from ....support.checks import signature_of
 from ....support.claims import keeps
 from ....support.clarabel import solved
 from ...board import SolverError
 from ...linear.basis import Basis, basis, standardised
+from ...models import weighing
 from ..losses import Loss
 from ..penalties import ConvexFunction, Penalty, elastic_weights, named
 from ..solver import Solver, Units
@@ -38,7 +40,7 @@ class ConicModel:
     def __init__(self, solver: Solver) -> None:
         setting, loss, shape, regularizer, intercept = solver.arguments
         self.setting, self.loss, self.shape = setting, loss, shape
-        self.regularizer, self.intercept = regularizer, intercept
+        self.regularizer, self.intercept, self.weight = regularizer, intercept, solver.weight
         self.units = units = Units(loss, shape, setting, intercept)
         if keeps(loss, Loss, "cvxpy"):
             rough = shape.kind == "rough"
@@ -83,28 +85,31 @@ class ConicModel:
                     if stall or agrees or problem.status == cp.OPTIMAL:
                         yield
 
-    def loss_form(self, reports: Any, scores: Any) -> Any:
-        """The scaled loss. Under a loss of residuals, `scores` are measured from the reports."""
+    def loss_form(self, reports: Any, scores: Any, weight: Array | None) -> Any:
+        """The scaled loss, of rows with the setting's `weight`s. Under a loss of residuals,
+        `scores` are measured from the reports.
+        """
         units = self.units
         if self.loss.code():
-            return units.loss.cvxpy(0.0 if self.shape.by_residual else reports, scores)
-        return self._users_form(reports, scores) / math.exp(units.log_size)
+            stated = np.zeros(scores.size) if self.shape.by_residual else reports
+            return _summed(units.loss, stated, scores, weight) / units.mean_weight
+        return self._users_form(reports, scores, weight) / math.exp(units.log_size)
 
-    def _users_form(self, reports: Any, scores: Any) -> Any:
+    def _users_form(self, reports: Any, scores: Any, weight: Array | None) -> Any:
         unit = self.units.unit
 
         def loss(given: Any) -> Any:
             if self.shape.by_residual:
-                return self.loss.cvxpy(-given, np.zeros(given.size))
-            return self.loss.cvxpy(unit * reports, given)
+                return _summed(self.loss, -given, np.zeros(given.size), weight)
+            return _summed(self.loss, unit * reports, given, weight)
 
-        return _in_units(loss, scores, unit, "loss")
+        return _in_units(loss, scores, unit, "loss") / self.units.mean_weight
 
     def _typical_size(self) -> float:
         """What a row adds to the loss at a typical error."""
         n = len(self.setting.y)
         scores, reports = cp.Variable(n), self.units.inward(self.setting.y)
-        form, scores.value = self._users_form(reports, scores), np.zeros(n)
+        form, scores.value = self._users_form(reports, scores, self.setting.weight), np.zeros(n)
         with np.errstate(all="ignore"):
             at_zero, scores.value = form.value, np.resize([0.25, -0.25], n)
             size = abs(float(form.value - at_zero)) / n
@@ -131,6 +136,14 @@ class ConicModel:
             if least == np.inf or probed < least - 1e-10 * abs(least) - 1e-12:
                 return False
         return True
+
+
+def _summed(loss: Loss, reports: Any, scores: Any, weight: Array | None) -> Any:
+    """`Loss.cvxpy`, by weight."""
+    if weight is None or "sample_weight" in signature_of(loss.cvxpy).parameters:
+        return loss.cvxpy(reports, scores, **weighing(weight))
+    groups = ((each, np.flatnonzero(weight == each)) for each in np.unique(weight))
+    return cp.sum([each * loss.cvxpy(reports[rows], scores[rows]) for each, rows in groups])
 
 
 def failure(what: str, problem: Any) -> Exception:

@@ -31,8 +31,8 @@ class Question(NamedTuple):
 
 
 class ConicProgram:
-    """minimise Σℓ(s, x) + R(w) subject to θ − η = u − v and u, v ≥ 0, where (s, x) lists (r, η)
-    for the honest rows, then (hi, θ − u) and (lo, θ + v) for the strategic ones.
+    """minimise Σℓ(s, x), by weight, + R(w) subject to θ − η = u − v and u, v ≥ 0, where (s, x)
+    lists (r, η) for the honest rows, then (hi, θ − u) and (lo, θ + v) for the strategic ones.
 
     If just one row is strategic, which one is a parameter. A program that is solved only `once` is
     not compiled for other questions. Under a loss of residuals x is measured from s, and under a
@@ -56,11 +56,25 @@ class ConicProgram:
             self._constraints = [self._targets - self._own @ model.c == u - v]
             parts += [-u, v]
         self._constraints.append(self._offset + cp.multiply(self._gain, cp.hstack(parts)) == x)
-        self._conic = self._problem(model.loss_form(self._stated, x))
+        self._own_weight = cp.Parameter(nonneg=True)
+        self._conic = self._problem(self._loss_form(rows))
         self._degree = 0.0  # of a loss that is the same in every unit, and is not a square
         if self._shape.by_residual and model.loss.code():
             same, degree = self._loss.in_units(2.0)
             self._degree = degree if same == self._loss and degree != 2 else 0.0
+
+    def _entries(self, by_row: Array, rows: Indices) -> Array:
+        """Values by row, for each entry of x."""
+        return np.concatenate([by_row[self._honest], by_row[rows], by_row[rows]])
+
+    def _loss_form(self, rows: Indices) -> Any:
+        form, stated, x = self._model.loss_form, self._stated, self._x
+        if (weight := self._model.setting.weight) is None or len(rows) != 1:
+            return form(stated, x, None if weight is None else self._entries(weight, rows))
+        self._once |= not self._shape.by_residual  # CVXPY compiles no product of two parameters
+        return form(stated[:-2], x[:-2], weight) + self._own_weight * form(
+            stated[-2:], x[-2:], None
+        )
 
     def _problem(self, loss: Any) -> Any:
         penalty = self._weight * self._model.penalty_form
@@ -75,7 +89,7 @@ class ConicProgram:
 
     @cached_property
     def _span(self) -> Array:
-        return shared_basis(self._model.setting, self._model.intercept, 1e-300).q
+        return shared_basis(self._model.setting, self._model.intercept, 1e-300, weighed=False).q
 
     def solve(self, question: Question) -> tuple[Array, Array]:
         """The fit's coordinates, and the strategic rows' reports."""
@@ -90,6 +104,8 @@ class ConicProgram:
                 return free, sincere[rows]  # a perfect fit is too flat a minimum for the solver
 
         self._question, self._live = question, np.ones(self._x.size, dtype=bool)
+        self._counts = self._entries(model.weight, rows)
+        self._own_weight.value = self._counts[-1] * model.units.mean_weight
         if len(rows):
             self._targets.value = targets
         if len(rows) == 1:  # the row's honest term becomes a constant
@@ -134,10 +150,11 @@ class ConicProgram:
         """Take the solver's answer, whose objective was measured in `unit`."""
         size, (reports, rows, targets, lo, hi) = self._size, self._question
         self._c, self._reports = np.array(self._model.c.value), targets
-        self._multipliers = self._constraints[-1].dual_value * unit
+        self._multipliers = self._constraints[-1].dual_value * unit / self._counts
         scores, reports = self._model.basis.q @ self._c, reports.copy()
         if len(rows):
             forces = self._constraints[0].dual_value * unit * size**self._degree
+            forces /= self._model.weight[rows]
             at_peak = reports_with_force(self._loss, forces, scores[rows], lo, hi)
             # A multiplier is less exact than the rule that a row off its peak reports a bound.
             miss = targets - scores[rows]
@@ -154,7 +171,9 @@ class ConicProgram:
         reports[self._question.rows] = self._reports
         if isinstance(model.regularizer, Penalty) or not model.penalised:
             return True
-        return model.resists_probes(lambda z: self._loss.value(reports, z).sum(), self._c, reports)
+        return model.resists_probes(
+            lambda z: model.weight @ self._loss.value(reports, z), self._c, reports
+        )
 
     def _tangents(self) -> tuple[Array, Array]:
         """The intercept and slope of the tangent to ∂ℓ/∂x, for each entry of x."""
@@ -179,7 +198,9 @@ class ConicProgram:
         else:
             return False
         span = self._span
-        values, vectors = np.linalg.eigh((span.T * np.minimum(self._slopes, 1e6)) @ span)
+        values, vectors = np.linalg.eigh(
+            (span.T * np.minimum(self._slopes, 1e6) * self._model.weight) @ span
+        )
         flat = values < 1e-4 * self._typical_slope()
         if self._shape.saturates or not flat.any():
             return True
@@ -203,6 +224,7 @@ class ConicProgram:
         intercept, slope = self._tangents()
         # A bound that is far too stiff to be reached need only stay so.
         unit = np.maximum(typical, 1e-4 * slope) if self._shape.steepness > 1 else typical
+        unit = unit / self._counts
         linear.value, root.value = intercept / unit + push * self._live, np.sqrt(slope / unit)
         self._weight.value = weight / typical
         solved = any(True for _ in self._model.attempts(problem, self._once))

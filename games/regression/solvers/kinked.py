@@ -6,6 +6,7 @@ from ....support.arrays import Array, Indices, Mask, Rows
 from ...board import Board, Hint, SolverError
 from ...costs import CostTerms
 from ...linear.active_set import balance
+from ...linear.basis import root_weights
 from ...mechanism import Mechanism
 from ...truthful import TruthfulBoard, peak_reports
 from ..losses import KINKED, Quantile
@@ -18,22 +19,25 @@ class KinkedSolver(NativeSolver):
 
     def _some_fit(self, reports: Array) -> tuple[Array, Array, Array]:
         """Coordinates, each row's force, and how far that is from the most that it could be.
+        That is measured against the lightest row's force, which may decide between heavy ones.
 
         A small fit with no penalty compiles nothing, unless agents hold several rows: their
         searches make thousands of fits, which the compiled method does a little sooner.
         """
         q, (_, tau) = self.basis.q, self.units.loss.code() or (0, 0.5)
-        small = q.size <= 1000 and q.shape[1] <= 8
+        small, lightest = q.size <= 1000 and q.shape[1] <= 8, self.weight.min()
         if small and self.setting.row_each and not (self.l1.size or self.ridge.size):
-            hi = np.full(len(q), 2 * tau)
-            if found := balance(q, reports, hi - 2, hi, curved=False):
+            lo, hi = (2 * tau - 2) * self.weight, 2 * tau * self.weight
+            if found := balance(q, reports, lo, hi, curved=False):
                 c, forces = found
-                return c, forces, np.minimum(hi - forces, forces - (hi - 2))
+                return c, forces, np.minimum(hi - forces, forces - lo) / lightest
         from ..numerics import interior
 
-        optimum = interior.optimum(self, reports, reports, reports, self.project(reports), 1e-17)
+        gap = 1e-17 * lightest / self.weight.max()
+        optimum = interior.optimum(self, reports, reports, reports, self.project(reports), gap)
         if optimum is None:
             raise SolverError(f"the fit under {self.loss!r} did not converge")
+        optimum.slack[: len(q)] *= self.weight / lightest
         return optimum
 
     def _optimal(self, reports: Array) -> OptimalFits:
@@ -82,12 +86,13 @@ class KinkedBoard(TruthfulBoard):
         return Hint(self.setting.remember(key, lambda: self._own_model(rows, terms)))
 
     def _own_model(self, rows: Indices, terms: CostTerms) -> Array:
-        solver = self._solver
-        span, sizes, _ = np.linalg.svd(solver.basis.q[rows], full_matrices=False)
+        solver, roots = self._solver, root_weights(self.setting)[rows]
+        span, sizes, _ = np.linalg.svd(roots[:, None] * solver.basis.q[rows], full_matrices=False)
         span = span[:, sizes > 1e-9 * sizes.max(initial=0.0)]
         peaks = solver.units.inward(self.setting.peaks[rows])
-        best = span @ (peaks @ span)
+        best = span @ (roots * peaks @ span) / roots
         if terms.power == 1:
             loss = Quantile(terms.under / (terms.over + terms.under))
-            best = type(solver)(lone_setting(span, peaks), loss, KINKED, None, False).predict(peaks)
+            own = lone_setting(span / roots[:, None], peaks, roots**2 if np.ptp(roots) else None)
+            best = type(solver)(own, loss, KINKED, None, False).predict(peaks)
         return np.asarray(solver.units.predictions(best))

@@ -9,7 +9,7 @@ import numpy as np
 from ....support.arrays import EPS, Array, Mask
 from ...board import NATIVE_TOL, Board, report_gap
 from ...linear.active_set import balance
-from ...linear.basis import shared_basis
+from ...linear.basis import root_weights, shared_basis
 from ...linear.ramps import equilibrium_reports
 from ...mechanism import Mechanism
 from ..penalties import elastic_weights
@@ -22,7 +22,7 @@ _SMALL = 200_000
 
 
 class LeastSquaresSolver(Solver):
-    """In an orthonormal basis Q, the fit to reports r is Qᵀr."""
+    """In an orthonormal basis Q, the fit to reports r of weights W is QᵀWr."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -34,7 +34,7 @@ class LeastSquaresSolver(Solver):
         return Units(self.loss, self.shape, self.setting, self.intercept)
 
     def fit(self, reports: Array, start: Array | None = None) -> Array:
-        return reports @ self.basis.q
+        return self.basis.weighed(reports) @ self.basis.q
 
     def board(self, mechanism: Mechanism, reports: Array) -> Board:
         from ...linear.least_squares import LeastSquaresBoard
@@ -46,7 +46,7 @@ class LeastSquaresSolver(Solver):
         setting, free = self.setting, strategic & (self.basis.leverage > 0)
         lo, hi = np.where(free, setting.lo, setting.y), np.where(free, setting.hi, setting.y)
         # Well within the default tolerance, which follows the errors of the honest fit down.
-        error = float(np.abs(setting.y - self.basis.fitted(setting.y)).mean())
+        error = setting.mean(np.abs(setting.y - self.basis.fitted(setting.y)))
         tol = max(0.1 * NATIVE_TOL * min(setting.ordinary_range, 20 * error), setting.rounding / 4)
         for reports in self._candidates(free, lo, hi, tol):
             gap = report_gap(setting.peaks - self.basis.fitted(reports), reports, lo, hi).max()
@@ -61,10 +61,13 @@ class LeastSquaresSolver(Solver):
         if q.shape[1] > _WIDE or not np.isfinite(hi - lo).all():
             return
         origin = setting.y[0] if self.intercept else 0.0
-        peaks, least, most = setting.peaks - origin, lo - origin, hi - origin
-        if q.size <= _SMALL and (found := balance(q, peaks, least, most, curved=True)):
+        peaks, roots = setting.peaks - origin, root_weights(setting)
+        least, most = roots * (lo - origin), roots * (hi - origin)
+        small = q.size <= _SMALL
+        if small and (found := balance(self.basis.rooted, roots * peaks, least, most, curved=True)):
             c, forces = found
-            reports = np.where(forces >= most, hi, np.where(forces <= least, lo, forces + origin))
+            inside = forces / roots + origin
+            reports = np.where(forces >= most, hi, np.where(forces <= least, lo, inside))
             # If others are at their peaks too, it has put the whole lie on some of like agents.
             at_peak = np.abs(peaks - q @ c) <= tol
             if not (at_peak & (lo < hi) & ((reports == lo) | (reports == hi))).any():

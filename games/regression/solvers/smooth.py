@@ -80,7 +80,7 @@ class SmoothSolver(NativeSolver):
     def settled(self, reports: Array, c: Array) -> Array:
         """An optimum, once it is known to be finite, and with any tie broken."""
         shape = self.shape
-        if not (shape.linked or shape.saturates) or newton.is_firm(*self.arrays, reports, c):
+        if not (shape.linked or shape.saturates) or newton.is_firm(*self.arrays[:3], reports, c):
             return c
         self._require_fit(reports, c)
         return self._optimal(reports, c).chosen() if shape.saturates else c
@@ -104,7 +104,7 @@ class SmoothSolver(NativeSolver):
     def report_towards(
         self, reports: Array, c: Array, row: int, target: float, lo: float, hi: float
     ) -> tuple[float, Array]:
-        after, leverage = c.copy(), self.basis.leverage[row]
+        after, leverage = c.copy(), self.weight[row] * self.basis.leverage[row]
         report = turns.report_towards(*self.arrays, reports, after, row, leverage, target, lo, hi)
         moved = reports.copy()
         if np.isnan(report):  # the direct solver is slower, but surer

@@ -11,6 +11,7 @@ from ...mechanism import Mechanism
 from ...saturating import SaturatingBoard
 from ..numerics import enclosure, turns
 from ..numerics.derivative import Descent
+from ..penalties import elastic_weights
 from ..solver import NativeSolver, Solver
 
 
@@ -76,7 +77,7 @@ class SmoothBoard(SaturatingBoard):
         """With no intercept to move, a row may be unable to cross a penalty's threshold."""
         solver = self._solver
         if not isinstance(solver, NativeSolver):
-            return not solver.intercept
+            return not solver.intercept and (elastic_weights(solver.regularizer) or (1, 0))[0] > 0
         if solver.intercept or not solver.l1.size:
             return False
         at_zero: Mask = np.abs(predictions - solver.units.predictions(0.0)) <= self.margin
@@ -100,7 +101,7 @@ class SmoothBoard(SaturatingBoard):
         return report, solver.predictions(c, row)
 
     def potential(self, strategic: Mask) -> float | None:
-        """Φ = Σ_strategic ℓ(r, θ) − min L, where θ is the score at the peak.
+        """Φ = Σ_strategic wℓ(r, θ) − min L, where θ is the score at the peak.
 
         A row whose peak is out of reach counts as a fixed one, once it is at its bound.
         """
@@ -109,16 +110,17 @@ class SmoothBoard(SaturatingBoard):
         if (self.reports != np.where(self._targets > 0, setting.hi, setting.lo))[beyond].any():
             return None
         rows = strategic & ~beyond
-        lies = units.loss.value(self._scaled[rows], self._targets[rows]).sum()
-        least = units.loss.value(self._scaled, solver.basis.q @ c).sum() + solver.penalty(c)
-        return float((lies - least) * np.exp(units.log_size))
+        own = solver.weight[rows] * units.loss.value(self._scaled[rows], self._targets[rows])
+        losses = solver.weight * units.loss.value(self._scaled, solver.basis.q @ c)
+        least = losses.sum() + solver.penalty(c)
+        return float((own.sum() - least) * np.exp(units.log_size) * units.mean_weight)
 
     def _per_row(self) -> Array:
         """The table that `turns.play` reads."""
         peaks, lo, hi = self.setting.peaks, self.setting.lo, self.setting.hi
         leverage = self._solver.basis.leverage * self.direction  # type: ignore[operator]
         narrowed = self._solver.units.shape.narrowed(peaks, lo, hi)
-        return np.array([peaks, self._targets, lo, hi, *narrowed, leverage])
+        return np.array([peaks, self._targets, lo, hi, *narrowed, leverage, self._solver.weight])
 
     def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
         solver, units = self._solver, self._solver.units
