@@ -7,6 +7,7 @@ from .plots.learning import plot_regret, plot_shares
 from .plots.play import plot_gap, plot_orbit, plot_reports
 from .plots.style import new_axes
 from .plots.sweeps import plot_advice_error, plot_sweep
+from .plots.tuning import plot_tuning
 from .plots.witness import plot_witness
 from .save import (
     save_results,
@@ -29,6 +30,7 @@ __all__ = [
     "plot_reports",
     "plot_shares",
     "plot_sweep",
+    "plot_tuning",
     "plot_witness",
     "save_results",
     "save_run_plots",

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..audits import Audit
-from ..scenarios import Evolution, Results
+from ..scenarios import Evolution, Results, Tuning
 from ..scenarios.studies import Findings
 from ..scenarios.sweeps.printout import beside_axes, scales_of, shown_measures
-from ..sim import Card, Finding, ImprovementGraph, Manipulation, Played, Run, WorstCase
+from ..sim import BayesNash, Card, Finding, ImprovementGraph, Manipulation, Played, Run, WorstCase
 from ..sim.analysis.examining.card import WORST
 from ..sim.analysis.examining.worst_case import instance_text
 from ..sim.results.profile import Profile
@@ -31,8 +31,9 @@ from .plots.learning import plot_shares
 from .plots.play import phases_of, plot_gap, plot_orbit, plot_reports
 from .plots.style import Figure, shown
 from .plots.sweeps import plot_chart, plot_measure
+from .plots.tuning import plot_tuning
 from .plots.witness import plot_trade_off, plot_witness
-from .record import evolution_record, run_record, sweep_record
+from .record import evolution_record, run_record, sweep_record, tuning_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +49,7 @@ class Contents(NamedTuple):
         panels: The rest of its page.
         record: Its JSON. By default, its public fields and its printout.
         notes: What a reader of its page or its files must know of them.
+        title: The line above its page's finding. By default, from its name.
     """
 
     name: str = ""
@@ -56,12 +58,18 @@ class Contents(NamedTuple):
     panels: Callable[[], Panels] = Panels
     record: Callable[[], dict[str, Any]] | None = None
     notes: Sequence[str] = ()
+    title: str = ""
 
 
 @singledispatch
 def contents_of(result: object) -> Contents:
     """A result with no entry below has a page and JSON all the same, from its printout."""
     return Contents()
+
+
+@contents_of.register
+def _bayes_nash(_: BayesNash) -> Contents:
+    return Contents(title="Bayes–Nash equilibrium")
 
 
 @contents_of.register
@@ -130,6 +138,14 @@ def _evolution(found: Evolution) -> Contents:
 
     figures = {"evolution": Figure(partial(plot_evolution, found))}
     return Contents("evolution", figures, tables, record=partial(evolution_record, found))
+
+
+@contents_of.register
+def _tuning(found: Tuning) -> Contents:
+    keys = enumerate(found.best, 1)
+    figures = {f"search-{k}": Figure(partial(plot_tuning, found, key)) for k, key in keys}
+    tables = {"trials": found.trials, "fresh": found.fresh.runs}
+    return Contents("tuning", figures, lambda: tables, record=partial(tuning_record, found))
 
 
 @contents_of.register
@@ -209,7 +225,8 @@ def _rows(result: Profile, table: Table | None) -> "pd.DataFrame":
         columns["table_row"] = table.rows.repeat(result.people.dimensions or 1)
     rows = pd.DataFrame({name: np.ravel(column) for name, column in columns.items()})
     if width := result.people.dimensions:
-        rows.insert(1, "coordinate", rows.index % width)
+        names = result.people.coordinates
+        rows.insert(1, "coordinate", np.tile(names or range(width), len(result.people)))
         rows.index //= width
     return rows.rename_axis("row")
 
@@ -227,6 +244,7 @@ _ENDINGS = {
 #: The heading and the meaning of each main measure of a game.
 _MEANINGS = {
     "ratio": ("Ratio", "The error after play, over the least possible. At 1, nothing is lost."),
+    "held_out_risk": ("Held-out risk", "The error after play, on rows that the rule did not fit."),
     "moves": ("Moves", "How many times an agent changed its reports."),
     "honest_loss": ("Honest agents' loss", "What the honest lose, against all-honest play."),
     "strategic_gain": (

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..agents import Population
 from ..games import Game
-from ..scenarios import Evolution, Results
+from ..scenarios import Evolution, Results, Tuning
 from ..scenarios.sweeps.rows import row_of
 from ..sim import Phase, Played, Run
 from ..sim.results.profile import Profile
@@ -61,6 +61,14 @@ def evolution_record(found: Evolution) -> dict[str, Any]:
         record["least_fee"] = found.least_fee()._asdict()
     tables = ("payoffs", "stable", "undecided", "invasions")
     return record | {key: getattr(found, key).to_dict("records") for key in tables}
+
+
+def tuning_record(found: Tuning) -> dict[str, Any]:
+    """The winner of a search, its estimates, and every trial."""
+    estimates = {key: getattr(found, key) for key in ("estimate", "baseline", "gain")}
+    record = {key: getattr(found, key) for key in ("best", "measure", "computed", "notes")}
+    record |= {key: each and each._asdict() for key, each in estimates.items()}
+    return record | {"trials": found.trials.to_dict("records")}
 
 
 def _runs_record(found: Results | Evolution) -> dict[str, Any]:

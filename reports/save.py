@@ -39,7 +39,7 @@ class Report:
             raise ValueError(f"give a result, such as a Run or a sweep's Results, not a {kind}")
         self.result, self._contents = result, contents_of(result, **origin)
         self.name = self._contents.name or re.sub(r"(?<=.)(?=[A-Z])", "-", kind).lower()
-        self._title = title or self._contents.name.replace("-", " ").capitalize() or kind
+        self._title = title or self._contents.title or self.name.replace("-", " ").capitalize()
         #: `draw` adds those on what is left out.
         self.notes = [notes] if isinstance(notes, str) else list(notes)
 

@@ -109,6 +109,9 @@ def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict
     own, listed = (pd.Index(names, tupleize_cols=False) for names in (people.names, known))
     position = listed.get_indexer(own)
     scene = scene_of(result, subject.label, subject.features, called[position])
+    columns = scene.every_row()
+    if len(columns["x"]) > len(people.y):  # a row for each project
+        people = people.split_points()
     rank = np.full(len(called), len(order))
     rank[order] = np.arange(len(order))
     ranks = rank[position[people.owner]]
@@ -118,10 +121,8 @@ def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict
     totals = np.cumsum(len(sizes) - np.searchsorted(np.sort(sizes), limits))
     most = max(int(np.count_nonzero(totals <= MOST_AGENTS)), 1)
     rows = rows[np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) < most]
-    columns = scene.every_row()
-    if (
-        areas := Marks(len(people.y), len(people.y), "rows", people.sample_weight).areas
-    ) is not None:
+    areas = Marks(len(people.y), len(people.y), "rows", people.sample_weight).areas
+    if areas is not None:
         columns |= {"weight": people.weight, "radius": np.sqrt(areas)}
     return {
         "scene": scene.still,

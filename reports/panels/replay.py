@@ -71,6 +71,8 @@ class _Film:
             np.ptp(np.append(still[:, k], self._after[self._rows % width == k]))
             for k in range(min(width, 2))
         ]
+        if "projects" in scene.still:
+            spans = [np.ptp(scene.still.get("corners", [0, *scene.still["truth"]]))]
         self._pixel = _PIXEL * float(max(spans))
 
     def frames(self, most: int) -> Iterator[dict[str, Any]]:

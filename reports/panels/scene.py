@@ -7,6 +7,7 @@ import numpy as np
 
 from ...sim.results.profile import Profile
 from ...support.arrays import Array
+from ..plots.ballots import CORNERS, projects_of
 from ..plots.fit import layout
 from ..plots.plane import Plane
 from ..plots.style import shown
@@ -28,6 +29,8 @@ class Scene(NamedTuple):
 
 def scene_of(result: Profile, label: str, features: Sequence[str], names: np.ndarray) -> Scene:
     """The scene of a result whose agents go by `names`."""
+    if len(projects := projects_of(result.game, result.people)) not in (0, 3):
+        return _by_project(result, projects)
     if result.people.dimensions:
         return _in_a_plane(result, names)
     placed, people = layout(result, MOST_ROWS, features), result.people
@@ -73,7 +76,33 @@ def _in_a_plane(result: Profile, names: np.ndarray) -> Scene:
     still |= {"name": plane.names[0], "label": plane.names[1], "plane": not plane.on_a_line}
     still["owners"] = [*map(str, names[plane.kept].tolist())]
     still |= _radii(plane.areas)
+    if plane.projects:
+        still |= {"projects": plane.projects, "corners": (truth[0].sum() * CORNERS).tolist()}
+        still["total"] = truth[0].sum()
     return Scene(still, frame, every_row, plane.notes)
+
+
+def _by_project(result: Profile, projects: list[str]) -> Scene:
+    """Projects side by side, each with its mean share. Here an agent has a row for each."""
+    people, honest = result.people, result.honest.predictions
+    order = np.argsort(-honest[0], kind="stable")
+
+    def frame(reports: Array, predictions: Array) -> dict[str, list[float]]:
+        means = np.average(reports, 0, people.weight)
+        return {"reports": _rounded(means[order]), "fit": _rounded(predictions[0, order])}
+
+    def every_row() -> dict[str, Array]:
+        places = np.tile(np.argsort(order) + 1.0, len(people))
+        columns = places, people.y, result.reports, honest, result.outcome.predictions
+        keys = "x", "truth", "report", "honest", "fit"
+        return dict(zip(keys, map(np.ravel, columns), strict=True))
+
+    truthful, places = frame(people.y, honest), [*range(1, len(order) + 1)]
+    still: dict[str, Any] = {"x": places, "along": places, "projects": [projects[j] for j in order]}
+    still |= {"name": "projects, from the largest honest share to the least", "label": "share"}
+    still |= {"truth": truthful["reports"], "honest": truthful["fit"]}
+    still |= {"ranked": True, "honest_line": False, "fit_line": False}
+    return Scene(still, frame, every_row, ["Truths and reports are means over the ballots."])
 
 
 def _radii(areas: Array | None) -> dict[str, list[float]]:

@@ -9,6 +9,7 @@ from ...games import Impartial, LinkedModel
 from ...sim import Status
 from ...sim.results.profile import Profile
 from ...support.arrays import Array, Indices
+from .ballots import draw_bars, projects_of
 from .legend import add_legend
 from .plane import draw_plane
 from .style import (
@@ -134,7 +135,8 @@ def plot_fit(
     Rows are placed by their feature if there is one, and by their true label if there is none.
     With several features they are placed by their honest prediction, so the honest fit is the
     diagonal. A logistic or Poisson fit on one feature is drawn as its curve. Shared items get a
-    point each, at the mean of their rows. Points are drawn in their plane. Of more than 1,500
+    point each, at the mean of their rows. Points are drawn in their plane. Ballots on three
+    projects are drawn on a triangle, and others as bars of the two divisions. Of more than 1,500
     rows, a sample is drawn. A mark's area shows its weight.
 
     Args:
@@ -155,6 +157,11 @@ def plot_fit(
     if not isinstance(result, Profile):
         raise ValueError(f"plot_fit draws a Run or a Solution, not a {type(result).__name__}")
     ax = axes_or_new(ax)
+    if len(projects := projects_of(result.game, result.people)) not in (0, 3):
+        honest, bent = result.honest.predictions[0], result.outcome.predictions[0]
+        divisions = {"honest division": honest, "strategic division": bent}
+        draw_bars(ax, f"The division {state_of(result)}", projects, divisions)
+        return ax
     if result.people.dimensions:
         draw_plane(result, ax, f"Reports and outcome {state_of(result)}", MOST_ROWS)
         return ax

@@ -9,6 +9,7 @@ from ...sim import Played, evaluate
 from ...sim.analysis.examining.instances import advice_of
 from ...sim.results.profile import Profile
 from ...support.arrays import Array
+from .ballots import CORNERS, best_division, draw_triangle, projects_of
 from .legend import add_legend
 from .style import BLUE, GREEN, GREY, INK, PALE, PINK, RED, Marks, describe, draw_marks, plain_ticks
 
@@ -22,7 +23,8 @@ _MOST_ROUNDS = 40
 class Plane:
     """How a result's points are drawn: at most `most` agents, by their first two coordinates.
 
-    Points on a line are stacked instead, from the lowest true one to the highest.
+    Points on a line are stacked instead, from the lowest true one to the highest. Ballots on
+    three `projects` are placed on a triangle.
     """
 
     def __init__(self, result: Profile, most: int) -> None:
@@ -35,11 +37,13 @@ class Plane:
         self.names = "first coordinate", "second coordinate"
         if self.on_a_line:
             self.names = "place", "agents, from left to right"
-        self.notes += [f"The first 2 of {dimensions} coordinates."] * (dimensions > 2)
+        self.projects = projects_of(result.game, result.people)
+        if dimensions > 2 and not self.projects:
+            self.notes.append(f"The first 2 of {dimensions} coordinates.")
 
     def everyone(self, points: Array) -> Array:
         """Where to draw a point for each agent."""
-        return np.column_stack([points, self._heights]) if self.on_a_line else points[:, :2]
+        return np.column_stack([points, self._heights]) if self.on_a_line else self._flat(points)
 
     def agents(self, points: Array) -> Array:
         """The same, for the agents that are `kept`."""
@@ -49,7 +53,10 @@ class Plane:
         """Where to draw predictions: once, if all agents share one."""
         if np.ptp(points, axis=0).any():
             return self.agents(points)
-        return np.array([[points[0, 0], 0.0]]) if self.on_a_line else points[:1, :2]
+        return np.array([[points[0, 0], 0.0]]) if self.on_a_line else self._flat(points[:1])
+
+    def _flat(self, points: Array) -> Array:
+        return points @ CORNERS if self.projects else points[:, :2]
 
 
 def draw_plane(result: Profile, ax: "Axes", title: str, most: int) -> None:
@@ -77,21 +84,26 @@ def draw_plane(result: Profile, ax: "Axes", title: str, most: int) -> None:
     advice = np.ravel(advice_of(result.game))
     if advice.dtype.kind in "fi" and advice.shape == people.y.shape[1:]:
         mark("advice", plane.outcomes(advice[None]), "^", INK, ms=8, fillstyle="none")
-    if outcome.q is not None:
-        best = plane.outcomes(best_point(people.y, outcome.q)[None])
-        mark("best point", best, "o", GREEN, ms=15, fillstyle="none", mew=1.5)
+    if outcome.q == 1 or (outcome.q is not None and not plane.projects):
+        if plane.projects:
+            name, best = "best division", best_division(people)
+        else:
+            name, best = "best point", best_point(people.y, outcome.q, people.sample_weight)
+        mark(name, plane.outcomes(best[None]), "o", GREEN, ms=15, fillstyle="none", mew=1.5)
     lottery = "expected " * hasattr(result.model, "probabilities")
     honest, bent = plane.outcomes(result.honest.predictions), plane.outcomes(outcome.predictions)
     mark(f"{lottery}honest outcome", honest, "s", BLUE, ms=9, mew=0)
     mark(f"{lottery}outcome", bent, "D", RED, ms=6.5, mec="white", mew=0.6)
-    describe(ax, title, *plane.names, plane.notes)
-    plain_ticks(ax, "xy")
-    ax.locator_params(axis="x", nbins=6)
     ax.margins(0.07)
-    if plane.on_a_line:
+    if plane.projects:
+        plane.notes += draw_triangle(ax, plane.projects, people.y[0].sum())
+    elif plane.on_a_line:
         ax.set_yticks([])
     else:
         ax.set_aspect("equal", adjustable="datalim")
+    describe(ax, title, *plane.names, plane.notes)
+    plain_ticks(ax, "xy")
+    ax.locator_params(axis="x", nbins=6)
     add_legend(ax, entries)
 
 

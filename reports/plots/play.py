@@ -10,6 +10,7 @@ from ...agents import Population
 from ...sim import Phase, Played, Run, certify
 from ...sim.analysis.stability import predicted_rate, rate_text
 from ...support.arrays import Array, Indices
+from .ballots import projects_of
 from .legend import add_legend
 from .style import (
     BLUE,
@@ -64,11 +65,14 @@ def flat_rows(people: Population, trace: "pd.DataFrame") -> Indices:
     return rows * people.dimensions + trace["coordinate"].to_numpy() if people.dimensions else rows
 
 
-def _row_name(people: Population, row: int, dimensions: int | None) -> str:
+def _row_name(phase: Phase, people: Population, row: int) -> str:
+    """What to call a row of `people`, who are the phase's with their points split."""
     name = people.names.item(people.owner[row])
     agent = shown(name, 24) if isinstance(name, str) else f"agent {shown(name, 24)}"
-    if (dimensions or 1) > 1:
-        return f"{agent}, coordinate {row % (dimensions or 1)}"
+    if projects := projects_of(phase.game, phase.people):
+        return f"{agent}, {projects[row % len(projects)]}"
+    if (dimensions := phase.people.dimensions or 1) > 1:
+        return f"{agent}, coordinate {row % dimensions}"
     return agent if people.sizes[people.owner[row]] == 1 else f"{agent}, row {row}"
 
 
@@ -120,7 +124,7 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
         pool = moved if len(moved) else np.arange(len(people.y))
         for row in pool[sample(len(pool), MOST_LINES)].tolist():
             own = int(np.searchsorted(people.rows(people.owner[row]), row))
-            words = _row_name(people, row, phase.people.dimensions)
+            words = _row_name(phase, people, row)
             followed.setdefault((people.names.item(people.owner[row]), own), words)
     keys = list(followed)
     keys = [keys[k] for k in sample(len(keys), MOST_LINES)]
@@ -154,6 +158,7 @@ def plot_reports(run: Played, ax: "Axes | None" = None, *, label: str = "report"
             entries.append((last, followed[name, own]))
     rows = max(len(followed), *(phase.reports.size for phase in phases))
     things = "coordinates" if run.people.dimensions else "rows"
+    things = "shares" if projects_of(run.game, run.people) else things
     notes = sampled(len(keys), rows, things)
     if 0 < len(moved) < rows:
         notes = sampled(len(keys), len(moved), f"{things} that moved")
@@ -240,7 +245,7 @@ def plot_orbit(run: Played, ax: "Axes | None" = None) -> "Axes":
     (phase, cycle), ax = cycles[-1], axes_or_new(ax)
     states, people = cycle.states.reshape(len(cycle.states), -1), phase.people.split_points()
     rows = np.sort(np.argsort(-np.ptp(states, axis=0), kind="stable")[:2])
-    names = [f"report of {_row_name(people, row, phase.people.dimensions)}" for row in rows]
+    names = [f"report of {_row_name(phase, people, row)}" for row in rows]
     points, entries, whole = states[:, rows], [], len(cycle.states) == cycle.period
     if len(rows) == 1:
         points = np.column_stack([points, np.roll(points, -1)])[: None if whole else -1]

@@ -10,10 +10,11 @@ from ...agents import Population
 from ...games import Game, LinearModel, LpRegression
 from ...games.models import weighing
 from ...games.points.centres import best_point
-from ...sim import Card, Manipulation, WorstCase
+from ...sim import Card, Manipulation, WorstCase, evaluate
 from ...sim.analysis.examining.instances import advice_of
 from ...sim.core.match import Match
 from ...support.arrays import Array, Mask, differing_rows
+from .ballots import CORNERS, best_division, draw_bars, draw_triangle, projects_of
 from .legend import add_legend
 from .style import (
     BLUE,
@@ -67,8 +68,12 @@ def plot_witness(witness: WorstCase | Manipulation, ax: "Axes | None" = None) ->
             f"plot_witness draws a WorstCase or a Manipulation, not a {type(witness).__name__}"
         )
     ax, people, reports = axes_or_new(ax), witness.people, witness.reports
-    canvas = _Canvas(ax, people)
-    lied = differing_rows(reports, people.y)
+    title = "A profitable lie" if isinstance(witness, Manipulation) else "The worst case found"
+    lied, projects = differing_rows(reports, people.y), projects_of(witness.game, people)
+    if len(projects) not in (0, 3):
+        draw_bars(ax, title, projects, _divisions(witness, lied))
+        return ax
+    canvas = _Canvas(ax, people, projects)
     canvas.truth_and_lies(reports, lied)
     if (advice := _advised(witness.game, people)) is not None:
         canvas.fit("advice", advice)
@@ -79,9 +84,21 @@ def plot_witness(witness: WorstCase | Manipulation, ax: "Axes | None" = None) ->
     for name, told in fits.items():
         for chance, z in match.board(told).prospect():
             canvas.fit(name, match.setting.shaped(np.asarray(z)), chance)
-    title = "A profitable lie" if isinstance(witness, Manipulation) else "The worst case found"
     canvas.finish(title)
     return ax
+
+
+def _divisions(witness: WorstCase | Manipulation, lied: Mask) -> dict[str, Array]:
+    """What `draw_bars` shows of a witness. Several liars are shown by their mean."""
+    game, people, reports = witness.game, witness.people, witness.reports
+    found = {"honest division": evaluate(game, people, people.y).predictions[0]}
+    if isinstance(witness, WorstCase) and (best := _best(witness)) is not None:
+        found["best division"] = best[0]
+    if lied.any():
+        found["strategic division"] = evaluate(game, people, reports).predictions[0]
+        found["truth of the liars"] = people.weight[lied] @ people.y[lied]
+        found["their reports"] = people.weight[lied] @ reports[lied]
+    return found
 
 
 def plot_trade_off(card: Card, ax: "Axes") -> "Axes":
@@ -104,8 +121,8 @@ def plot_trade_off(card: Card, ax: "Axes") -> "Axes":
 class _Canvas:
     """Places each row: in the plane, over its one feature, over its item, or over its agent."""
 
-    def __init__(self, ax: "Axes", people: Population) -> None:
-        self._ax, self._people = ax, people
+    def __init__(self, ax: "Axes", people: Population, projects: list[str]) -> None:
+        self._ax, self._people, self._projects = ax, people, projects
         self._entries: dict[str, Any] = {}
         self._marks = Marks(len(people.y), len(people.y), "rows", people.sample_weight)
         self._notes = self._marks.notes
@@ -123,6 +140,8 @@ class _Canvas:
                 ax.set_xticks(np.unique(groups))
 
     def _places(self, values: Array) -> Array:
+        if self._projects:
+            return np.asarray(values @ CORNERS)
         return values[:, :2] if self._plane else np.column_stack([self._across, values])
 
     def _mark(self, name: str, places: Array, areas: Array | None = None, **look: Any) -> None:
@@ -173,7 +192,9 @@ class _Canvas:
 
     def finish(self, title: str) -> None:
         names = self._name, "place" if self._people.dimensions else "label"
-        if self._plane:
+        if self._projects:
+            self._notes += draw_triangle(self._ax, self._projects, self._people.y[0].sum())
+        elif self._plane:
             names = "first coordinate", "second coordinate"
             box = self._ax.dataLim
             (x, y), reach = box.get_points().mean(axis=0), 0.64 * (max(box.size) or 1)
@@ -209,9 +230,12 @@ def _best(case: WorstCase) -> Array | None:
     people, outcome = case.people, case.outcome
     if (q := outcome.q) is None:
         return None
+    if projects_of(case.game, people):
+        return np.tile(best_division(people), (len(people), 1)) if q == 1 else None
     points, fits = people.y.reshape(len(people.y), -1), []
     groups = np.asarray(people.x[:, 0]) if people.items is not None else np.zeros(len(points))
-    fits.append(np.array([best_point(points[groups == group], q) for group in groups]))
+    members = (groups == group for group in groups)
+    fits.append(np.array([best_point(points[at], q, people.weight[at]) for at in members]))
     if people.x.size and people.items is None:
         for intercept in True, False:
             with suppress(ValueError):  # there is no regression at this exponent

@@ -20,7 +20,8 @@
     if (!size) return "It was not in the sample that was played.";
     const lies = rows.map((row) => Math.hypot(row.report - row.truth, row.report_x - row.x));
     const count = lies.filter(Boolean).length, largest = written(extent(lies)[1]);
-    const all = rows.length < size ? `the first ${written(rows.length)} of its ${counted(size, "row")}` : `its ${counted(size, "row")}`;
+    const unit = drawn.scene.projects ? "share" : "row";
+    const all = rows.length < size ? `the first ${written(rows.length)} of its ${counted(size, unit)}` : `its ${counted(size, unit)}`;
     if (drawn.scene.honest_x) return count ? `In this picture, its report is ${largest} from the truth.` : "In this picture, it tells the truth.";
     if (!count) return size > 1 ? `In the simulation it tells the truth on ${all}.` : "In the simulation it tells the truth.";
     if (size > 1) return `In the simulation it lies on ${written(count)} of ${all}, by up to ${largest}.`;
@@ -38,12 +39,19 @@
   };
 
   const list = (rows, reach) => {
-    const { name, label, honest_x: points, ranked, plane } = drawn.scene;
-    const headings = points
+    const { name, label, honest_x: points, ranked, plane, projects, corners } = drawn.scene;
+    let headings = points
       ? { x: `True ${name}`, report_x: `Reported ${name}`, ...(plane && { truth: `True ${label}`, report: `Reported ${label}` }) }
       : { ...(!ranked && { x: name }), truth: "Truth", report: "Report", honest: "Fit to the truth", fit: "Fit to the reports" };
+    if (corners) {
+      const [own] = rows, told = sharesAt(drawn.scene, own.report_x, own.report);
+      rows = sharesAt(drawn.scene, own.x, own.truth).map((truth, k) => ({ ...own, x: k + 1, truth, report: told[k] }));
+      headings = { truth: "Truth", report: "Report" };
+    }
+    if (projects) headings = { x: "Project", ...headings };
     if (drawn.rows.weight) headings.weight = "Weight";
     const write = (key) => {
+      if (key === "x" && projects) return (place) => projects[place - 1];
       if (key === "weight") return (value) => written(value);
       const [lo, hi] = key.endsWith("x") ? reach.across : reach.up;
       return within(hi - lo || Infinity);

@@ -41,7 +41,7 @@ const extent = (values) => {
   return [lo, hi];
 };
 const counted = (count, noun) => `${written(count)} ${noun}${count === 1 ? "" : "s"}`;
-const short = (text) => (text.length > 120 ? `${text.slice(0, 119)}…` : text);
+const short = (text, most = 120) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 // Shows the text of the point nearest the pointer. `points()` gives each a `left` and `top` in the window.
 const tip = made("div", { className: "tip", hidden: true });

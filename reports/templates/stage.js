@@ -31,6 +31,12 @@ const rowsOf = (scene, frame) =>
     radius: scene.radii?.[k],
   }));
 
+// The three shares of the ballot that lies at a place on the scene's triangle.
+const sharesAt = ({ corners, total }, across, up) => {
+  const third = up / corners[2][1], second = across / corners[1][0] - third / 2;
+  return [1 - second - third, second, third].map((share) => (total * Math.abs(Math.round(1e4 * share))) / 1e4);
+};
+
 // Makes `svg` a stage, and returns the function that draws on it: a `frame` of a `scene` within
 // `reach`, with rings on what moved since the frame `before`, and the rows `own` in black.
 const stageOn = (svg) => {
@@ -48,11 +54,12 @@ const stageOn = (svg) => {
     const { scene, frame, reach, before, own } = showing;
     const zoom = Math.max(1, Math.min(box.height / 400, box.width / 500)); // enlarged, the text grows too
     const width = box.width / zoom, height = box.height / zoom;
-    const levels = [...reach.up, ...own.flatMap((row) => [row.truth, row.report])];
-    const sideways = [...reach.across, ...own.flatMap((row) => [row.x, row.report_x])];
+    const corners = scene.corners ?? [];
+    const levels = [...reach.up, ...corners.flatMap(([, up]) => [1.1 * up, -0.1 * corners[2][1]]), ...own.flatMap((row) => [row.truth, row.report])];
+    const sideways = [...reach.across, ...corners.map(([across]) => across), ...own.flatMap((row) => [row.x, row.report_x])];
     let heights = axisOver(levels, 7), places = axisOver(sideways, 5);
-    const left = 26 + 7 * Math.max(...heights.ticks.map((tick) => heights.write(tick).length));
-    const right = width - 14, bottom = height - 42;
+    const left = scene.corners ? 14 : 26 + 7 * Math.max(...heights.ticks.map((tick) => heights.write(tick).length));
+    const right = width - 14, bottom = height - (scene.corners ? 6 : 42);
     if (scene.plane) { // equal distances must look equal
       const unit = Math.max(places.span / (right - left), heights.span / (bottom - 6));
       places = axisOver(sideways, 5, unit * (right - left));
@@ -65,19 +72,27 @@ const stageOn = (svg) => {
 
     svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
     svg.replaceChildren();
-    path("rule", 1, heights.ticks.map((tick) => `M${left},${y(tick)}H${right}`));
-    for (const tick of heights.ticks) {
-      add("text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, heights.write(tick));
-    }
     const middle = { "text-anchor": "middle" };
-    for (const tick of places.ticks.filter((tick) => !(scene.ranked && tick % 1))) {
-      add("text", { x: x(tick), y: bottom + 16, ...middle }, places.write(tick));
+    if (scene.corners) {
+      path("stem", 1, [...corners.map(([across, up], k) => `${k ? "L" : "M"}${x(across)},${y(up)}`), "z"]);
+      corners.forEach(([across, up], k) => {
+        const place = { x: x(across), y: y(up) + (up ? -16 : 26), "text-anchor": ["start", "end", "middle"][k] };
+        add("text", place, short(scene.projects[k], 20));
+      });
+    } else {
+      path("rule", 1, heights.ticks.map((tick) => `M${left},${y(tick)}H${right}`));
+      for (const tick of heights.ticks) {
+        add("text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, heights.write(tick));
+      }
+      for (const tick of places.ticks.filter((tick) => !(scene.ranked && tick % 1))) {
+        add("text", { x: x(tick), y: bottom + 16, ...middle }, places.write(tick));
+      }
+      const name = add("text", { x: (left + right) / 2, y: height - 8, ...middle }, scene.name);
+      const share = (width - 4) / name.getComputedTextLength();
+      if (name.getComputedTextLength() > right - left) name.setAttribute("x", width / 2);
+      if (share < 1) name.style.fontSize = `${share}em`;
+      add("text", { transform: `translate(12,${bottom / 2}) rotate(-90)`, ...middle }, scene.label);
     }
-    const name = add("text", { x: (left + right) / 2, y: height - 8, ...middle }, scene.name);
-    const share = (width - 4) / name.getComputedTextLength();
-    if (name.getComputedTextLength() > right - left) name.setAttribute("x", width / 2);
-    if (share < 1) name.style.fontSize = `${share}em`;
-    add("text", { transform: `translate(12,${bottom / 2}) rotate(-90)`, ...middle }, scene.label);
 
     const rows = rowsOf(scene, frame), few = rows.length <= 60, r = few ? 4 : 2.5;
     const truthAt = (row) => `${x(row.x)},${y(row.truth)}`;
@@ -116,8 +131,12 @@ const stageOn = (svg) => {
     dots("own", 8 * bold, own);
     path("own", 2 * bold, own.map(cross(4.5 * bold)));
 
-    const pair = (across, up) => (scene.honest_x ? `${places.write(across)}, ` : "") + heights.write(up);
-    const place = (across) => !scene.honest_x && !scene.ranked && `${scene.name}: ${places.write(across)}`;
+    const pair = (across, up) =>
+      scene.corners
+        ? sharesAt(scene, across, up).map((share, k) => `${scene.projects[k]} ${written(share, 3)}`).join(", ")
+        : (scene.honest_x ? `${places.write(across)}, ` : "") + heights.write(up);
+    const place = (across) =>
+      !scene.honest_x && (scene.ranked ? scene.projects?.[across - 1] : `${scene.name}: ${places.write(across)}`);
     const point = (across, up, lines, owner) => ({ x: zoom * x(across), y: zoom * y(up), lines, owner });
     const fits = (name, values, across) =>
       values.map((v, k) => point(across[k], v, () => [place(across[k]), `${name}: ${pair(across[k], v)}`]));
@@ -126,7 +145,7 @@ const stageOn = (svg) => {
       ...fits(scene.honest_x ? "outcome" : "fit to the reports", frame.fit, fitX),
       ...[...rows, ...own].flatMap((row) => {
         const lines = () => [
-          row.owner === undefined ? "The mean for one item" : `Agent: ${short(row.owner)}`,
+          row.owner === undefined ? `The mean for one ${scene.projects ? "project" : "item"}` : `Agent: ${short(row.owner)}`,
           place(row.x),
           `truth: ${pair(row.x, row.truth)}`,
           `report: ${pair(row.report_x, row.report)}`,
