@@ -140,8 +140,8 @@ class Learner(Strategy):
 
     Args:
         levels: Its options are the truth, and this many even steps from there to each bound, or
-            for a point to each corner. An open end counts as one range of the labels away. At
-            most 10,000.
+            for a point or a ballot to each corner. An open end counts as one range of the labels
+            away. At most 10,000.
         explore: The chance on each turn that it picks an option at random instead.
         rate: The weight of the latest cost in a running mean. Above 0, and at most 1.
     """
@@ -160,6 +160,9 @@ class Learner(Strategy):
         if (last := view.memory.get("level")) is not None:
             seen = view.cost()
             costs[last] = self.rate * seen + (1 - self.rate) * costs.get(last, seen)
+        if view.total:
+            ballots, lines = view.options(self.levels + 1), view.dimensions or 1
+            return ballots[self._choose(view, range(len(ballots)), lines)]
         # The options lie on lines through the truth, each between two opposite corners.
         lines = 2 ** ((view.dimensions or 1) - 1)
         if lines * self.levels > MAX_LEVELS:
@@ -167,7 +170,17 @@ class Learner(Strategy):
                 f"a Learner with {self.levels:,} levels towards each corner of {view.dimensions}"
                 f" dimensions has over {2 * MAX_LEVELS:,} options: use Hedge"
             )
-        levels = range(-lines * self.levels, lines * self.levels + 1)
+        level = self._choose(view, range(-lines * self.levels, lines * self.levels + 1), lines)
+        nearer, line = divmod(abs(level) - 1, lines)
+        flipped = line >> np.arange(np.size(view.label)) & 1 if lines > 1 else 0
+        steps = (nearer + 1) * np.sign(level) * (1 - 2 * flipped)
+        room = abs(np.where(steps > 0, view.bounds[1], view.bounds[0]) - view.label)
+        room = np.where(np.isfinite(room), room, view.scale)
+        return view.allowed(view.label + room * steps / self.levels)
+
+    def _choose(self, view: View, levels: range, lines: int) -> int:
+        """One of `levels`. The truth is 0, and each further step from it has `lines` of them."""
+        costs: dict[int, float] = view.memory["costs"]
         untried = [level for level in levels if level not in costs]
         if untried or view.rng_if(lambda: self.explore > 0).random() < self.explore:
             options = untried or levels
@@ -175,12 +188,7 @@ class Learner(Strategy):
         else:
             level = min(costs, key=lambda option: (costs[option], (abs(option) - 1) // lines))
         view.memory["level"] = level
-        nearer, line = divmod(abs(level) - 1, lines)
-        flipped = line >> np.arange(np.size(view.label)) & 1 if lines > 1 else 0
-        steps = (nearer + 1) * np.sign(level) * (1 - 2 * flipped)
-        room = abs(np.where(steps > 0, view.bounds[1], view.bounds[0]) - view.label)
-        room = np.where(np.isfinite(room), room, view.scale)
-        return view.allowed(view.label + room * steps / self.levels)
+        return level
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,7 +1,7 @@
 """Strategies that learn from what each report would have cost them.
 
-Each treats its rows one by one, so the same lines serve one agent and a crowd. Arrays have an
-option or a note on the first axis, and after it the shape of a report.
+Each treats its rows one by one, so the same lines serve one agent and a crowd. Only a ballot is
+chosen whole. Arrays have an option or a note on the first axis, and after it the shape of a report.
 """
 
 from dataclasses import dataclass
@@ -35,7 +35,8 @@ class Hedge(Strategy):
 
     Args:
         levels: How many evenly spaced reports it chooses among, from bound to bound. In a game
-            with `choices` it chooses among those. From 2 to 10,000.
+            with `choices` it chooses among those. For ballots, there are that many on the way from
+            the truth to each corner. From 2 to 10,000.
 
     Example:
         >>> from bestreply import Game, LpRegression, Population, Simulator
@@ -68,7 +69,7 @@ class Hedge(Strategy):
 
         rate = 2 * np.sqrt(np.log(len(options))) / np.sqrt(np.where(notes[1] > 0, notes[1], 1))
         weights = np.exp((totals.min(axis=0) - totals) * rate).cumsum(axis=0)
-        draw = view.rng.random(np.shape(view.report)) * weights[-1]
+        draw = view.rng.random(() if view.total else np.shape(view.report)) * weights[-1]
         return _pick(options, (weights[:-1] <= draw).sum(axis=0))
 
 
@@ -83,7 +84,8 @@ class FictitiousPlay(Strategy):
 
     Args:
         levels: How many evenly spaced reports it keeps totals for. In a game with `choices` it
-            keeps them for those. From 4 to 10,000.
+            keeps them for those. For ballots, it chooses among the same reports as `Hedge`. From 4
+            to 10,000.
 
     Example:
         >>> from bestreply import Game, LpRegression, Population, Simulator
@@ -109,8 +111,9 @@ class FictitiousPlay(Strategy):
 
         least = totals.min(axis=0)
         tied = totals <= least + _TIE * abs(least)
-        best = _pick(options, np.where(tied, abs(options - report), np.inf).argmin(axis=0))
-        if len(levels) >= 4:
+        away = abs(options - report).sum(axis=1)[:, None] if view.total else abs(options - report)
+        best = _pick(options, np.where(tied, away, np.inf).argmin(axis=0))
+        if len(levels) >= 4 and not view.total:
             between, total = _vertex(levels, totals[:-1])
             best = np.where((total < least) & (view.allowed(between) == between), between, best)
         return np.where(tied.all(axis=0), report, best)[()]
@@ -161,6 +164,10 @@ class GradientPlay(Strategy):
 
     def __call__(self, view: View) -> Any:
         (lo, hi), report = view.bounds, view.report
+        if view.total:  # slopes towards the corners differ from the gradient only by a constant
+            rises = view.costs(report + _PROBE * (view.options(2)[1:] - report))[:, 0] - view.cost()
+            slopes = np.resize(rises / (_PROBE * view.total), len(report))
+            return view.allowed(report - self.rate * slopes)
         step = np.minimum(_PROBE * view.scale, (hi - lo) / 4)
         middle = np.clip(report, lo + step, hi - step)
         probes = np.clip([middle - step, middle, middle + step], lo, hi)

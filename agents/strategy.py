@@ -52,6 +52,10 @@ class View(Protocol):
         """How many coordinates a point has, if agents hold points."""
 
     @property
+    def total(self) -> float | None:
+        """What its report must add up to, if reports are ballots."""
+
+    @property
     def report(self) -> Any:
         """Its standing report."""
 
@@ -95,11 +99,14 @@ class View(Protocol):
 
         Args:
             levels: Otherwise, how many evenly spaced reports to give, from bound to bound. An open
-                end counts as one range of the labels from the agent's own.
+                end counts as one range of the labels from the agent's own. For ballots, the truth
+                and then `levels` − 1 even steps from there to each corner.
         """
 
     def costs(self, options: Any) -> Any:
         """For each option and each row: its cost if that row alone changed to that report.
+
+        A ballot changes as a whole, so every row has the same.
 
         Args:
             options: Reports on a first axis, as `options` gives them.

@@ -25,7 +25,10 @@ class Solution(Profile):
     `certificate` and `agents`. It also unpacks as `reports, outcome, certificate`.
     """
 
-    _OTHERS = "other equilibria exist under this rule; this is the firm one"
+    @property
+    def _others(self) -> str:
+        which = "the one of Euclidean costs" if self.game.total else "the firm one"
+        return f"other equilibria exist under this rule; this is {which}"
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.reports, self.outcome, self.certificate))
@@ -43,7 +46,8 @@ def equilibrium(game: AnyGame, people: People, tol: float | None = None) -> Solu
     Under a strategyproof rule it gives the truth.
 
     A trimmed mean has many equilibria. Of those it gives the firm one, item by item: the agents who
-    want the result higher cannot raise it even together, nor the others lower it.
+    want the result higher cannot raise it even together, nor the others lower it. For the mean of
+    ballots it gives that of Euclidean costs, which under L1 costs is one of many.
 
     Args:
         game: A `Game`, or a mechanism, for its default game.

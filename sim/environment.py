@@ -62,8 +62,9 @@ class ReportingEnv(ParallelEnv):  # type: ignore[misc]
     The agents named make the reports that you give. The rest keep their strategies.
 
     An action is the agent's report on each of its rows or coordinates, and one beyond the bounds
-    is moved to them. In a game with `choices`, it is each report's position among them. An agent
-    observes its labels, then its reports, then its predictions. Its reward is minus its cost.
+    is moved to them, or to the nearest ballot. In a game with `choices`, it is each report's
+    position among them. An agent observes its labels, then its reports, then its predictions. Its
+    reward is minus its cost.
 
     Args:
         game: The mechanism and the reports allowed, or a bare mechanism.

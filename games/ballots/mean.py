@@ -9,12 +9,12 @@ from ...support.interrupts import check_time
 from ..board import NATIVE_TOL, Board, Fitting, Moves, Prospect, Reply
 from ..mechanism import Guarantee
 from ..setting import Setting
-from ..simplex import nearest_divisions
 from .rule import BallotRule
 
 #: The name of the guarantee that all equilibria have the same outcome.
 UNIQUE_OUTCOME = "unique outcome"
-_MOST_PASSES = 100_000
+#: A direct solve makes at most so many passes of play, with swaps after every `_PATIENCE` of them.
+_MOST_PASSES, _PATIENCE = 100_000, 100
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,38 +123,54 @@ class MeanBoard(Board):
     def settle(self, agents: Indices) -> None:
         """Play until none of `agents` would move under Euclidean costs.
 
-        Those who have just moved are asked again before the rest, for as long as that is cheaper.
+        Most are soon content, so those who have just moved are asked more often than the rest.
         """
-        setting, asked, turns = self.setting, agents, 0
+        setting, asked = self.setting, agents
         tol = max(1e-13 * setting.ordinary_range, setting.rounding / 2)
         self._by_l1 = np.zeros_like(self._by_l1)
-        for _ in range(_MOST_PASSES):
+        for number in range(1, _MOST_PASSES):
             check_time()
-            gaps, _, steps = self._reply(asked, tol, play=True)
-            if (moved := gaps > tol).any():
-                self._go_on(asked[moved], steps[moved])
-            elif asked is agents:
+            gaps = self._reply(asked, tol, play=True)[0]
+            if gaps.max() <= tol and asked is agents:
                 return
-            turns += len(asked) + 500  # a pass costs as much as that many turns besides
-            if not moved.any() or turns > 3 * len(agents) + 5000:
-                asked, turns = agents, 0
+            if gaps.max() > tol and number % _PATIENCE == 0:
+                self._exchange(agents, gaps.max())
+            if gaps.max() <= tol or number % 10 == 0:
+                asked = agents
             elif asked is agents:
-                asked = agents[moved]
+                asked = agents[gaps > tol]
 
-    def _go_on(self, agents: Indices, steps: Array) -> None:
-        """Repeat the last steps as often as that lowers the potential, and is allowed.
+    def _exchange(self, agents: Indices, gap: float) -> None:
+        """Make at once the best swaps that leave the mean as it is, by a linear program.
 
-        Agents whose peaks are close would otherwise pull against each other in countless steps.
+        Agents whose peaks are about `gap` apart would make them in steps of that size.
         """
-        ballots, shares = self._ballots[agents], self._shares[agents]
-        if (
-            not (falling := steps < 0).any()
-            or (room := ballots[falling] / -steps[falling]).min() < 2
-        ):
+        from scipy.optimize import linprog
+        from scipy.sparse import coo_array, vstack
+
+        wants = self._peaks[agents] - self._mean
+        regrets = (wants.max(axis=1, keepdims=True) - wants) / gap
+        close = regrets < 10
+        places, projects = np.nonzero(close & (close.sum(axis=1, keepdims=True) > 1))
+        if not len(places):
             return
-        fall = shares @ (steps * (self._peaks[agents] - self._mean)).sum(axis=1)
-        shift = shares @ steps
-        times = room.min() if fall >= room.min() * (shift @ shift) else fall / (shift @ shift or 1)
-        if times > 1:
-            self._ballots[agents] = nearest_divisions(ballots + times * steps, self._total)
-            self._mean = self._mean + shares @ (self._ballots[agents] - ballots)
+        voters, pairs = agents[places], np.arange(len(places))
+        shares, held = self._shares[voters], self._ballots[voters, projects] / self._total
+        shares = shares / shares.max()
+        by_voter = np.unique(places, return_inverse=True)[1]
+        sums = vstack(
+            [
+                coo_array((np.ones(len(pairs)), (by_voter, pairs))),
+                coo_array((shares, (projects, pairs))),
+            ]
+        )
+        limits = np.column_stack([-held, np.ones(len(pairs))])
+        found = linprog(
+            shares * regrets[places, projects],
+            A_eq=sums,
+            b_eq=np.zeros(sums.shape[0]),
+            bounds=limits,
+        )
+        if found.success:
+            self._ballots[voters, projects] = self._total * (held + found.x)
+            self.reset(self.setting.nearest_allowed(ALL, self.reports))

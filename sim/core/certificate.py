@@ -2,8 +2,8 @@
 
 from __future__ import annotations  # so that help shows `ArrayLike` by its name
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from ...games import SolverError
 from ...games.game import AnyGame
 from ...support.arrays import Array, MaybeNone, frozen
 from ...support.figures import counted, listed
-from ...support.printout import Displayable, Facts, Printout, printable
+from ...support.printout import Facts, Printable, Printout, printable
 from .match import SEARCH_BUDGET, Match
 from .responses import gaps, respond
 
@@ -44,7 +44,7 @@ class Witness:
 
 
 @dataclass(frozen=True, eq=False)
-class Certificate(Displayable):
+class Certificate(Printable):
     """The test of whether any strategic player can do better. It is true if it `holds`.
 
     Attributes:
@@ -63,6 +63,7 @@ class Certificate(Displayable):
     witness: Witness | MaybeNone
     tolerance: float
     players: int
+    _about: Sequence[tuple[str, str]] = field(default=(), repr=False)
 
     def __bool__(self) -> bool:
         return self.holds
@@ -82,11 +83,13 @@ class Certificate(Displayable):
             ("tolerance", f"{self.tolerance:.3g}"),
             ("tested", f"{counted(self.players, 'strategic player')}, by {method}"),
         ]
+        title = "an equilibrium" if self.exact else _NO_PROOF
         if self.witness:
-            return Printout("not an equilibrium", [Facts([("witness", str(self.witness)), *facts])])
-        if not self.players:
-            return Printout(str(self))
-        return Printout("an equilibrium" if self.exact else _NO_PROOF, [Facts(facts)])
+            title, facts = "not an equilibrium", [("witness", str(self.witness)), *facts]
+        elif not self.players:
+            title, facts = str(self), []
+        parts, finding = [Facts(facts)] * bool(facts), f"The certificate of these reports: {self}."
+        return Printout(title, parts, finding=finding, about=self._about)
 
 
 def certify(
@@ -119,7 +122,8 @@ def certify(
         fails with gap 0.1: agent 0 gains 0.01 by reporting 0.2
     """
     match = Match(game, people, tol, search_budget)
-    return certificate_of(match, match.setting.checked(reports, "reports"))
+    certificate = certificate_of(match, match.setting.checked(reports, "reports"))
+    return replace(certificate, _about=match.about())
 
 
 def certificate_of(match: Match, reports: Array) -> Certificate:

@@ -19,7 +19,7 @@ from ...games import Game
 from ...games.advice.replacing import with_advice
 from ...support.arrays import Array, Mask, finite
 from ...support.checks import as_tuple, require_callable, whole_number
-from ..core.match import Match
+from ..core.match import Match, with_ballots
 
 
 class Stage(NamedTuple):
@@ -80,9 +80,10 @@ class Join(_Timed):
     game: Game | None = None
 
     def __call__(self, stage: Stage) -> Stage:
-        people = stage.people.joined(self.people)
+        game = self.game or stage.game
+        _, people = with_ballots(game, stage.people.joined(self.people))
         reports = np.concatenate([stage.reports, people.y[len(stage.reports) :]])
-        return Stage(self.game or stage.game, people, reports)
+        return Stage(game, people, reports)
 
     def __str__(self) -> str:
         return f"{len(self.people)} joined"

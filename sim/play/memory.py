@@ -71,9 +71,16 @@ class RowNotes:
 def options(setting: Setting, rows: int | Indices, levels: int) -> Array:
     """Options × `rows`: the game's choices, or else `levels` even steps from bound to bound.
 
-    An open end is taken to lie one range of the labels from the row's own.
+    An open end is taken to lie one range of the labels from the row's own. A ballot's options
+    are the truth, and then `levels` − 1 even steps from there to each corner, nearest first.
     """
     require_room(whole_number(levels, "levels", 2), len(setting.y))
+    if setting.total:
+        truth, projects = setting.y[rows], np.arange(width := setting.dimensions or 1)
+        require_room(levels * width, len(truth))
+        corners = setting.total * (rows % width == projects[:, None])
+        steps = np.linspace(truth, corners, levels)[1:]
+        return np.vstack([truth, *steps])
     if setting.choices is not None:
         return np.array(setting.choices[rows].T, order="C")
 

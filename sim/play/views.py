@@ -75,6 +75,10 @@ class RowsView:
         return self._match.setting.dimensions
 
     @property
+    def total(self) -> float | None:
+        return self._match.setting.total
+
+    @property
     def rng(self) -> np.random.Generator:
         self._state.drew = True
         return self._state.rng
@@ -148,6 +152,8 @@ class AgentView(RowsView):
     def costs(self, options: Values) -> Array:
         board, row, setting = self._board, self._rows, self._match.setting
         options, terms = np.asarray(options, dtype=float), self._match.costs.terms(self._player)
+        if setting.total:
+            return np.outer([self.cost(each) for each in options], np.ones(np.size(row)))
         if not isinstance(row, int):
             now, places = self.report, np.arange(len(row))
             return np.array(

@@ -96,8 +96,6 @@ class Profile(Printable):
     _match: Match = field(repr=False)
     _certificate: Certificate | None = field(repr=False)
 
-    _OTHERS = "other equilibria exist under this rule, and another start may end at a worse one"
-
     def __post_init__(self) -> None:
         object.__setattr__(self, "reports", self._match.setting.shaped(self.reports))
 
@@ -331,7 +329,7 @@ class Profile(Printable):
             *ratio_facts(outcome, honest),
         ]
         if self._one_of_many:
-            lines.append(("others", self._OTHERS))
+            lines.append(("others", self._others))
         for k, group in enumerate(self._groups(*self.resolved_costs())):
             text = (
                 "{strategy} × {agents:,}: mean cost {honest_cost:.4g} if all honest, {cost:.4g}"
@@ -361,6 +359,10 @@ class Profile(Printable):
 
     def _headline(self) -> str:
         raise NotImplementedError
+
+    @property
+    def _others(self) -> str:
+        return "other equilibria exist under this rule, and another start may end at a worse one"
 
     @property
     def _one_of_many(self) -> bool:

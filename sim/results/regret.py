@@ -52,7 +52,10 @@ class Hindsight:
         setting = self._match.setting
         tried = f"{self._levels or LEVELS:,} evenly spaced reports"
         tried = tried if setting.choices is None else "each of the choices"
-        tried += "" if setting.row_each else " (the same one on all of an agent's rows)"
+        if setting.total:
+            tried += " on the way to each corner"
+        elif not setting.row_each:
+            tried += " (the same one on all of an agent's rows)"
         if self._levels:
             return tried
         reply = ", its best response to the others' mean reports" * self._can_respond

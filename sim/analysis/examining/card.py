@@ -44,8 +44,8 @@ class Card(Printable):
         means: The mean ratios by rule, with the examined rule first, and then by column:
             "truthful" (or "optimal advice" and "random advice") and "after play". Each has a
             `ratio`, its standard `error`, and counts of the populations that were `unsettled` or
-            `failed`. The ratio is None if any failed, and after play for `GeometricMedian`, whose
-            play takes minutes and seldom settles.
+            `failed`. The ratio is None if any failed, and after play for `GeometricMedian` and
+            `NormalizedMedian`, whose play takes minutes and seldom settles.
         risk: The risk behind every ratio, in words.
         benchmark: The models whose least risk every ratio is divided by.
         cost: What each agent minimises, in words.
@@ -226,6 +226,7 @@ def _instance_record(case: WorstCase | Manipulation) -> dict[str, Any]:
     elif advice is not None:
         advice = np.asarray(advice).tolist()
     columns = {"y": people.y, "x": people.x, "owner": people.owner, "reports": case.reports}
+    columns |= {} if people.sample_weight is None else {"weight": people.weight}
     return {key: column.tolist() for key, column in columns.items()} | {"advice": advice}
 
 

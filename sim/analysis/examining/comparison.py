@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....agents import Absolute, Population, Preference, Squared
+from ....agents import Absolute, Distance, Population, Preference, Squared
 from ....games import (
     CFA,
     ERM,
@@ -23,6 +23,8 @@ from ....games import (
     LpRegression,
     MeanPoint,
     Mechanism,
+    MovingPhantoms,
+    NormalizedMedian,
     ProjectAndFit,
     RandomDictator,
     ResistantLine,
@@ -68,6 +70,16 @@ class _Case(NamedTuple):
 
 def rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
     """The built-in rules that take such populations. Their advice is a placeholder."""
+    for rule in _of_its_kind(space, game, advised):
+        try:
+            if space.shape.max_weight > 1:
+                rule.check_weights()
+        except ValueError:
+            continue
+        yield rule
+
+
+def _of_its_kind(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
     shape, intercept = space.shape, space.yardstick.intercept
     several = shape.rows > 1
     if game.mechanism.choices:
@@ -75,6 +87,9 @@ def rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
         yield from (ERM(over), RandomDictator(over))
         yield from [ProjectAndFit(over)] * several
         yield from [CFA(1, 0, values=(0, 1)), RCA(0.5, 0)] * (advised and not shape.items)
+    elif shape.ballots:
+        yield from (MeanPoint(), NormalizedMedian())
+        yield from map(MovingPhantoms, ("markets", "ladder", "utilitarian"))
     elif shape.dimensions:
         yield from (MeanPoint(), CoordinateMedian())
         yield GeometricMedian() if shape.dimensions > 1 else LeftRightMiddle()
@@ -98,7 +113,7 @@ def rivals(space: Instances, game: Game, advised: bool) -> Iterator[Mechanism]:
 def preference_of(game: Game, shape: Shape) -> Preference | None:
     """What the agents of `game` want, so that they can want the same under every rule."""
     if shape.dimensions:
-        return None
+        return Distance(norm=1) if shape.ballots else None
     return Squared() if default_power(game.mechanism.q) == 2 else Absolute()
 
 
@@ -154,7 +169,7 @@ def _make_typical(space: Instances, table: Any, rng: np.random.Generator) -> Non
         table[:, 0] = rng.normal(np.tile(rng.uniform(0.2, 0.8, shape.items), shape.agents), _NOISE)
     elif shape.features:
         weights = rng.uniform(-0.3, 0.3, shape.features) / math.sqrt(shape.features)
-        table[:, 0] = rng.normal(0.5 + table[:, 1:] @ weights, _NOISE)
+        table[:, 0] = rng.normal(0.5 + table[:, 1 : 1 + shape.features] @ weights, _NOISE)
 
 
 def drawn_how(space: Instances) -> str:
@@ -164,6 +179,8 @@ def drawn_how(space: Instances) -> str:
         return f"Marks have normal noise of {noise} about each item's random merit."
     if shape.features:
         return f"Labels have normal noise of {noise} about a random linear trend."
+    if shape.ballots:
+        return "Ballots are uniform, and under every rule agents minimise their L1 distance."
     return f"{'Points' if shape.dimensions else 'Labels'} are uniform."
 
 
@@ -191,7 +208,7 @@ def _mean(
     score: Callable[[Game, Population, float | None], tuple[float, bool]],
     q: float | None,
 ) -> Mean:
-    if score is _after_play and isinstance(rival, GeometricMedian):
+    if score is _after_play and isinstance(rival, GeometricMedian | NormalizedMedian):
         return Mean(None, None)
     ratios, unsettled, failures = [], 0, Failures()
     for game, people, least in cases:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ....games import CoordinateMedian
 from ....games.advice.replacing import takes_advice
+from ....games.ballots.game import default_norm
 from ....games.costs import default_power
 from ....support.checks import whole_number
 from ...core.outcome import risk_name, risk_words
@@ -34,6 +35,7 @@ def examine(
     dimensions: int | None = None,
     *,
     items: int = 0,
+    max_weight: int = 1,
     q: float | None = None,
     benchmark: str | None = None,
     seed: int = 0,
@@ -54,8 +56,9 @@ def examine(
         features: How many features a row has. By default 1 for a built-in regression or an
             estimator, and otherwise 0.
         dimensions: If given, each agent holds a point with that many coordinates, as it does by
-            default under a built-in rule for points.
+            default under a built-in rule for points. Ballots have 3 projects by default.
         items: Above 0, the agents form a panel, and each marks that many items.
+        max_weight: Above 1, each row also has a weight: a whole number from 1 to this.
         q: The exponent of the risk, by default the game's. A deviance gives way to 2.
         benchmark: As for `worst_case`.
         seed: The seed of all searches and populations.
@@ -81,7 +84,7 @@ def examine(
     whole_number(populations, "populations", 2, 100_000)
     game = game_of(mechanism)
     rule = game.mechanism
-    shape = Shape.suiting(rule, 2, rows, features, dimensions, items)
+    shape = Shape.suiting(game, 2, rows, features, dimensions, items, max_weight)
     if rule.q is None and not (benchmark or game.benchmark):
         # Other rules' fits may have no finite deviance.
         benchmark = "linear" if shape.features else "constant"
@@ -107,7 +110,8 @@ def examine(
             known.append((witness.game, witness.people))
         lie = lie_by(1, widest, known, _FITS * budget, seed)
         means = mean_ratios(compared, populations, seed)
-    first = compared[0]
+    first, points = compared[0], bool(shape.dimensions)
+    cost = risk_name(1 if points else default_power(rule.q), points, default_norm(game))
     return Card(
         first.name,
         lie,
@@ -117,7 +121,7 @@ def examine(
         means,
         risk_words(first.yardstick.risk_name),
         first.yardstick.benchmark or "",
-        "distance" if shape.dimensions else risk_name(default_power(rule.q)),
+        cost,
         sizes,
         first.shape,
         populations,

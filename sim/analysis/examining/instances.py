@@ -9,13 +9,17 @@ from typing import Any
 import numpy as np
 
 from ....agents import Population
-from ....games import LFA, Game, Interval, LinearModel, LpRegression, Mechanism, SolverError
+from ....games import LFA, Game, Interval, LinearModel, LpRegression, SolverError
 from ....games.adapters import Unrepeatable
 from ....games.advice.mechanisms import Advised
 from ....games.advice.replacing import advised_part, takes_advice, with_advice
+from ....games.ballots.game import ballot_game, takes_ballots
+from ....games.ballots.phantoms import utilitarian
 from ....games.bounds_words import bounds_words
 from ....games.game import as_game
+from ....games.models import weighing
 from ....games.points.centres import best_point
+from ....games.simplex import NoDivision
 from ....support.arrays import Array, Indices, frozen
 from ....support.checks import whole_number
 from ....support.figures import counted
@@ -30,19 +34,25 @@ _STEEPEST = 4.0
 
 @dataclass(frozen=True)
 class Shape:
-    """The size and kind of a population. `dimensions` is None if its labels are numbers."""
+    """The size and kind of a population. `dimensions` is None if its labels are numbers.
+
+    Each row's weight is a whole number, from 1 to `max_weight`.
+    """
 
     agents: int
     rows: int = 1
     features: int = 0
     dimensions: int | None = None
     items: int = 0
+    max_weight: int = 1
+    ballots: bool = False
 
     def __post_init__(self) -> None:
         for name, least in ("agents", 1), ("rows", 1), ("features", 0), ("items", 0):
             whole_number(getattr(self, name), name, least)
+        whole_number(self.max_weight, "max_weight", 1)
         if self.dimensions is not None:
-            whole_number(self.dimensions, "dimensions", 1)
+            whole_number(self.dimensions, "dimensions", 1 + self.ballots)
         if self.dimensions and (self.rows > 1 or self.features or self.items):
             raise ValueError(
                 "each agent holds one point, so points take no rows, features or items"
@@ -55,19 +65,23 @@ class Shape:
     @classmethod
     def suiting(
         cls,
-        rule: Mechanism,
+        game: Game,
         agents: int,
         rows: int,
         features: int | None,
         dimensions: int | None,
-        items: int = 0,
+        items: int,
+        max_weight: int,
     ) -> "Shape":
-        """By default a rule for points gets points, and a regression one feature."""
+        """By default a rule for points gets points, a regression one feature, a fund 3 projects."""
+        rule, ballots = game.mechanism, takes_ballots(game)
+        if dimensions is None and ballots:
+            dimensions = 3
         if dimensions is None and not (rows != 1 or features or items):
             dimensions = rule.dimensions
         if features is None:
             features = int(not (rule.takes_items or dimensions or items))
-        return cls(agents, rows, features, dimensions, items)
+        return cls(agents, rows, features, dimensions, items, max_weight, ballots)
 
     @property
     def length(self) -> int:
@@ -76,12 +90,19 @@ class Shape:
 
     @property
     def width(self) -> int:
-        """The numbers in a row: its label or point, and then its features."""
-        return (self.dimensions or 1) + self.features
+        """The numbers in a row: its label or point, then its features, then any weight."""
+        return (self.dimensions or 1) + self.features + (self.max_weight > 1)
 
     @property
     def holding(self) -> str:
         """What each agent holds, in words."""
+        weights = f", with weights from 1 to {self.max_weight:,}" * (self.max_weight > 1)
+        return self._held + weights
+
+    @property
+    def _held(self) -> str:
+        if self.ballots:
+            return f"a ballot on {self.dimensions} projects"
         if self.dimensions:
             places = {1: "on a line", 2: "in the plane"}
             return f"a point {places.get(self.dimensions, f'in {self.dimensions} dimensions')}"
@@ -98,12 +119,14 @@ class Shape:
 
     def population(self, table: Array) -> Population:
         """The population whose rows are those of `table`, agent by agent."""
+        weight = np.rint(self.max_weight ** table[:, -1]) if self.max_weight > 1 else None
         if self.dimensions:
-            return Population(table)
+            return Population(table[:, : self.dimensions], weight=weight)
         owner, item = np.divmod(np.arange(self.length), self.items or self.rows)
         if self.items:
-            return Population(table[:, 0], owner=owner, item=item)
-        return Population(table[:, 0], table[:, 1:], owner if self.rows > 1 else None)
+            return Population(table[:, 0], owner=owner, item=item, weight=weight)
+        x = table[:, 1 : 1 + self.features]
+        return Population(table[:, 0], x, owner if self.rows > 1 else None, weight=weight)
 
 
 def game_of(rule: Any) -> Game:
@@ -123,7 +146,7 @@ def label_range(game: Game, dimensions: int | None) -> tuple[Array, Array]:
     An open end is closed 1 from the other.
     """
     rule, offered = game.mechanism, _offered(game)
-    given: Any = (0, 1)
+    given: Any = (0, game.total or 1)
     if game.bounds is not None and not callable(game.bounds):
         given = game.bounds
     elif len(numbers := np.unique(offered[~np.isnan(offered)])) > 1:
@@ -150,8 +173,9 @@ class Instances:
     """The populations of one `shape` in one game, whose rule may get "optimal" or "any" `advice`.
 
     A vector holds the table of rows, and then what decides the advice. In it, labels run from 0 to
-    1 across the `label_range`, and features from −1 to 1. Optimal advice has one entry, which picks
-    among equally good fits.
+    1 across the `label_range`, and features from −1 to 1. A weight is `max_weight` to a power from
+    0 to 1, and a ballot is rescaled to its total. Optimal advice has one entry, which picks among
+    equally good fits.
     """
 
     def __init__(self, game: Game, shape: Shape, advice: str | None = None) -> None:
@@ -162,7 +186,10 @@ class Instances:
             raise ValueError(f"{self._rule!r} takes no advice: give it a parameter called advice")
         if isinstance(self._rule, LFA) and shape.features != 1:
             raise ValueError(f"{self.name} fits a slope, so it needs features=1")
+        game = ballot_game(game) if shape.ballots else game
         self.game = game.on_points() if shape.dimensions else game
+        if shape.max_weight > 1:
+            self.game.mechanism.check_weights()
         #: The exponent of the risk, or None for the rule's deviance.
         self.q = exponent(self.game)
         self._own_form = isinstance(self._rule, Advised)
@@ -174,7 +201,8 @@ class Instances:
         columns = np.arange(self._cells) % shape.width
         parts = {None: 0, "optimal": 1, "any": self._advice_size()}[advice]
         steep = self._sloped and advice == "any"
-        self.lo = np.append(-1.0 * (columns >= coordinates), np.full(parts, -_STEEPEST * steep))
+        feature = (coordinates <= columns) & (columns < coordinates + shape.features)
+        self.lo = np.append(-1.0 * feature, np.full(parts, -_STEEPEST * steep))
         self.hi = np.append(np.ones(self._cells), np.full(parts, _STEEPEST if steep else 1.0))
         #: Entries of one sort are in the same units, so that one may be copied to another.
         self.sorts: Indices = np.append(columns, np.full(parts, -1))
@@ -221,6 +249,10 @@ class Instances:
     def _real(self, values: Array) -> Array:
         """`values`, with the labels in the game's own units."""
         labels = np.minimum(self._low + self.unit * values[self.labels], self._high)
+        if self.game.total:
+            ballots = labels.reshape(-1, self.shape.dimensions or 1)
+            ballots[~ballots.any(axis=1)] = 1.0
+            labels = (ballots / ballots.sum(axis=1, keepdims=True) * self.game.total).ravel()
         real = values.copy()
         real[self.labels] = labels if self._classes is None else _nearest(labels, self._classes)
         return real
@@ -229,6 +261,9 @@ class Instances:
         """A uniform vector, or one on a grid of that many `steps`, on which ties are common."""
         size = len(self.lo)
         shares = rng.random(size) if steps is None else rng.integers(steps + 1, size=size) / steps
+        if self.shape.ballots:  # the pieces between cuts, which are on the grid too
+            ballots = self.table(shares)[:, : self.shape.dimensions]
+            ballots[:] = np.diff(np.sort(ballots[:, 1:]), prepend=0, append=1)
         return self.allowed(self.lo + shares * (self.hi - self.lo))
 
     def people(self, values: Array) -> Population:
@@ -258,20 +293,28 @@ class Instances:
         return frozen(parts.copy()) if self.shape.dimensions or self.shape.items else parts.item()
 
     def _optimal(self, people: Population, share: float) -> Any:
-        q = self.q or 2.0
+        q, weight = self.q or 2.0, people.sample_weight
         if isinstance(self._rule, Advised) and q == 1:
-            return self._rule.advised(people.x, people.y, people.owner, below=share < 0.5).advice
+            rows = people.x, people.y, people.owner
+            return self._rule.advised(*rows, below=share < 0.5, **weighing(weight)).advice
         if self._sloped:
-            line = LpRegression(q, fit_intercept=not self._own_form).fit(people.x, people.y)
+            rule = LpRegression(q, fit_intercept=not self._own_form)
+            line = rule.fit(people.x, people.y, **weighing(weight))
             return float(line.weights[0]) if self._own_form else line
+        if self.game.total:
+            return self._given(utilitarian(people.y, weight, self.game.total))
         if (self.shape.dimensions or 1) > 1:
-            return self._given(best_point(people.y, q))
-        marks = people.y.reshape(-1, self.shape.items or 1)
+            return self._given(best_point(people.y, q, weight))
+        marks, weights = (a.reshape(-1, self.shape.items or 1) for a in (people.y, people.weight))
         if q == 1:  # all between the two middle values are optimal
-            low, high = np.sort(marks, axis=0)[[(len(marks) - 1) // 2, len(marks) // 2]]
+            low, high = (
+                side * np.quantile(side * marks, 0.5, 0, method="inverted_cdf", weights=weights)
+                for side in (1, -1)
+            )
             best = low + share * (high - low)
         else:
-            best = np.concatenate([best_point(column[:, None], q) for column in marks.T])
+            columns = zip(marks.T, weights.T, strict=True)
+            best = np.concatenate([best_point(column[:, None], q, w) for column, w in columns])
         return self._given(best if self._classes is None else _nearest(best, self._classes))
 
     @cached_property
@@ -287,6 +330,8 @@ class Instances:
     @property
     def bounds(self) -> str:
         """Where the labels and the reports lie, in a clause."""
+        if self.game.total:
+            return bounds_words(self.game, self._sample.setting).clause
         game, (lo, hi) = self.game, label_range(self.game, self.shape.dimensions)
         span = " × ".join(f"[{low:.12g}, {high:.12g}]" for low, high in np.broadcast(lo, hi))
         fixed = game.bounds is not None and not callable(game.bounds) and game.choices is None
@@ -316,7 +361,7 @@ class Failures:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
         no_fit = ValueError, ArithmeticError, SolverError
-        if not isinstance(error, no_fit) or isinstance(error, Unrepeatable):
+        if not isinstance(error, no_fit) or isinstance(error, Unrepeatable | NoDivision):
             return False
         self.count, self.first = self.count + 1, self.first or error
         return True

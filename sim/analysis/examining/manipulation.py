@@ -21,7 +21,7 @@ from ....support.claims import is_built_in
 from ....support.figures import counted, listed
 from ....support.printout import Facts, Printable, Printout, Table
 from ....support.progress import Progress
-from ...core.match import Match
+from ...core.match import Match, with_ballots
 from ...core.responses import respond
 from .instances import Failures, Instances, Shape
 
@@ -65,7 +65,7 @@ class Manipulation(Printable):
             own = people.rows(people.position(name))
             texts = [listed(values[own], 8) for values in (people.y, self.reports)]
             rows.append([str(name), *texts, *(f"{cost:.6g}" for cost in costs)])
-        truth = "point" if people.dimensions else "label"
+        truth = "ballot" if self.game.total else "point" if people.dimensions else "label"
         table = Table(["agent", truth, "report", "cost if honest", "cost with the lie"], rows)
         title = f"{self.game.mechanism!r} can be manipulated, on {people!r}:"
         who = "One agent" if len(self.agents) == 1 else f"A group of {len(self.agents)} agents"
@@ -134,6 +134,7 @@ def find_manipulation(
     features: int | None = None,
     max_rows: int = 3,
     dimensions: int | None = None,
+    max_weight: int = 1,
     seed: int = 0,
     max_fits: int = 50_000,
 ) -> Finding:
@@ -152,7 +153,8 @@ def find_manipulation(
             A rule of your own may be a regression, so it gets 1.
         max_rows: The most rows that a drawn agent holds.
         dimensions: If given, each drawn agent holds a point with that many coordinates, as it does
-            by default under a rule for points.
+            by default under a rule for points. Ballots have 3 projects by default.
+        max_weight: Above 1, each drawn row also has a weight: a whole number from 1 to this.
         seed: For the drawn populations.
         max_fits: The search ends with the agent or group during which this many fits are reached.
 
@@ -192,11 +194,11 @@ def find_manipulation(
             return hunt.finding(witness, _about(game, population, hunt.populations))
 
         whole_number(max_rows, "max_rows", 1)
-        points = dimensions or game.mechanism.dimensions
+        points = dimensions or game.mechanism.dimensions or game.total
         rows = 1 if points else max_rows
         if features is None and not points and _is_users(game.mechanism):
             features = 1  # it may be a regression, and an unused feature hides no lie
-        shape = Shape.suiting(game.mechanism, 2, rows, features, dimensions)
+        shape = Shape.suiting(game, 2, rows, features, dimensions, 0, max_weight)
         spaces = [Instances(game, replace(shape, agents=size)) for size in _SIZES]
         rng, witness = np.random.default_rng(whole_number(seed, "seed", 0)), None
         for _, population in hunt.drawn(spaces, rng):
@@ -317,6 +319,7 @@ class Hunt:
         self, game: Game, people: Population, group: tuple[Hashable, ...]
     ) -> Manipulation | None:
         """Search for the group's best lie from the truth, and take back what it does not need."""
+        game, people = with_ballots(game, people)
         members = sorted(map(people.position, group))
         strategies = np.where(np.isin(np.arange(len(people)), members), Coalition(), Honest())  # type: ignore[call-overload]
         match = Match(game, people.replace(strategy=strategies), SOLVER_TOL)
@@ -342,6 +345,8 @@ class Hunt:
         honest, lying = costs(truth[rows]), costs(lie)
 
         def still_pays(other: Array, share: float, gains: Array) -> bool:
+            if not match.setting.allows(rows, other):
+                return False
             try:
                 left = honest - costs(other)
             except NoFit:
@@ -354,9 +359,7 @@ class Hunt:
                 lie = smaller
         for decimals in np.arange(4) - math.ceil(math.log10(match.setting.scale)) + 1:
             rounder = np.where(lie == truth[rows], lie, lie.round(decimals) + 0.0)
-            if match.setting.allows(rows, rounder) and still_pays(
-                rounder, 0.95, honest - costs(lie)
-            ):
+            if still_pays(rounder, 0.95, honest - costs(lie)):
                 lie = rounder
                 break
         reports = truth.copy()

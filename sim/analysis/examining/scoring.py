@@ -60,7 +60,9 @@ def scored_instances(
         raise ValueError(f'{rule!r} needs advice: give advice="optimal" or "any"')
     game = game if q is None else game.at(q)
     game = game if benchmark is None else game.against(benchmark)
-    if game.bounds is None and game.choices is None:
+    if shape.ballots and game.q not in (None, 1):
+        raise ValueError(f"ballots have a ratio only at q = 1, not at {game.q:g}")
+    if game.bounds is None and game.choices is None and not shape.ballots:
         game = Game(rule, label_range(game, shape.dimensions), None, game.benchmark, game.q)
     space = Instances(game, shape, advice)
     if space.yardstick.benchmark is None:

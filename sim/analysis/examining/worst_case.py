@@ -141,6 +141,7 @@ def worst_case(
     seed: int = 0,
     *,
     items: int = 0,
+    max_weight: int = 1,
     q: float | None = None,
     benchmark: str | None = None,
     budget: int = 12_000,
@@ -157,7 +158,7 @@ def worst_case(
         features: How many features a row has. By default 1 for a built-in regression or an
             estimator, and otherwise 0.
         dimensions: Above 1, each agent holds a point with that many coordinates, as it does by
-            default under a built-in rule for points.
+            default under a built-in rule for points. Ballots have 3 projects by default.
         strategic: Whether to score a certified equilibrium, and not the truth. It is solved
             directly where it can be, and is otherwise where round robin from the truth ends.
             Under a rule with many equilibria, such as a trimmed mean, it is the worse of the two.
@@ -165,6 +166,7 @@ def worst_case(
             the rule's own advice, which None keeps.
         seed: The seed of the search.
         items: Above 0, the agents form a panel, and each marks that many items.
+        max_weight: Above 1, each row also has a weight: a whole number from 1 to this.
         q: The exponent of the risk, by default the game's.
         benchmark: As for `Game`. A rule that has none is measured against the best linear fit, or
             the best constant if there are no features.
@@ -188,9 +190,10 @@ def worst_case(
     """
     require_flag(strategic, "strategic")
     game = game_of(mechanism)
-    if dimensions == 1 and (rows != 1 or features or items or not game.mechanism.dimensions):
+    on_points = game.mechanism.dimensions or game.total
+    if dimensions == 1 and (rows != 1 or features or items or not on_points):
         dimensions = None  # a point on a line is a number
-    shape = Shape.suiting(game.mechanism, agents, rows, features, dimensions, items)
+    shape = Shape.suiting(game, agents, rows, features, dimensions, items, max_weight)
     return search(scored_instances(game, shape, advice, q, benchmark), strategic, seed, budget)
 
 
@@ -250,7 +253,10 @@ def facts_of(game: Game, people: Population, reports: Array) -> dict[str, str]:
         held = (values[people.rows(agent)] for agent in range(len(people)))
         return ", ".join(numbers_text(part.squeeze()) for part in held)
 
-    facts = {"points" if people.dimensions else "labels": by_agent(people.y)}
+    held = "ballots" if game.total else "points" if people.dimensions else "labels"
+    facts = {held: by_agent(people.y)}
+    if people.sample_weight is not None:
+        facts["weights"] = by_agent(people.weight)
     if people.x.size and people.items is None:
         facts["features"] = by_agent(people.x)
     if (advice := advice_of(game)) is not None:
