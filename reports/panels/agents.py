@@ -123,7 +123,9 @@ def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict
     rows = rows[np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) < most]
     areas = Marks(len(people.y), len(people.y), "rows", people.sample_weight).areas
     if areas is not None:
-        columns |= {"weight": people.weight, "radius": np.sqrt(areas)}
+        columns["weight"] = people.weight
+        if "owners" in scene.still:  # its marks are rows, and not means
+            columns["radius"] = np.sqrt(areas)
     return {
         "scene": scene.still,
         "frame": scene.frame(result.reports, result.outcome.predictions),

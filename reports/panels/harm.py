@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...audits.computed.projection import is_projection
+from ...audits.computed.projection import added_squares, is_projection
 from ...games import NoFit, SolverError
 from ...sim import Outcome
 from ...sim.core.match import Match
@@ -48,11 +48,10 @@ def harm_alone(result: Profile) -> Array:
     liars = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     squared = honest.q == 2 and not result.people.dimensions
     if squared and (linear := board.linear) and is_projection(rule, board):
-        pulls = people.weight * lies
-        added = np.bincount(people.owner, pulls * linear.slopes * lies)
+        added = np.bincount(people.owner, people.weight * linear.slopes * lies**2)
         for agent in liars[people.sizes[liars] > 1].tolist():
             rows = people.rows(agent)
-            added[agent] = np.sum(pulls[rows] * linear.shift(rows, lies[rows]))
+            added[agent] = added_squares(board, rows, lies[rows])
         risks, liars = honest.risk + added / people.weight.sum(), liars[:0]
     deadline = time.monotonic() + _SECONDS
     for tried, agent in enumerate(liars.tolist(), 1):

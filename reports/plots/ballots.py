@@ -11,7 +11,7 @@ from ...games.ballots.game import takes_ballots
 from ...games.models import weighing
 from ...support.arrays import Array
 from ...support.figures import percent
-from .legend import add_legend
+from .legend import add_legend, measure_in_silence
 from .style import BLUE, GREEN, GREY, PALE, PINK, RED, describe, shown
 
 if TYPE_CHECKING:
@@ -88,5 +88,7 @@ def draw_bars(
     ax.set_yticks(heights, [shown(projects[j], 24) for j in kept], fontsize=9, parse_math=False)
     ax.set(ylim=(len(kept) - 0.4, -0.6), xlim=(0, None))
     ax.grid(False, axis="y")
+    measure_in_silence(__name__)
+    ax.figure.figure.draw_without_rendering()  # notes and legend must fit what the names leave
     describe(ax, title, "share of the total (%)", "", notes)
     add_legend(ax, entries)

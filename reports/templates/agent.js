@@ -16,13 +16,20 @@
     return [rows, sizes[position]];
   };
 
+  // A ballot on the triangle, as a row for each project.
+  const byProject = ([own]) => {
+    const told = sharesAt(drawn.scene, own.report_x, own.report);
+    const row = (truth, k) => ({ ...own, x: k + 1, report_x: k + 1, truth, report: told[k] });
+    return sharesAt(drawn.scene, own.x, own.truth).map(row);
+  };
+
   const inWords = (rows, size) => {
     if (!size) return "It was not in the sample that was played.";
     const lies = rows.map((row) => Math.hypot(row.report - row.truth, row.report_x - row.x));
     const count = lies.filter(Boolean).length, largest = written(extent(lies)[1]);
     const unit = drawn.scene.projects ? "share" : "row";
     const all = rows.length < size ? `the first ${written(rows.length)} of its ${counted(size, unit)}` : `its ${counted(size, unit)}`;
-    if (drawn.scene.honest_x) return count ? `In this picture, its report is ${largest} from the truth.` : "In this picture, it tells the truth.";
+    if (drawn.scene.honest_x && !drawn.scene.corners) return count ? `In this picture, its report is ${largest} from the truth.` : "In this picture, it tells the truth.";
     if (!count) return size > 1 ? `In the simulation it tells the truth on ${all}.` : "In the simulation it tells the truth.";
     if (size > 1) return `In the simulation it lies on ${written(count)} of ${all}, by up to ${largest}.`;
     const write = within(lies[0] * 100);
@@ -43,11 +50,7 @@
     let headings = points
       ? { x: `True ${name}`, report_x: `Reported ${name}`, ...(plane && { truth: `True ${label}`, report: `Reported ${label}` }) }
       : { ...(!ranked && { x: name }), truth: "Truth", report: "Report", honest: "Fit to the truth", fit: "Fit to the reports" };
-    if (corners) {
-      const [own] = rows, told = sharesAt(drawn.scene, own.report_x, own.report);
-      rows = sharesAt(drawn.scene, own.x, own.truth).map((truth, k) => ({ ...own, x: k + 1, truth, report: told[k] }));
-      headings = { truth: "Truth", report: "Report" };
-    }
+    if (corners) headings = { truth: "Truth", report: "Report" };
     if (projects) headings = { x: "Project", ...headings };
     if (drawn.rows.weight) headings.weight = "Weight";
     const write = (key) => {
@@ -70,9 +73,10 @@
     panel.hidden = false;
     if (drawn) {
       const [own, size] = rowsAt(row, name), reach = reachOf([drawn.scene], [drawn.frame]);
-      lies.textContent = `${inWords(own, size)} ${harmInWords(values[drawn.harm.column])}`;
+      const [listed, count] = drawn.scene.corners ? [byProject(own), 3] : [own, size];
+      lies.textContent = `${inWords(listed, count)} ${harmInWords(values[drawn.harm.column])}`;
       show({ scene: drawn.scene, frame: drawn.frame, reach, own });
-      list(own, reach);
+      list(listed, reach);
     }
     if (document.activeElement.closest(".long")) panel.scrollIntoView({ block: "nearest" });
   });
