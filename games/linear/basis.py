@@ -193,9 +193,9 @@ def _by_pivoting(
         _refuse_near_dependence(scaled, intercept, q, r, pivots, rank)
     q, r = q[:, :rank], r[:rank, np.argsort(pivots)]
     if weight is not None and rank:
-        q = q - intercept * (weight @ q / n)
-        triangle = np.linalg.qr(q * np.sqrt(weight)[:, None], mode="r")
-        q, r = q @ np.linalg.inv(triangle), triangle @ r
+        roots = np.sqrt(weight)[:, None]
+        q, triangle = qr(roots * (q - intercept * (weight @ q / n)), mode="economic")
+        q, r = q / roots, triangle @ r
     if l2 and rank:
         # The penalty is on unscaled weights, whose optimum lies in the design's row space.
         span, triangle = qr((r * size).T, mode="economic")

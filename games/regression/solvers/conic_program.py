@@ -197,10 +197,8 @@ class ConicProgram:
                 return False
         else:
             return False
-        span = self._span
-        values, vectors = np.linalg.eigh(
-            (span.T * np.minimum(self._slopes, 1e6) * self._model.weight) @ span
-        )
+        span, copies = self._span, self._model.weight / self._model.weight.min()
+        values, vectors = np.linalg.eigh((span.T * np.minimum(self._slopes, 1e6) * copies) @ span)
         flat = values < 1e-4 * self._typical_slope()
         if self._shape.saturates or not flat.any():
             return True
@@ -218,18 +216,21 @@ class ConicProgram:
         return min(largest, 1.0) if self._shape.by_residual else largest
 
     def _step(self, push: Array | float = 0.0) -> float:
-        """Solve the quadratic model at the last answer. Returns the scores' largest move."""
+        """Solve the quadratic model at the last answer. Returns the scores' largest move.
+
+        It is scaled so that the solver's tolerance holds for the lightest row.
+        """
         problem, linear, root = self._quadratic
         before, weight, typical = self._c, self._weight.value, self._typical_slope()
-        intercept, slope = self._tangents()
+        (intercept, slope), lightest = self._tangents(), self._model.weight.min()
         # A bound that is far too stiff to be reached need only stay so.
         unit = np.maximum(typical, 1e-4 * slope) if self._shape.steepness > 1 else typical
-        unit = unit / self._counts
+        unit = unit * lightest / self._counts
         linear.value, root.value = intercept / unit + push * self._live, np.sqrt(slope / unit)
-        self._weight.value = weight / typical
+        self._weight.value = weight / (typical * lightest)
         solved = any(True for _ in self._model.attempts(problem, self._once))
         self._weight.value = weight
         if not solved:
             return np.inf
-        self._read(typical)
+        self._read(typical * lightest)
         return float(np.abs(self._model.basis.q @ (self._c - before)).max())
