@@ -17,7 +17,7 @@ import traceback
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from pathlib import Path
 from types import (
     CodeType,
@@ -52,6 +52,7 @@ class Digester:
         #: The type of something that had no value to take. Its digest is never the same twice.
         self.opaque = ""
         self._paths: set[str] = set()
+        self._reads_environment = False
         # By id. Each value is held, so that its id is not reused. The global generators start
         # anew in each process, and a run that draws from one must seed it.
         generators = np.random.random.__self__, random.random.__self__  # type: ignore[attr-defined]
@@ -63,7 +64,10 @@ class Digester:
     def digest(self, value: Any) -> str:
         """A hash that is the same in any process, while all that `value` leads to is."""
         self._in_loops.clear()
-        return hashed(self._of(value))
+        found = self._of(value)
+        # Code that reads the environment may be handed a variable's name from anywhere in the job.
+        names = self._paths & {*os.environ} if self._reads_environment else ()
+        return hashed([found, self._named({f"${name}": os.environ[name] for name in names})])
 
     def inputs(self, store: Path) -> Inputs:
         """The user's modules that were met, and the files that any text or path named.
@@ -156,7 +160,8 @@ class Digester:
             return [self._of(os.fspath(value))]
         if kind in _LOCKS or (isinstance(value, io.IOBase) and not value.readable()):
             return []
-        if callable(value) and hasattr(value, "__wrapped__") and _library_name(kind):
+        wraps = callable(value) and hasattr(value, "__wrapped__") and not isinstance(value, partial)
+        if wraps and _library_name(kind):
             if hasattr(value, "cache_clear"):  # what it remembers may come from an older file
                 value.cache_clear()
             return [self._of(value.__wrapped__)]  # a cached or compiled function
@@ -169,6 +174,7 @@ class Digester:
         return [*map(self._of, (kind, make, arguments, state, [*(items or ())], [*(pairs or ())]))]
 
     def _code(self, code: CodeType, doc: str | None = None) -> list[Any]:
+        self._reads_environment |= not {"environ", "getenv"}.isdisjoint(code.co_names)
         constants = [None if constant is doc else constant for constant in code.co_consts]
         arguments = code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_flags
         return [code.co_code, code.co_exceptiontable, code.co_names, arguments, self._of(constants)]
@@ -192,7 +198,7 @@ class Digester:
 
 
 def _reached_by(function: FunctionType, paths: set[str]) -> dict[str, Any]:
-    """What a function can read without being given it: globals, imports and the environment.
+    """What a function can read without being given it: globals and imports.
 
     The files that its code comes from are added to `paths`.
     """
@@ -204,8 +210,6 @@ def _reached_by(function: FunctionType, paths: set[str]) -> dict[str, Any]:
         names |= {name for name in space if not _IDLE.fullmatch(name)}
     names.update(re.findall(r"@(\w+)", " ".join(words)))  # as in a DataFrame's query
     reached = {name: space[name] for name in names & space.keys()}
-    if words & {"environ", "getenv"}:
-        reached |= {f"${word}": os.environ[word] for word in words if word in os.environ}
     if "argv" in words:
         reached["sys.argv"] = sys.argv
     if words & {"import_module", "__import__", "modules"}:  # it may ask for any module

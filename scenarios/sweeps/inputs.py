@@ -13,10 +13,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-#: By absolute path, a file's `fingerprint` or `NO_INPUT`.
+#: By absolute path, a file's `fingerprint` or one of the marks below.
 Inputs: TypeAlias = dict[str, str]
-#: Marks a file whose changes do not count, such as a log that the runs write.
+#: Marks a file whose changes never count, such as the script that holds the grid.
 NO_INPUT = "no input"
+#: Marks a file that a run wrote, such as a log. It counts only if another run only read it.
+WRITTEN = "written"
+#: Comes before the fingerprint of a file that a run only read.
+READ = "read "
 
 _PRODUCT = __name__.partition(".")[0]
 #: The parts of bestreply that a row can depend on.
@@ -39,14 +43,14 @@ def watching(inputs: Inputs) -> Iterator[None]:
     finally:
         touched = _touched.pop(run)
     for path, written, version in touched:
-        if inputs.get(path) == NO_INPUT or not is_users_file(path):
+        if inputs.get(path) == WRITTEN or not is_users_file(path):
             continue
         if written:
-            inputs[path] = NO_INPUT
+            inputs[path] = WRITTEN
         elif version != _version(path):
             inputs[path] = "edited during a run"
         else:
-            inputs[path] = _fingerprint_at(path, version)
+            inputs[path] = READ + _fingerprint_at(path, version)
 
 
 @cache

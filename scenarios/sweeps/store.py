@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from ...sim.results.statistics import ERROR, Row
-from .inputs import NO_INPUT, Inputs
+from .inputs import NO_INPUT, READ, WRITTEN, Inputs
 from .workers import Finished
 
 STORE = "results.sqlite"
@@ -140,8 +140,10 @@ class Store:
         numbers = {k for k, launch in self._launches(True).items() if launch.edition == edition}
         entries = self._ask("SELECT launch, path, fingerprint FROM inputs")
         found = sorted({(json.loads(path), mark) for k, path, mark in entries if k in numbers})
-        idle = {path for path, mark in found if mark == NO_INPUT}
-        yield from ((path, mark) for path, mark in found if path not in idle)
+        idle, written = ({path for path, mark in found if mark == m} for m in (NO_INPUT, WRITTEN))
+        for path, mark in found:
+            if path not in idle and (path not in written or mark.startswith(READ)):
+                yield path, mark.removeprefix(READ)
 
     def _add_inputs(self, launch_id: int, inputs: Iterable[tuple[str, str]]) -> None:
         # As JSON, since a file's name need not be valid text.

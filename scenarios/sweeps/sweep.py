@@ -1,6 +1,7 @@
 """Vary this, repeat it, and keep what is done."""
 
 import os
+import shutil
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from ...support.figures import counted
 from ...support.folder import Folder
 from ...support.progress import Progress
 from ...tables import write_table
-from .inputs import Inputs
+from .inputs import Inputs, fingerprint
 from .results import Results, stored_rows
 from .resume import identified, resumed
 from .store import STORE, Launch, Store
@@ -99,11 +100,21 @@ def carry_out(work: Work, out: str | os.PathLike[str] | None, jobs: int, cluster
 
 
 def write_tables(folder: Folder | None, names: Sequence[str], table: Callable[[str], Any]) -> None:
-    """Write the table of each name as CSV, if there is a folder."""
-    if folder:
-        with folder.drafts() as drafts:
-            for name in names:
-                write_table(table(name), drafts / f"{name}.csv")
+    """Write the table of each name as CSV, if there is a folder.
+
+    If they change, the page and the plots that were saved beside them are out of date, and go.
+    """
+    if not folder:
+        return
+    files = [str(folder.path / f"{name}.csv") for name in names]
+    before = [fingerprint(file) for file in files if os.path.exists(file)]
+    with folder.drafts() as drafts:
+        for name in names:
+            write_table(table(name), drafts / f"{name}.csv")
+    if before and before != [*map(fingerprint, files)]:
+        with folder.drafts(whole=True) as drafts:
+            for file in files:
+                shutil.copy(file, drafts)
 
 
 def complete(

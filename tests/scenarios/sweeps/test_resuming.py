@@ -18,6 +18,7 @@ import pytest
 
 from bestreply.agents import BestResponse, Damped, Honest, Imitator, Population
 from bestreply.games import Game, LpRegression
+from bestreply.reports import save_results
 from bestreply.scenarios import Results, Scenario, evolve, sweep
 from bestreply.scenarios.files import builtin_scenarios
 from bestreply.scenarios.sweeps import resume, store
@@ -81,6 +82,10 @@ EDITS = {
     "import by name": "import importlib, mine\n"
     "def measure(seed): return row(seed, importlib.import_module('mi' + str('ne')).X)",
     "environment": "import os\ndef measure(seed): return row(seed, int(os.environ['V']))",
+    "variable named elsewhere": "import os\nKEY = 'V'\nread = lambda key: int(os.getenv(key))\n"
+    "def measure(seed): return row(seed, read(KEY))",
+    "named partial": "def f(seed, x=0): return row(seed, x)\n"
+    "measure = functools.update_wrapper(functools.partial(f, x={V}), f)",
     "built path": "def measure(seed): return row(seed, int(open('v.' + str('txt')).read()))",
     "cached file": "@functools.cache\ndef f(end): return int(open('v.' + end).read())\nf('txt')\n"
     "def measure(seed): return row(seed, f('txt'))",
@@ -137,6 +142,30 @@ def test_edited_code_in_a_sweep(define, edit):
     undone = run(1, 5)
     assert (undone.computed, undone.runs["v"][0]) == (1, 1)
     assert undone.notes == ("Reused 4 of 5 runs from the store.",)
+
+
+def test_a_file_that_one_run_wrote_and_others_read_is_an_input(define):
+    def measure(seed):
+        if not os.path.exists("memo"):
+            Path("memo").write_text("1")
+        return {"v": int(Path("memo").read_text()) * (seed == 0)}
+
+    assert [sweep(measure, replications=3, out="out").computed for _ in range(2)] == [3, 0]
+    Path("memo").write_text("2")
+    assert sweep(measure, replications=3, out="out").runs["v"].tolist() == [2, 0, 0]
+
+
+def test_a_saved_page_goes_when_its_tables_change(define):
+    def run(value):
+        return sweep(define(EDITS["body"], value), out="out")
+
+    save_results(run(1), "out")
+    Path("out/mine.txt").touch()
+    run(1)
+    assert "sweep.html" in contents("out")
+    run(2)
+    kept = {"mine.txt", "results.sqlite", "runs.csv", "summary.csv", "written-by-bestreply.txt"}
+    assert {*contents("out")} == kept
 
 
 def test_the_note_names_what_has_changed(define):
