@@ -7,7 +7,13 @@ from .comparison import compare
 from .contests import evolve, evolve_scenario
 from .evolution import Estimate, Evolution
 from .files import Scenario
-from .populations.generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
+from .populations.generators import (
+    synthetic,
+    synthetic_ballots,
+    synthetic_counts,
+    synthetic_points,
+    synthetic_shares,
+)
 from .populations.grouped import grouped_regression, shared_items, synthetic_panel
 from .populations.sampling import Source, default_sources, learning_curve, sample, sample_size
 from .sweeps import Results, sweep
@@ -35,6 +41,7 @@ __all__ = [
     "shared_items",
     "sweep",
     "synthetic",
+    "synthetic_ballots",
     "synthetic_counts",
     "synthetic_panel",
     "synthetic_points",

@@ -113,7 +113,8 @@ def evolve_scenario(
             f"scenario must be a Scenario with an [evolution], not {reprlib.repr(scenario)}"
         )
     terms, (plan,) = scenario.evolution, scenario.plans
-    drawn = plan.population.source, plan.population.preference, plan.game.mechanism
+    people = plan.population
+    drawn = people.source, people.weight, people.preference, plan.game.mechanism
     fixed = not any(map(is_drawn, drawn))
     contest = _contest(plan.draw, partial(plan.seed, scenario.seed), fixed, terms, plan.play)
     settings, notes = scenario.as_dict(), tuple(plan.table.notes()) if plan.table else ()

@@ -1,4 +1,4 @@
-"""Curves from a sweep's summary, which has a row for each grid point."""
+"""Curves from a sweep: of its summary, which has a row for each grid point, and of its rounds."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from ...scenarios.studies import Chart
 from ...scenarios.sweeps import Results
 from ...scenarios.sweeps.printout import run_notes, scale_names
-from ...scenarios.sweeps.rows import SCALES
+from ...scenarios.sweeps.rows import POINT, SCALES
 from ...sim.results.statistics import STATUSES
 from ...support.arrays import Array, Mask
 from ...support.figures import capitalised
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_CURVES = 28
 _ADVICE_ERROR = "game.advice.error"
+_UNFINISHED = {"budget": (">", "cut short"), "cycle": ("o", "cycled")}
 #: For each part of a scale, the swept keys that set it in so many words.
 _SCALE_KEYS = {
     "risk_name": {"play.q"},
@@ -104,6 +105,56 @@ def plot_advice_error(
     return _plot(summary, x, "ratio", by, ax, statistic, bounded=True)
 
 
+def plot_rounds(results: Results, ax: "Axes | None" = None) -> "Axes":
+    """Draw the share of a sweep's runs that had settled by each round, for each grid point.
+
+    A curve ends below 1 if some runs never settled. Those are marked at the round where they were
+    cut short or found to cycle.
+
+    Args:
+        results: A sweep of play, with at most 28 grid points.
+        ax: The axes to draw on. By default those of a new figure.
+
+    Returns:
+        The axes.
+    """
+    from matplotlib.lines import Line2D
+
+    runs = results._rows.table
+    if not np.isfinite(rounds := numbers_in(runs, "rounds")).any():
+        raise ValueError("these runs have no rounds: sweep play, not a direct solve")
+    points, status = runs.groupby(POINT).indices, runs["status"].to_numpy()
+    if len(points) > MOST_CURVES:
+        raise ValueError(f"{len(points):,} grid points are too many to draw: {MOST_CURVES} at most")
+    ax, entries, marks = axes_or_new(ax), [], []
+    first, last = np.nanmin(rounds), np.nanmax(rounds)
+    keys = [key for key in results.axes if results._grid[key].nunique() > 1]
+    for k, (point, rows) in enumerate(points.items()):
+        ends = np.sort(rounds[rows][np.isin(status[rows], ("equilibrium", "rest", "done"))])
+        look, at = series(k), np.r_[first, ends, last]
+        heights = np.r_[0 : len(ends) + 1, len(ends)] / len(rows)
+        (line,) = ax.step(at, heights, where="post", gid="curve", **look | {"marker": ""})
+        name = ", ".join(_value_name(key, results._grid[key][point]) for key in keys)
+        entries.append((line, name or "settled"))
+        for ending, (marker, words) in _UNFINISHED.items():
+            if len(stops := rounds[rows][status[rows] == ending]):
+                mark: dict[str, Any] = {"marker": marker, "linestyle": "", "fillstyle": "none"}
+                reached = np.searchsorted(ends, stops, "right") / len(rows)
+                ax.plot(stops, reached, color=look["color"], gid=ending, **mark)
+                marks.append((Line2D([], [], color=INK, **mark), words))
+    ax.set_ylim(-0.03, 1.03)
+    if first > 0 and last > 100 * first:
+        ax.set_xscale("log")
+    else:
+        ax.locator_params(axis="x", integer=True)
+    plain_ticks(ax, "xy")
+    fates = {"cycle": "cycled", "budget": "were cut short, and may need any number more"}
+    notes = run_notes(results.counts, len(runs), fates | {"error": "failed"})
+    describe(ax, "Rounds until play settles", "rounds", "share of all runs settled", notes)
+    add_legend(ax, entries + marks)
+    return ax
+
+
 def plot_measure(results: Results, measure: str, ax: "Axes") -> "Axes":
     """Draw a measure against the swept key that makes the best axis."""
     summary = results.summary
@@ -156,6 +207,9 @@ def _plot(
     first = sum(line.get_gid() == "curve" for line in ax.lines)
     entries, marks, shade = [], [], min(0.18, 0.6 / len(curves))
     irregular = np.any([_counts(table, status) for status in ("cycle", "budget", "error")], axis=0)
+    # A share of statuses has no quartiles, and is the one measure that every run gives in full.
+    averaged = not (measure.removeprefix("result_") == "share" and f"{measure}_q1" not in table)
+    irregular &= averaged
     applies = table[y].notna().to_numpy() | (_counts(table, "error") > 0)
     applies |= (_counts(table, "withheld") > 0) & ("benchmark" in SCALES.get(measure, ()))
     for k, (name, members) in enumerate(curves.items()):
@@ -184,7 +238,8 @@ def _plot(
     if spans_decades(centres, 100):
         ax.set_yscale("log")
     plain_ticks(ax, "xy" if numeric else "y")
-    describe(ax, f"{y_name} against {shown(x)}", shown(x), y_name, notes + _run_notes(table))
+    notes += _run_notes(table) * averaged
+    describe(ax, f"{y_name} against {shown(x)}", shown(x), y_name, notes)
     add_legend(ax, entries + marks)
     return ax
 

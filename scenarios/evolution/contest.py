@@ -69,10 +69,10 @@ class Play(Protocol):
 
     @property
     def start(self) -> object:
-        """The first reports, or None for the truth."""
+        """The first reports, "random", or None for the truth."""
 
     def draws_lots(self, seed: int, people: Population) -> bool:
-        """Whether the order of turns may depend on the seed."""
+        """Whether the start, or the order of turns, may depend on the seed."""
 
     def rehearse(self, game: Game, people: Population) -> Match:
         """Refuse what could not be played."""

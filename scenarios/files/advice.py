@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...agents import Population
 from ...games.advice import CFA, LFA, RCA, Interval, TwoLabelings
 from ...games.advice.mechanisms import Advised
+from ...games.models import weighing
 from ...games.points.centres import PointRule, best_point
 from ...games.ranked import BoundingBox, CoordinateMedian
 from ...support.checks import require_number
@@ -49,10 +50,13 @@ def advice_for(mechanism: Advised | PointRule, advice: Any, people: Population) 
         return advice
     if isinstance(mechanism, PointRule):
         require_number(advice.error, "error", 0)
-        best = best_point(people.y.reshape(len(people.y), -1), mechanism.q or 1)
+        best = best_point(
+            people.y.reshape(len(people.y), -1), mechanism.q or 1, people.sample_weight
+        )
         best[0] += -advice.error if advice.below else advice.error
         return best
-    return mechanism.advised(people.x, people.y, people.owner, *advice).advice
+    weights = weighing(people.sample_weight)
+    return mechanism.advised(people.x, people.y, people.owner, *advice, **weights).advice
 
 
 def _advised(mechanism: Any, advice: Any, people: Population, labelings: Any = None) -> Advised:

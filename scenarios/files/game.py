@@ -8,14 +8,14 @@ from typing import Any, Literal
 import numpy as np
 
 from ... import games
-from ...games import Game, LinearMap, Regression
+from ...games import Game, LinearMap, Regression, Simplex
 from ...games.advice import ERM, Dictator, ProjectAndFit, RandomDictator
 from ...games.game import TRUTH
 from ...tables.cells import lie_limit
 from ..keys import as_in_a_file, spelling
 from .advice import ADVICE, bounding_box, cfa, coordinate_median, lfa, rca
-from .kinds import Check, Family, built, checked_as, is_fixed, list_of
-from .values import Place, keyed, range_end
+from .kinds import Check, Family, Recipe, built, checked_as, is_fixed, list_of
+from .values import Place, keyed, range_end, typed
 
 
 def _nothing() -> None:
@@ -107,6 +107,24 @@ def _bounds(value: Any, where: Place) -> Any:
     return _ends(value, where)
 
 
+def _simplex(total: float | None = None) -> Simplex | None:
+    """None if the total is left to the population."""
+    return None if total is None else Simplex(total)
+
+
+_SIMPLEX = Family("kind of bounds", {"simplex": _simplex})
+
+
+def _game_bounds(value: Any, where: Place) -> Any:
+    """`_bounds`, or the recipe of a simplex."""
+    named = isinstance(value, dict) or (isinstance(value, str) and spelling(value) == "simplex")
+    return _SIMPLEX.apply(value, where) if named else _bounds(value, where)
+
+
+def _or_function(kind: Any) -> Check:
+    return Check(lambda value, where: value if callable(value) else typed(value, kind, where))
+
+
 def _ends(value: Any, where: Place) -> Any:
     """An end of a range, or lists of them."""
     if not isinstance(value, list):
@@ -152,6 +170,8 @@ MECHANISMS: Family = Family(
         "bounding-box": bounding_box,
         "geometric-median": games.GeometricMedian,
         "left-right-middle": games.LeftRightMiddle,
+        "normalized-median": games.NormalizedMedian,
+        "moving-phantoms": games.MovingPhantoms,
         "linear-map": LinearMap,
         "cfa": cfa,
         "lfa": lfa,
@@ -168,7 +188,8 @@ MECHANISMS: Family = Family(
         "solver": Literal["auto", "cvxpy"],
         "inner_bounds": Check(_bounds),
         "interval": _ENDS,
-        "phantoms": list[float],
+        "phantoms": _or_function(list[float] | str),
+        "trim": _or_function(int | float),
         "matrix": list[list[float]],
         "gamma": float | str,
         "advice": ADVICE,
@@ -179,7 +200,7 @@ MECHANISMS: Family = Family(
 
 _CHOICES = list[float | Literal["truth"]]
 _ALLOWED = {
-    "bounds": Check(_bounds),
+    "bounds": Check(_game_bounds),
     "max_lie": Check(lie_limit),
     "choices": _CHOICES | list[_CHOICES],
     "benchmark": Literal["constant", "linear"],
@@ -207,8 +228,13 @@ class GameSection:
     q: float | None = None
 
     @classmethod
-    def check(cls, value: Any, where: Place, inherits: bool = False) -> "GameSection":
-        """Check the table. If it `inherits` a game, it need name no mechanism."""
+    def check(
+        cls, value: Any, where: Place, inherits: bool = False, total: float | None = None
+    ) -> "GameSection":
+        """Check the table. If it `inherits` a game, it need name no mechanism.
+
+        If the agents are known to divide a `total`, that simplex is the default bounds.
+        """
         section = {"mechanism": value} if isinstance(value, Game) else keyed(value, where)
         mechanism = q = None
         if isinstance(ready := section.get("mechanism"), Game):
@@ -226,6 +252,10 @@ class GameSection:
         )
         if bounds and lie:
             raise ValueError(f"give {where / 'bounds'} or {where / 'max_lie'}, not both")
+        if isinstance(bounds, Recipe):
+            bounds = bounds.build() or Simplex(total or 1)
+        elif total and not (bounds or lie or choices):
+            bounds = Simplex(total)
         return cls(mechanism, bounds or lie, choices, str(where), benchmark, q)
 
     def build(self, inherited: Game | None = None, **supplied: Any) -> Game:

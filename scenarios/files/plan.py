@@ -13,6 +13,7 @@ from ...sim import (
     NoDirectMethod,
     RoundRobin,
     Run,
+    ShiftLabels,
     Simulator,
     Solution,
     Stage,
@@ -23,12 +24,14 @@ from ...sim.play.events import stages
 from ...sim.play.records import TRACE_LIMIT
 from ...sim.play.schedulers import Scheduler
 from ...sim.results.statistics import Row
+from ...support.arrays import Array
 from ...support.checks import require_number, whole_number
 from ...support.claims import claimed
 from ...tables import Table
 from ..sweeps.grid import child_seed, replication_seed, short_seed
 from ..sweeps.rows import SHORT_TRACE, row_from
 from .game import GameSection
+from .held_out import held_out_risks
 from .kinds import Check, Recipe, built, checked_as, list_of, recipe
 from .population import PopulationSection
 from .timing import EVENTS, SCHEDULERS, Planned
@@ -53,7 +56,7 @@ class PlaySection:
     tol: float | None = None
     q: float | None = None
     scheduler: Any = None
-    start: list[float] | list[list[float]] | None = None
+    start: list[float] | list[list[float]] | Literal["random"] | None = None
     max_rounds: int | None = None
     until_settled: bool = True
     max_seconds: float | None = None
@@ -83,8 +86,9 @@ class PlaySection:
         return built(self.scheduler, seed=seed, people=people) or RoundRobin()
 
     def draws_lots(self, seed: int, people: Population) -> bool:
-        """Whether the order of turns may depend on the seed."""
-        return claimed(self.built_scheduler(seed, people), "period", Scheduler) is None
+        """Whether the start, or the order of turns, may depend on the seed."""
+        period = claimed(self.built_scheduler(seed, people), "period", Scheduler)
+        return self.start == "random" or period is None
 
     def rehearse(self, game: Game, people: Population) -> Match:
         """Refuse at once what could not be played or solved. It fits nothing."""
@@ -93,8 +97,13 @@ class PlaySection:
             if not (solvable or is_honest(strategy)):
                 raise _must_play(f"{strategy_name(strategy)} need not reach the equilibrium")
         match = Match(game, people, self.tol, self.search_budget)
-        match.setting.checked(self.start, "play.start")
+        self.first_reports(match)
         return match
+
+    def first_reports(self, match: Match) -> Array:
+        """Where play starts, as a user has reports. The truth stands for a random start."""
+        start = None if self.start == "random" else self.start
+        return match.setting.shaped(match.setting.checked(start, "play.start"))
 
     def run(
         self,
@@ -144,7 +153,10 @@ class Plan:
         if events and play.method == "direct":
             raise ValueError('events would be ignored: play.method is "direct"')
         people = PopulationSection.check(data["population"], where / "population")
-        game = GameSection.check(data["game"], where / "game", people.brings_game)
+        kinds = [event.make if isinstance(event, Recipe) else type(event) for event in events]
+        if people.held_out and ShiftLabels in kinds:
+            raise ValueError("population.held_out rows would keep the labels that an event shifts")
+        game = GameSection.check(data["game"], where / "game", people.brings_game, people.total)
         return cls(people, replace(game, q=play.q or game.q), play, events)
 
     @property
@@ -161,8 +173,12 @@ class Plan:
 
     def draw(self, seed: int) -> tuple[Game, Population]:
         """The game and the population of the run with this seed."""
-        inherited, people = self.population.build(seed)
-        return self.game.build(inherited, seed=seed, people=people), people
+        return self._drawn(seed)[:2]
+
+    def _drawn(self, seed: int) -> tuple[Game, Population, Population | None]:
+        """The same, with any rows that are held out."""
+        inherited, people, held = self.population.build(seed)
+        return self.game.build(inherited, seed=seed, people=people), people, held
 
     def _events(self, seed: int) -> list[Any]:
         events = [*self.events]
@@ -180,17 +196,21 @@ class Plan:
         if self.table:
             self.table.check(game)
         match = self.play.rehearse(game, people)
-        start = match.setting.shaped(match.setting.checked(self.play.start, "play.start"))
-        first = Stage(match.game, people, start)
+        first = Stage(match.game, match.population, self.play.first_reports(match))
         return [first, *stages(self._events(seed), first)][-1]
 
-    def run(self, seed: int, trace_limit: int = TRACE_LIMIT) -> Run | Solution:
+    def run(self, seed: int) -> Run | Solution:
         """Play the game, or solve it."""
-        table = None if self.events else self.table  # events may renumber the rows
-        with table.naming_causes() if table else nullcontext():
-            game, people = self.draw(seed)
-            return self.play.run(game, people, seed, self._events(seed), trace_limit)
+        return self._played(seed, TRACE_LIMIT)[0]
 
     def row(self, seed: int, in_words: bool) -> Row:
         """The same run, as a sweep records it."""
-        return row_from(self.run(seed, SHORT_TRACE), in_words, self.loss_q)
+        result, held = self._played(seed, SHORT_TRACE)
+        row = row_from(result, in_words, self.loss_q)
+        return row | held_out_risks(result, held) if held else row
+
+    def _played(self, seed: int, trace_limit: int) -> tuple[Run | Solution, Population | None]:
+        renumbered = self.events or self.population.held_out
+        with self.table.naming_causes() if self.table and not renumbered else nullcontext():
+            game, people, held = self._drawn(seed)
+            return self.play.run(game, people, seed, self._events(seed), trace_limit), held

@@ -5,16 +5,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from ...agents import BestResponse, Honest, Population
 from ...agents.agent import holds_agents
 from ...agents.population import as_population
 from ...games import Game
-from ...support.checks import require_number
+from ...support.checks import require_number, signature_of
 from ...tables import Table, read_table
 from .. import worst_cases
-from ..populations.generators import synthetic, synthetic_counts, synthetic_points, synthetic_shares
+from ..keys import spelling
+from ..populations.generators import (
+    lognormal_weights,
+    synthetic,
+    synthetic_ballots,
+    synthetic_counts,
+    synthetic_points,
+    synthetic_shares,
+)
 from ..populations.grouped import grouped_regression, shared_items, synthetic_panel
 from .behaviour import PREFERENCES, STRATEGIES
+from .held_out import split
 from .kinds import Check, Family, Recipe, Several, built, checked_as, list_of, one_or_each
 from .values import Place, keyed, typed
 
@@ -30,14 +41,18 @@ def _rows(
 
 def _table(
     path: str,
-    label: str,
+    label: str | None = None,
     features: list[str] | str | None = None,
     agent: str | None = None,
-    item: str | None = None,
+    item: list[str] | str | None = None,
     exclude: list[str] | str | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
     drop_incomplete: bool = False,
+    weight: str | None = None,
+    agent_columns: list[str] | str | None = None,
+    item_columns: list[str] | str | None = None,
+    ballot_columns: list[str] | str | None = None,
     missing: list[float | str] | float | str | None = None,
     keep: list[float | str] | float | str | None = None,
     encoding: str | None = None,
@@ -77,6 +92,7 @@ SOURCES = Family(
         "shares": synthetic_shares,
         "counts": synthetic_counts,
         "points": synthetic_points,
+        "ballots": synthetic_ballots,
         "table": _table,
         "rows": _rows,
         "grouped": grouped_regression,
@@ -102,7 +118,28 @@ def _part(value: Any, where: Place) -> Several:
     return Several((STRATEGIES.apply(given, where), share))
 
 
-_BEHAVIOUR = {
+_WEIGHTS = Family("weight", {"lognormal": lognormal_weights})
+
+
+def _weight(value: Any, where: Place) -> Any:
+    if isinstance(value, str | dict):
+        return _WEIGHTS.apply(value, where)
+    return typed(value, float | list[float], where)
+
+
+def _weighs_itself(section: dict[str, Any]) -> bool:
+    """Whether `weight` is for the source: a table's column, or a parameter of a user's function."""
+    source = section.get("source")
+    source = source.get("kind") if isinstance(source, dict) else source
+    if callable(source):
+        return "weight" in signature_of(source).parameters
+    return isinstance(section.get("weight"), str) and spelling(source) == "table"
+
+
+#: The keys that go with any source.
+_SHARED = {
+    "weight": Check(_weight),
+    "held_out": Check(_share),
     "strategic": Check(_share),
     "strategy": one_or_each(STRATEGIES),
     "mix": list_of(Check(_part)),
@@ -116,6 +153,8 @@ class PopulationSection:
 
     source: Recipe | Table | Population
     where: str
+    weight: Any = None
+    held_out: float | None = None
     strategic: float | None = None
     strategy: Any = None
     mix: Any = None
@@ -128,10 +167,11 @@ class PopulationSection:
         section = {"source": value} if ready else keyed(value, where)
         if holds_agents(section.get("source")):
             section["source"] = as_population(section["source"])
-        source = SOURCES.inline("source", "synthetic", section, _BEHAVIOUR, where)
+        shared = {k: v for k, v in _SHARED.items() if k != "weight" or not _weighs_itself(section)}
+        source = SOURCES.inline("source", "synthetic", section, shared, where)
         behaviour = {
             key: checked_as(section[key], kind, where / key)
-            for key, kind in _BEHAVIOUR.items()
+            for key, kind in shared.items()
             if section.get(key) is not None
         }
         for key in ("strategic", "strategy") if "mix" in behaviour else ():
@@ -141,6 +181,11 @@ class PopulationSection:
             raise ValueError(
                 f"{where / 'strategic'} would be ignored: strategy lists every agent's"
             )
+        for key in ("strategy", "preference") if behaviour.get("held_out") else ():
+            if isinstance(behaviour.get(key), Several):
+                raise ValueError(f"{where / key} cannot list the agents, since held_out draws them")
+        if behaviour.get("held_out") == 1:
+            raise ValueError(f"{where / 'held_out'} must be below 1, so that some rows play")
         if isinstance(source, Recipe) and source.make is _table:
             if (key := repr(sorted(source.given.items()))) not in where.tables:
                 where.tables[key] = source.build()
@@ -152,13 +197,32 @@ class PopulationSection:
         """Whether the source is a worst-case family."""
         return isinstance(self.source, Recipe) and self.source.make in WORST_CASES.values()
 
-    def build(self, seed: int) -> tuple[Game | None, Population]:
-        """The population of the run with this seed, and the game that its source brings, if any."""
+    @property
+    def total(self) -> float | None:
+        """What each agent divides, if the source is known to give ballots."""
+        if isinstance(self.source, Recipe):
+            return 1 if self.source.make is synthetic_ballots else None
+        return self.source.total if isinstance(self.source, Table) else None
+
+    def build(self, seed: int) -> tuple[Game | None, Population, Population | None]:
+        """For the run with this seed: any game that the source brings, the population, and any
+        rows that are held out of it.
+        """
         found = built(self.source, seed=seed)
         game, people = found if self.brings_game else (None, getattr(found, "people", found))
         if not (isinstance(people, Population) or holds_agents(people)):
             raise ValueError(f"{self.where}.source must give a Population, not {found!r}")
-        return game, self._with_behaviour(as_population(people), seed)
+        people, held = as_population(people), None
+        weight = built(self.weight, seed=seed, people=people)
+        try:
+            if weight is not None:
+                each = weight if np.ndim(weight) else np.full(len(people.y), weight)
+                people = people.replace(weight=each)
+            if self.held_out:
+                people, held = split(people, self.held_out, seed)
+        except ValueError as error:
+            raise ValueError(f"{self.where}.{error}") from error
+        return game, self._with_behaviour(people, seed), held
 
     def _with_behaviour(self, people: Population, seed: int) -> Population:
         supplied = {"seed": seed, "people": people}

@@ -132,6 +132,8 @@ class Scenario(Printable):
                 raise ValueError(
                     f"population.{key} would be ignored: [evolution] deals out the strategies"
                 )
+        if plan.population.held_out:
+            raise ValueError("population.held_out would be ignored: [evolution] scores no rule")
         for key in ("sweep", "events"):
             if self._data[key]:
                 raise ValueError(f"give {key} or evolution, not both")
@@ -222,7 +224,7 @@ class Scenario(Printable):
     @property
     def is_sweep(self) -> bool:
         """Whether it asks for a table of runs, rather than for one run."""
-        return bool(self.axes) or self.replications > 1
+        return bool(self.axes or self.replications > 1 or self.grid[0][1].population.held_out)
 
     @property
     def tables(self) -> tuple[Table, ...]:
@@ -317,6 +319,8 @@ class Scenario(Printable):
         for (at, given), plan in zip(grid, scored, strict=True):
             job = Job(partial(plan.seed, self.seed), plan.row)
             scoring = f"{plan.game.q},{plan.game.benchmark},{plan.loss_q}"
+            if plan.game.bounds is not given.game.bounds:  # it has joined the others' simplex
+                scoring += f",{plan.game.bounds}"
             points.append(Point(at, job, plan.run, (given, self.seed), scoring))
         return Work(self.as_dict(), points, self.replications)
 

@@ -31,6 +31,8 @@ _NESTED["schedule"] = SCHEDULERS
 
 
 def _join(seed: int, population: PopulationSection, at: int | None = None) -> sim.Join:
+    if population.held_out:
+        raise ValueError("held_out would be ignored: set it under [population]")
     return sim.Join(population.build(seed)[1], at=at)
 
 

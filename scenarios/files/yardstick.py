@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...games import Simplex
 from ...games.ranked.item_values import EACH_ITEM
 from ...sim.core.match import Match
 from ...sim.core.outcome import risk_name, yardstick
@@ -27,6 +28,7 @@ class _Own(NamedTuple):
     by_deviance: bool
     has_items: bool
     points: bool
+    total: float | None
 
 
 def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list[Plan]:
@@ -35,9 +37,12 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
     The risk is the one that they share, or else squared error, or mean distance for points. The
     benchmark is the one that they share, or the best linear fit if any of them uses features, or
     the best constant. With `need_ratio`, mechanisms that have no benchmark get one even if all are
-    so.
+    so. If some rules divide a total, so do all that have no bounds.
     """
     owns = [_own(plan, seed) for plan in plans]
+    if total := next((own.total for own in owns if own and own.total), None):
+        plans = [_dividing(plan, total) for plan in plans]
+        owns = [o if o and o.total else _own(p, seed) for p, o in zip(plans, owns, strict=True)]
     known = [(plan, own) for plan, own in zip(plans, owns, strict=True) if own]
     benchmarks = {own.benchmark for plan, own in known if plan.game.benchmark is None}
     benchmark = None
@@ -68,10 +73,9 @@ def on_one_yardstick(plans: Sequence[Plan], seed: int, need_ratio: bool) -> list
             and own.risk_name != risk_name(shared, own.points)
         ):
             plan = replace(plan, game=replace(plan.game, q=shared))
-        q = plan.game.q if plan.game.q and plan.game.q < math.inf else 2.0
-        return (
-            replace(plan, loss_q=q) if losses_differ and own.agents_loss != risk_name(q) else plan
-        )
+        q = plan.game.q if plan.game.q and plan.game.q < math.inf else shared
+        scale = risk_name(q, own.points, 1 if own.total else 2)
+        return replace(plan, loss_q=q) if losses_differ and own.agents_loss != scale else plan
 
     return [scored(plan, own) if own else plan for plan, own in zip(plans, owns, strict=True)]
 
@@ -84,9 +88,17 @@ def _own(plan: Plan, seed: int) -> _Own | None:
     except Exception:  # its runs will say why, each in its own row
         return None
     benchmark = benchmark and benchmark.removeprefix("generalised ")  # its risk tells it apart
-    items, loss = people.items is not None, agents_loss(game.mechanism, people)
+    items, loss = people.items is not None, agents_loss(game, people)
     features, points = not items and people.x.shape[1] > 0, bool(people.dimensions)
-    return _Own(risk, benchmark, loss, features, game.mechanism.q is None, items, points)
+    return _Own(
+        risk, benchmark, loss, features, game.mechanism.q is None, items, points, game.total
+    )
+
+
+def _dividing(plan: Plan, total: float) -> Plan:
+    if plan.game.bounds or plan.game.choices:
+        return plan
+    return replace(plan, game=replace(plan.game, bounds=Simplex(total)))
 
 
 def _ignores_features(own: _Own) -> bool:

@@ -1,4 +1,4 @@
-"""Random agents: those of Hossain and Shah's experiments, or with shares, counts or points."""
+"""Random agents: those of Hossain and Shah's experiments, or with other labels."""
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from ...support.checks import require_number, whole_number
 MAX_CELLS = 200_000_000
 #: The most trials, and the largest rate. A float holds counts of 1,000 times as much exactly.
 MAX_COUNT = 10**12
+#: Keeps the draw of weights apart from other uses of a seed.
+_WEIGHING = 13
 
 
 def require_cells(cells: int, name: str) -> None:
@@ -109,6 +111,54 @@ def synthetic_points(
     rng = np.random.default_rng(seed)
     points = rng.normal(rng.random((clusters, d))[rng.integers(clusters, size=n)], spread)
     return Population(1 - np.abs(1 - points % 2))
+
+
+def synthetic_ballots(
+    n: int = 100,
+    projects: int = 3,
+    seed: int = 0,
+    blocs: int = 3,
+    cohesion: float = 10.0,
+    inequality: float = 0.0,
+) -> Population:
+    """Voters who each divide a fund of 1 among projects, gathered in a few blocs.
+
+    Args:
+        n: The number of voters, all best responders.
+        projects: The number of projects.
+        seed: The seed of all draws.
+        blocs: How many blocs there are. Their ideal divisions are uniform, and each voter joins one
+            at random.
+        cohesion: How near its bloc's ideal a ballot lies: the concentration of its Dirichlet
+            distribution. Near 0, each voter wants one project only.
+        inequality: The standard deviation of the logarithm of a voter's weight. At 0, all weigh 1.
+
+    Returns:
+        A population whose `y` is `n` × `projects`, for a game on a `Simplex`.
+    """
+    for name, value, least in (
+        ("n", n, 1),
+        ("projects", projects, 2),
+        ("seed", seed, 0),
+        ("blocs", blocs, 1),
+    ):
+        whole_number(value, name, least)
+    require_number(cohesion, "cohesion", 1e-6, 1e12)
+    require_cells(max(n, blocs) * projects, "n × projects")
+    rng = np.random.default_rng(seed)
+    ideals, bloc = rng.dirichlet(np.ones(projects), blocs), rng.integers(blocs, size=n)
+    ballots = np.empty((n, projects))
+    for k in np.unique(bloc):
+        ballots[bloc == k] = rng.dirichlet(cohesion * ideals[k], np.sum(bloc == k))
+    people = Population(ballots)
+    return people.replace(weight=lognormal_weights(people, seed, inequality))
+
+
+def lognormal_weights(people: Population, seed: int, inequality: float = 1.0) -> Array:
+    """A weight for each row, the same on all of an agent's. Their mean over agents is 1."""
+    require_number(inequality, "inequality", 0, 5)
+    weights = np.exp(inequality * np.random.default_rng([seed, _WEIGHING]).normal(size=len(people)))
+    return np.asarray(weights / weights.mean())[people.owner]
 
 
 def _linear(n: int, d: int, seed: int) -> tuple[np.random.Generator, Array, Array]:

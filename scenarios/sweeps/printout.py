@@ -15,7 +15,7 @@ from .summary import DIFFERS
 if TYPE_CHECKING:
     import pandas as pd
 
-_SHOWN = ("ratio", "honest_loss", "strategic_gain", "rounds")
+_SHOWN = ("ratio", "held_out_risk", "honest_loss", "strategic_gain", "rounds")
 #: Of any other result, a printout shows this many measures.
 _MOST_SHOWN = 5
 _TROUBLES = {

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...sim.core.outcome import risk_name
-from ...sim.results.statistics import ERROR, STATUSES
+from ...sim.results.statistics import ERROR, STATUSES, share_interval
 from ...support.figures import counted, first_few
 from ...support.printout import Printable, Printout
 from ..keys import as_in_a_file
@@ -133,6 +133,24 @@ class Results(Printable):
     def counts(self) -> dict[str, int]:
         """How many runs ended in each status."""
         return counts_of(self._rows.table)
+
+    def share(self, *statuses: str) -> "pd.DataFrame":
+        """The share of each grid point's runs that ended in some way.
+
+        Args:
+            *statuses: One or more, such as "cycle" and "budget".
+
+        Returns:
+            A DataFrame with the counts of `summary`, the `share` of all runs, and its exact 95%
+            interval from `share_low` to `share_high`. `plot_sweep` draws it.
+        """
+        wanted, known = [*dict.fromkeys(statuses)], [*self.counts]
+        if not wanted or not {*wanted} <= {*known}:
+            raise ValueError(f"statuses must be among {', '.join(known)}; not {statuses!r}")
+        table = self._summary[[POINT, "runs", *known]]
+        count, total = table[wanted].sum(axis=1), table["runs"]
+        low, high = np.reshape([*map(share_interval, count, total)], (-1, 2)).T
+        return self._with_axes(table.assign(share=count / total, share_low=low, share_high=high))
 
     def differences(self, axis: str, baseline: Any) -> "pd.DataFrame":
         """Compare each value on an axis with a baseline, replication by replication.
@@ -289,7 +307,7 @@ def stored_rows(store: Store, launch: Launch) -> Rows:
             known = pd.api.types.infer_dtype(runs[name].dropna())
             numbers = known in ("empty", "floating", "integer", "mixed-integer-float")
             if numbers or (known == "boolean" and name not in FLAGS):
-                runs[name] = runs[name].astype(float)
+                runs[name] = runs[name].astype(float if numbers else "boolean")
     about = {topic: [text for t, text in said if t == topic] for topic in {t for t, _ in said}}
     if launch.format < 3:
         about = _read_earlier_format(runs, launch)

@@ -9,8 +9,10 @@ import numpy as np
 
 from ...agents import Distance, Population, Preference
 from ...agents.strategy import declared, is_honest
-from ...games import Game, Mechanism
+from ...games import Game
+from ...games.ballots.game import default_norm, takes_ballots
 from ...games.costs import default_power
+from ...games.models import weighing
 from ...sim import Played, Simulator, Status
 from ...sim.core.outcome import Outcome, risk_name
 from ...sim.results.profile import Profile
@@ -32,10 +34,12 @@ DONE = "done"
 RESERVED = ("replication", "seed", "runs", "searched", POINT, DONE, *STATUSES)
 #: The columns of a game's row that are true or false.
 FLAGS = ("exact", "tied", "timed_out")
+RATIOS = ("ratio", "last_ratio", "honest_ratio", "bound")
+RISKS = ("risk", "held_out_risk", "honest_held_out_risk")
 #: For a game's measures, the columns that name their scales. Only equal scales can be compared.
 SCALES = {
-    **dict.fromkeys(("ratio", "last_ratio", "honest_ratio", "bound"), ("risk_name", "benchmark")),
-    "risk": ("risk_name",),
+    **dict.fromkeys(RATIOS, ("risk_name", "benchmark")),
+    **dict.fromkeys(RISKS, ("risk_name",)),
     **dict.fromkeys(("honest_loss", "strategic_gain"), ("cost_name",)),
 }
 _CELLS: Any = (((bool, np.bool_), bool), (str, str), (Integral, int), (Real, float))
@@ -81,7 +85,12 @@ def row_of(result: Profile, loss_q: float | None = None) -> Row:
     loss, gain = _loss_and_gain(result, loss_q)
     lo, hi = result.bounds
     error = getattr(result.game.mechanism, "advice_error", None)
-    advised = {"advice_error": float(error(people.x, people.y, people.owner))} if error else {}
+    data, weights = (people.x, people.y, people.owner), weighing(people.sample_weight)
+    advised = {"advice_error": float(error(*data, **weights))} if error else {}
+    stake = {}
+    if weights:
+        strategic = people.strategies.each(lambda kind: declared(kind, "strategic"))
+        stake["strategic_weight"] = float(np.average(strategic, weights=people.agent_weights))
     return {
         "status": result.status.value,
         "rounds": played.rounds if played else None,
@@ -99,6 +108,7 @@ def row_of(result: Profile, loss_q: float | None = None) -> Row:
         "honest_loss": loss,
         "strategic_gain": gain,
         "cost_name": costs_name(result.game, people, loss_q),
+        **stake,
         "gap": result.certificate.gap,
         "exact": bool(result.certificate.exact),
         "tied": last.tied or honest.tied,
@@ -123,7 +133,7 @@ def _about_game(result: Profile, in_words: bool) -> dict[str, str]:
 
 def _loss_and_gain(result: Profile, loss_q: float | None) -> tuple[float | None, float | None]:
     """Against all-honest play: the mean rise in an honest agent's cost, and the mean fall in a
-    strategic one's.
+    strategic one's. An agent counts once, as it would with copies of its rows for weights.
     """
     people, harm = result.people, result.average.costs - result.honest.costs
     if loss_q is not None:
@@ -141,23 +151,24 @@ def _loss_and_gain(result: Profile, loss_q: float | None) -> tuple[float | None,
     return mean(honest, 1), mean(strategic, -1)
 
 
-def agents_loss(mechanism: Mechanism, people: Population) -> str:
-    """The name of the loss that agents with no preference of their own minimise."""
+def agents_loss(game: Game, people: Population, loss_q: float | None = None) -> str:
+    """The name of the loss that agents with no preference minimise, or that `loss_q` scores."""
     if people.dimensions:
-        return risk_name(1, points=True)
-    return risk_name(default_power(mechanism.q))
+        norm = default_norm(game) if loss_q is None else 1 if takes_ballots(game) else 2
+        return risk_name(loss_q or 1, True, norm)
+    return risk_name(loss_q or default_power(game.mechanism.q))
 
 
 def costs_name(game: Game, people: Population, loss_q: float | None = None) -> str:
     """What the agents' costs are measured in."""
-    default = agents_loss(game.mechanism, people) if loss_q is None else risk_name(loss_q)
+    default = agents_loss(game, people, loss_q)
     names = {default if kind is None else _cost_name(kind) for kind in people.preferences.kinds}
     return " and ".join(sorted(names))
 
 
 def _cost_name(preference: object) -> str:
     if type(preference) is Distance:
-        return risk_name(1, points=True)
+        return risk_name(1, True, preference.norm)
     terms = preference.terms() if isinstance(preference, Preference) else None
     if terms is None:
         return type(preference).__name__

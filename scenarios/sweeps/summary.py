@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...sim import Status
-from ...sim.results.statistics import ERROR, STATUSES, statistics
-from .rows import DONE, FLAGS, GAME, POINT, RESULT, SCALES
+from ...sim.results.statistics import ERROR, STATUSES, share_interval, statistics
+from .rows import DONE, FLAGS, GAME, POINT, RATIOS, RESULT, RISKS, SCALES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ _FACTS = {
     RESULT: ("q", "tied"),
 }
 _WORDS = ("bounds", "risk_name", "benchmark", "cost_name")
-_NEVER_NEGATIVE = ("ratio", "honest_ratio", "last_ratio", "bound", "advice_error", "risk", "gap")
+_NEVER_NEGATIVE = (*RATIOS, *RISKS, "advice_error", "gap")
 
 
 def measures_of(runs: "pd.DataFrame", kind: str) -> list[str]:
@@ -42,6 +42,7 @@ def summarise(runs: "pd.DataFrame", kind: str, signed: bool = False) -> "pd.Data
     status = runs["status"].to_numpy()
     numbers = {k: runs[k].to_numpy(dtype=float, na_value=np.nan) for k in measures_of(runs, kind)}
     limits = {k: (-math.inf, math.inf) if signed else _limits(runs, k, kind) for k in numbers}
+    flags = [] if signed else [name for name in numbers if runs[name].dtype.kind == "b"]
     statuses = (*STATUSES, DONE) if (status == DONE).any() else STATUSES
     words = {k: runs[k].fillna("").to_numpy() for k in _WORDS if kind and k in runs}
     tallies = {name: marked.to_numpy() for name, marked in _tallies(runs, kind).items()}
@@ -56,6 +57,10 @@ def summarise(runs: "pd.DataFrame", kind: str, signed: bool = False) -> "pd.Data
         for name, values in numbers.items():
             mixed = any(row.get(key) == DIFFERS for key in SCALES.get(name, ()))
             row |= statistics(name, values[good[:0] if mixed else good], limits[name])
+        for name in flags:  # Student's interval has no width if no run differs
+            if len(known := numbers[name][good][~np.isnan(numbers[name][good])]):
+                ends = share_interval(int(known.sum()), len(known))
+                row[f"{name}_low"], row[f"{name}_high"] = ends
         table.append(row)
     return pd.DataFrame(table, columns=None if table else [POINT, "runs", *statuses])
 
@@ -73,10 +78,8 @@ def _tallies(runs: "pd.DataFrame", kind: str) -> dict[str, "pd.Series[bool]"]:
 
 
 def _limits(runs: "pd.DataFrame", name: str, kind: str) -> tuple[float, float]:
-    """What a measure's mean must lie within: a share's from 0 to 1, and a count's from 0."""
-    values = runs[name].dropna().to_numpy()
-    if values.dtype.kind == "b":
-        return 0.0, 1.0
+    """What a measure's mean must lie within: that of a count, or of a risk, is at least 0."""
+    values = runs[name].dropna().to_numpy(float)
     whole = bool(np.all(values == np.floor(values)))
     named = bool(kind) and name in _NEVER_NEGATIVE
     return 0.0 if (whole or named) and np.all(values >= 0) else -math.inf, math.inf

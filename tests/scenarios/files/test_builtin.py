@@ -30,7 +30,7 @@ RATIOS = {
 }
 CYCLES = ["mean-cycle", "linear-cycle"]
 LYING = ["tug-of-war", "timed-events", "imitators", "three-labelings-erm", "logistic-shares"]
-LYING += ["meeting-point"]
+LYING += ["meeting-point", "stake-weighted-vote", "divide-a-fund"]
 SWEEPS = ["honest-vs-strategic", "advice-error", "huber-threshold"]
 EVOLUTIONS = ["does-lying-win", "three-behaviours"]  # run by tests/cli/test_evolution.py
 

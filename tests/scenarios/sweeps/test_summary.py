@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
@@ -62,7 +63,8 @@ def test_no_interval_leaves_what_a_count_or_a_share_can_be():
 
     results = sweep(measure, {"k": [1, 2]}, 3)
     row = results.summary.iloc[0]
-    assert (row["count_low"], row["share_low"], row["share_high"]) == (0, 0, 1)
+    assert row["count_low"] == 0
+    assert (row["share_low"], row["share_high"]) == pytest.approx(binomtest(2, 3).proportion_ci())
     assert row["change_low"] < 0
     assert "30 (0 to 159)" in str(results)
     assert results.differences("k", 1)["count_low"][0] < 0
