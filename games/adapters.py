@@ -27,7 +27,7 @@ class Unrepeatable(ValueError):
 
 
 class BlackBox(Mechanism):
-    """A rule known only by calling it. Best responses come from a search."""
+    """A rule known only by calling it. Unless it is `monotone`, best responses are searched for."""
 
     def __init__(self, rule: Any) -> None:
         self.rule = rule
@@ -86,7 +86,7 @@ class BlackBox(Mechanism):
         """A refitting board, once the rule has repeated its answer."""
         board = Board(self, setting, reports)
         setting.remember((self, "repeats"), lambda: self.check_repeatable(board))
-        return board
+        return super().board(setting, reports) if self.monotone else board
 
     def check_repeatable(self, board: Board) -> None:
         """Refuse a rule that gives `board` two fits for the same reports."""
@@ -219,7 +219,7 @@ def for_points(mechanism: Mechanism) -> Mechanism:
         raise ValueError(
             f"{mechanism!r} cannot take points: it needs y to hold one label for each row. For"
             " points, use CoordinateMedian, BoundingBox, GeometricMedian, LeftRightMiddle,"
-            " MeanPoint or a function of your own"
+            " MeanPoint, NormalizedMedian, MovingPhantoms or a function of your own"
         )
     return rule
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from ..support.arrays import Array, Mask, common_index, training_data
 from ..support.checks import signature_of
 from ..support.claims import Guarded, is_built_in
-from .board import Board
+from .board import Board, NoDirectMethod
 from .items import is_panel
 from .models import Model
+from .monotone import MonotoneBoard, checked_board
 from .setting import Setting
 
 
@@ -81,6 +82,13 @@ def linear_models(features: int, intercept: bool, by_deviance: bool = False) -> 
     return f"{'line' if features == 1 else 'linear fit'} through the origin"
 
 
+class _AsMonotone:
+    """The default of a claim that follows from `monotone`. A rule may still set its own."""
+
+    def __get__(self, rule: "Mechanism | None", kind: type) -> bool:
+        return rule is not None and rule.monotone
+
+
 class Mechanism(
     Guarded,
     claims={
@@ -125,11 +133,12 @@ class Mechanism(
     takes_items: bool = True
     #: The claim that it gives each item or coordinate one number, from the reports on it alone, and
     #: that this is continuous and never falls as a report rises. With no items, all rows are one.
+    #: It gives exact best responses and the firm equilibrium, and is spot-checked.
     monotone: bool = False
-    #: Whether it is known to have equilibria with different outcomes, of which play finds one.
-    many_equilibria: bool = False
+    #: Whether it may have equilibria with different outcomes, as a monotone rule may by default.
+    many_equilibria = cast(bool, _AsMonotone())
     #: Whether a row's prediction depends only on the reports on its own item or coordinate.
-    separable: bool = False
+    separable = cast(bool, _AsMonotone())
 
     @property
     def words(self) -> str:
@@ -170,7 +179,7 @@ class Mechanism(
         Raises:
             ValueError: The mechanism cannot take these data.
         """
-        return Board(self, setting, reports)
+        return (checked_board if self.monotone else Board)(self, setting, reports)
 
     def on_points(self) -> "Mechanism | None":
         """The rule that this one is when agents report points, or None if it cannot take them.
@@ -208,10 +217,11 @@ class Mechanism(
         return f"deviance of {self!r}"
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
-        """Equilibrium reports found without play. The caller certifies them.
+        """Equilibrium reports found without play: by default the firm ones, if it is `monotone`.
 
         It is asked only when reports are continuous, lies are free, and each strategic agent
         holds one row or one point. If the rule is `separable`, agents may hold several rows.
+        The caller certifies the answer.
 
         Args:
             setting: The game's fixed facts.
@@ -223,7 +233,13 @@ class Mechanism(
         Raises:
             NoDirectMethod: In place of None, to say why.
         """
-        return None
+        if not self.monotone or setting.total is not None:
+            return None
+        if not isinstance(board := self.board(setting, setting.y), MonotoneBoard):
+            board = checked_board(self, setting, setting.y)
+        if not isinstance(board, MonotoneBoard):
+            raise NoDirectMethod(f"the firm equilibrium of {self!r} needs finite bounds")
+        return board.firm(strategic)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
         """What is proved of this mechanism, as a `Guarantee` for each property.

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import ALL, EPS, Array, Indices, Mask, Rows, Values, frozen
+from ...support.arrays import ALL, EPS, Array, Indices, Mask, Rows, Values, checked_weights, frozen
 from ...support.claims import is_built_in
 from ..adapters import Wrapper
 from ..board import Board, NoFit, Prospect, Reply
 from ..costs import CostTable, CostTerms
 from ..items import Items, items_of
-from ..mechanism import Guarantee, LeastRisk, fit_data
-from ..models import Model, couple, possible_models
+from ..mechanism import Guarantee, LeastRisk, Mechanism, fit_data
+from ..models import Model, couple, possible_models, weighing
+from ..monotone import MonotoneBoard
 from ..owners import Owners
 from ..setting import Setting
 from .item_values import MiddleRule, least_constant_risk, model_of
@@ -58,17 +59,23 @@ class ByItem(Wrapper):
         return self.mechanism.many_equilibria
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Model:
         marks = fit_data(self, x, y, owner)[1]
         items = Items(x, len(marks))
         numbers = Owners.named(owner, len(marks)).owner
         owners = numbers if owner is None else np.asarray(owner)
-        lotteries = []
+        weight, lotteries = checked_weights(sample_weight, len(marks)), []
+        if weight is not None:
+            self.check_weights()
         for item, rows in enumerate(np.split(items.grouped, items.starts[1:])):
-            bare = np.empty((len(rows), 0))
+            bare, own = np.empty((len(rows), 0)), weighing(None if weight is None else weight[rows])
             try:
-                fitted = self.mechanism.fit(x=bare, y=marks[rows], owner=owners[rows])
+                fitted = self.mechanism.fit(x=bare, y=marks[rows], owner=owners[rows], **own)
             except NoFit as error:
                 raise NoFit(f"on {items.name(item)}, {error}", rows.tolist()) from error
             options = [(p, np.ravel(model.predict(bare))) for p, model in possible_models(fitted)]
@@ -83,7 +90,8 @@ class ByItem(Wrapper):
         if self._by_item_already:
             return self.mechanism.board(setting, reports)
         # A first fit names any item to which the rule does not give one value.
-        setting.remember((self, "fits"), lambda: self.fit(setting.x, reports, setting.owner))
+        given = setting.x, reports, setting.owner, setting.weight
+        setting.remember((self, "fits"), lambda: self.fit(*given))
         return ByItemBoard(self, setting, reports)
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
@@ -93,10 +101,16 @@ class ByItem(Wrapper):
             return None
         reports = setting.y.copy()
         for rows, alone in _parts(setting):
-            if strategic[rows].any():
-                if (found := self.mechanism.equilibrium(alone, strategic[rows])) is None:
-                    return None
-                reports[rows] = found
+            if not strategic[rows].any():
+                continue
+            board = self.monotone and _item_board(self.mechanism, setting, rows, alone, alone.y)
+            if isinstance(board, MonotoneBoard):
+                found = board.firm(strategic[rows])
+            else:
+                found = self.mechanism.equilibrium(alone, strategic[rows])
+            if found is None:
+                return None
+            reports[rows] = found
         return reports
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
@@ -110,7 +124,8 @@ class ByItem(Wrapper):
         if first is None or (q is not None and getattr(first, "over", None) == "constant"):
             return None if q is None else least_constant_risk(setting, q)
         risks = np.array([self.mechanism.least_risk(part.setting, q) for part in parts], float)
-        least = risks.max() if q == np.inf else np.average(risks, weights=items_of(setting).counts)
+        totals = np.bincount(items_of(setting).codes, setting.weight)
+        least = risks.max() if q == np.inf else np.average(risks, weights=totals)
         if isinstance(first, LeastRisk):
             return LeastRisk(least, first.over + " for each item" * items_of(setting).named)
         return float(least)
@@ -129,7 +144,7 @@ def _parts(setting: Setting) -> list[_Part]:
         agents = setting.owner[rows[owner.order[owner.starts]]]
         own: dict[str, Any] = {
             name: frozen(values[rows])
-            for name in ("y", "lo", "hi", "choices", "peaks")
+            for name in ("y", "lo", "hi", "choices", "peaks", "weight")
             if (values := getattr(setting, name)) is not None
         }
         own.update(owner=owner.owner, costs=CostTable(costs.terms, costs.kinds[agents]))
@@ -139,6 +154,16 @@ def _parts(setting: Setting) -> list[_Part]:
     return setting.remember(
         "parts", lambda: [*map(alone, np.split(items.grouped, items.starts[1:]))]
     )
+
+
+def _item_board(
+    rule: Mechanism, panel: Setting, rows: Indices, alone: Setting, reports: Array
+) -> Board:
+    """The rule's board on one item. If that calls `fit`, agents go by the panel's numbers."""
+    board = rule.board(alone, reports)
+    if type(board) in (Board, MonotoneBoard):
+        return type(board)(rule, replace(alone, owner=panel.owner[rows]), reports)
+    return board
 
 
 class ByItemBoard(Board):
@@ -154,13 +179,10 @@ class ByItemBoard(Board):
 
     def reset(self, reports: Array) -> None:
         super().reset(reports)
-        self._boards = [self._board_of(*part) for part in _parts(self.setting)]
-
-    def _board_of(self, rows: Indices, alone: Setting) -> Board:
-        board = self._rule.board(alone, self.reports[rows])
-        if type(board) is Board:  # it calls `fit`, which knows the agents by the panel's numbers
-            board = Board(self._rule, replace(alone, owner=self.setting.owner[rows]), board.reports)
-        return board
+        self._boards = [
+            _item_board(self._rule, self.setting, rows, alone, self.reports[rows])
+            for rows, alone in _parts(self.setting)
+        ]
 
     @property
     def needs_bounds(self) -> bool:
@@ -170,7 +192,7 @@ class ByItemBoard(Board):
         """For each item that `rows` mark: its board, which of them do, and their rows there."""
         numbers = np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows
         numbers = np.atleast_1d(numbers)
-        shares = []
+        shares: list[tuple[Board, Any, Rows]] = []
         for item, places in self._items.split(numbers).items():
             own = self._position[numbers[places]]
             which, there = (places, own) if len(places) > 1 else (places[0], own.item())

@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, finite
+from ...support.arrays import Array, finite
 from ..board import Board
 from ..items import Items, coordinates
 from ..mechanism import Guarantee
 from ..models import Location
 from ..points.centres import PointRule, least_point_risk, reported_points, risk_at
 from ..setting import Setting
-from .board import RankedBoard
-from .firm import firm_reports
-from .middle import Middle
+from .board import board_of
+from .middle import AnyMiddle, Middle, WeighedMiddle
 
 
 def _checked_advice(advice: Any) -> float | tuple[float, ...]:
@@ -39,7 +38,8 @@ class _ClippedAdvice(PointRule):
     """In each coordinate, the advice clipped to lie between the reports of two ranks."""
 
     advice: Any
-    monotone = separable = True
+    monotone = True
+    many_equilibria = False
 
     @property
     def dimensions(self) -> int:  # type: ignore[override]
@@ -47,6 +47,10 @@ class _ClippedAdvice(PointRule):
 
     def _ranks(self, count: int) -> tuple[int, int]:
         raise NotImplementedError
+
+    def _weighed(self, weight: Array, dimensions: int) -> WeighedMiddle | None:
+        """The rule on points of these weights, or None if they change nothing."""
+        return None
 
     def _advice_in(self, dimensions: int) -> Array:
         advice = np.zeros(dimensions) if self.advice is None else np.atleast_1d(self.advice)
@@ -58,27 +62,34 @@ class _ClippedAdvice(PointRule):
         return advice
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Location:
-        points, shape, _ = reported_points(y)
+        points, shape, weight = reported_points(y, sample_weight)
+        if weight is not None and (middle := self._weighed(weight, points.shape[1])):
+            return Location(middle.values(points.ravel()).reshape(shape))
         ranks = self._ranks(len(points))
         ends = np.partition(points, ranks, axis=0)[list(ranks)]
         return Location(self._advice_in(points.shape[1]).clip(*ends).reshape(shape))
 
-    def _middle_of(self, setting: Setting) -> Middle:
-        advice = self._advice_in(setting.dimensions or 1)
+    def _middle_of(self, setting: Setting) -> AnyMiddle:
+        advice, weight = self._advice_in(setting.dimensions or 1), setting.sample_weight
+        if weight is not None and (
+            middle := setting.remember((self, "middle"), lambda: self._weighed(weight, len(advice)))
+        ):
+            return middle
         items = coordinates(len(setting.y), len(advice))
         return _among_copies(items, tuple(advice.tolist()), *self._ranks(items.counts.item(0)))
 
     def board(self, setting: Setting, reports: Array) -> Board:
-        return RankedBoard(self, setting, reports, self._middle_of(setting))
-
-    def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
-        return firm_reports(self, setting, strategic, self._middle_of(setting))
+        return board_of(self, setting, reports, self._middle_of(setting))
 
     def _advice_is_optimal(self, setting: Setting, q: float) -> bool:
         advice = self._advice_in(setting.dimensions or 1)
-        risk = risk_at(setting.y.reshape(-1, len(advice)), advice, q)
+        risk = risk_at(setting.y.reshape(-1, len(advice)), advice, q, setting.sample_weight)
         return risk <= least_point_risk(setting, q) * (1 + 1e-11) + setting.rounding
 
 
@@ -90,8 +101,8 @@ class CoordinateMedian(_ClippedAdvice):
 
     Args:
         advice: A guess at the best point. It is needed if `confidence` is above 0.
-        confidence: The advice's weight c, from 0 up to but not 1. Among n agents, c · n copies of
-            the advice join the reports.
+        confidence: The advice's weight c, from 0 up to but not 1. It joins the reports, and
+            weighs c times as much as all of them.
 
     Example:
         >>> from bestreply.games import CoordinateMedian
@@ -115,7 +126,7 @@ class CoordinateMedian(_ClippedAdvice):
     def words(self) -> str:
         return "the median of each coordinate" + ", leaning towards advice" * bool(self.confidence)
 
-    def _copies(self, count: int) -> float:
+    def _copies(self, count: float) -> float:
         copies = float(self.confidence * count)
         return round(copies) if math.isclose(copies, round(copies), rel_tol=1e-12) else copies
 
@@ -123,11 +134,23 @@ class CoordinateMedian(_ClippedAdvice):
         copies = self._copies(count)
         return int((count - copies) // 2), min(int((count + copies) // 2), count - 1)
 
+    def _weighed(self, weight: Array, dimensions: int) -> WeighedMiddle:
+        items, advice = (
+            coordinates(len(weight) * dimensions, dimensions),
+            self._advice_in(dimensions),
+        )
+        phantoms, trust = (
+            advice[:, None] if self.confidence else None,
+            self.confidence * weight.sum(),
+        )
+        return WeighedMiddle(items, weight.repeat(dimensions), 0.5, phantoms, float(trust))
+
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
         c, dimensions = float(self.confidence), setting.dimensions or 1
         where = "on a line" if dimensions == 1 else "in the plane"
         where += ", with a whole number of copies of the advice" * bool(c)
-        applies = dimensions <= 2 and not self._copies(len(setting.y) // dimensions) % 1
+        total = len(setting.y) if setting.weight is None else setting.weight.sum()
+        applies = dimensions <= 2 and not self._copies(total / dimensions) % 1
         top = 1 + c if dimensions == 1 else math.sqrt(2 * c * c + 2)
         robust = Guarantee("robustness", f"any advice, {where}", applies, top / (1 - c))
         if self.advice is None:
@@ -145,7 +168,7 @@ class CoordinateMedian(_ClippedAdvice):
 class BoundingBox(_ClippedAdvice):
     """The advice, moved into the smallest box around the reported points.
 
-    It is strategyproof, and is scored by the largest distance.
+    It is strategyproof, and is scored by the largest distance. Weights change neither.
 
     Args:
         advice: A guess at the centre of the smallest ball around the true points.

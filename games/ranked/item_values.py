@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, Values, frozen, training_data
+from ...support.arrays import Array, Mask, Values, checked_weights, frozen, training_data
 from ..board import Board, NoFit
 from ..items import Items, items_of
 from ..mechanism import LeastRisk, Mechanism
 from ..models import LinearModel
 from ..setting import Setting
-from .board import RankedBoard
-from .firm import firm_reports
-from .middle import Middle, WeighedMiddle
+from .board import board_of
+from .middle import AnyMiddle, WeighedMiddle
 
 EACH_ITEM = "constant for each item"
 _MOST_SHOWN = 5
@@ -58,26 +57,33 @@ def model_of(values: Array, items: Items) -> ItemValues | LinearModel:
 class MiddleRule(Mechanism):
     """Gives each item the mean of its middle marks. A subclass says which those are."""
 
-    monotone = separable = True
+    monotone = True
+    many_equilibria = False
 
-    def _middle(self, items: Items) -> Middle:
+    def _middle(self, items: Items, weight: Array | None) -> AnyMiddle:
         raise NotImplementedError
 
-    def _middle_of(self, setting: Setting) -> Middle:
-        return setting.remember((self, "middle"), lambda: self._middle(items_of(setting)))
+    def _middle_of(self, setting: Setting) -> AnyMiddle:
+        return setting.remember(
+            (self, "middle"), lambda: self._middle(items_of(setting), setting.weight)
+        )
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> ItemValues | LinearModel:
         marks = training_data(x, y)[1]
-        items = Items(x, len(marks))
-        return model_of(self._middle(items).values(marks), items)
+        items, weight = Items(x, len(marks)), checked_weights(sample_weight, len(marks))
+        return model_of(self._middle(items, weight).values(marks), items)
 
     def board(self, setting: Setting, reports: Array) -> Board:
-        return RankedBoard(self, setting, reports, self._middle_of(setting))
+        return board_of(self, setting, reports, self._middle_of(setting))
 
     def equilibrium(self, setting: Setting, strategic: Mask) -> Array | None:
-        return firm_reports(self, setting, strategic, self._middle_of(setting))
+        return board_of(self, setting, setting.y, self._middle_of(setting)).firm(strategic)
 
     def least_risk(self, setting: Setting, q: float) -> float:
         return least_constant_risk(setting, q)

@@ -17,7 +17,7 @@ from ..setting import Setting
 from ..truthful import strategyproof, strategyproof_by_item
 from .clipped_advice import CoordinateMedian
 from .item_values import MiddleRule
-from .middle import Middle
+from .middle import AnyMiddle, Middle, WeighedMiddle
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -29,8 +29,8 @@ class GeneralizedMedian(MiddleRule):
     Features play no part. Its model is an `ItemValues`, or with no items a constant `LinearModel`.
 
     Args:
-        phantoms: Fixed votes, which join the reports on every item. They may be infinite, but the
-            fit raises `NoFit` if that makes a median infinite.
+        phantoms: Fixed votes, which join the reports on every item, and each weigh 1. They may be
+            infinite, but the fit raises `NoFit` if that makes a median infinite.
 
     Example:
         >>> from bestreply.games import GeneralizedMedian
@@ -49,10 +49,16 @@ class GeneralizedMedian(MiddleRule):
             raise ValueError(f"phantoms must be a list of numbers, not {phantoms!r}")
         object.__setattr__(self, "phantoms", frozen(np.sort(values)))
 
-    def _middle(self, items: Items) -> Middle:
-        counts, phantoms = items.counts + len(self.phantoms), self.phantoms
-        low = counts // 2
-        lost = (low < np.sum(phantoms == -np.inf)) | (counts - low <= np.sum(phantoms == np.inf))
+    def _middle(self, items: Items, weight: Array | None) -> AnyMiddle:
+        middle: AnyMiddle
+        if weight is None:
+            low = (items.counts + len(self.phantoms)) // 2
+            middle = Middle(items, low, np.ones_like(low), self.phantoms)
+        else:
+            middle = WeighedMiddle(items, weight, 0.5, self.phantoms)
+        if np.isfinite(self.phantoms).all():
+            return middle
+        lost = np.isinf(middle.values(np.zeros(len(items.codes))))
         if lost.any():
             item = int(lost.argmax())
             raise NoFit(
@@ -60,7 +66,7 @@ class GeneralizedMedian(MiddleRule):
                 " use fewer",
                 rows=np.flatnonzero(items.codes == item).tolist(),
             )
-        return Middle(items, low, np.ones_like(low), phantoms)
+        return middle
 
     @property
     def words(self) -> str:

@@ -1,6 +1,6 @@
 """The mean of each item's middle marks. A trimmed mean keeps most of them, and a median one."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -108,7 +108,7 @@ class WeighedMiddle:
         codes = np.append(items.codes, np.arange(count).repeat(extra.shape[-1]))
         weight = np.append(weight, np.full(len(self._phantoms), phantom_weight))
         #: The items of the rows and then of the phantoms.
-        self._all = every = Items(item_column(codes[:, None], np.empty(0)), len(codes))
+        self._all = every = Items(item_column(1.0 * codes[:, None], np.empty(0)), len(codes))
         self._shares = weight / np.add.reduceat(weight[every.grouped], every.starts)[codes]
         whole = 1 << 61 - count.bit_length()
         self._units = np.rint(self._shares * whole).astype(np.intp).clip(min=1)
@@ -135,11 +135,11 @@ class WeighedMiddle:
             return np.add.reduceat((piled.marks * self._shares)[self._all.grouped], starts)
         least, most = _mark_at(piled, self.first), _mark_at(piled, self.top - 1)
         if self.share == 0.5:
-            return least
+            return np.asarray(least)
         edges = np.append(0, piled.through)
         first, top = self.first.repeat(counts), self.top.repeat(counts)
         kept = (clip(edges[1:], first, top) - clip(edges[:-1], first, top)) / (top - first)
-        return clip(np.add.reduceat(kept * piled.marks, starts), least, most)
+        return np.asarray(clip(np.add.reduceat(kept * piled.marks, starts), least, most))
 
     def values(self, reports: Array) -> Array:
         """Each item's value."""
@@ -162,6 +162,9 @@ class WeighedMiddle:
         """As in `Middle`. Only a median has 1, however much a row weighs."""
         kept = (self.top - self.first)[self.items.codes[rows]] / self._own[rows]
         return np.maximum(kept, 2.0 if 0 < self.share < 0.5 else 1.0)
+
+
+AnyMiddle: TypeAlias = Middle | WeighedMiddle
 
 
 def _mark_at(piled: Piled, unit: Values) -> Values:

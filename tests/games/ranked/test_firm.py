@@ -9,7 +9,7 @@ from bestreply import Game, Population, Simulator, equilibrium
 from bestreply.agents import BestResponse, Honest, Squared
 from bestreply.games import ByItem, GeneralizedMedian, MeanPoint, TrimmedMean
 from bestreply.games.items import Items
-from bestreply.games.ranked.firm import take_sides
+from bestreply.games.monotone import take_sides
 from bestreply.scenarios import read_table, synthetic_panel
 from bestreply.sim import NoDirectMethod
 

@@ -288,8 +288,8 @@ def test_the_skating_marks(data):
         (lambda: evaluate(Game(ByItem(MeanPoint(1))), SMALL), NoFit, "on item 'b'"),
         (lambda: evaluate(Game(ByItem(lambda x, y: y)), SMALL), ValueError, "one value for item"),
         (lambda: ByItem(RULES[0]).fit(SMALL.x, SMALL.y, [0]), ValueError, "owner must name one"),
-        (lambda: TrimmedMean(0.1), ValueError, "whole number"),
-        (lambda: TrimmedMean(-1), ValueError, "at least 0"),
+        (lambda: TrimmedMean(0.5), ValueError, "below 0.5"),
+        (lambda: TrimmedMean(-1), ValueError, "from 0"),
         (lambda: certify(Game(RULES[0], (0, np.inf)), SMALL, None), ValueError, "must be finite"),
     ],
 )
