@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import ALL, Array, Mask, Rows, Values, training_data
+from ...support.arrays import ALL, Array, Mask, Rows, Values, checked_weights, training_data
 from ...support.claims import keeps
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
@@ -22,7 +22,7 @@ from ..mechanism import (
 from ..models import Lottery, Model
 from ..owners import Owners
 from ..setting import Setting
-from .exact import fractions
+from .exact import Weights, fractions
 from .space import Chances, Space
 from .tallies import Tally
 
@@ -38,7 +38,7 @@ class TallyMechanism(Mechanism):
     #: Whether `fit` returns a `Lottery`.
     _random = False
 
-    def _space(self, x: Array, owners: Owners) -> Any:
+    def _space(self, x: Array, owners: Owners, weight: Array | None) -> Any:
         raise NotImplementedError
 
     def _tally(self, space: Any, reports: Array) -> Tally:
@@ -64,18 +64,31 @@ class TallyMechanism(Mechanism):
         return found
 
     def _data(
-        self, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None
+        self,
+        x: ArrayLike | None,
+        y: ArrayLike | None,
+        owner: ArrayLike | None,
+        sample_weight: ArrayLike | None,
     ) -> tuple[Any, Array]:
         design, labels = fit_data(self, x, y, owner)
-        return self._space(design, Owners.named(owner, len(labels))), checked_labels(self, labels)
+        owners, weight = (
+            Owners.named(owner, len(labels)),
+            checked_weights(sample_weight, len(labels)),
+        )
+        return self._space(design, owners, weight), checked_labels(self, labels)
 
     def _space_of(self, setting: Setting) -> Any:
-        return setting.remember((self, "space"), lambda: self._space(setting.x, setting.owners))
+        given = setting.x, setting.owners, setting.weight
+        return setting.remember((self, "space"), lambda: self._space(*given))
 
     def fit(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Model:
-        space, reports = self._data(x, y, owner)
+        space, reports = self._data(x, y, owner, sample_weight)
         chances, choices = zip(*self._tally(space, reports).outcome(), strict=True)
         models: list[Model] = [space.model(choice) for choice in choices]
         return Lottery(models, chances) if self._random else models[0]
@@ -86,6 +99,7 @@ class TallyMechanism(Mechanism):
         y: ArrayLike | None = None,
         owner: ArrayLike | None = None,
         reports: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Fraction:
         """The expected risk on the true labels, as an exact `Fraction`.
 
@@ -94,19 +108,23 @@ class TallyMechanism(Mechanism):
             y: The true labels.
             owner: The name of each row's agent. By default each row has its own.
             reports: What the mechanism is fitted to. By default it is the truth.
+            sample_weight: How much each row counts.
         """
         if not keeps(self, TallyMechanism, "fit"):
             raise ValueError(f"{self!r} has its own fit, so score it with evaluate")
-        space, labels = self._data(x, y, owner)
+        space, labels = self._data(x, y, owner, sample_weight)
         told = (
             labels if reports is None else checked_labels(self, training_data(labels, reports)[1])
         )
-        truth = fractions(labels)
+        truth, weights = (
+            fractions(labels),
+            Weights.of(np.ones(len(labels)) if space.weight is None else space.weight).exact,
+        )
         errors = (
-            chance * np.abs(space.exact_predictions(choice, told) - truth).sum()
+            chance * (weights @ np.abs(space.exact_predictions(choice, told) - truth))
             for chance, choice in self._tally(space, told).outcome()
         )
-        return Fraction(sum(errors), len(labels))
+        return Fraction(sum(errors), weights.sum())
 
     def board(self, setting: Setting, reports: Array) -> Board:
         return _TallyBoard(self, setting, reports)
@@ -178,10 +196,11 @@ class _TallyBoard(Board):
         if terms.lie_cost or isinstance(rows, slice) or min(terms.over, terms.under) <= 0:
             return None
         own = np.atleast_1d(rows)
+        weighed = setting.weighed(terms, own)
 
         def cost(report: Array) -> float:
             peaks, prospect = setting.peaks[own], self.prospect(own, report)
-            return sum(p * float(terms.cost(z - peaks).sum()) for p, z in prospect)
+            return sum(p * float(weighed.cost(z - peaks).sum()) for p, z in prospect)
 
         candidates = self._space.candidates(setting, own, terms)
         best = min(candidates, key=cost) if len(candidates) > 1 else candidates[0]

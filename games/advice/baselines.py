@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Indices
+from ...support.arrays import Array
 from ...support.checks import whole_number
 from ..mechanism import Guarantee
 from ..owners import Owners
 from ..setting import Setting
 from .base import CLASSES, TallyMechanism
+from .exact import Exact
 from .labelings import EveryLabeling, Labelings, checked_labelings, last_least
 from .lines import Line
 from .space import Chances, Space
@@ -48,12 +49,12 @@ class Baseline(TallyMechanism):
             vars(self)["choices"] = CLASSES
         vars(self)["takes_items"] = self.over != "slopes"
 
-    def _space(self, x: Array, owners: Owners) -> Space:
+    def _space(self, x: Array, owners: Owners, weight: Array | None) -> Space:
         if not self.choices:
-            return Line(owners, x=x if self.over == "slopes" else None)
+            return Line(owners, weight, x=x if self.over == "slopes" else None)
         if self.over == "labelings":
-            return EveryLabeling(owners, x)
-        return Labelings(owners, x, None if self.over == "classes" else self.over)  # type: ignore[arg-type]
+            return EveryLabeling(owners, weight, x)
+        return Labelings(owners, weight, x, None if self.over == "classes" else self.over)  # type: ignore[arg-type]
 
     @property
     def words(self) -> str:
@@ -156,10 +157,10 @@ class Dictator(Baseline):
         super().__post_init__()
         whole_number(self.agent, "agent, a position from 0,", 0)
 
-    def _space(self, x: Array, owners: Owners) -> Space:
+    def _space(self, x: Array, owners: Owners, weight: Array | None) -> Space:
         if self.agent >= len(owners):
             raise ValueError(f"agent is {self.agent}, but the last position is {len(owners) - 1}")
-        return super()._space(x, owners)
+        return super()._space(x, owners, weight)
 
     def _tally(self, space: Space, reports: Array) -> Tally:
         return DrawnVote(space, reports, {self.agent: SURE})
@@ -177,8 +178,8 @@ class Dictator(Baseline):
 class RandomDictator(Baseline):
     """A `Lottery` over the agents' own best models.
 
-    An agent's chance is its share of the rows, or for slopes its share of the sum of abs(x). The
-    chances are exact, except for slopes on over 1,000 rows whose x has more than six decimals.
+    An agent's chance is its share of the rows' weight, which for slopes is times abs(x). The
+    chances are exact, except on over 1,000 rows whose weight or x has more than six decimals.
 
     Args:
         over: The models to choose from, as for `ERM`.
@@ -201,7 +202,7 @@ class RandomDictator(Baseline):
         return [*self._incentives(space, setting, groups=False), ratio]
 
 
-def _in_proportion(weights: Indices) -> Chances:
+def _in_proportion(weights: Exact) -> Chances:
     counts = weights.tolist()
     total = sum(counts)
     return [(Fraction(weight, total), place) for place, weight in enumerate(counts)]

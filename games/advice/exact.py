@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -56,6 +56,22 @@ def _proportional(values: Array) -> Exact:
     return np.array([int(value * common) for value in exact], dtype=object)[place]
 
 
+def _whole_scale(values: Array) -> float:
+    """The least of 1, 10², 10⁴ and 10⁶ that makes `values` whole, or 0 if none does."""
+    with np.errstate(over="ignore"):
+        for scale in (1.0, 1e2, 1e4, 1e6):
+            if all((np.rint(some * scale) / scale == some).all() for some in (values[:64], values)):
+                return scale
+    return 0.0
+
+
+def totals(group: Indices, weights: Exact, groups: int) -> Exact:
+    """The sum of the `weights` in each group, without rounding."""
+    sums = np.zeros(groups, dtype=weights.dtype)
+    np.add.at(sums, group, weights)
+    return sums
+
+
 def rounding_slack(rows: Any, total: Any) -> Any:
     """A bound on the error of any partial sum of rounded units, and of any share of their total."""
     return rows + (total >> 49) + 2
@@ -71,24 +87,29 @@ class Weights:
     units: Whole
     slack: int = 0
     _exact: Callable[[], Exact] | None = None
-    _sizes: Array | None = None
+    _factors: tuple[Array, ...] = ()
 
     @classmethod
-    def of(cls, sizes: Array) -> "Weights":
-        """Weights in the ratio of `sizes`. Numbers with up to six decimals need no rounding."""
+    def of(cls, *factors: Array) -> "Weights":
+        """Weights in the ratio of the `factors`' product. Up to six decimals need no rounding."""
+        sizes, scales = reduce(np.multiply, factors), [*map(_whole_scale, factors)]
         largest = float(sizes.max())
-        for scale in (1.0, 1e2, 1e4, 1e6):
-            fits = largest * scale < min(1e15, 2.0**61 / len(sizes))
-            if fits and all((np.rint(s * scale) / scale == s).all() for s in (sizes[:64], sizes)):
-                return cls(np.rint(sizes * scale).astype(np.int64))
+        if 0 < math.prod(scales) * max(largest, 1e-300) < min(1e15, 2.0**61 / len(sizes)):
+            whole = (np.rint(each * scale) for each, scale in zip(factors, scales, strict=True))
+            return cls(reduce(np.multiply, whole).astype(np.int64))
         shift = 61 - math.frexp(largest)[1] - len(sizes).bit_length()
         units = np.empty(len(sizes), dtype=np.int64)
-        return cls._rounded(np.ldexp(sizes, shift, out=units, casting="unsafe"), sizes)
+        return cls._rounded(np.ldexp(sizes, shift, out=units, casting="unsafe"), factors)
 
     @classmethod
-    def _rounded(cls, units: Whole, sizes: Array) -> "Weights":
+    def _rounded(cls, units: Whole, factors: tuple[Array, ...]) -> "Weights":
         slack = rounding_slack(len(units), int(units.sum()))
-        return cls(units, slack, lambda: _proportional(sizes), sizes)
+        return cls(units, slack, lambda: reduce(np.multiply, map(_proportional, factors)), factors)
+
+    @property
+    def unrounded(self) -> Exact:
+        """The `units` if they are exact, and otherwise `exact`."""
+        return self.exact if self.slack else self.units
 
     @cached_property
     def exact(self) -> Exact:
@@ -97,17 +118,11 @@ class Weights:
 
     def take(self, rows: Indices) -> "Weights":
         """The weights of some of the rows."""
-        if self._sizes is None:
+        if not self._factors:
             return Weights(self.units[rows])
-        return self._rounded(self.units[rows], self._sizes[rows])
+        return self._rounded(self.units[rows], tuple(each[rows] for each in self._factors))
 
     def summed(self, owner: Indices, agents: int) -> "Weights":
         """Each agent's total."""
-
-        def totals(weights: NDArray[Any]) -> NDArray[Any]:
-            sums = np.zeros(agents, dtype=weights.dtype)
-            np.add.at(sums, owner, weights)
-            return sums
-
-        exact = (lambda: totals(self.exact)) if self.slack else None
-        return Weights(totals(self.units), self.slack, exact)
+        exact = (lambda: totals(owner, self.exact, agents)) if self.slack else None
+        return Weights(totals(owner, self.units, agents), self.slack, exact)

@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from ...support.arrays import ALL, Array, Indices, Rows, Values, features, finite, frozen
 from ...support.figures import brief
 from ..costs import CostTerms
+from ..mechanism import no_weights
 from ..models import LinearModel, Model
 from ..owners import Owners
 from ..setting import Setting
+from .exact import Exact, totals
 from .space import Space, short_list
 
 Table: TypeAlias = tuple[tuple[int, ...], ...]
@@ -74,9 +76,14 @@ def _item_numbers(x: Array, count: int) -> Indices:
     return column.astype(np.intp)
 
 
-def _shared_items(x: Array, owners: Owners, count: int | None) -> Indices:
+def _shared_items(x: Array, owners: Owners, weight: Array | None, count: int | None) -> Indices:
     """Each row's item, once it is known that every agent labelled each of `count` items once."""
     sizes, order = owners.sizes, owners.order
+    if weight is not None and (odd := weight != weight[order[owners.starts]][owners.owner]).any():
+        raise no_weights(
+            "a choice among labelings",
+            f"each agent needs one weight for all its rows, but row {odd.argmax()} has another",
+        )
     each = int(sizes[0])
     if (odd := sizes != each).any():
         raise ValueError(
@@ -109,27 +116,30 @@ def last_least(counts: Any) -> Any:
 class Labelings(Space):
     """A finite set of labelings. With no `table`: all zeros and all ones, on any rows."""
 
-    def __init__(self, owners: Owners, x: Array, table: Table | None = None) -> None:
-        self.owners, self._shared = owners, table is not None
+    def __init__(
+        self, owners: Owners, weight: Array | None, x: Array, table: Table | None = None
+    ) -> None:
+        self.owners, self.weight, self._shared = owners, weight, table is not None
         self.table = frozen(np.array(table or ((0,), (1,)), dtype=float))
         if table is None:
             self._items = np.zeros(len(x), dtype=np.intp)
             self.words = "constant among 0.0, 1.0"
         else:
-            self._items = _shared_items(x, owners, len(table[0]))
+            self._items = _shared_items(x, owners, weight, len(table[0]))
             spelt = sorted({"".join(map(str, labeling)) for labeling in table})
             self.words = f"labeling among {short_list(spelt)}"
 
-    def mistakes(self, reports: Array) -> Indices:
-        """Agents × labelings: on how many rows they differ."""
-        owner = self.owners.owner
-        counts = [np.bincount(owner, row[self._items] != reports) for row in self.table]
-        return np.column_stack(counts).astype(np.intp)
+    def mistakes(self, reports: Array) -> Exact:
+        """Agents × labelings: the weight of the rows on which they differ."""
+        owner, weights = self.owners.owner, self.row_weights.unrounded
+        wrong = (weights * (row[self._items] != reports) for row in self.table)
+        return np.column_stack([totals(owner, each, len(self.owners)) for each in wrong])
 
-    def own_mistakes(self, agent: int, reports: Array) -> Indices:
+    def own_mistakes(self, agent: int, reports: Array) -> Exact:
         """`mistakes(reports)[agent]`."""
         rows = self.owners.rows(agent)
-        return np.asarray((self.table[:, self._items[rows]] != reports[rows]).sum(axis=1))
+        wrong = self.table[:, self._items[rows]] != reports[rows]
+        return np.asarray(wrong @ self.row_weights.unrounded[rows])
 
     def votes(self, reports: Array) -> Indices:
         return np.asarray(last_least(self.mistakes(reports)))
@@ -143,8 +153,8 @@ class Labelings(Space):
 
     def distance(self, choice: int, y: Array) -> float:
         """The share of items on which `choice` differs from the nearest optimum."""
-        totals = self.mistakes(y).sum(axis=0)
-        return float((self.table[totals == totals.min()] != self.table[choice]).mean(axis=1).min())
+        wrong = self.mistakes(y).sum(axis=0)
+        return float((self.table[wrong == wrong.min()] != self.table[choice]).mean(axis=1).min())
 
     def away(self, y: Array, distance: float, below: bool) -> int:
         """Of two labelings, the better one if `distance` is 0, and else the other."""
@@ -160,7 +170,9 @@ class Labelings(Space):
         return LinearModel(np.empty(0), float(choice))
 
     def least_risk(self, y: Array, q: float) -> float:
-        return _risk_of_mistakes(self.mistakes(y).sum(axis=0).min(), len(y), q)
+        return _risk_of_mistakes(
+            self.mistakes(y).sum(axis=0).min(), self.row_weights.unrounded.sum(), q
+        )
 
     def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The truth, and each labeling as far as it may be reported.
@@ -177,8 +189,9 @@ class EveryLabeling(Space):
 
     words = "labeling"
 
-    def __init__(self, owners: Owners, x: Array) -> None:
-        self.owners, self._items = owners, _shared_items(x, owners, None)
+    def __init__(self, owners: Owners, weight: Array | None, x: Array) -> None:
+        self.owners, self.weight = owners, weight
+        self._items = _shared_items(x, owners, weight, None)
 
     def votes(self, reports: Array) -> Array:
         table = np.empty((len(self.owners), self.owners.sizes[0]))
@@ -199,8 +212,10 @@ class EveryLabeling(Space):
         return Labeling(frozen(np.array(choice, dtype=float)), self._items)
 
     def least_risk(self, y: Array, q: float) -> float:
-        ones = np.bincount(self._items, y)
-        return _risk_of_mistakes(np.minimum(ones, len(self.owners) - ones).sum(), len(y), q)
+        weights = self.weights.unrounded
+        ones, total = weights @ (votes := self.votes(y) > 0), weights.sum()
+        wrong = sum(np.minimum(ones, total - ones).tolist())
+        return _risk_of_mistakes(wrong, votes.shape[1] * sum(weights.tolist()), q)
 
     def candidates(self, setting: Setting, rows: Indices, terms: CostTerms) -> list[Array]:
         """The label that the agent prefers, item by item."""
@@ -209,5 +224,5 @@ class EveryLabeling(Space):
         return [setting.nearest_allowed(rows, ones.astype(float))]
 
 
-def _risk_of_mistakes(count: int, rows: int, q: float) -> float:
-    return float(count > 0 if q == np.inf else count / rows)
+def _risk_of_mistakes(wrong: Any, total: Any, q: float) -> float:
+    return float(wrong > 0 if q == np.inf else wrong / total)

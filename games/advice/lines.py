@@ -51,8 +51,10 @@ REALS = Interval()
 class Line(Space):
     """The constants among `values` or, given `x`, the lines through the origin."""
 
-    def __init__(self, owners: Owners, values: Allowed = REALS, x: Array | None = None) -> None:
-        self.owners = owners
+    def __init__(
+        self, owners: Owners, weight: Array | None, values: Allowed = REALS, x: Array | None = None
+    ) -> None:
+        self.owners, self.weight = owners, weight
         self._finite = None if isinstance(values, Interval) else np.array(values)
         ends = (values.lo, values.hi) if isinstance(values, Interval) else values
         self._lo, self._hi = float(ends[0]), float(ends[-1])
@@ -62,21 +64,16 @@ class Line(Space):
             self.words += f" among {short_list(self._finite.tolist())}"
         elif values != REALS:
             self.words += f" from {self._lo!r} to {self._hi!r}"
-        self._x = None
-        if x is None:
-            self.row_weights = Weights(np.ones(len(owners.owner), dtype=np.int64))
-        elif x.shape[1] != 1:
+        if x is not None and x.shape[1] != 1:
             raise ValueError(f"a slope needs x with exactly one feature, not {x.shape[1]}")
-        else:
-            self._x = x[:, 0]
-            self.row_weights = Weights.of(np.abs(self._x))
+        self._x = None if x is None else x[:, 0]
 
     @cached_property
-    def weights(self) -> Weights:
-        """The weight of each agent: its number of rows, or its Σ|x|."""
+    def row_weights(self) -> Weights:
+        """The weight of each row: for a slope, times |x|."""
         if self._x is None:
-            return super().weights
-        return self.row_weights.summed(self.owners.owner, len(self.owners))
+            return super().row_weights
+        return Weights.of(np.abs(self._x), *[] if self.weight is None else [self.weight])
 
     def positions(self, labels: Array, rows: Rows = ALL) -> Array:
         """The parameter that fits each of `rows` exactly: y/x, and 0 where x is 0."""
@@ -99,7 +96,8 @@ class Line(Space):
         if self._finite is None:
             return min(max(median, self._lo), self._hi)
         alone = Owners(np.zeros(len(rows), dtype=np.intp))
-        return float(_best_values(self._finite, np.array([median]), positions, alone)[0])
+        weight = None if self.weight is None else self.weight[rows]
+        return float(_best_values(self._finite, np.array([median]), positions, alone, weight)[0])
 
     def _minimisers(self, labels: Array, owners: Owners, side: int) -> Array:
         """Each group's largest risk minimiser if `side` is 1, and its smallest if −1."""
@@ -107,7 +105,9 @@ class Line(Space):
         medians = upper_medians(positions, self.row_weights, owners)
         if self._finite is None:
             return np.clip(side * medians, self._lo, self._hi)
-        return side * _best_values(side * self._finite[::side], medians, positions, owners)
+        return side * _best_values(
+            side * self._finite[::side], medians, positions, owners, self.weight
+        )
 
     def decisive(self, y: Array) -> bool:
         if self._x is not None and not np.bincount(self.owners.owner, self._x != 0).all():
@@ -141,7 +141,7 @@ class Line(Space):
 
     @cached_property
     def _mean_weight(self) -> float:
-        return 1.0 if self._x is None else float(np.abs(self._x).mean())
+        return 1.0 if self._x is None else float(np.average(np.abs(self._x), weights=self.weight))
 
     def _rounding(self, choice: float) -> float:
         return 0.0 if self._x is None else 4 * EPS * abs(choice)
@@ -169,7 +169,7 @@ class Line(Space):
             return self._least_largest(y)
         rows = np.arange(len(y))
         best = self.optima(y)[1] if q == 1 else self._favourite(y, rows, CostTerms(q))
-        return float(np.mean(np.abs(self.predict(best, ALL) - y) ** q))
+        return float(np.average(np.abs(self.predict(best, ALL) - y) ** q, weights=self.weight))
 
     def _least_largest(self, y: Array) -> float:
         """The largest error is least where the largest to either side are equal, or next to it."""
@@ -206,20 +206,21 @@ class Line(Space):
     def _favourite(self, peaks: Array, rows: Indices, terms: CostTerms) -> float:
         """An allowed minimiser of the cost on `rows`."""
         x = np.ones(len(rows)) if self._x is None else self._x[rows]
-        free = _minimiser(self.positions(peaks, rows), x, terms)
+        weight = np.ones(len(rows)) if self.weight is None else self.weight[rows]
+        free = _minimiser(self.positions(peaks, rows), x, weight, terms)
         if self._finite is None:
             return min(max(free, self._lo), self._hi)
         pair = _neighbours(self._finite, np.array(free))
-        return float(min(pair, key=lambda value: terms.cost(value - peaks[rows]).sum()))
+        return float(min(pair, key=lambda value: (weight * terms.cost(value - peaks[rows])).sum()))
 
 
-def _minimiser(positions: Array, x: Array, terms: CostTerms) -> float:
-    """An a that minimises the sum of the cost of the errors x · (a − position)."""
+def _minimiser(positions: Array, x: Array, weight: Array, terms: CostTerms) -> float:
+    """An a that minimises the weighted sum of the cost of the errors x · (a − position)."""
     if len(x) == 1 or not x.any():
         return float(positions[0])
     order = positions.argsort()
     points, x, power = positions[order], x[order], terms.power
-    size = (np.abs(x) / np.abs(x).max()) ** power
+    size = weight[order] * (np.abs(x) / np.abs(x).max()) ** power
     # A row's cost rises at rate `up` when a is above its position, and `down` when below.
     up = size * np.where(x > 0, terms.over, terms.under)
     down = size * np.where(x > 0, terms.under, terms.over)
@@ -245,20 +246,22 @@ def _neighbours(values: Array, points: Array) -> tuple[Array, Array]:
     return values[np.maximum(place - 1, 0)], values[np.minimum(place, len(values) - 1)]
 
 
-def _best_values(values: Array, medians: Array, labels: Array, owners: Owners) -> Array:
+def _best_values(
+    values: Array, medians: Array, labels: Array, owners: Owners, weight: Array | None
+) -> Array:
     """Each agent's largest risk minimiser among `values`, which is a neighbour of its median.
 
-    The upper neighbour b is as good as the lower one a if Σ (2 · clip(y, a, b) − a − b) ≥ 0.
+    The upper neighbour b is as good as the lower one a if Σ w · (2 · clip(y, a, b) − a − b) ≥ 0.
     """
     low, high = _neighbours(values, medians)
-    owner, sizes = owners.owner, owners.sizes
-    clipped = np.clip(labels, low[owner], high[owner])
-    lean = 2 * np.bincount(owner, clipped) - sizes * (low + high)
-    size = sizes * np.maximum(np.abs(low), np.abs(high))
-    if size.max() > 1e15 or (clipped % 1).any() or (values % 1).any():
-        close = (np.abs(lean) <= 4 * EPS * (sizes + 2) * size) & (low < high)
+    owner, mass = owners.owner, np.ones(len(labels)) if weight is None else weight
+    clipped, held = np.clip(labels, low[owner], high[owner]), np.bincount(owner, mass)
+    lean = 2 * np.bincount(owner, mass * clipped) - held * (low + high)
+    size = held * np.maximum(np.abs(low), np.abs(high))
+    if weight is not None or size.max() > 1e15 or (clipped % 1).any() or (values % 1).any():
+        close = (np.abs(lean) <= 4 * EPS * (owners.sizes + 2) * size) & (low < high)
         for agent in np.flatnonzero(close).tolist():
-            ends = as_fraction(low[agent]) + as_fraction(high[agent])
-            wins = 2 * fractions(clipped[owners.rows(agent)]).sum() >= int(sizes[agent]) * ends
+            rows, ends = owners.rows(agent), as_fraction(low[agent]) + as_fraction(high[agent])
+            wins = fractions(mass[rows]) @ (2 * fractions(clipped[rows]) - ends) >= 0
             lean[agent] = 1 if wins else -1
     return np.where(lean >= 0, high, low)

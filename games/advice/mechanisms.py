@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import EPS, Array, Indices, finite
+from ...support.arrays import EPS, Array, finite
 from ...support.figures import brief
 from ..mechanism import Guarantee
 from ..owners import Owners
 from ..setting import Setting
 from .base import CLASSES, TallyMechanism
-from .exact import Number, as_fraction
+from .exact import Exact, Number, as_fraction
 from .labelings import Labelings, Table, checked_labelings
 from .lines import REALS, Allowed, Interval, Line
 from .space import Chances
@@ -63,7 +63,11 @@ class Advised(TallyMechanism):
         return cls._most**2 / (ratio - 1)
 
     def advice_error(
-        self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
+        self,
+        x: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        owner: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> float:
         """How wrong the advice is. The ratio is at most 1 + γ + this error.
 
@@ -74,8 +78,9 @@ class Advised(TallyMechanism):
             x: The features, as for `fit`.
             y: The true labels.
             owner: The name of each row's agent. By default each row has its own.
+            sample_weight: How much each row counts.
         """
-        return self._error(*self._data(x, y, owner))
+        return self._error(*self._data(x, y, owner, sample_weight))
 
     def _error(self, space: Line | Labelings, y: Array) -> float:
         if not (distance := space.distance(self.advice, y)):  # type: ignore[arg-type]
@@ -90,6 +95,7 @@ class Advised(TallyMechanism):
         owner: ArrayLike | None = None,
         error: float = 0.0,
         below: bool = False,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """A copy whose advice has a chosen `advice_error`.
 
@@ -105,10 +111,11 @@ class Advised(TallyMechanism):
             error: The error wanted. 0 gives the optimum.
             below: Whether the advice lies below the optimum, rather than above it. If only one
                 side has room, it lies there.
+            sample_weight: How much each row counts.
         """
         if as_fraction(error, "error") < 0:
             raise ValueError(f"error must be at least 0, not {error}")
-        space, labels = self._data(x, y, owner)
+        space, labels = self._data(x, y, owner, sample_weight)
         unit = 1.0 if self.choices else space.least_risk(labels, 1)
         advice = space.away(labels, float(as_fraction(error)) * unit, below)
         return replace(self, advice=advice)  # type: ignore[type-var]
@@ -162,8 +169,8 @@ class CFA(Advised):
     """Constant Fit with Advice: a strategyproof rule that picks one number.
 
     Each agent votes for the constant that best fits its own reports. The rule returns the largest
-    weighted median of those votes and the advice. A vote weighs as many rows as its agent holds,
-    and the advice (2 − γ)/(2 + γ) of all rows. It is Balkanski and Zhu's Mechanism 1.
+    weighted median of those votes and the advice. A vote weighs as much as its agent's rows, and
+    the advice (2 − γ)/(2 + γ) of all rows. It is Balkanski and Zhu's Mechanism 1.
 
     Args:
         gamma: γ, from 0 to 2. A smaller γ trusts the advice more, and 2 ignores it. It may be a
@@ -195,15 +202,15 @@ class CFA(Advised):
         vars(self)["values"] = values
         self._keep(gamma, advice, self.values or REALS)
 
-    def _space(self, x: Array, owners: Owners) -> Line:
-        return Line(owners, self.values or REALS)
+    def _space(self, x: Array, owners: Owners, weight: Array | None) -> Line:
+        return Line(owners, weight, self.values or REALS)
 
     def _tally(self, space: Line, reports: Array) -> Tally:
         return ClampedAdvice(space, reports, quantile_shares(self.gamma), self.advice)
 
-    def _between_two(self, counts: Indices) -> Chances:
+    def _between_two(self, counts: Exact) -> Chances:
         needed = quantile_shares(self.gamma)[int(self.advice)]
-        return [(SURE, int(int(counts[1]) >= needed * int(counts.sum())))]
+        return [(SURE, int(counts[1] >= needed * counts.sum()))]
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -233,8 +240,8 @@ class LFA(Advised):
     takes_items = False
     _name = "a line through the origin"
 
-    def _space(self, x: Array, owners: Owners) -> Line:
-        return Line(owners, x=x)
+    def _space(self, x: Array, owners: Owners, weight: Array | None) -> Line:
+        return Line(owners, weight, x=x)
 
     def _tally(self, space: Line, reports: Array) -> Tally:
         return ClampedAdvice(space, reports, quantile_shares(self.gamma), self.advice)
@@ -269,15 +276,15 @@ class RCA(Advised):
     def __init__(self, gamma: Number, advice: Number) -> None:
         self._keep(gamma, advice, (0, 1))
 
-    def _space(self, x: Array, owners: Owners) -> Labelings:
-        return Labelings(owners, x)
+    def _space(self, x: Array, owners: Owners, weight: Array | None) -> Labelings:
+        return Labelings(owners, weight, x)
 
     def _tally(self, space: Labelings, reports: Array) -> Tally:
         return VoteCount(space, reports, self._between_two)
 
-    def _between_two(self, counts: Indices) -> Chances:
+    def _between_two(self, counts: Exact) -> Chances:
         odds = [(count * self.gamma.numerator) ** 2 for count in counts.tolist()]
-        odds[self.advice] = (int(counts[self.advice]) * self.gamma.denominator) ** 2
+        odds[self.advice] = (counts[self.advice] * self.gamma.denominator) ** 2
         return [(Fraction(odds[choice], sum(odds)), choice) for choice in (0, 1)]
 
 
@@ -336,13 +343,13 @@ class TwoLabelings(Advised):
             _most=mechanism._most,
         )
 
-    def _space(self, x: Array, owners: Owners) -> Labelings:
-        return Labelings(owners, x, self.labelings)
+    def _space(self, x: Array, owners: Owners, weight: Array | None) -> Labelings:
+        return Labelings(owners, weight, x, self.labelings)
 
     def _tally(self, space: Labelings, reports: Array) -> Tally:
         if self.labelings[0] != self.labelings[1]:
             return VoteCount(space, reports, self.mechanism._between_two)
-        unanimous = np.eye(2, dtype=np.intp)[int(self.advice)]
+        unanimous = np.eye(2, dtype=object)[int(self.advice)]
         return VoteCount(space, reports, lambda _: self.mechanism._between_two(unanimous))
 
     def __repr__(self) -> str:

@@ -31,15 +31,23 @@ class Space(ABC):
     """A class of models. An agent's *vote* is the one with the least risk on its reports."""
 
     owners: Owners
+    #: How much each row counts in a risk, or None if all weigh 1.
+    weight: Array | None
     #: One of its models, as in "the best constant". Unequal spaces have unequal words.
     words: str
     #: False if its models all pass through the origin.
     intercept = True
 
     @cached_property
+    def row_weights(self) -> Weights:
+        """The weight of each row."""
+        ones = np.ones(len(self.owners.owner), dtype=np.int64)
+        return Weights(ones) if self.weight is None else Weights.of(self.weight)
+
+    @cached_property
     def weights(self) -> Weights:
-        """The weight of each agent: its number of rows."""
-        return Weights(self.owners.sizes.astype(np.int64))
+        """The weight of each agent: that of its rows."""
+        return self.row_weights.summed(self.owners.owner, len(self.owners))
 
     @abstractmethod
     def votes(self, reports: Array) -> Any:

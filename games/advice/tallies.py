@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ...support.arrays import Array, Indices
+from ...support.arrays import Array
+from .exact import Exact, totals
 from .labelings import EveryLabeling, Labelings, last_least
 from .lines import Line
 from .quantiles import HALF, RunningQuantile, upper_quantile
@@ -78,23 +79,22 @@ class ClampedAdvice:
 
 
 class VoteCount:
-    """Counts the rows of the agents that vote for each labeling, and lets `decide` choose."""
+    """Sums the weight of the agents that vote for each labeling, and lets `decide` choose."""
 
     def __init__(
-        self, space: Labelings, reports: Array, decide: Callable[[Indices], Chances]
+        self, space: Labelings, reports: Array, decide: Callable[[Exact], Chances]
     ) -> None:
         self._space, self._decide, self._votes = space, decide, space.votes(reports)
-        counts = np.bincount(self._votes, space.owners.sizes, len(space.table))
-        self._counts = counts.astype(np.intp)
+        self._counts = totals(self._votes, space.weights.unrounded, len(space.table))
 
     def update(self, agent: int, reports: Array) -> None:
-        size = self._space.owners.sizes[agent]
+        size = self._space.weights.unrounded[agent]
         self._counts[self._votes[agent]] -= size
         self._votes[agent] = self._space.vote(agent, reports)
         self._counts[self._votes[agent]] += size
 
     def outcome(self) -> Chances:
-        return self._decide(self._counts)
+        return self._decide(self._counts.astype(object))  # products of these may be huge
 
 
 class FewestMistakes:
@@ -114,19 +114,20 @@ class FewestMistakes:
 
 
 class ItemMajority:
-    """The majority label of each item, and 1 on a tie."""
+    """The label of each item that has most of the weight, and 1 on a tie."""
 
     def __init__(self, space: EveryLabeling, reports: Array) -> None:
-        self._space, self._votes = space, space.votes(reports)
-        self._ones = self._votes.sum(axis=0)
+        self._space, self._votes = space, space.votes(reports) > 0
+        self._weights = space.weights.unrounded
+        self._ones, self._total = self._weights @ self._votes, self._weights.sum()
 
     def update(self, agent: int, reports: Array) -> None:
-        vote = self._space.vote(agent, reports)
-        self._ones += vote - self._votes[agent]
+        vote = self._space.vote(agent, reports) > 0
+        self._ones += self._weights[[agent]] * (vote.astype(int) - self._votes[agent])
         self._votes[agent] = vote
 
     def outcome(self) -> Chances:
-        return [(SURE, (2 * self._ones >= len(self._votes)).astype(float))]
+        return [(SURE, (2 * self._ones >= self._total).astype(float))]
 
 
 class DrawnVote:
