@@ -131,11 +131,11 @@ class MeanBoard(Board):
         for number in range(1, _MOST_PASSES):
             check_time()
             gaps = self._reply(asked, tol, play=True)[0]
-            if gaps.max() <= tol and asked is agents:
+            if (gap := gaps.max(initial=0)) <= tol and asked is agents:
                 return
-            if gaps.max() > tol and number % _PATIENCE == 0:
-                self._exchange(agents, gaps.max())
-            if gaps.max() <= tol or number % 10 == 0:
+            if gap > tol and number % _PATIENCE == 0:
+                self._exchange(agents, gap)
+            if gap <= tol or number % 10 == 0:
                 asked = agents
             elif asked is agents:
                 asked = agents[gaps > tol]

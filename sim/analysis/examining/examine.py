@@ -112,6 +112,7 @@ def examine(
         means = mean_ratios(compared, populations, seed)
     first, points = compared[0], bool(shape.dimensions)
     cost = risk_name(1 if points else default_power(rule.q), points, default_norm(game))
+    cost = "Euclidean distance" if shape.ballots and cost == "distance" else cost
     return Card(
         first.name,
         lie,
