@@ -1,4 +1,4 @@
-"""What a sweep costs beyond its runs: python benchmarks/sweeps.py [RUNS]
+"""What a sweep costs beyond its runs, and what tune saves: python benchmarks/sweeps.py [RUNS]
 
 The runs are least-squares games with n = 100 and d = 5. Each sweep writes its store and tables.
 It uses only public names, so to compare a release, run it with that release on PYTHONPATH.
@@ -7,9 +7,11 @@ It uses only public names, so to compare a release, run it with that release on 
 import sys
 import tempfile
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 from timing import peak_gigabytes, seconds, show
 
+from bestreply import scenarios
 from bestreply.games import Game, LpRegression
 from bestreply.scenarios import Scenario, sweep, synthetic
 from bestreply.sim import Simulator
@@ -49,6 +51,32 @@ def main(runs=20_000):
     show(f"peak memory, {runs // 10:,} runs", few, "MB")
     show(f"peak memory, {runs:,} runs", many, "MB")
     show("its growth, the returned table included", many / few, "×", at_most=1.1)
+
+    if hasattr(scenarios, "tune"):
+        tuned_against_a_grid()
+
+
+def tuned_against_a_grid(replications=30):
+    """Both choices of p are judged on the fresh seeds, which neither has seen."""
+    scenario = Scenario({"n": 100, "d": 5, "strategic": 0.3}, play={"method": "direct"})
+    grid = sweep(scenario, {"game.p": [1, *np.linspace(1.05, 3, 60).round(3)]}, replications)
+    p = grid.summary.sort_values("ratio")["game.p"].iloc[0]
+    found = scenarios.tune(scenario, {"game.p": (1, 3)}, budget=10, replications=replications)
+    rival = scenarios.tune(scenario, {"game.p": [p]}, replications=replications)
+    show("the best p of a grid of 61", p, "")
+    show("the p that tune chose", found.best["game.p"], "")
+    show(
+        "its runs, the fresh ones included",
+        found.computed / grid.computed,
+        "of the grid's",
+        at_most=0.2,
+    )
+    show("its gain over p = 2", found.gain.value, "in ratio")
+    excess, half = (
+        found.estimate.value - rival.estimate.value,
+        found.estimate.high - found.estimate.value,
+    )
+    show("its ratio, less that of the grid's p", excess, "", at_most=half)
 
 
 if __name__ == "__main__":

@@ -207,9 +207,6 @@ def _plot(
     first = sum(line.get_gid() == "curve" for line in ax.lines)
     entries, marks, shade = [], [], min(0.18, 0.6 / len(curves))
     irregular = np.any([_counts(table, status) for status in ("cycle", "budget", "error")], axis=0)
-    # A share of statuses has no quartiles, and is the one measure that every run gives in full.
-    averaged = not (measure.removeprefix("result_") == "share" and f"{measure}_q1" not in table)
-    irregular &= averaged
     applies = table[y].notna().to_numpy() | (_counts(table, "error") > 0)
     applies |= (_counts(table, "withheld") > 0) & ("benchmark" in SCALES.get(measure, ()))
     for k, (name, members) in enumerate(curves.items()):
@@ -238,8 +235,7 @@ def _plot(
     if spans_decades(centres, 100):
         ax.set_yscale("log")
     plain_ticks(ax, "xy" if numeric else "y")
-    notes += _run_notes(table) * averaged
-    describe(ax, f"{y_name} against {shown(x)}", shown(x), y_name, notes)
+    describe(ax, f"{y_name} against {shown(x)}", shown(x), y_name, notes + _run_notes(table))
     add_legend(ax, entries + marks)
     return ax
 

@@ -49,6 +49,8 @@ def plot_tuning(found: Tuning, x: str | None = None, ax: "Axes | None" = None) -
 
     if spans_decades(means, 100):
         ax.set_yscale("log")
+    if trials[x].dtype.kind == "i" and ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", integer=True)
     plain_ticks(ax, "xy" if numeric else "y")
     notes = scale_note(found.fresh.summary, found._column, [])
     notes.append("Means, with 95% intervals on fresh seeds.")

@@ -141,16 +141,16 @@ class Results(Printable):
             *statuses: One or more, such as "cycle" and "budget".
 
         Returns:
-            A DataFrame with the counts of `summary`, the `share` of all runs, and its exact 95%
+            A DataFrame with the `runs`, the `count` that ended so, its `share`, and the exact 95%
             interval from `share_low` to `share_high`. `plot_sweep` draws it.
         """
         wanted, known = [*dict.fromkeys(statuses)], [*self.counts]
         if not wanted or not {*wanted} <= {*known}:
             raise ValueError(f"statuses must be among {', '.join(known)}; not {statuses!r}")
-        table = self._summary[[POINT, "runs", *known]]
-        count, total = table[wanted].sum(axis=1), table["runs"]
+        count, total = self._summary[wanted].sum(axis=1), self._summary["runs"]
         low, high = np.reshape([*map(share_interval, count, total)], (-1, 2)).T
-        return self._with_axes(table.assign(share=count / total, share_low=low, share_high=high))
+        columns = {"count": count, "share": count / total, "share_low": low, "share_high": high}
+        return self._with_axes(self._summary[[POINT, "runs"]].assign(**columns))
 
     def differences(self, axis: str, baseline: Any) -> "pd.DataFrame":
         """Compare each value on an axis with a baseline, replication by replication.

@@ -80,14 +80,13 @@ class Tuning(Printable):
         if np.isnan(self.estimate.value):
             return f"{text} But on fresh seeds, some of its runs gave none."
         text += f" On fresh seeds it averages {figure(self.estimate.value)}"
-        if self.baseline is None or self.gain is None or np.isnan(self.baseline.value):
-            return f"{text}."
-        verdict = "no clear gain"
-        if self.gain.low > 0 or self.gain.high < 0:
-            verdict = (
-                f"{'better' if self.gain.low > 0 else 'worse'} by {figure(abs(self.gain.value))}"
-            )
-        return f"{text}, against {figure(self.baseline.value)} as given: {verdict}."
+        if self.baseline and self.gain and np.isfinite(self.gain).all():
+            value, low, high = self.gain
+            verdict = f"{'better' if value > 0 else 'worse'} by {figure(abs(value))}"
+            verdict = "no clear gain" if low <= 0 <= high else verdict
+            text += f", against {figure(self.baseline.value)} as given: {verdict}"
+        counts = self.fresh.counts
+        return " ".join([f"{text}.", *run_notes(counts, sum(counts.values()), {ERROR: "failed"})])
 
     def _printout(self) -> Printout:
         estimates = {"best": self.estimate, AS_GIVEN: self.baseline, "gain": self.gain}

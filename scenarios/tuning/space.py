@@ -6,8 +6,9 @@ gradient or start, and wastes little of a small budget.
 
 import math
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from itertools import product, zip_longest
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,20 +67,27 @@ class Trial(NamedTuple):
 
 
 class Space:
-    """The checked `space`. `needs_whole(key, values)` says if the key cannot have its fraction."""
+    """The checked `space`.
+
+    `refuses` says if a setting is known not to run. The keys in `whole` take no fractions.
+    """
 
     def __init__(
-        self, given: Mapping[str, Any], needs_whole: Callable[[str, dict[str, Any]], bool]
+        self,
+        given: Mapping[str, Any],
+        refuses: Callable[[GridPoint], bool] = lambda _: False,
+        whole: Container[str] = (),
     ) -> None:
+        self._refuses = refuses
         self.keys = [*given]
         self._choices = checked_axes({k: v for k, v in given.items() if isinstance(v, list)}, 1)
         self._combinations = [*points(self._choices)]
         self.ranges = {k: _range(k, v) for k, v in given.items() if k not in self._choices}
         tops = self._combinations[0].values | {key: span.hi for key, span in self.ranges.items()}
         for key, span in self.ranges.items():
-            whole_ends = all(isinstance(end, int | np.integer) for end in (span.lo, span.hi))
-            if whole_ends and not span.whole and needs_whole(key, tops | {key: span.hi - 0.5}):
-                self.ranges[key] = span._replace(whole=True)
+            if not span.whole and all(isinstance(end, Integral) for end in (span.lo, span.hi)):
+                fraction = GridPoint(tops | {key: span.hi - 0.5}, {})
+                self.ranges[key] = span._replace(whole=key in whole or refuses(fraction))
         self._each = math.prod(span.size for span in self.ranges.values())
         #: How many settings there are.
         self.size = len(self._combinations) * self._each
@@ -124,6 +132,7 @@ class Space:
         """DIRECT asks for one place at a time, but chooses all of a round's before it starts.
 
         So it is run again on the known scores, one round further, to learn that round's places.
+        A value inside a range may be refused, as p = 1.01 is. The search then goes round it.
         """
         from scipy.optimize import direct
 
@@ -140,12 +149,13 @@ class Space:
             asked[trial := Trial(choice, tuple(values))] = None
             return scores.get(trial, math.inf)
 
-        box = [_BOX] * len(self.ranges)
+        box, met = [_BOX] * len(self.ranges), 0
         for rounds in range(1, _MOST_ROUNDS):
             direct(score, box, eps=0, maxiter=rounds, maxfun=20_000, vol_tol=0, len_tol=0)
-            if new := [trial for trial in asked if trial not in scores]:
+            new, met = [*asked][met:], len(asked)
+            if new := [t for t in new if rounds == 1 or not self._refuses(self.point(t))]:
                 yield new
-            if len(asked) == self._each:
+            if met == self._each:
                 return
 
 

@@ -62,8 +62,8 @@ def tune(
         A `Tuning`, with the best settings and what they gain.
 
     Raises:
-        ValueError: For an empty range, a value that the scenario refuses, or settings whose
-            measures are on different scales.
+        ValueError: For an empty range, an end or a choice that the scenario refuses, or settings
+            whose measures are on different scales.
 
     Example:
         >>> from bestreply.scenarios import tune
@@ -92,7 +92,7 @@ def tune(
         defaults = {name for name, p in parameters.items() if p.default is not p.empty}
         whole = {name for name, p in parameters.items() if p.annotation in (int, "int")}
         searched, complete_as_given = (
-            Space(space, lambda key, _: key in whole),
+            Space(space, whole=whole),
             {*space} <= defaults,
         )
         work_at = partial(_function_work, scenario, replications, seed)
@@ -131,9 +131,9 @@ def tune(
     return tuning_of(searched, best.values, measure, batches, fresh, stored=folder is not None)
 
 
-def _refuses(scenario: Scenario, _: str, values: dict[str, Any]) -> bool:
+def _refuses(scenario: Scenario, at: GridPoint) -> bool:
     try:
-        scenario._plan(GridPoint(values, {}))
+        scenario._plan(at)
     except ValueError:
         return True
     return False

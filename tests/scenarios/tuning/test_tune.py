@@ -70,6 +70,13 @@ def test_the_baseline_is_the_scenario_as_given():
     assert found.gain.value == pytest.approx(found.baseline.value - found.estimate.value)
 
 
+def test_the_search_goes_round_values_that_the_scenario_refuses():
+    found = tune(Scenario({"n": 9, "d": 0}, play=DIRECT), {"game.p": (1, 1.2)}, "gap", 8, 2)
+    tried = found.trials["game.p"]
+    assert (len(tried), tried.min()) == (8, 1)
+    assert not tried.between(1, 1.05, "neither").any()
+
+
 def test_different_scales_are_refused():
     def own(seed, p):
         return equilibrium(Game(LpRegression(p), q=p), synthetic(10, 1, seed))
