@@ -19,14 +19,16 @@ if typing.TYPE_CHECKING:
     from .agents import Agent, BestResponse, Honest, Population, Strategy
     from .games import Game, LpRegression, Regression
     from .reports import save_results
-    from .scenarios import Scenario, audit, compare, evolve, read_table, sweep, synthetic
+    from .scenarios import Scenario, audit, compare, evolve, read_table, sweep, synthetic, tune
     from .sim import (
         Simulator,
         bayes_nash,
         certify,
+        equilibria,
         equilibrium,
         evaluate,
         examine,
+        influence,
         stability,
         worst_case,
     )
@@ -50,11 +52,13 @@ __all__ = [
     "bayes_nash",
     "certify",
     "compare",
+    "equilibria",
     "equilibrium",
     "evaluate",
     "evolve",
     "examine",
     "games",
+    "influence",
     "read_table",
     "reports",
     "save_results",
@@ -63,6 +67,7 @@ __all__ = [
     "stability",
     "sweep",
     "synthetic",
+    "tune",
     "worst_case",
 ]
 

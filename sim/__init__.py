@@ -2,11 +2,13 @@
 
 from ..support.progress import show_progress
 from .analysis.bayes.solve import BayesNash, bayes_nash
+from .analysis.equilibria import Equilibria, equilibria
 from .analysis.examining.card import Card
 from .analysis.examining.examine import examine
 from .analysis.examining.manipulation import Finding, Manipulation, find_manipulation
 from .analysis.examining.worst_case import WorstCase, worst_case
 from .analysis.graph import ImprovementGraph, improvement_graph
+from .analysis.influence import Influence, influence
 from .analysis.linear_equilibria import LinearEquilibria, linear_equilibria
 from .analysis.stability import Stability, stability
 from .core.certificate import Certificate, Witness, certify
@@ -40,9 +42,11 @@ __all__ = [
     "ChangeGame",
     "Cycle",
     "Delayed",
+    "Equilibria",
     "Finding",
     "GivenOrder",
     "ImprovementGraph",
+    "Influence",
     "Join",
     "LargestGapFirst",
     "Leave",
@@ -75,11 +79,13 @@ __all__ = [
     "WorstCase",
     "bayes_nash",
     "certify",
+    "equilibria",
     "equilibrium",
     "evaluate",
     "examine",
     "find_manipulation",
     "improvement_graph",
+    "influence",
     "linear_equilibria",
     "show_progress",
     "stability",
