@@ -6,7 +6,7 @@ from .plots.graph import plot_improvement_graph
 from .plots.learning import plot_regret, plot_shares
 from .plots.play import plot_gap, plot_orbit, plot_reports
 from .plots.style import new_axes
-from .plots.sweeps import plot_advice_error, plot_sweep
+from .plots.sweeps import plot_advice_error, plot_rounds, plot_sweep
 from .plots.tuning import plot_tuning
 from .plots.witness import plot_witness
 from .save import (
@@ -28,6 +28,7 @@ __all__ = [
     "plot_orbit",
     "plot_regret",
     "plot_reports",
+    "plot_rounds",
     "plot_shares",
     "plot_sweep",
     "plot_tuning",

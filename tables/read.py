@@ -19,7 +19,7 @@ from .problems import Problems, likewise
 from .roles import WIDE, as_texts, asked_for, checked_options, find_roles
 from .rows import by_column, check_codes, complete_rows, count_data_rows
 from .table import FrozenDict, Table
-from .wide import ballots, joint_names, refuse_a_mean, repeated_marks
+from .wide import ballots, joint_names, refuse_a_mean, refuse_a_mean_mark, repeated_marks
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoDataFrame
@@ -223,7 +223,8 @@ class _Reading:
         elif roles.kind != "ballot_columns":
             marks = np.concatenate([self.numeric[name] for name in roles.labels])
             real = [value for name in roles.labels for value in self.keep[name]]
-            check_codes({"mark": marks[~np.isnan(marks)]}, {"mark": real}, None)
+            if len(marks := marks[~np.isnan(marks)]):
+                check_codes({"mark": marks}, {"mark": real}, None)
 
     def table(self, drop_incomplete: bool) -> Table:
         """The rows that are complete. In a wide table, one needs no label to be so."""
@@ -238,20 +239,21 @@ class _Reading:
         self.problems.refuse()
 
         left_out = len(self.rows) - len(kept)
+        called: dict[str, Any] = {"label": roles.labels[0], "agent": roles.agent}
+        called["item"], changed = ", ".join(roles.items) or None, dict[str, Any]()
         if roles.kind == "label":
             y = self.numeric[roles.labels[0]][kept]
             refuse_a_mean(roles.labels[0], y, names, x)
-            people, called = self._people(kept, y, x=x if names else None), {}
+            people = self._people(kept, y, x=x if names else None)
         elif roles.kind == "ballot_columns":
-            people, called = self._ballots(kept)
+            people, changed = self._ballots(kept)
         else:
-            people, called, kept = self._marks(kept)
+            people, changed, kept = self._marks(kept)
         rows = self.rows[kept]
         rows.flags.writeable = False
-        item = ", ".join(roles.items) or None
         return Table(
             people=people,
-            **{"label": roles.labels[0], "agent": roles.agent, "item": item} | called,
+            **called | changed,
             features=tuple(names),
             weight=roles.weight,
             columns=tuple(roles.labels) * self.wide,
@@ -301,6 +303,7 @@ class _Reading:
         down, across = np.nonzero(~np.isnan(marks))
         if not len(down):
             raise ValueError(f"the columns {quoted_list(roles.labels)} hold no marks.")
+        refuse_a_mean_mark(marks, roles.labels)
         at, headers = kept[down], [roles.labels[j] for j in across.tolist()]
         items = [self.named[name].of(at) for name in roles.items]
         if roles.kind == "agent_columns":

@@ -37,8 +37,9 @@ class Roles:
     @property
     def besides_labels(self) -> dict[str, str]:
         """The role of each column that has one, other than label or feature."""
-        roles = {self.agent: "agent", **dict.fromkeys(self.items, "item"), self.weight: "weight"}
-        return {name: role for name, role in roles.items() if name}
+        items = [(name, "item") for name in self.items]
+        roles = [(self.agent, "agent"), *items, (self.weight, "weight")]
+        return {name: role for name, role in roles if name}
 
 
 def as_texts(option: object) -> list[str]:

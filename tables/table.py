@@ -166,9 +166,10 @@ class Table(printout.Printable):
         title, *notes = self.notes()
         people, first = self.people, slice(_ROWS_SHOWN)
         columns: list[tuple[str, np.ndarray]] = [("row", self.rows[first])]
-        if self.agent:
+        by_row = "row" if self.columns else None  # which has its column already
+        if self.agent and self.agent != by_row:
             columns.append((self.agent, people.names[people.owner[first]]))
-        if self.item and people.items is not None:
+        if self.item and self.item != by_row and people.items is not None:
             columns.append((self.item, people.items[people.x[first, 0].astype(int)]))
         names = len(columns)
         if self.weight:

@@ -76,8 +76,7 @@ def refuse_a_mean(label: str, y: Array, features: Sequence[str], x: Array) -> No
     y, x = y[:_MOST_ROWS], x[:_MOST_ROWS]
     if len(y) < _FEWEST_ROWS or len(features) < 2 or np.abs(np.append(x, y)).max() > 1e100:
         return
-    digits = next((d for d in range(9) if np.allclose(y.round(d), y, 1e-12, 0)), 9)
-    rounding = 0.501 * 10.0**-digits
+    rounding = _rounding(y)
     slopes = np.linalg.lstsq(x, y, rcond=None)[0]
     for used in np.ones(len(slopes), bool), slopes > slopes.max() / 2:
         if used.sum() > 1 and np.abs(y - x[:, used].mean(axis=1)).max() <= rounding < y.std():
@@ -86,3 +85,23 @@ def refuse_a_mean(label: str, y: Array, features: Sequence[str], x: Array) -> No
                 f"the label {label!r} is the mean of {names}, so nobody reports it. If each of"
                 " those holds one agent's marks, name them in `agent_columns`, in place of `label`."
             )
+
+
+def refuse_a_mean_mark(marks: Array, columns: Sequence[str]) -> None:
+    """Refuse a column that is the mean of each row's other marks, in finer digits than theirs."""
+    marks = marks[(~np.isnan(marks)).sum(axis=1) > 2][:_MOST_ROWS]
+    if len(marks) < _FEWEST_ROWS:
+        return
+    misses = np.abs(marks - np.nanmean(marks, axis=1, keepdims=True)).max(axis=0)
+    j = int(np.nan_to_num(misses, nan=np.inf).argmin())
+    if misses[j] <= _rounding(marks[:, j]) < _rounding(np.delete(marks, j, axis=1)):
+        raise ValueError(
+            f"column {columns[j]!r} is the mean of the other marks, so nobody reports it. Leave it"
+            " out, or name it in the option `exclude`."
+        )
+
+
+def _rounding(values: Array) -> float:
+    """How far rounding to the decimals that they show can have moved them."""
+    exact = (d for d in range(9) if np.allclose(values.round(d), values, 1e-12, 0, True))
+    return 0.501 * 10.0 ** -next(exact, 9)

@@ -73,7 +73,7 @@ def layout(result: Profile, most: int, features: Sequence[str] = ()) -> Layout:
     people, shared = result.people, result.people.items is not None
     things, width = ("items", 0) if shared else ("rows", people.x.shape[1])
     item = np.unique(people.x[:, 0], return_inverse=True)[1] if shared else None
-    totals = people.weight if item is None else np.bincount(item, people.weight)
+    totals: Any = people.weight if item is None else np.bincount(item, people.weight)
 
     def pooled(values: Array) -> Array:
         return values if item is None else np.bincount(item, values * people.weight) / totals

@@ -154,10 +154,12 @@ class Marks:
 
 def draw_marks(ax: "Axes", places: Array, areas: Array | None, **look: Any) -> "Line2D":
     """Mark each of `places`, in the `look` of a line's markers. Returns a line, for the legend."""
-    line = ax.plot(*places.T, **{"linestyle": ""} | look)[0]
+    look.setdefault("linestyle", "")
+    line = ax.plot(*places.T, **look)[0]
     if areas is not None:  # a line's markers all have one size
         ax.scatter(
-            *places.T,
+            places[:, 0],
+            places[:, 1],
             s=line.get_markersize() ** 2 * areas,
             marker=look["marker"],
             color=line.get_color(),

@@ -88,6 +88,15 @@ def test_a_label_that_is_the_mean_of_features_stops():
     assert len(read_table(noisy, "average").features) == 7
 
 
+def test_a_pattern_that_takes_in_the_mean_stops():
+    frame = pd.read_csv(CASES / "wide_judges.csv").rename(columns={"average": "Judges"})
+    with pytest.raises(ValueError, match="'Judges' is the mean of the other marks"):
+        read_table(frame, agent_columns="Judge*")
+    assert len(read_table(frame, agent_columns="Judge*", exclude="Judges").people) == 7
+    with pytest.raises(ValueError, match="hold no marks"):
+        read_table(frame.assign(a=np.nan, b=np.nan), agent_columns="a,b")
+
+
 def test_a_problem_of_many_columns_is_given_once(read):
     with pytest.raises(ValueError, match=r"^row 3, column 'a': 'abs' is not a .* In all, 6 cells"):
         read("a,b,c,d,e\n1,2,3,4,5\nabs,abs,abs,abs,5\n1,2,abs,4,x\n", None, agent_columns="*")
