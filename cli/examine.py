@@ -19,6 +19,7 @@ _NUMBERS = {
     "features": "for a regression: the features in a row",
     "dimensions": "for a rule for points: their coordinates",
     "items": "for a panel: the items that each agent marks",
+    "max_weight": "give agents whole weights from 1 to N; by default 1",
     "seed": "by default 0",
     "budget": "the work for each search; by default 3000",
     "populations": "how many the mean ratios are over; by default 20",
@@ -30,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     text = "a Python file, which is run, and the rule's name in it if it holds several"
     parser.add_argument("rule", metavar="FILE[:NAME]", help=text)
     for name, text in _NUMBERS.items():
-        parser.add_argument(f"--{name}", type=int, metavar="N", help=text)
+        parser.add_argument(f"--{name.replace('_', '-')}", type=int, metavar="N", help=text)
+    parser.add_argument("--ballots", action="store_true", help="the rule divides a total of 1")
     text = "the exponent of the risk: 1, 2, or inf for the largest error"
     parser.add_argument("--q", type=float, metavar="Q", help=text)
     text = "the best fit that ratios are measured against"
@@ -41,6 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     """Examine the rule and print its card. Write its page if one is asked for."""
+    from ..games import Game, Simplex
     from ..reports.save import Report, check_page
     from ..sim import examine
 
@@ -53,6 +56,7 @@ def run(args: Namespace) -> int:
     given = {key: getattr(args, key) for key in (*_NUMBERS, "q", "benchmark")}
     with redirect_stdout(sys.stderr), _blaming(path):
         rule = _chosen(_loaded(path), name, file)
+        rule = Game(rule, Simplex()) if args.ballots else rule
         card = examine(rule, **{key: value for key, value in given.items() if value is not None})
         report = Report(card, f"The rule {card.name}")
         written = [report.write_page(args.out)] if args.out else []

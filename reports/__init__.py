@@ -1,8 +1,10 @@
 """From a result to the reader: `contents` says what each kind has, and `save` writes it."""
 
+from .plots.equilibria import plot_equilibria
 from .plots.evolution import plot_evolution
 from .plots.fit import plot_fit
 from .plots.graph import plot_improvement_graph
+from .plots.influence import plot_influence
 from .plots.learning import plot_regret, plot_shares
 from .plots.play import plot_gap, plot_orbit, plot_reports
 from .plots.style import new_axes
@@ -21,10 +23,12 @@ from .save import (
 __all__ = [
     "new_axes",
     "plot_advice_error",
+    "plot_equilibria",
     "plot_evolution",
     "plot_fit",
     "plot_gap",
     "plot_improvement_graph",
+    "plot_influence",
     "plot_orbit",
     "plot_regret",
     "plot_reports",

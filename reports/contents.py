@@ -12,7 +12,18 @@ from ..audits import Audit
 from ..scenarios import Evolution, Results, Tuning
 from ..scenarios.studies import Findings
 from ..scenarios.sweeps.printout import beside_axes, scales_of, shown_measures
-from ..sim import BayesNash, Card, Finding, ImprovementGraph, Manipulation, Played, Run, WorstCase
+from ..sim import (
+    BayesNash,
+    Card,
+    Equilibria,
+    Finding,
+    ImprovementGraph,
+    Influence,
+    Manipulation,
+    Played,
+    Run,
+    WorstCase,
+)
 from ..sim.analysis.examining.card import WORST
 from ..sim.analysis.examining.worst_case import instance_text
 from ..sim.results.profile import Profile
@@ -24,9 +35,11 @@ from .panels.agents import agents_of
 from .panels.columns import long_table
 from .panels.replay import replay
 from .plots.audit import audit_figures
+from .plots.equilibria import plot_equilibria
 from .plots.evolution import plot_evolution
 from .plots.fit import plot_fit
 from .plots.graph import plot_improvement_graph
+from .plots.influence import plot_influence
 from .plots.learning import plot_shares
 from .plots.play import phases_of, plot_gap, plot_orbit, plot_reports
 from .plots.style import Figure, shown
@@ -88,6 +101,23 @@ def _graph(graph: ImprovementGraph) -> Contents:
     figures = {"graph": Figure(partial(plot_improvement_graph, graph))}
     facts = ("equilibria", "price_of_anarchy", "price_of_stability")
     return Contents("graph", figures, record=lambda: {key: getattr(graph, key) for key in facts})
+
+
+@contents_of.register
+def _equilibria(found: Equilibria) -> Contents:
+    figures = {"equilibria": Figure(partial(plot_equilibria, found))}
+    return Contents("equilibria", figures, lambda: {"outcomes": found.table}, record=found.to_dict)
+
+
+@contents_of.register
+def _influence(found: Influence) -> Contents:
+    def tables() -> dict[str, "pd.DataFrame"]:
+        quick = found.people.items is not None and found.game.mechanism.separable
+        items = {"items": found.by_item} if quick else {}
+        return {"influence": found.table, "lies": found.lies, **items}
+
+    figures = {"influence": Figure(partial(plot_influence, found))}
+    return Contents("influence", figures, tables, record=found.to_dict)
 
 
 @contents_of.register
