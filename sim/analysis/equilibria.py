@@ -308,6 +308,10 @@ def _is_unique(match: Match, direct: Solution) -> bool:
         return True
     if match.setting.choices is not None:
         return False
+    power, over, under = match.costs.table.terms[match.costs.table.kinds, :3].T
+    fined = match.players.strategic & ~match.costs.single_peaked
+    if (fined & ((power != 2) | (over != under))).any():
+        return False  # a fine for lying may then match what lying gains, over a range of reports
     if match.setting.total:
         return any(g.name == UNIQUE_OUTCOME and g.applies for g in match.guarantees)
     if is_mean(rule) or matrix_of(match) is not None:  # a map is solved only if it is adequate

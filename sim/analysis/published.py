@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...games import (
+    Board,
     ByItem,
     Impartial,
     LinearMap,
@@ -16,11 +17,12 @@ from ...games import (
     TrimmedMean,
 )
 from ...games.ballots.mean import MeanBallot
+from ...games.board import expected
 from ...games.items import is_panel, items_of
 from ...games.models import possible_models, weighing
 from ...games.regression.mechanism import is_least_squares
 from ...games.regression.penalties import elastic_weights
-from ...support.arrays import Array, Mask
+from ...support.arrays import ALL, Array, Indices, Mask
 from ...support.checks import whole_number
 from ...support.figures import counted, quoted
 from ..core.match import Match
@@ -116,9 +118,21 @@ class Published:
         """Its expected value, from a fresh fit to `reports`."""
         if self.feature is not None:
             return self._coefficient(reports, self.feature)
-        predictions = self.match.board(reports).predictions()
-        origin = predictions[self.rows.argmax()]  # so that equal predictions keep every digit
-        return float(origin + self.shares @ (predictions - origin))
+        if self._one_item:
+            board, rows = self._one_item
+            predictions = expected(board.prospect(rows, reports[rows]))
+        else:
+            predictions, rows = self.match.board(reports).predictions(), ALL
+        origin = predictions[self.rows[rows].argmax()]  # so that equal ones keep every digit
+        return float(origin + self.shares[rows] @ (predictions - origin))
+
+    @cached_property
+    def _one_item(self) -> tuple[Board, Indices | slice] | None:
+        """The honest board and the item's rows, if `ByItem` can refit just that item."""
+        setting, codes = self.match.setting, items_of(self.match.setting).codes
+        if type(self.match.game.mechanism) is not ByItem or np.ptp(codes[self.rows]):
+            return None
+        return self.match.board(setting.y), np.flatnonzero(codes == codes[self.rows.argmax()])
 
     def _coefficient(self, reports: Array, feature: int) -> float:
         rule, setting, total = self.match.game.mechanism, self.match.setting, 0.0

@@ -17,7 +17,7 @@ from bestreply import (
     equilibria,
     synthetic,
 )
-from bestreply.agents import Distance, Squared
+from bestreply.agents import Absolute, Distance, Squared
 from bestreply.games import (
     CFA,
     GeneralizedMedian,
@@ -160,6 +160,13 @@ def test_what_is_not_proved_unique_is_played(name):
     assert sum(found.counts.values()) == 4
     assert "This is a search" in str(found)
     assert all(end.certificate for end in found.found)
+
+
+def test_a_fine_that_matches_the_gain_leaves_many_outcomes():
+    people = Population([0.3, 0.6], preference=Absolute(lie_cost=0.5, lie_power=1))
+    found = equilibria(Game(LpRegression(), UNIT), people, 10)
+    assert not found.unique
+    assert len(found.found) > 1
 
 
 def test_a_unique_outcome_that_play_never_reaches():

@@ -118,6 +118,7 @@ EXACT = {
 SEARCHED = {
     "LAD": (Game(LpRegression(1), UNIT), ROWS, {"feature": 0}),
     "Huber": (Game(Regression(Huber(0.1)), UNIT), FIRMS, {"row": 1}),
+    "Huber by item": (Game(ByItem(Regression(Huber(0.1))), UNIT), PANEL, {"row": 5}),
     "lasso": (Game(LpRegression(2, Lasso(0.3)), UNIT), ROWS, {"feature": 1}),
     "advice": (Game(CFA(1, 0.5), UNIT), TWICE, {}),
     "falling": (Game(lambda x, y: -np.median(y), UNIT), MARKS, {}),
@@ -182,6 +183,20 @@ def test_a_monotone_rule_with_too_many_groups_is_searched_and_says_so():
     assert every.exact.all()
     assert some.exact.tolist() == [True, False, False]
     assert some[["up", "down"]].to_numpy() == pytest.approx(every[["up", "down"]].to_numpy())
+
+
+def test_one_item_is_refitted_alone():
+    calls = []
+
+    def midrange(x, y):
+        calls.append(0)
+        return (y.min() + y.max()) / 2
+
+    marks = np.random.default_rng(0).random(1500)
+    people = Population(marks, owner=np.arange(1500) % 5, item=np.arange(1500) // 5)
+    found = influence(Game(ByItem(midrange), UNIT), people, 1, item=7)
+    assert len(calls) < 10 * 300
+    assert found.table.up[0] > 0
 
 
 def test_a_search_on_many_rows_makes_few_fits():
