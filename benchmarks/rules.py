@@ -76,6 +76,25 @@ def firm(rows=10**6):
         show("  certified", seconds(partial(equilibrium, game, people)), "s")
 
 
+def firm_of_others(rows=10**6, agents=1000):
+    """The certified firm equilibrium of a weighted share, and of a rule known only by its fits."""
+    rng, fits = np.random.default_rng(0), []
+    marks = rng.uniform(size=rows)
+    people = Population(marks, weight=10 ** rng.uniform(0, 6, rows))
+    taken = seconds(partial(equilibrium, TrimmedMean(0.15), people))
+    show("firm equilibrium, 10⁶ weighted marks, 15% trimmed, certified", taken, "s")
+
+    def root_mean_square(x, y):
+        fits.append(1)
+        return np.sqrt(np.mean(y**2))
+
+    root_mean_square.monotone = True
+    equilibrium(root_mean_square, Population(marks[:agents]))
+    show(
+        "firm equilibrium, a user's rule, certified", len(fits) / agents, "fits an agent", at_most=3
+    )
+
+
 def impartial(rows=10**6, agents=10**4):
     rng = np.random.default_rng(0)
     grouped = np.arange(rows) // (rows // agents)
@@ -99,5 +118,6 @@ def impartial(rows=10**6, agents=10**4):
 if __name__ == "__main__":
     skating()
     firm()
+    firm_of_others()
     impartial()
     growth()

@@ -97,7 +97,8 @@ class MonotoneBoard(Board):
         if (odd := (abs(rise) > self._slack) & (rise * ways[self._item] <= 0)).any():
             row = int(odd.argmax())
             causes = rows[items == self._item[row]] if ways[self._item[row]] else rows
-            changed = self.setting.place(cause := causes[(reports != self.reports)[causes]][0])
+            cause = causes[abs(reports - self.reports)[causes].argmax()]
+            changed = self.setting.place(cause)
             raise self._false(
                 f"moves its value for {self.setting.place(row)} from {before[row]:.7g} to"
                 f" {before[row] + rise[row]:.7g} when, among the reports {brief(self.reports)},"

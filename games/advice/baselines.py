@@ -84,7 +84,7 @@ class ERM(Baseline):
     Args:
         over: The models to choose from. It is "constants", "slopes" (lines through the origin),
             "classes" (all zeros or all ones), "labelings" (every way to label the shared items),
-            or a list of labelings.
+            or a list of labelings. For the last two, all of an agent's rows must weigh the same.
 
     Example:
         >>> from bestreply.games import ERM

@@ -294,7 +294,7 @@ class TwoLabelings(Advised):
 
     Each agent votes for the labeling nearer its reports, and on a tie for the second. The model is
     a `Labeling`, or under RCA a lottery over both. It has the inner mechanism's γ, bounds on the
-    ratio and methods (Balkanski and Zhu, Theorem 27).
+    ratio and methods (Balkanski and Zhu, Theorem 27). All of an agent's rows must weigh the same.
 
     Args:
         mechanism: A `CFA` or an `RCA`. Its advice, 0 or 1, is the advised labeling's position.

@@ -28,18 +28,17 @@ def pulls(
             least = inverse[k]
     for k in range(count):
         inverse[k] = 1 / np.sqrt(inverse[k])
-    grip = inverse if weight is None else inverse * weight
-    for k in range(count):
-        total += grip[k]
+        total += inverse[k] * (1.0 if weight is None else weight[k])
     slope, hessian = np.empty(width), np.empty((width, width))
     for a in range(width):
         row, at, pull = columns[a], place[a], 0.0
         for k in range(count):
-            pull += (at - row[k]) * grip[k]
+            pull += (at - row[k]) * inverse[k] * (1.0 if weight is None else weight[k])
         slope[a] = pull
         for b in range(a + 1):
             other, there, bend = columns[b], place[b], 0.0
             for k in range(count):
-                bend += (at - row[k]) * (there - other[k]) * (inverse[k] ** 2 * grip[k])
+                mass = 1.0 if weight is None else weight[k]
+                bend += (at - row[k]) * (there - other[k]) * inverse[k] ** 3 * mass
             hessian[a, b] = hessian[b, a] = total * (a == b) - bend
     return slope, hessian, total, np.sqrt(least)

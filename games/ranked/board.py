@@ -22,7 +22,7 @@ from .middle import AnyMiddle, Middle
 _FEW_TURNS = 50
 #: Up to this many, a move sorts every mark afresh, which needs no compiling either.
 _FEW_MARKS = 2000
-#: Points that stay are asked in blocks of this many, which costs hardly more than asking one.
+#: Agents that stay are asked in blocks of this many, which costs hardly more than asking one.
 _BLOCK = 64
 
 
@@ -84,6 +84,16 @@ class MiddleBoard(MonotoneBoard):
         return report_gap(self.setting.peaks[rows] - self.predictions(rows), *self._reach(rows))
 
     _gaps_apart = gaps
+
+    def take_turns(self, order: Indices, first: int, last: int, tol: float) -> Moves:
+        """Skip a block of content rows, on arrays, up to the first that moves."""
+        rows = order[first % len(order) :][: min(last - first, 8 * _BLOCK)]
+        for place in np.flatnonzero(self.gaps(rows) > tol).tolist():
+            row = int(rows[place])
+            if (report := self.aim(row)) is not None and report != self.reports[row]:
+                self.move(row, report)
+                return Moves(first + place + 1, np.array([first + place]), np.array([report]))
+        return Moves(first + len(rows), rows[:0], np.empty(0))
 
     def firm(self, strategic: Mask) -> Array | None:
         """Under a median, all report their peaks."""
