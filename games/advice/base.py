@@ -71,10 +71,8 @@ class TallyMechanism(Mechanism):
         sample_weight: ArrayLike | None,
     ) -> tuple[Any, Array]:
         design, labels = fit_data(self, x, y, owner)
-        owners, weight = (
-            Owners.named(owner, len(labels)),
-            checked_weights(sample_weight, len(labels)),
-        )
+        owners = Owners.named(owner, len(labels))
+        weight = checked_weights(sample_weight, len(labels))
         return self._space(design, owners, weight), checked_labels(self, labels)
 
     def _space_of(self, setting: Setting) -> Any:
@@ -116,10 +114,8 @@ class TallyMechanism(Mechanism):
         told = (
             labels if reports is None else checked_labels(self, training_data(labels, reports)[1])
         )
-        truth, weights = (
-            fractions(labels),
-            Weights.of(np.ones(len(labels)) if space.weight is None else space.weight).exact,
-        )
+        truth = fractions(labels)
+        weights = Weights.of(np.ones(len(labels)) if space.weight is None else space.weight).exact
         errors = (
             chance * (weights @ np.abs(space.exact_predictions(choice, told) - truth))
             for chance, choice in self._tally(space, told).outcome()

@@ -76,11 +76,11 @@ class _ClippedAdvice(PointRule):
         return Location(self._advice_in(points.shape[1]).clip(*ends).reshape(shape))
 
     def _middle_of(self, setting: Setting) -> AnyMiddle:
-        advice, weight = self._advice_in(setting.dimensions or 1), setting.sample_weight
-        if weight is not None and (
-            middle := setting.remember((self, "middle"), lambda: self._weighed(weight, len(advice)))
-        ):
-            return middle
+        advice = self._advice_in(setting.dimensions or 1)
+        if (weight := setting.sample_weight) is not None:
+            middle = setting.remember((self, "middle"), lambda: self._weighed(weight, len(advice)))
+            if middle:
+                return middle
         items = coordinates(len(setting.y), len(advice))
         return _among_copies(items, tuple(advice.tolist()), *self._ranks(items.counts.item(0)))
 
@@ -135,15 +135,10 @@ class CoordinateMedian(_ClippedAdvice):
         return int((count - copies) // 2), min(int((count + copies) // 2), count - 1)
 
     def _weighed(self, weight: Array, dimensions: int) -> WeighedMiddle:
-        items, advice = (
-            coordinates(len(weight) * dimensions, dimensions),
-            self._advice_in(dimensions),
-        )
-        phantoms, trust = (
-            advice[:, None] if self.confidence else None,
-            self.confidence * weight.sum(),
-        )
-        return WeighedMiddle(items, weight.repeat(dimensions), 0.5, phantoms, float(trust))
+        items = coordinates(len(weight) * dimensions, dimensions)
+        advice, trust = self._advice_in(dimensions), float(self.confidence * weight.sum())
+        phantoms = advice[:, None] if trust else None
+        return WeighedMiddle(items, weight.repeat(dimensions), 0.5, phantoms, trust)
 
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
         c, dimensions = float(self.confidence), setting.dimensions or 1

@@ -56,15 +56,13 @@ class _Trims(Mechanism):
             return None
         if callable(trim := self.trim):
             sizes, places = np.unique(counts, return_inverse=True)
-            return np.array([whole_number(trim(n), f"trim({n})", 0) for n in sizes.tolist()])[
-                places
-            ]
+            low = [whole_number(trim(n), f"trim({n})", 0) for n in sizes.tolist()]
+            return np.array(low)[places]
         if not self._share:
             return np.full(len(counts), int(trim))
         whole = np.rint(marks := self._share * counts).astype(np.intp)
-        return (
-            whole if ((abs(marks - whole) <= 1e-15 * marks) & (2 * whole < counts)).all() else None
-        )
+        unsplit = (abs(marks - whole) <= 1e-15 * marks) & (2 * whole < counts)
+        return whole if unsplit.all() else None
 
     def _trimmed(self, items: Items, weight: Array | None) -> AnyMiddle:
         if (low := self._dropped(items.counts, weight)) is None:
@@ -148,15 +146,18 @@ class TrimmedMean(_Trims, MiddleRule):
         items = items_of(setting)
         low = self._dropped(items.counts, setting.weight)
         median = bool((items.counts == (1 if low is None else 2 * low + 1)).all())
-        truthful = strategyproof_by_item(setting, items.most_by_one_agent(setting.owner))
-        truthful = truthful if items.named else strategyproof(setting)[0]
+        most = items.most_by_one_agent(setting.owner)
+        by_item = strategyproof_by_item(setting, most)
+        truthful = by_item if items.named else strategyproof(setting)[0]
         lone = "trimming leaves one mark" if self.trim else "there is just one mark"
         conditions = f"{lone}{' an item' * items.named}; {truthful.conditions}"
         truthful = Guarantee(truthful.name, conditions, median and truthful.applies)
         if not self.trim:
             return (truthful,)
-        pairs = setting.owner * len(items.counts) + items.codes
-        pair = np.unique(pairs, return_inverse=True)[1]
+        pair = np.arange(len(items.codes))  # of an agent and an item
+        if most > 1:
+            keys = setting.owner * len(items.counts) + items.codes
+            pair = np.unique(keys, return_inverse=True)[1]
         if low is None:
             low = np.bincount(items.codes, setting.weight) * (self._share or 0.0) * (1 + 1e-15)
         small = (np.bincount(pair, setting.weight)[pair] <= low[items.codes]).all()
