@@ -166,6 +166,10 @@ def _as_table(source: TableSource | Table, **options: Any) -> Table:
     for name, value in options.items():
         if value is not signature(audit).parameters[name].default:
             raise ValueError(f"a Table has been read already, so give `{name}` to read_table")
+    if source.total or source.people.sample_weight is not None:
+        raise ValueError(
+            "an audit cannot take weights or ballots: give `table.people` to `equilibrium`"
+        )
     return source
 
 
@@ -176,6 +180,8 @@ def _parts_of(
     for name in ("choices", "benchmark", "q"):
         if getattr(game, name) is not None:
             raise ValueError(f"an audit sets each game's `{name}` itself: give a Game without it")
+    if game.total:
+        raise ValueError("an audit cannot take ballots: give a Game without a Simplex")
     if isinstance(game.bounds, Within):
         if lie is not None:
             raise ValueError("the Game limits lies already, so leave out `max_lie`")

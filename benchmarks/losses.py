@@ -1,4 +1,4 @@
-"""Regression under other losses and penalties, and agents with several rows.
+"""Regression under other losses and penalties, with weights, and agents with several rows.
 
 Grunfeld's table is read from the folder that BESTREPLY_DATA names.
 """
@@ -30,14 +30,20 @@ def rules(n):
     }
 
 
-def play(rule, x, y, owner=None):
+def play(rule, x, y, owner=None, weight=None):
     """A whole run: the population, play and the certificate."""
-    assert Simulator(Game(rule), Population(y, x, owner)).run().status == "equilibrium"
+    assert (
+        Simulator(Game(rule), Population(y, x, owner, weight=weight)).run().status == "equilibrium"
+    )
 
 
-def solve(rule, x, y):
+def solve(rule, x, y, weight=None):
     """A whole direct solve: the population, the program and the certificate."""
-    assert equilibrium(Game(rule), Population(y, x)).certificate.holds
+    assert equilibrium(Game(rule), Population(y, x, weight=weight)).certificate.holds
+
+
+def fit(rule, x, y, weight=None):
+    rule.fit(x, y, sample_weight=weight)
 
 
 def cvxpy_fit(x, y):
@@ -75,6 +81,17 @@ def lasso_fit(n=10**4, d=10):
     show("lasso fit, n = 10,000, against scikit-learn or skglm", found, "×", at_most=1.5)
 
 
+def weights():
+    """Weights change the game, and so the rounds that play takes. Hence the many populations."""
+    for job, n, d, instances in (fit, 10**5, 10, 3), (solve, 10**5, 10, 3), (play, 100, 5, 41):
+        weight = np.random.default_rng(0).lognormal(size=n)
+        powers = {f"p = {p}": LpRegression(p) for p in (2, 1.5, 1)}
+        for name, rule in (powers | rules(n)).items():
+            plain = partial(job, rule)
+            found = ratio(partial(plain, weight=weight / weight.mean()), [plain], n, d, instances)
+            show(f"{name}: weighted {job.__name__}, n = {n:,}", found, "× unweighted", at_most=1.3)
+
+
 def grunfeld():
     firms = pd.read_csv(Path(os.environ["BESTREPLY_DATA"], "grunfeld.csv"))
     x, y = firms[["value", "capital"]].to_numpy(), firms.invest.to_numpy()
@@ -91,6 +108,7 @@ if __name__ == "__main__":
         found = ratio(partial(solve, rule), [partial(solve, LpRegression(1.5))], 10**4, 10, 11, 5)
         show(f"{name}: direct solve, n = 10,000, against p = 1.5", found, "×", at_most=3)
     lasso_fit()
+    weights()
     grunfeld()
     found = ratio(partial(solve, LpRegression()), [lstsq], 3000, 1000, 3, 1)
     show("least squares: direct solve, n = 3,000, d = 1,000", found, "lstsq times", at_most=5)

@@ -85,6 +85,11 @@ class ImprovementGraph(Printable):
         """The best equilibrium's ratio, or None."""
         return min(self._ratios(), default=None)
 
+    def _measures(self) -> dict[str, float | None]:
+        """For a row of a sweep."""
+        prices = {key: getattr(self, key) for key in ("price_of_anarchy", "price_of_stability")}
+        return prices | {"equilibria": len(self.equilibria)}
+
     def write_nfg(self, path: str | os.PathLike[str], title: str = "bestreply") -> None:
         """Export to Gambit's strategic-form format, with the negated costs as payoffs.
 
@@ -224,6 +229,8 @@ def improvement_graph(game: AnyGame, people: People) -> ImprovementGraph:
 def _options(match: Match, players: list[int]) -> list[list[Node]]:
     """Each player's possible reports, once the game is known to be small enough."""
     choices: Array | None = match.setting.choices
+    if match.setting.total:
+        raise ValueError("improvement_graph cannot take ballots, whose shares are continuous")
     if choices is None:
         raise ValueError('reports must be finite: give Game(..., choices=[0, "truth", 1])')
     if match.players.coalitions or not match.players.honest_or_strategic:

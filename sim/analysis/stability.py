@@ -93,7 +93,8 @@ class Stability(Printable):
             facts.append(("others", "this map may have other equilibria, with other figures"))
         title = "stability of best responses near the equilibrium; play from far away may differ"
         finding = (
-            f"Near {'this' if self._may_have_others else 'the'} equilibrium, round robin {turns},"
+            "If the strategic agents best-respond, then near"
+            f" {'this' if self._may_have_others else 'the'} equilibrium round robin {turns},"
             f" and simultaneous play converges for {steps}."
         )
         return Printout(title, [Facts(facts)], finding=finding, about=self._about)
@@ -135,6 +136,8 @@ def stability(game: AnyGame, people: People, reports: ArrayLike | None = None) -
         <Stability: local rate 0.25, largest step 1.33333>
     """
     match = Match(game, people)
+    if match.setting.total:
+        raise ValueError("stability cannot take ballots. Measure their rate by play: run.rate")
     if match.setting.dimensions or not match.all_basic:
         raise ValueError(
             "stability needs strategic agents who each hold one row, report any number within"

@@ -21,8 +21,8 @@ def solver_for(
     widest = 1e9 if shape.kind == "kinked" and setting.x.shape[1] else 1e15
     if (weight := setting.weight) is not None and weight.max() > widest * weight.min():
         raise ValueError(
-            f"row {weight.argmax()} weighs over {widest:.0e} times as much as row {weight.argmin()},"
-            f" so rounding error may decide the fit. Raise or drop the least weights"
+            f"row {weight.argmax()} weighs over {widest:.0e} times as much as row"
+            f" {weight.argmin()}, so rounding may decide the fit. Raise or drop the least weights"
         )
     arguments = setting, loss, shape, regularizer, intercept
     elastic = elastic_weights(regularizer)

@@ -153,7 +153,7 @@ def failure(what: str, problem: Any) -> Exception:
     return SolverError(
         f"CVXPY could not find {what} to the accuracy needed. Most often the minimum is very flat,"
         " as when p is large and some rows can be fitted exactly, or else the bounds are hundreds"
-        " of times wider than the labels' range"
+        " of times wider than the labels' range, or a few rows have nearly all the weight"
     )
 
 

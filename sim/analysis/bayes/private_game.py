@@ -34,6 +34,10 @@ class PrivateGame:
         game = as_game(game)
         if not isinstance(prior, Prior):
             raise ValueError(f"prior must be a Prior(types), not a {type(prior).__name__}")
+        if game.total:
+            raise ValueError(
+                "bayes_nash cannot take ballots: each of a Prior's types is one number"
+            )
         self.game, self.prior, self.tol = game, prior, tol
         self.by_type = by_type = _by_type(game, prior)
         self.precision = Precision(game.mechanism, by_type, tol)

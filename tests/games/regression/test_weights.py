@@ -329,3 +329,29 @@ def test_a_loss_of_all_residuals_must_take_the_weights():
 def test_a_bad_weight_is_named_by_its_row(rule):
     with pytest.raises(ValueError, match="sample_weight must be above 0, but is 0 in row 1"):
         rule.fit(y=[0, 1, 1], sample_weight=[1, 0, 1])
+
+
+@pytest.mark.parametrize("solver", ["auto", "cvxpy"])
+def test_light_rows_set_the_slope_through_a_giant(solver, table):
+    (x, y), weight = table(9, 2), np.append(1e6, np.ones(8))
+    people = Population(y, x, weight=weight)
+    found = equilibrium(Game(LpRegression(2, solver=solver), (-1, 2)), people)
+    z = hat_of(x, weight) @ found.reports
+    assert found.outcome.predictions == pytest.approx(z, abs=1e-7)
+    assert found.reports == pytest.approx(np.clip(found.reports + y - z, -1, 2), abs=1e-6)
+
+
+def test_a_giant_weight_costs_the_light_rows_no_digits(table):
+    """The fit goes through two giants, and the light rows decide what that leaves open."""
+    x, y = table(9, 2)
+    design = np.c_[np.ones(9), x]
+    system = np.block([[design[2:].T @ design[2:], design[:2].T], [design[:2], np.zeros((2, 2))]])
+    limit = design @ np.linalg.solve(system, np.append(y[2:] @ design[2:], y[:2]))[:3]
+    model = LpRegression(2).fit(x, y, sample_weight=[1e12] * 2 + [1] * 7)
+    assert model.predict(x) == pytest.approx(limit, abs=1e-8)
+
+
+@pytest.mark.parametrize(("p", "giant"), [(1, 1e10), (2, 1e16)])
+def test_weights_that_rounding_would_lose_are_refused(p, giant):
+    with pytest.raises(ValueError, match=r"row 1 weighs over .* times as much as row 2"):
+        LpRegression(p).fit([0, 1, 2], [0, 1, 0], sample_weight=[2, giant, 1])

@@ -77,7 +77,7 @@ SLOPES, AGENTS = LinearMap([[1, 0.5], [0.5, 1]]), [Agent(0.6), Agent(0.7)]
 @pytest.mark.parametrize(
     ("analysis", "rule", "arguments", "finding"),
     [
-        (stability, SLOPES, [AGENTS], "Near the equilibrium, round robin ends after"),
+        (stability, SLOPES, [AGENTS], "If the strategic agents best-respond, then"),
         (linear_equilibria, SLOPES, [AGENTS], "This game has 1 equilibrium outcome."),
         (improvement_graph, RCA(1, 0), [[Agent(0), Agent(1)]], "Of 4 profiles of reports, one"),
         (find_manipulation, top, [AGENTS], "No profitable lie was found"),
