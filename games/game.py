@@ -138,6 +138,8 @@ class Game:
                 fields of `Setting` that come from the population.
         """
         check_items(self.mechanism, x)
+        if self.total and not dimensions:
+            raise ValueError("a Simplex bounds ballots, but these agents hold single numbers")
         if weight is not None:
             self.mechanism.check_weights()
         choices = self._choices(y, dimensions or 1)

@@ -28,7 +28,7 @@ class Solution(Profile):
     @property
     def _others(self) -> str:
         which = "the one of Euclidean costs" if self.game.total else "the firm one"
-        return f"other equilibria exist under this rule; this is {which}"
+        return f"other equilibria may exist under this rule; this is {which}"
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.reports, self.outcome, self.certificate))
@@ -45,9 +45,10 @@ def equilibrium(game: AnyGame, people: People, tol: float | None = None) -> Solu
     squares and ridge they may also pay for lying. It covers a `LinearMap` whose outcome is unique.
     Under a strategyproof rule it gives the truth.
 
-    A trimmed mean has many equilibria. Of those it gives the firm one, item by item: the agents who
-    want the result higher cannot raise it even together, nor the others lower it. For the mean of
-    ballots it gives that of Euclidean costs, which under L1 costs is one of many.
+    A trimmed mean, like any `monotone` rule of your own, may have many equilibria. Of those it
+    gives the firm one, item by item: the agents who want the result higher cannot raise it even
+    together, nor the others lower it. For the mean of ballots it gives that of Euclidean costs,
+    which under L1 costs is one of many.
 
     Args:
         game: A `Game`, or a mechanism, for its default game.

@@ -68,8 +68,8 @@ class MeanBoard(Board):
 
     def _places(self, rows: Rows) -> tuple[Values, Values]:
         """The agent and the project of each row."""
-        every = isinstance(rows, slice)
-        return np.divmod(np.arange(len(self.reports))[rows] if every else rows, self._width)
+        numbers = np.arange(len(self.reports))[rows] if isinstance(rows, slice) else rows
+        return divmod(numbers, self._width)
 
     def _mean_after(self, rows: Rows, report: Values) -> Array:
         agents, projects = map(np.atleast_1d, self._places(rows))
@@ -145,8 +145,8 @@ class MeanBoard(Board):
 
         Agents whose peaks are about `gap` apart would make them in steps of that size.
         """
-        from scipy.optimize import linprog
-        from scipy.sparse import coo_array, vstack
+        from scipy.optimize import Bounds, LinearConstraint, milp
+        from scipy.sparse import coo_array
 
         wants = self._peaks[agents] - self._mean
         regrets = (wants.max(axis=1, keepdims=True) - wants) / gap
@@ -155,22 +155,12 @@ class MeanBoard(Board):
         if not len(places):
             return
         voters, pairs = agents[places], np.arange(len(places))
-        shares, held = self._shares[voters], self._ballots[voters, projects] / self._total
-        shares = shares / shares.max()
-        by_voter = np.unique(places, return_inverse=True)[1]
-        sums = vstack(
-            [
-                coo_array((np.ones(len(pairs)), (by_voter, pairs))),
-                coo_array((shares, (projects, pairs))),
-            ]
-        )
-        limits = np.column_stack([-held, np.ones(len(pairs))])
-        found = linprog(
-            shares * regrets[places, projects],
-            A_eq=sums,
-            b_eq=np.zeros(sums.shape[0]),
-            bounds=limits,
-        )
-        if found.success:
-            self._ballots[voters, projects] = self._total * (held + found.x)
+        shares = self._shares[voters] / self._shares[voters].max()
+        held = self._ballots[voters, projects] / self._total
+        by_voter = coo_array((np.ones(len(pairs)), (places, pairs)))
+        by_project = coo_array((shares, (projects, pairs)))
+        kept = [LinearConstraint(sums, 0, 0) for sums in (by_voter, by_project)]
+        swaps = milp(shares * regrets[places, projects], bounds=Bounds(-held, 1), constraints=kept)
+        if swaps.x is not None:
+            self._ballots[voters, projects] = self._total * (held + swaps.x)
             self.reset(self.setting.nearest_allowed(ALL, self.reports))

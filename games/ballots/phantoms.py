@@ -160,7 +160,7 @@ def utilitarian(ballots: Array, weight: Array | None, total: float) -> Array:
     slices = -np.diff(shares, axis=1, append=0.0)
     backing, sizes = support[slices > 0], slices[slices > 0]
     order = np.argsort(-backing)
-    marginal = backing[order[min(np.searchsorted(sizes[order].cumsum(), total), len(order) - 1)]]
+    marginal = backing[order[np.searchsorted(sizes[order[:-1]].cumsum(), total)]]
     margin = tie_margin(len(ballots))
     least, most = ((shares * (support >= marginal + m)).max(axis=1) for m in (margin, -margin))
 
@@ -171,12 +171,11 @@ def utilitarian(ballots: Array, weight: Array | None, total: float) -> Array:
     return np.asarray(np.clip(np.interp(total, spent, levels[order]), least, most))
 
 
-def least_ballot_risk(setting: Setting) -> LeastRisk:
+def least_ballot_risk(setting: Setting, total: float) -> LeastRisk:
     """The least mean L1 distance of any division from the true ballots."""
-    assert setting.total
 
-    def least(total: float = setting.total) -> float:
+    def least() -> float:
         best = utilitarian(setting.shaped(setting.y), setting.sample_weight, total)
-        return setting.mean(setting.distances(np.resize(best, len(setting.y))))
+        return setting.mean(setting.distances(np.tile(best, len(setting.sizes))))
 
     return LeastRisk(setting.remember("best division", least), "division")

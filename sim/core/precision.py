@@ -118,7 +118,7 @@ def typical_error(risk: float, q: float) -> float:
 def own_least_risk(mechanism: Mechanism, setting: Setting, q: Any) -> float | None:
     """`Mechanism.least_risk`, computed once. For points it is always that of the best point."""
     if setting.total:
-        return least_ballot_risk(setting) if q == 1 else None
+        return least_ballot_risk(setting, setting.total) if q == 1 else None
     if setting.dimensions and q is not None:
         return least_point_risk(setting, q)
     return setting.remember(("least risk", q), lambda: mechanism.least_risk(setting, q))

@@ -362,7 +362,7 @@ class Profile(Printable):
 
     @property
     def _others(self) -> str:
-        return "other equilibria exist under this rule, and another start may end at a worse one"
+        return "other equilibria may exist under this rule, so another start may end worse"
 
     @property
     def _one_of_many(self) -> bool:

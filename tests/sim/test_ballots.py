@@ -31,6 +31,7 @@ from bestreply.agents import (
     Honest,
     Learner,
     Noisy,
+    Prior,
     Squared,
 )
 from bestreply.games import (
@@ -51,6 +52,7 @@ from bestreply.sim import (
     Move,
     RandomOrder,
     Simultaneous,
+    bayes_nash,
     find_manipulation,
     worst_case,
 )
@@ -315,10 +317,12 @@ def test_a_card_compares_the_rules_for_ballots():
 
 def test_a_card_with_weights_leaves_out_the_rules_that_refuse_them():
     card = examine(CFA(1, 0), 3, max_weight=4, budget=8, populations=2)
-    assert "TrimmedMean(0)" in card.means
-    assert "TrimmedMean(1)" not in card.means
+    assert "TrimmedMean(0.2)" in card.means
     case = card.worst["consistency"]
     assert case.replay().guarantees[2].applies  # its advice is optimal, by weight
+    card = examine(LpRegression(), 4, max_weight=4, budget=2, populations=2)
+    assert "ResistantLine()" not in card.means
+    assert not any(row["truthful"].failed for row in card.means.values())
 
 
 @pytest.mark.parametrize(
@@ -327,6 +331,7 @@ def test_a_card_with_weights_leaves_out_the_rules_that_refuse_them():
         (lambda: examine(Game(CoordinateMedian(), Simplex())), "leaves the simplex"),
         (lambda: examine(ResistantLine(), max_weight=2), "cannot take weights"),
         (lambda: find_manipulation(lambda x, y: y.mean(), max_weight=2), "cannot take weights"),
+        (lambda: bayes_nash(MEAN, Prior([[0, 1], [0, 1]])), "a Simplex bounds ballots"),
         (lambda: worst_case(MEAN, 3, q=2), "only at q = 1"),
         (lambda: worst_case(MEAN, 3, dimensions=1), "dimensions must be .* at least 2"),
         (lambda: worst_case(MEAN, 3, max_weight=0.5), "max_weight must be a whole number"),

@@ -102,7 +102,7 @@ def test_every_result_is_scored_at_the_games_exponent():
 def test_a_result_says_when_other_equilibria_exist():
     people = Population([0.1, 0.3, 0.4, 0.6, 0.9])
     for solve in equilibrium, lambda *given: Simulator(*given).run():
-        assert "other equilibria exist" in str(solve(TrimmedMean(1), people))
+        assert "other equilibria may exist" in str(solve(TrimmedMean(1), people))
         assert "other equilibria" not in str(solve(TrimmedMean(0), people))
 
 

@@ -102,7 +102,8 @@ def _of_its_kind(space: Instances, game: Game, advised: bool) -> Iterator[Mechan
         yield from (squares, LpRegression(1, fit_intercept=intercept), Impartial(squares))
         yield from [ResistantLine()] * (shape.features == 1)
     else:
-        yield from (TrimmedMean(0), *[TrimmedMean(1)] * (shape.agents > 2), GeneralizedMedian())
+        trimmed = TrimmedMean(0.2 if shape.max_weight > 1 else 1)
+        yield from (TrimmedMean(0), *[trimmed] * (shape.agents > 2), GeneralizedMedian())
         if not shape.items:
             yield from [ProjectAndFit()] * several
             yield from [LeftRightMiddle()] * (space.q == math.inf and not several)

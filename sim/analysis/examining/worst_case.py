@@ -90,7 +90,7 @@ class WorstCase(Printable):
         if self.may_be_unbounded:
             notes.append("A ratio this large may have no bound.")
         if self.certificate is not None and self.game.mechanism.many_equilibria:
-            notes.append("This rule has other equilibria, which may be worse still.")
+            notes.append("This rule may have other equilibria, and worse ones.")
         if self.unsettled:
             notes.append(
                 f"Play did not settle on {self.unsettled:,} of {self.tried:,} populations."
