@@ -129,12 +129,14 @@ def plot_rounds(results: Results, ax: "Axes | None" = None) -> "Axes":
     ax, entries, marks = axes_or_new(ax), [], []
     first, last = np.nanmin(rounds), np.nanmax(rounds)
     keys = [key for key in results.axes if results._grid[key].nunique() > 1]
-    for k, (point, rows) in enumerate(points.items()):
+    for k, rows in enumerate(points.values()):
+        labels = results._labels(runs.iloc[rows[:1]]).to_dict("records")[0]
         ends = np.sort(rounds[rows][np.isin(status[rows], ("equilibrium", "rest", "done"))])
         look, at = series(k), np.r_[first, ends, last]
         heights = np.r_[0 : len(ends) + 1, len(ends)] / len(rows)
-        (line,) = ax.step(at, heights, where="post", gid="curve", **look | {"marker": ""})
-        name = ", ".join(_value_name(key, results._grid[key][point]) for key in keys)
+        look |= {"marker": "", "drawstyle": "steps-post"}
+        (line,) = ax.plot(at, heights, gid="curve", **look)
+        name = ", ".join(_value_name(key, labels[key]) for key in keys)
         entries.append((line, name or "settled"))
         for ending, (marker, words) in _UNFINISHED.items():
             if len(stops := rounds[rows][status[rows] == ending]):

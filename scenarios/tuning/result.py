@@ -129,7 +129,7 @@ def scores_of(results: Results, measure: str, required: bool = False) -> Array:
     values = runs.reindex(columns=[measure])[measure].astype(float)
     if kind == GAME and measure in ("rounds", "moves"):
         values = values.mask(runs["status"].isin(_UNSETTLED))
-    return values.to_numpy().reshape(-1, results._launch.replications)
+    return np.asarray(values, float).reshape(-1, results._launch.replications)
 
 
 def require_one_scale(sweeps: Sequence[Results], measure: str) -> None:
@@ -148,7 +148,7 @@ def _table(results: Results, measure: str) -> "pd.DataFrame":
     """The counts and the measure of a summary, with no mean where a run would be left out."""
     names = [measure + end for end in _ENDS]
     table = results._summary.reindex(columns=[POINT, "runs", *results.counts, *names])
-    table.loc[np.isnan(scores_of(results, measure)).any(axis=1), names] = np.nan
+    table.loc[np.flatnonzero(np.isnan(scores_of(results, measure)).any(axis=1)), names] = np.nan
     return results._with_axes(table)
 
 
@@ -159,6 +159,7 @@ def tuning_of(
     batches: Sequence[Results],
     fresh: Results | None,
     stored: bool,
+    same_rows: bool,
 ) -> Tuning:
     """The result of a search. Without `fresh` runs no setting had a score, and it raises."""
     import pandas as pd
@@ -186,8 +187,10 @@ def tuning_of(
         notes.append("This is a search: a setting that it did not try may be better.")
     if ends := [key for key, span in space.ranges.items() if best[key] in (span.lo, span.hi)]:
         notes.append(f"The winner is at an end of the range of {', '.join(ends)}.")
-    if not np.ptp(scores[0]):
-        notes.append("The fresh seeds all gave one value, so they say nothing of other data.")
+    if same_rows or len({*scores[0]}) == 1:
+        notes.append(
+            "The fresh seeds bring no new data, so these figures may not hold on other rows."
+        )
     if unscored := int(trials[column].isna().sum()):
         notes.append(f"{counted(unscored, 'setting')} could not win: some runs gave no {measure}.")
     notes += run_notes(counts_of(runs), len(runs), {}) + failures

@@ -134,7 +134,7 @@ class Space:
         So it is run again on the known scores, one round further, to learn that round's places.
         A value inside a range may be refused, as p = 1.01 is. The search then goes round it.
         """
-        from scipy.optimize import direct
+        from scipy.optimize import Bounds, direct
 
         if not self.ranges:
             yield [Trial(choice, ())]
@@ -149,7 +149,7 @@ class Space:
             asked[trial := Trial(choice, tuple(values))] = None
             return scores.get(trial, math.inf)
 
-        box, met = [_BOX] * len(self.ranges), 0
+        box, met = Bounds(*np.outer(_BOX, np.ones(len(self.ranges)))), 0
         for rounds in range(1, _MOST_ROUNDS):
             direct(score, box, eps=0, maxiter=rounds, maxfun=20_000, vol_tol=0, len_tol=0)
             new, met = [*asked][met:], len(asked)

@@ -11,6 +11,7 @@ from typing import Any
 from ...support.checks import signature_of, whole_number
 from ...support.folder import Folder
 from ..files import Scenario
+from ..files.kinds import is_drawn
 from ..files.scenario import swept_keys
 from ..keys import dotted
 from ..sweeps import Results
@@ -128,7 +129,10 @@ def tune(
         winner = min(scores, key=scores.__getitem__)
         best = searched.point(winner)
         fresh = swept([best, *as_given], fresh=True) if scores[winner] < math.inf else None
-    return tuning_of(searched, best.values, measure, batches, fresh, stored=folder is not None)
+    same_rows = isinstance(scenario, Scenario) and not is_drawn(
+        scenario._plan(best).population.source
+    )
+    return tuning_of(searched, best.values, measure, batches, fresh, bool(folder), same_rows)
 
 
 def _refuses(scenario: Scenario, at: GridPoint) -> bool:

@@ -102,6 +102,11 @@ def test_a_range_is_whole_where_nothing_else_will_do():
     assert "search" not in " ".join(found.notes)  # all were tried
     found = tune(Scenario(SMALL, play=DIRECT), {"population.n": (5, 40)}, "ratio", 4, 2)
     assert found.trials["population.n"].dtype.kind == "i"
+    trimmed = Scenario({"n": 5, "d": 0}, {"mechanism": "trimmed-mean", "trim": 0}, DIRECT)
+    for span, trims in ((0, 2), [0, 1, 2]), ((0, 0.4), [0.2, 0.4, 0]):
+        assert (
+            tune(trimmed, {"game.trim": span}, "ratio", 3, 2).trials["game.trim"].tolist() == trims
+        )
 
 
 def test_orders_of_magnitude_choices_and_several_ranges():
@@ -179,6 +184,13 @@ def test_it_resumes_and_extends(tmp_path):
     assert Results.load(tmp_path / "fresh").runs.equals(more.fresh.runs)
     with pytest.raises(ValueError, match="holds other work"):
         search(6, seed=1, out=tmp_path)
+
+
+def test_new_splits_of_the_same_rows_are_no_new_data():
+    for source, same in (synthetic(8, 0), True), ("synthetic", False):
+        scenario = Scenario({"source": source, "held_out": 0.25}, play=DIRECT)
+        found = tune(scenario, {"population.strategic": [0]}, "held_out_risk", replications=2)
+        assert ("no new data" in str(found)) == same
 
 
 def test_a_scenarios_own_sweep_gives_no_baseline():
