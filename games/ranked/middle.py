@@ -107,8 +107,9 @@ class WeighedMiddle:
         self._phantoms = np.broadcast_to(extra, (count, extra.shape[-1])).ravel()
         codes = np.append(items.codes, np.arange(count).repeat(extra.shape[-1]))
         weight = np.append(weight, np.full(len(self._phantoms), phantom_weight))
+        column = item_column(codes[:, None].astype(float), np.empty(0))
         #: The items of the rows and then of the phantoms.
-        self._all = every = Items(item_column(1.0 * codes[:, None], np.empty(0)), len(codes))
+        self._all = every = Items(column, len(codes))
         self._shares = weight / np.add.reduceat(weight[every.grouped], every.starts)[codes]
         whole = 1 << 61 - count.bit_length()
         self._units = np.rint(self._shares * whole).astype(np.intp).clip(min=1)
