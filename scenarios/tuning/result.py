@@ -148,7 +148,8 @@ def _table(results: Results, measure: str) -> "pd.DataFrame":
     """The counts and the measure of a summary, with no mean where a run would be left out."""
     names = [measure + end for end in _ENDS]
     table = results._summary.reindex(columns=[POINT, "runs", *results.counts, *names])
-    table.loc[np.flatnonzero(np.isnan(scores_of(results, measure)).any(axis=1)), names] = np.nan
+    lacking = np.isnan(scores_of(results, measure)).any(axis=1)
+    table[names] = np.where(np.c_[lacking], np.nan, table[names])
     return results._with_axes(table)
 
 

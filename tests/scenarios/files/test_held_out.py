@@ -55,14 +55,15 @@ def test_ballots_are_scored_by_their_l1_distance():
     assert results.runs["held_out_risk"].item() == pytest.approx(distances.mean())
 
 
-def test_a_cycle_counts_by_its_mean():
-    population = {"source": "rows", "y": [0.5] * 3, "held_out": 0.3}
-    play = {"start": [0.4, 0.4], "scheduler": "simultaneous"}
-    results = sweep(scenario := Scenario(population, {"bounds": [0, 1]}, play))
-    assert (results.counts["cycle"], scenario.is_sweep) == (1, True)
-    assert results.runs["held_out_risk"].item() == pytest.approx(results.runs["risk"].item())
-    lopsided = sweep(Scenario(population | {"y": [0.3] * 3}, {"bounds": [0, 1]}, play))
-    assert lopsided.runs["held_out_risk"].item() == pytest.approx(lopsided.runs["risk"].item())
+def test_unsettled_play_counts_by_its_long_run():
+    slow = {"kind": "damped", "step": 0.05}
+    population = {"source": "rows", "y": [0.3] * 3, "held_out": 0.3, "strategy": slow}
+    scenario = Scenario(population, {"bounds": [0, 1]}, {"start": [0.5, 0.5], "max_rounds": 6})
+    results = sweep(scenario)
+    row, last = results.runs.iloc[0], results.replay(0).outcome.risk
+    assert (row["status"], scenario.is_sweep) == ("budget", True)
+    assert row["held_out_risk"] == pytest.approx(row["risk"])  # since all labels are alike
+    assert row["held_out_risk"] > 1.1 * last
 
 
 def test_every_item_of_a_panel_keeps_its_marks():
