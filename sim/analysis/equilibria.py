@@ -21,6 +21,7 @@ from ...support.printout import Part, Printable, Printout, Table
 from ...support.progress import Progress
 from ..core.certificate import certificate_of
 from ..core.match import Match
+from ..core.outcome import resolved_risk
 from ..core.precision import typical_error
 from ..direct import NoDirectMethod, Solution, solve
 from ..play.referee import Status
@@ -148,13 +149,14 @@ class Equilibria(Printable):
     def _finding(self) -> str:
         if not self.found:
             return "Play reached no equilibrium, from the truth or from any random start."
-        honest, starts = self.from_truth.honest, self._starts
+        truth, starts = self.from_truth, self._starts
+        honest = figure(resolved_risk(truth._match, truth._honest_board, truth.honest))
         opening = "This game has one equilibrium outcome"
         if not self.unique:
             opening = f"A search found {counted(len(self.found), 'equilibrium outcome')}"
-        risks = " to ".join(dict.fromkeys(figure(self._rows[k]["risk"]) for k in (0, -1)))
+        risks = " to ".join(dict.fromkeys(_risk_text(self.found[k]) for k in (0, -1)))
         finding = (
-            f"{opening}, with a {honest.risk_words} of {risks}, against {figure(honest.risk)}"
+            f"{opening}, with a {truth.honest.risk_words} of {risks}, against {honest}"
             " if all are honest."
         )
         unsettled = starts - sum(self.reached)
@@ -168,7 +170,7 @@ class Equilibria(Printable):
         rows = [
             [
                 figure(self._rows[k]["ratio"], 5),
-                figure(self._rows[k]["risk"]),
+                _risk_text(self.found[k]),
                 f"{self._rows[k]['share']:.1%}",
                 _interval_text(self.reached[k], starts) if starts else "",
                 ", ".join(name for name, place in names.items() if place == k),
@@ -194,6 +196,10 @@ class Equilibria(Printable):
 
     def __repr__(self) -> str:
         return f"<Equilibria: {self.headline}>"
+
+
+def _risk_text(end: Profile) -> str:
+    return figure(resolved_risk(end._match, end._board, end.outcome))
 
 
 def _interval_text(count: int, starts: int) -> str:

@@ -227,7 +227,7 @@ class Influence(Printable):
             for row in rows
         ]
         facts = [
-            (direction, f"they report {self._reports_text(lies[-1])}")
+            (f"furthest {direction}", f"they report {self._reports_text(lies[-1])}")
             for direction, lies in self._lies.items()
             if lies[-1].change
         ]
@@ -236,7 +236,8 @@ class Influence(Printable):
         parts: list[Part] = [table, Facts(facts)]
         if not all(row["exact"] for row in rows):
             parts.append("“At least”: a search found this change, and a refit confirmed it.")
-        return Printout(self.headline, parts, finding=self._finding(), about=self._match.about())
+        about = dict(self._match.about(), population=self.people.shape_text)  # with no strategies
+        return Printout(self.headline, parts, finding=self._finding(), about=[*about.items()])
 
     def __repr__(self) -> str:
         return f"<Influence on {self.words}, of up to {counted(len(self._lies['up']), 'agent')}>"

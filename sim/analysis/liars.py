@@ -68,9 +68,8 @@ def _largest(gains: Array, count: int) -> Indices:
 
 def _leaders(orders: Sequence[Indices], count: int) -> list[int]:
     """The first `count` agents, taken from the orders in turn."""
-    return [*dict.fromkeys(np.transpose([each[:count] for each in orders]).ravel().tolist())][
-        :count
-    ]
+    in_turn = np.transpose([order[:count] for order in orders]).ravel().tolist()
+    return [*dict.fromkeys(in_turn)][:count]
 
 
 class Liars:
@@ -84,7 +83,7 @@ class Liars:
         #: What each agent reports if it lies, and what that would gain by the slopes.
         self._bold = furthest(self._match, np.sign(self._slopes))
         self._gains = self._by_agent(self._slopes * (self._bold - self._setting.y))
-        self._rounding = 1e-13 * float(self._gains.max())
+        self._rounding = self._setting.rounding * float(np.abs(self._slopes).sum())
         #: How many fits it has made.
         self._made = 0
 
@@ -97,7 +96,9 @@ class Liars:
             rows = self._setting.group(group := _largest(self._gains, size)).rows
             return Lie(float(self._gains[group].sum()), group, rows, self._bold[rows], True)
         if self._in_order:
-            lie = self._bold_lie(_largest(self._gains, size))
+            rows = np.flatnonzero(self._slopes)
+            rows = rows[np.argsort(self._side * self._setting.y[rows], kind="stable")]
+            lie = self._bold_lie(self._setting.owner[rows[:size]])
             return self._better(fewer, lie)._replace(exact=True)
         agents, began = self._agents.tolist(), self._made
         if not self._monotone:
@@ -234,7 +235,8 @@ def by_item(match: Match, side: int, most: int, fits: int) -> tuple[Array, Array
     items, bold, agents = items_of(setting), furthest(match, side), len(match.by_row)
     pairs, pair = np.unique(items.codes * agents + setting.owner, return_inverse=True)
     markers = np.bincount(pairs // agents)
-    order = np.lexsort((-np.bincount(pair, weight * np.abs(bold - setting.y)), pairs // agents))
+    room = np.bincount(pair, weight * np.abs(bold - setting.y))  # alike, if bounds are vast
+    order = np.lexsort((np.bincount(pair, side * setting.y), -room, pairs // agents))
     ranks = (order.argsort() - (markers.cumsum() - markers).repeat(markers))[pair]
 
     def values(lying: Mask) -> Array:

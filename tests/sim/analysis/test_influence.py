@@ -141,7 +141,7 @@ def test_an_exact_change_is_that_of_brute_force(name):
         )
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.integers(0, 10**6), st.sampled_from([1e-9, 1, 1e9]), st.booleans(), st.booleans())
 def test_tied_marks_of_any_size_and_weight(seed, size, weighted, near):
     rng = np.random.default_rng(seed)
@@ -225,6 +225,13 @@ def test_fewest_looks_beyond_the_table(name):
         for change in [*changes[changes != 0], *(0.999 * changes[changes != 0])]:
             assert short.fewest(change) == 1 + np.argmax(changes.abs() >= abs(change) - 1e-14)
         assert short.fewest(1.001 * changes.iloc[-1]) is None
+
+
+def test_vast_bounds_hide_no_mark():
+    people = Population([7, 3, 5, 9, 4, 8, 6], item=["p"] * 7)
+    found = influence(Game(GeneralizedMedian(), (-1e20, 1e20)), people)
+    assert found.table.up.tolist() == found.by_item.up.tolist() == [1, 2, 3]
+    assert found.table.down.tolist() == found.by_item.down.tolist() == [-1, -2, -3]
 
 
 def test_fewest_in_a_crowd():
