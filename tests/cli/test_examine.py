@@ -57,3 +57,10 @@ def test_bad_input_is_named(source, arguments, message, capsys):
     Path("mine.py").write_text(source)
     assert main(["examine", *arguments, *QUICK]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_rule_for_weighted_ballots(capsys):
+    Path("mine.py").write_text("def first(x, y, sample_weight=None):\n    return y[0]\n")
+    assert main(["examine", "mine.py", "--ballots", "--max-weight", "3", *QUICK]) == 0
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "a ballot on 3 projects, with weights from 1 to 3" in printed

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 
 from bestreply import Game, LpRegression, Population, Simulator, read_table, save_results
+from bestreply.agents import Prior
 from bestreply.games import Logistic, MeanPoint, Regression, Simplex
 from bestreply.reports import new_axes, plot_fit, plot_witness, write_run_page
 from bestreply.reports.panels.harm import harm_alone
 from bestreply.reports.panels.replay import replay
-from bestreply.sim import Prior, bayes_nash, equilibrium, find_manipulation
+from bestreply.sim import bayes_nash, equilibrium, find_manipulation
 
 VOTES = pd.DataFrame(
     {"stake": [1, 4, 2], "park": [60, 20, 10], "$pool$": [30, 40, 20], "road": [10, 40, 70]},
@@ -108,7 +109,6 @@ def test_a_page_lists_a_voters_shares(frame, tmp_path, visit):
 
 
 def test_a_bayes_nash_page_has_its_title(tmp_path):
-    save_results(bayes_nash(LpRegression(), [Prior([[0.4, 0.6]] * 2)]), tmp_path)
-    assert "<title>Bayes–Nash equilibrium</title>" in (tmp_path / "bayes-nash.html").read_text(
-        "utf-8"
-    )
+    save_results(bayes_nash(LpRegression(), Prior([[0.4, 0.6]] * 2)), tmp_path)
+    page = (tmp_path / "bayes-nash.html").read_text("utf-8")
+    assert "<title>Bayes–Nash equilibrium</title>" in page
