@@ -174,8 +174,9 @@ def _newton_step(offsets: Array, distances: Array, mass: Array) -> Array:
     curvature = firmness - units.T / (distances / mass) @ units
     step: Array = -np.linalg.solve(curvature + 1e-14 * firmness, slope)
     for _ in range(80):
-        if _rise(offsets, distances, mass, step) <= 0.1 * (slope @ step):
-            return step
+        if (rise := _rise(offsets, distances, mass, step)) <= 0.1 * (slope @ step):
+            # Along a flat valley, rounding alone may seem to descend for ever.
+            return step * (-rise > EPS * len(pulls) * np.abs(step).max())
         step = step / 2
     return np.zeros_like(slope)
 

@@ -256,3 +256,19 @@ def test_a_few_points_in_many_dimensions_are_scored_as_in_their_own_span(q):
         evaluate(Game(CoordinateMedian()), Population(y), q=q) for y in (points @ axes.T, points)
     )
     assert many.optimal_risk == pytest.approx(few.optimal_risk, rel=1e-8)
+
+
+def test_the_geometric_median_of_nearly_collinear_points_is_found():
+    corners = [
+        [0.6359548930024008, 0.3497769879369228, 0.01426811906067637],
+        [0.0, 0.12113160686969338, 0.8788683931303065],
+        [0.15865173381980024, 0.17789920231940143, 0.6634490638607984],
+        [0.45159016633877175, 0.2834921925506458, 0.26491764111058236],
+    ]
+    points = np.array(corners)
+    # Of four points in convex position, it is where two segments that pair them off cross.
+    least = max(
+        np.linalg.norm(points[0] - points[a]) + np.linalg.norm(points[b] - points[c])
+        for a, b, c in ((1, 2, 3), (2, 1, 3), (3, 1, 2))
+    )
+    assert 4 * risk_at(points, best_point(points, 1), 1) == pytest.approx(least, rel=1e-14)
