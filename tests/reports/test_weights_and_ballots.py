@@ -73,12 +73,13 @@ def test_the_triangle_keeps_distances_and_names():
 
 
 def test_bars_show_the_projects_that_change_most():
-    y = np.random.default_rng(0).dirichlet(np.full(230, 0.2), 40)
+    y = np.random.default_rng(0).dirichlet(np.append(np.full(229, 0.2), 2), 40)
     solved = equilibrium(Game(MeanPoint(), Simplex()), Population(y))
     honest, bent = y.mean(axis=0), solved.reports.mean(axis=0)
     ax = plot_fit(solved, new_axes())
     shown = [int(label.get_text().split()[1]) for label in ax.get_yticklabels()]
     assert set(shown) == set(np.argsort(-np.abs(bent - honest))[:16])
+    assert (bent < honest)[shown].any()
     widths = [bar.get_width() for bar in ax.patches]
     assert widths == pytest.approx(100 * np.append(honest[shown], bent[shown]))
 
