@@ -4,6 +4,7 @@ import inspect
 import math
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -55,8 +56,9 @@ def as_tuple(values: Iterable[T], name: str) -> tuple[T, ...]:
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     """The signature of a user's function, whose annotations may name what does not exist."""
+    inside = not isinstance(function, partial)  # what a partial wraps has not its arguments bound
     if sys.version_info >= (3, 14):  # it evaluates lazy annotations unless told not to
         from annotationlib import Format
 
-        return inspect.signature(function, annotation_format=Format.STRING)
-    return inspect.signature(function)
+        return inspect.signature(function, follow_wrapped=inside, annotation_format=Format.STRING)
+    return inspect.signature(function, follow_wrapped=inside)
