@@ -73,7 +73,7 @@ def test_the_triangle_keeps_distances_and_names():
 
 
 def test_bars_show_the_projects_that_change_most():
-    y = np.random.default_rng(0).dirichlet(np.append(np.full(229, 0.2), 2), 40)
+    y = np.random.default_rng(0).dirichlet(np.append(np.full(229, 0.02), 1), 40)
     solved = equilibrium(Game(MeanPoint(), Simplex()), Population(y))
     honest, bent = y.mean(axis=0), solved.reports.mean(axis=0)
     ax = plot_fit(solved, new_axes())
