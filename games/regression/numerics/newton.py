@@ -57,7 +57,9 @@ def _complete(l1: Array, weight: Array, n: int, scores: Array, pin: int, out: Ar
 
 
 @vectorised
-def _slopes(values: Array, hint: Array, n: int, slope: Array) -> tuple[float, float, bool]:
+def _slopes(
+    values: Array, hint: Array, n: int, weight: Array, slope: Array
+) -> tuple[float, float, bool]:
     """Write the slopes for Newton's step. Returns the secant and the residual of the data row
     that pulls hardest, and whether any row is far steeper than its force suggests.
 
@@ -75,7 +77,10 @@ def _slopes(values: Array, hint: Array, n: int, slope: Array) -> tuple[float, fl
     for i in range(n):
         if abs(force[i]) > most:
             hardest, most = i, abs(force[i])
-    return secant[hardest], most / secant[hardest], steep > 0
+    share = 1.0
+    if len(weight):  # rounding errors add in squares, so one heavy row among many matters less
+        share = min(np.sqrt(dot(weight, weight) / n) / weight[hardest], 1.0)
+    return share * secant[hardest], most / secant[hardest], steep > 0
 
 
 @inlined
@@ -195,7 +200,7 @@ def minimise(
     noise = 8 * EPS * loss[STEEPNESS]
     evaluate_rows(loss, l1, weight, reports, scores, pin, now)
     for _ in range(steps):
-        secant, residual, steep = _slopes(now, hint, len(reports), slope)
+        secant, residual, steep = _slopes(now, hint, len(reports), weight, slope)
         for j in range(len(l1) if reach else 0):
             slope[first + j] = max(slope[first + j], l1[j] / reach)
         design, turn, least = a, lower, _factor(a, slope, lower)

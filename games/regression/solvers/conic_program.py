@@ -172,7 +172,7 @@ class ConicProgram:
         if isinstance(model.regularizer, Penalty) or not model.penalised:
             return True
         return model.resists_probes(
-            lambda z: model.weight @ self._loss.value(reports, z), self._c, reports
+            lambda z: float(model.weight @ self._loss.value(reports, z)), self._c, reports
         )
 
     def _tangents(self) -> tuple[Array, Array]:

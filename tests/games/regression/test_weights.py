@@ -355,3 +355,19 @@ def test_a_giant_weight_costs_the_light_rows_no_digits(table):
 def test_weights_that_rounding_would_lose_are_refused(p, giant):
     with pytest.raises(ValueError, match=r"row 1 weighs over .* times as much as row 2"):
         LpRegression(p).fit([0, 1, 2], [0, 1, 0], sample_weight=[2, giant, 1])
+
+
+def test_weights_compile_nothing_more(table):
+    from bestreply.games.linear import least_squares, replies
+    from bestreply.games.regression.numerics import interior, newton, turns
+
+    kernels = [least_squares._take_turns, replies.quadratic_reply]
+    kernels += [interior._follow_path, newton.minimise, turns.play]
+    (x, y), counts = table(12, 2), []
+    for weight in None, np.arange(1.0, 13):
+        for p, size in (2, 1), (2, 2), (3, 1):
+            people = Population(y, x, np.arange(12) // size, weight=weight)
+            Simulator(LpRegression(p), people).run(3)
+        equilibrium(LpRegression(3), people)
+        counts.append([len(kernel.signatures) for kernel in kernels])
+    assert counts[0] == counts[1]
