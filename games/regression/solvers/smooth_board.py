@@ -11,7 +11,7 @@ from ...mechanism import Mechanism
 from ...saturating import SaturatingBoard
 from ..numerics import enclosure, turns
 from ..numerics.derivative import Descent
-from ..penalties import elastic_weights
+from ..penalties import Penalty, elastic_weights
 from ..solver import NativeSolver, Solver
 
 
@@ -75,12 +75,13 @@ class SmoothBoard(SaturatingBoard):
 
     def may_stick(self, predictions: Values) -> Mask | bool:
         """With no intercept to move, a row may be unable to cross a penalty's threshold."""
-        solver = self._solver
-        if not isinstance(solver, NativeSolver):
-            return not solver.intercept and (elastic_weights(solver.regularizer) or (1, 0))[0] > 0
-        if solver.intercept or not solver.l1.size:
+        solver, penalty = self._solver, self._solver.regularizer
+        if solver.intercept or not (elastic_weights(penalty) or (1, 0))[0]:
             return False
-        at_zero: Mask = np.abs(predictions - solver.units.predictions(0.0)) <= self.margin
+        if not isinstance(penalty, Penalty):  # a user's may have a kink anywhere
+            return True
+        margin = self.margin if isinstance(solver, NativeSolver) else self.tol * self.setting.scale
+        at_zero: Mask = np.abs(predictions - solver.units.predictions(0.0)) <= margin
         return at_zero
 
     @cached_property

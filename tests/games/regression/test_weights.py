@@ -203,6 +203,14 @@ def test_a_light_agent_has_the_last_word(p):
         assert found.reports == pytest.approx([0, 1, peak + force ** (1 / (p - 1))], abs=2e-3)
 
 
+@pytest.mark.parametrize("penalty", [None, GroupLasso(0.1, [[0]])], ids=repr)
+def test_a_light_agent_moves_although_cvxpy_cannot_see_its_effect(penalty):
+    game = Game(LpRegression(2, penalty, fit_intercept=False, solver="cvxpy"), (0.39, 1))
+    ways = [BestResponse()] + [Honest()] * 99
+    people = Population([0.4] + [0.6] * 99, np.ones(100), weight=[1] + [1e6] * 99, strategy=ways)
+    assert Simulator(game, people).run().reports[0] == 0.39
+
+
 class Plainly(BestResponse):
     """No kernel takes its turns."""
 
