@@ -72,9 +72,8 @@ class ConicProgram:
         if (weight := self._model.setting.weight) is None or len(rows) != 1:
             return form(stated, x, None if weight is None else self._entries(weight, rows))
         self._once |= not self._shape.by_residual  # CVXPY compiles no product of two parameters
-        return form(stated[:-2], x[:-2], weight) + self._own_weight * form(
-            stated[-2:], x[-2:], None
-        )
+        own = self._own_weight * form(stated[-2:], x[-2:], None)
+        return form(stated[:-2], x[:-2], weight) + own
 
     def _problem(self, loss: Any) -> Any:
         penalty = self._weight * self._model.penalty_form

@@ -11,7 +11,7 @@ from ...mechanism import Mechanism
 from ...saturating import SaturatingBoard
 from ..numerics import enclosure, turns
 from ..numerics.derivative import Descent
-from ..penalties import Penalty, elastic_weights
+from ..penalties import GroupLasso, elastic_weights
 from ..solver import NativeSolver, Solver
 
 
@@ -76,9 +76,10 @@ class SmoothBoard(SaturatingBoard):
     def may_stick(self, predictions: Values) -> Mask | bool:
         """With no intercept to move, a row may be unable to cross a penalty's threshold."""
         solver, penalty = self._solver, self._solver.regularizer
-        if solver.intercept or not (elastic_weights(penalty) or (1, 0))[0]:
+        elastic = elastic_weights(penalty)
+        if solver.intercept or (elastic and not elastic[0]):
             return False
-        if not isinstance(penalty, Penalty):  # a user's may have a kink anywhere
+        if not elastic and type(penalty) is not GroupLasso:  # a user's may have a kink anywhere
             return True
         margin = self.margin if isinstance(solver, NativeSolver) else self.tol * self.setting.scale
         at_zero: Mask = np.abs(predictions - solver.units.predictions(0.0)) <= margin

@@ -214,7 +214,7 @@ def test_a_light_agent_moves_although_cvxpy_cannot_see_its_effect(penalty):
 class Plainly(BestResponse):
     """No kernel takes its turns."""
 
-    def respond(self, view):
+    def __call__(self, view):
         return view.best_response()
 
 
@@ -237,6 +237,18 @@ def test_compiled_and_plain_play_agree(rule, n, size, preference, table):
         for way in (BestResponse(), Plainly())
     )
     assert quick == pytest.approx(plain, abs=1e-6)
+
+
+def test_agents_on_arrays_see_what_each_would_alone(table):
+    (x, y), step = table(60, 2), np.random.default_rng(0).random(60)
+    people = Population(y, x, np.arange(60) // 5, weight=uneven(60) ** 0.4)
+    board, own = Match(LpRegression(2), people).board(y), people.owner == people.owner[:, None]
+    hat, group = hat_of(x, people.weight), board.setting.group(np.arange(12))
+    assert board.agents.shifts(group, step) == pytest.approx(hat * own @ step)
+    visible = board.agents.visible(group, step)
+    assert hat @ visible == pytest.approx(hat @ step)
+    assert visible[:5] == pytest.approx(board.visible(np.arange(5), step[:5]))
+    assert board.shift(np.arange(5), step[:5]) == pytest.approx(hat[:5, :5] @ step[:5])
 
 
 def hat_of(x, weight):
@@ -323,6 +335,15 @@ def test_stability_gives_the_rate_of_weighted_play(p, table):
     rate = stability(LpRegression(p), people).rate
     assert rate > 0.05
     assert rate == pytest.approx(Simulator(LpRegression(p), people).run().rate, rel=0.02)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5])
+def test_impartial_least_squares_is_a_weighted_fit_to_the_others(size, table):
+    (x, y), weight, owner = table(30, 2), uneven(30), np.arange(30) // size
+    found = Impartial(LpRegression(2)).fit(x, y, owner, weight).predict()
+    design, roots = np.c_[np.ones(30), x], np.sqrt(weight) * (owner != owner[:, None])
+    fits = [np.linalg.lstsq(design * each[:, None], y * each)[0] for each in roots]
+    assert found == pytest.approx((design * fits).sum(axis=1), abs=1e-10)
 
 
 def test_a_loss_of_all_residuals_must_take_the_weights():
