@@ -1,6 +1,7 @@
 """Which equilibrium: play from many starts, with the ends grouped by their outcome."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +22,7 @@ from ...support.printout import Part, Printable, Printout, Table
 from ...support.progress import Progress
 from ..core.certificate import certificate_of
 from ..core.match import Match
-from ..core.outcome import resolved_risk
+from ..core.outcome import resolved_risk, risk_of
 from ..core.precision import typical_error
 from ..direct import NoDirectMethod, Solution, solve
 from ..play.referee import Status
@@ -296,6 +297,21 @@ class _Ends:
         self.found.append(end)
         self._errors = np.append(self._errors, error)
         return len(self.found) - 1
+
+
+def worse_end(match: Match, play: Callable[[], Profile], q: float | None) -> Profile:
+    """The end to judge a rule by: the direct `Solution`, or with none, wherever `play` ends.
+
+    Under a rule with many equilibria it takes both, and gives that of the greater risk at `q`.
+    Play that reached no equilibrium does not count then, since early rounds overshoot.
+    """
+    if (direct := _solved(match)) is None:
+        return play()
+    if not (match.game.mechanism.many_equilibria and match.players.strategic.any()):
+        return direct
+    played = play()
+    worse = risk_of(played._board, q) > (1 + 1e-9) * risk_of(direct._board, q)
+    return played if worse and played.status is Status.EQUILIBRIUM else direct
 
 
 def _solved(match: Match) -> Solution | None:

@@ -38,9 +38,11 @@ from ...core.match import Match
 from ...core.outcome import risk_of, yardstick
 from ...core.precision import typical_error
 from ...play.referee import Status
+from ...results.run import Run
 from ...simulator import Simulator
+from ..equilibria import worse_end
 from .instances import Failures, Instances, Shape, advice_of, without_advice
-from .scoring import LEAST_ERROR, QUICK_SEARCH, solved
+from .scoring import LEAST_ERROR, QUICK_SEARCH
 
 #: Play that has not settled by then is scored by its long run.
 MOST_ROUNDS = 40
@@ -191,16 +193,15 @@ def _truthful(game: Game, people: Population, q: float | None) -> tuple[float, b
 
 
 def _after_play(game: Game, people: Population, q: float | None) -> tuple[float, bool]:
-    """The risk at equilibrium or in the long run, and whether play settled.
+    """The risk at equilibrium or in the long run, and whether it is at equilibrium."""
 
-    Under a rule with many equilibria, it is the worse of play and the direct solution.
-    """
-    match = Match(game, people)
-    risks = [risk_of(match.board(direct[0]), q)] if (direct := solved(match)) else []
-    if direct and not match.game.mechanism.many_equilibria:
-        return risks[0], True
-    run = Simulator(game, people, search_budget=QUICK_SEARCH).run(MOST_ROUNDS)
-    return max([*risks, run.average_at(q or 2).risk]), run.status is Status.EQUILIBRIUM
+    def play() -> Run:
+        return Simulator(game, people, search_budget=QUICK_SEARCH).run(MOST_ROUNDS)
+
+    end = worse_end(Match(game, people), play, q)
+    if end.status is Status.EQUILIBRIUM:
+        return risk_of(end._board, q), True
+    return end.average_at(q or 2).risk, False
 
 
 def _mean(

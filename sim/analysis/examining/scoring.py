@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from ....games import Game
@@ -12,11 +11,13 @@ from ....support.arrays import Array
 from ....support.figures import counted
 from ...core.certificate import Certificate, certificate_of
 from ...core.match import Match
-from ...core.outcome import outcome_of, risk_of
+from ...core.outcome import outcome_of
 from ...core.precision import typical_error
-from ...direct import NoDirectMethod, solve
+from ...direct import Solution
 from ...play.referee import Status
+from ...results.profile import Profile
 from ...simulator import Simulator
+from ..equilibria import worse_end
 from .instances import Failures, Instances, Shape, label_range
 
 #: The most labels, coordinates and features that a population may hold in all.
@@ -123,10 +124,11 @@ class Scorer:
         )
         reports, certificate = match.setting.y, None
         if self._strategic:
-            reports, certificate = self._equilibrium(match)
-            if not certificate:
+            end = worse_end(match, lambda: self._played(match), self._space.q)
+            if end.status is not Status.EQUILIBRIUM:
                 self.unsettled += 1
                 return None
+            reports, certificate = end.reports.ravel(), end.certificate
         outcome = outcome_of(match, match.board(reports), ties=False)
         if outcome.ratio is None:
             return None
@@ -137,26 +139,16 @@ class Scorer:
             return None
         return Scored(outcome.ratio, values, match, match.setting.shaped(reports), certificate)
 
-    def _equilibrium(self, match: Match) -> tuple[Array, Certificate | None]:
-        """The direct solution, or else the end of play. Of many equilibria, the worse of those."""
-        direct = solved(match)
-        if direct and not match.game.mechanism.many_equilibria:
-            return direct
-        played = self._played(match)
-        if direct and played[1]:
-            return max(direct, played, key=lambda end: risk_of(match.board(end[0]), self._space.q))
-        return direct or played
-
-    def _played(self, match: Match) -> tuple[Array, Certificate | None]:
+    def _played(self, match: Match) -> Profile:
         game, people, budget = match.game, match.population, match.search_budget
         run = Simulator(game, people, search_budget=QUICK_SEARCH).run(_MOST_ROUNDS)
         searches = run.reports.size * (1 if match.setting.row_each else 3)
         self.work += (run.rounds + 1) * (1 if run.certificate.exact else searches)
         if budget > QUICK_SEARCH and run.status is Status.EQUILIBRIUM:
             if certificate := certificate_of(match, run.reports.ravel()):
-                return run.reports.ravel(), certificate
+                return Solution(reports=run.reports.ravel(), _match=match, _certificate=certificate)
             run = Simulator(game, people, start=run.reports, search_budget=budget).run(_FINE_ROUNDS)
-        return run.reports.ravel(), run.certificate if run.status is Status.EQUILIBRIUM else None
+        return run
 
     def why_none(self) -> Exception:
         """The error for a search in which no population had a ratio."""
@@ -171,14 +163,6 @@ class Scorer:
             f" under {self._space.name}: play did not settle on {self.unsettled:,}, and the rule"
             f" gave no fit on {failed:,}. Raise the budget"
         )
-
-
-def solved(match: Match) -> tuple[Array, Certificate] | None:
-    """The equilibrium that `equilibrium` gives, if it gives one, with its certificate."""
-    with suppress(NoDirectMethod):
-        if certificate := certificate_of(match, reports := solve(match)):
-            return reports, certificate
-    return None
 
 
 def error_of(risk: float | None, q: float | None) -> float:

@@ -32,6 +32,8 @@ from bestreply.games import (
     TrimmedMean,
 )
 from bestreply.sim import Simultaneous, Solution, linear_equilibria
+from bestreply.sim.analysis.equilibria import worse_end
+from bestreply.sim.core.match import Match
 
 UNIT = (0, 1)
 RIVALS = Game(LinearMap([[0.8, -1], [-1.2, 1]]), UNIT)
@@ -205,3 +207,18 @@ def test_bad_input_is_named():
         equilibria(CFA(1, 0.5), MARKS)
     with pytest.raises(ValueError, match="starts must be"):
         equilibria(RIVALS, Population([0, 0]), 0)
+
+
+def test_a_rule_is_judged_by_its_worse_equilibrium_and_never_by_play_cut_short():
+    """The firm outcome is 7. Two marks are trimmed, so no one moves it if all report 2."""
+    game, people = Game(TrimmedMean(2), (0, 10)), Population([6, 7, 7, 8, 8, 9, 9])
+
+    def judged(start, rounds):
+        end = worse_end(
+            Match(game, people), lambda: Simulator(game, people, start=start).run(rounds), 2
+        )
+        return end.outcome.predictions[0]
+
+    assert judged(None, 50) == pytest.approx(7)
+    assert judged([2] * 7, 50) == pytest.approx(2)
+    assert judged([0, 0, 1, 2, 3, 4, 4], 0) == pytest.approx(7)
