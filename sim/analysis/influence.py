@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from ...support.printout import Facts, Part, Printable, Printout, Table
 from ...support.progress import Progress
 from ..core.match import Match
 from .liars import NOBODY, Liars, Lie, by_item
-from .published import Published, item_names
+from .published import Published, is_ranked, item_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,6 +42,8 @@ class Influence(Printable):
     #: For "up" and for "down": the search, and the best lies of 1, 2, … agents.
     _liars: dict[str, Liars]
     _lies: dict[str, list[Lie]]
+    #: The best lies of larger groups, by direction and size, as far as they were asked for.
+    _beyond: dict[tuple[str, int], Lie] = field(default_factory=dict)
 
     @property
     def _match(self) -> Match:
@@ -97,7 +99,7 @@ class Influence(Printable):
             agents: The number who may lie.
             direction: "up" or "down".
         """
-        if direction not in _SIDES:
+        if direction not in [*_SIDES]:
             raise ValueError(f'direction must be "up" or "down", not {direction!r}')
         lies, reports = self._lies[direction], self._match.setting.y.copy()
         lie = lies[whole_number(agents, "agents", 1, len(lies)) - 1]
@@ -153,8 +155,8 @@ class Influence(Printable):
     def fewest(self, change: float) -> int | MaybeNone:
         """How many agents it takes to make a change, or None if all of them together cannot.
 
-        It looks beyond `table` if need be. Where changes come from a search, that many are enough
-        but fewer may be too, and None means only that no way was found.
+        It looks beyond `table` if need be. Unless `fewest_is_exact`, that many are enough but fewer
+        may be too, and None means only that a search found no way.
 
         Args:
             change: The change, with its sign. With `-honest` the number reaches 0.
@@ -162,21 +164,36 @@ class Influence(Printable):
         require_number(change, "change")
         if not change:
             return 0
-        direction, wanted = "up" if change > 0 else "down", abs(change) * (1 - 1e-12)
-        lies, everyone = self._lies[direction], len(self.people)
-        for size, lie in enumerate(lies, 1):
-            if lie.change >= wanted:
-                return size
 
         def enough(size: int) -> bool:
-            return self._liars[direction].most(size, lies[-1]).change >= wanted
+            return self._best_lie(change, size).change >= abs(change) * (1 - 1e-12)
 
-        few = many = len(lies)
-        while many < everyone:
-            few, many = many, min(2 * many, everyone)
-            if enough(many):
-                return bisect_left(range(many), True, few + 1, key=enough)
-        return None
+        few, many = 0, 1
+        while not enough(many):
+            if many == len(self.people):
+                return None
+            further = many + 1 if many < len(self._lies["up"]) else 2 * many
+            few, many = many, min(further, len(self.people))
+        return bisect_left(range(many), True, few + 1, key=enough)
+
+    def fewest_is_exact(self, change: float) -> bool:
+        """Whether it is proved that fewer agents than `fewest` gives cannot make the change.
+
+        Args:
+            change: As for `fewest`.
+        """
+        count = self.fewest(change)
+        too_few = len(self.people) if count is None else count - 1
+        return too_few < 1 or bool(self._best_lie(change, too_few).exact)
+
+    def _best_lie(self, change: float, size: int) -> Lie:
+        """That of `size` agents, in the direction of `change`."""
+        lies = self._lies[direction := "up" if change > 0 else "down"]
+        if size <= len(lies):
+            return lies[size - 1]
+        if (direction, size) not in self._beyond:
+            self._beyond[direction, size] = self._liars[direction].most(size, lies[-1])
+        return self._beyond[direction, size]
 
     def to_dict(self) -> dict[str, Any]:
         """`words`, `honest`, and the rows of `table`."""
@@ -236,6 +253,9 @@ class Influence(Printable):
         parts: list[Part] = [table, Facts(facts)]
         if not all(row["exact"] for row in rows):
             parts.append("“At least”: a search found this change, and a refit confirmed it.")
+        rule = self.game.mechanism
+        if any(row["exact"] for row in rows) and not (self._number.linear or is_ranked(rule)):
+            parts.append("“Exact”: if the rule is monotone, as it claims. That was spot-checked.")
         about = dict(self._match.about(), population=self.people.shape_text)  # with no strategies
         return Printout(self.headline, parts, finding=self._finding(), about=[*about.items()])
 

@@ -11,12 +11,9 @@ import numpy as np
 
 from ...games import NoFit
 from ...games.items import items_of
-from ...games.points.centres import PointRule
-from ...games.ranked.item_values import MiddleRule
 from ...support.arrays import ALL, Array, Indices, Mask, Values
-from ...support.claims import is_built_in
 from ..core.match import Match
-from .published import Published, is_mean
+from .published import Published, is_mean, is_monotone, is_ranked
 
 #: The most agents that a search tries in place of each member of a group.
 _SHORTLIST = 20
@@ -49,11 +46,9 @@ def _most_room_is_best(match: Match, bold: Array, rows: Mask) -> bool:
     """Whether, on the item of each of `rows`, the agents furthest from the bound are proved to do
     most. They are if the rule treats its marks alike, and each is of another agent.
     """
-    rule, items = match.game.mechanism, items_of(match.setting)
-    if not (
-        rule.monotone and isinstance(rule, MiddleRule | PointRule) and is_built_in(rule, "fit")
-    ):
+    if not is_ranked(match.game.mechanism):
         return False
+    items = items_of(match.setting)
     first = items.grouped[items.starts][items.codes]
     alike = all((values == values[first])[rows].all() for values in (bold, match.by_row.weight))
     return alike and items.most_by_one_agent(match.setting.owner, rows) == 1
@@ -251,13 +246,14 @@ def by_item(match: Match, side: int, most: int, fits: int) -> tuple[Array, Array
 
     honest = values(ranks < 0)
     in_order = is_mean(rule) or _most_room_is_best(match, bold, ranks >= 0)
+    monotone = is_monotone(match)
     found, exact = np.zeros((most + 1, len(markers))), np.zeros((most, len(markers)), dtype=bool)
     for size in range(1, most + 1):
-        among, widen = size, rule.monotone and not in_order
+        among, widen = size, monotone and not in_order
         while widen and among < markers.max() and math.comb(among + 1, size) <= fits:
             among += 1
         found[size] = found[size - 1]
         for group in combinations(range(among), size):
             found[size] = np.maximum(found[size], changes(np.isin(ranks, group)))
-        exact[size - 1] = in_order | (rule.monotone & (markers <= among))
+        exact[size - 1] = in_order | (monotone & (markers <= among))
     return honest, side * found[1:] + 0.0, exact

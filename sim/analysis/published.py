@@ -20,10 +20,13 @@ from ...games.ballots.mean import MeanBallot
 from ...games.board import expected
 from ...games.items import is_panel, items_of
 from ...games.models import possible_models, weighing
+from ...games.points.centres import PointRule
+from ...games.ranked.item_values import MiddleRule
 from ...games.regression.mechanism import is_least_squares
 from ...games.regression.penalties import elastic_weights
-from ...support.arrays import ALL, Array, Indices, Mask
+from ...support.arrays import ALL, EPS, Array, Indices, Mask
 from ...support.checks import whole_number
+from ...support.claims import is_built_in
 from ...support.figures import counted, quoted
 from ..core.match import Match
 
@@ -36,9 +39,17 @@ def is_mean(rule: Mechanism) -> bool:
     return untrimmed or type(rule) is MeanBallot
 
 
+def is_ranked(rule: Mechanism) -> bool:
+    """Whether `rule` is a built-in `monotone` one. Those treat the marks on an item alike."""
+    if type(rule) is ByItem:
+        return is_ranked(rule.mechanism)
+    return rule.monotone and isinstance(rule, MiddleRule | PointRule) and is_built_in(rule, "fit")
+
+
 def is_monotone(match: Match) -> bool:
-    """Whether the rule is `monotone`. On ballots that claim is not checked, and so not used."""
-    return match.game.mechanism.monotone and not match.setting.total
+    """Whether the rule is `monotone`. A user's claim counts only where it is spot-checked."""
+    rule, setting = match.game.mechanism, match.setting
+    return rule.monotone and not setting.total and (setting.choices is None or is_ranked(rule))
 
 
 def _is_linear(rule: Mechanism) -> bool:
@@ -163,7 +174,8 @@ class Published:
         """
         setting, rule = self.match.setting, self.match.game.mechanism
         if self.linear and not is_mean(rule):
-            return self._exact_slopes()
+            slopes = self._exact_slopes()  # so that rounding makes a liar of nobody
+            return np.where(abs(slopes) > 16 * EPS * abs(slopes).max(), slopes, 0.0)
         weight = self.match.by_row.weight
         if is_mean(rule) or self.monotone or is_panel(setting.x) or not setting.x.shape[1]:
             codes = items_of(setting).codes

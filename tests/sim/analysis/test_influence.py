@@ -227,6 +227,41 @@ def test_fewest_looks_beyond_the_table(name):
         assert short.fewest(1.001 * changes.iloc[-1]) is None
 
 
+def test_fewest_is_exact_only_where_smaller_groups_are_ruled_out():
+    """With 100 fits, every single liar and every group of 15 can be tried, but not every pair."""
+    game, people = Game(TrimmedMean(2), NEAR), Population(np.random.default_rng(1).random(16))
+    found = influence(game, people, 1, fits=100)
+    changes = influence(game, people).table.up
+    assert found.table.exact.all()
+    assert [found.fewest(change) for change in changes] == [1, 2, 3]
+    assert [found.fewest_is_exact(change) for change in changes] == [True, True, False]
+    assert (found.fewest(5), found.fewest_is_exact(5)) == (None, True)
+    searched = influence(Game(LpRegression(4), UNIT), ROWS, 1, fits=10)
+    assert (searched.fewest(5), searched.fewest_is_exact(5)) == (None, False)
+
+
+def test_a_claim_that_was_never_checked_makes_nothing_exact():
+    def hump(x, y):
+        return np.mean(4 * y * (1 - y))
+
+    hump.monotone, choices = True, [0, 0.5, 1, "truth"]
+    found = influence(Game(ByItem(hump), choices=choices), PANEL, 1, item="p")
+    marks = PANEL.y[:4]
+    assert found.table.up[0] == pytest.approx(max(1 - 4 * marks * (1 - marks)) / 4)
+    assert not found.table.exact.any()
+    assert not found.by_item.exact.any()
+    built_in = influence(Game(ByItem(TrimmedMean(1)), choices=choices), PANEL)
+    assert built_in.table.exact.all()
+    assert "as it claims" not in str(built_in)
+    assert "as it claims" in str(influence(Game(by_position, UNIT), MARKS))
+
+
+def test_rounding_makes_a_liar_of_nobody():
+    """Row 0 has a dummy of its own, so its prediction is its report."""
+    found = influence(Game(LpRegression(), UNIT), Population(Y, np.eye(6)[:, :1]), row=0)
+    assert {*found.table.who_up, *found.table.who_down} == {(0,)}
+
+
 def test_vast_bounds_hide_no_mark():
     people = Population([7, 3, 5, 9, 4, 8, 6], item=["p"] * 7)
     found = influence(Game(GeneralizedMedian(), (-1e20, 1e20)), people)
