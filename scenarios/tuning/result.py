@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...sim import Status
-from ...sim.results.statistics import ERROR, statistics
+from ...sim.results.statistics import ERROR, share_interval, statistics
 from ...support.arrays import Array
 from ...support.figures import counted, figure, first_few
 from ...support.printout import Facts, Heading, Part, Printable, Printout, Table
@@ -132,6 +132,11 @@ def scores_of(results: Results, measure: str, required: bool = False) -> Array:
     return np.asarray(values, float).reshape(-1, results._launch.replications)
 
 
+def _varies_by_seed(results: Results, measure: str) -> bool:
+    scores = scores_of(results, measure)
+    return bool((scores.max(axis=1) > scores.min(axis=1)).any())
+
+
 def require_one_scale(sweeps: Sequence[Results], measure: str) -> None:
     """Refuse to compare runs whose `measure` means different things."""
     tables = [runs for runs, *_ in (each._rows for each in sweeps) if measure in runs]
@@ -151,6 +156,19 @@ def _table(results: Results, measure: str) -> "pd.DataFrame":
     lacking = np.isnan(scores_of(results, measure)).any(axis=1)
     table[names] = np.where(np.c_[lacking], np.nan, table[names])
     return results._with_axes(table)
+
+
+def _gain(fresh: Results, measure: str) -> Estimate:
+    """The baseline less the winner, seed by seed."""
+    winner, baseline = scores_of(fresh, measure)
+    if np.isnan(falls := baseline - winner).any():
+        return Estimate(np.nan, np.nan, np.nan)
+    if fresh._rows.table[measure].dtype.kind == "b":
+        # Student's interval has no width if all pairs agree. This is a difference of two shares.
+        fell, rose = (share_interval(int(np.sum(falls == way)), len(falls)) for way in (1, -1))
+        return Estimate(float(falls.mean()), fell[0] - rose[1], fell[1] - rose[0])
+    known = statistics("gain", falls)
+    return Estimate(*(known["gain" + end] for end in _ENDS))
 
 
 def tuning_of(
@@ -175,12 +193,10 @@ def tuning_of(
         )
     trials = pd.concat([_table(each, measure) for each in batches], ignore_index=True)
     trials = trials.fillna({DONE: 0})
-    final, scores = _table(fresh, measure)[[column + e for e in _ENDS]], scores_of(fresh, measure)
+    final = _table(fresh, measure)[[column + e for e in _ENDS]]
     estimate, baseline, gain = Estimate(*final.iloc[0].tolist()), None, None
     if len(final) > 1:
-        baseline, falls = Estimate(*final.iloc[1].tolist()), scores[1] - scores[0]
-        known = statistics("gain", falls[:0] if np.isnan(falls).any() else falls)
-        gain = Estimate(*(known["gain" + end] for end in _ENDS))
+        baseline, gain = Estimate(*final.iloc[1].tolist()), _gain(fresh, measure)
 
     scored = fresh._summary[fresh._summary.reindex(columns=[measure])[measure].notna()]
     notes = [f"The scale of {measure}: {name}." for name in scale_names(scored, measure)]
@@ -188,7 +204,7 @@ def tuning_of(
         notes.append("This is a search: a setting that it did not try may be better.")
     if ends := [key for key, span in space.ranges.items() if best[key] in (span.lo, span.hi)]:
         notes.append(f"The winner is at an end of the range of {', '.join(ends)}.")
-    if same_rows or len({*scores[0]}) == 1:
+    if same_rows or not any(_varies_by_seed(each, measure) for each in sweeps):
         notes.append(
             "The fresh seeds bring no new data, so these figures may not hold on other rows."
         )

@@ -43,16 +43,15 @@ class Range(NamedTuple):
         return self.hi - self.lo + 1 if self.whole else math.inf
 
     def at(self, share: float) -> float:
-        """The value that far along it, to about three digits."""
+        """The value that far along it: a whole number, or else to about three digits."""
         lo, hi = self.lo, self.hi
+        value = lo ** (1 - share) * hi**share if self.by_ratios else lo + share * (hi - lo)
+        if self.whole:
+            return round(value)
         if share in (0, 1):
-            value = hi if share else lo
-        elif self.by_ratios:
-            value = float(f"{lo ** (1 - share) * hi**share:.3g}")
-        else:
-            value = round(lo + share * (hi - lo), 3 - math.floor(math.log10(hi - lo)))
-        value = min(max(value, lo), hi)
-        return round(value) if self.whole else float(value)
+            return float(hi if share else lo)
+        digits = -math.floor(math.log10(10 * value if self.by_ratios else hi - lo)) + 3
+        return min(max(round(value, digits), lo), hi) + 0.0  # never -0.0
 
     def __str__(self) -> str:
         kind = "whole numbers " * self.whole

@@ -92,10 +92,7 @@ def tune(
         seed, parameters = seed or 0, signature_of(scenario).parameters
         defaults = {name for name, p in parameters.items() if p.default is not p.empty}
         whole = {name for name, p in parameters.items() if p.annotation in (int, "int")}
-        searched, complete_as_given = (
-            Space(space, whole=whole),
-            {*space} <= defaults,
-        )
+        searched, complete_as_given = Space(space, whole=whole), {*space} <= defaults
         work_at = partial(_function_work, scenario, replications, seed)
     else:
         raise ValueError(f"tune takes a Scenario or a function, not {reprlib.repr(scenario)}")

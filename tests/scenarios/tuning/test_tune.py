@@ -229,3 +229,24 @@ def test_the_plot_shows_the_trials_and_the_fresh_estimates():
     assert drawn["baseline"][0, 1] == found.baseline.value
     with pytest.raises(ValueError, match="'y' was not tuned"):
         plot_tuning(found, "y")
+
+
+def test_the_gain_in_a_share_has_an_interval_even_if_every_pair_agrees():
+    def failing(seed, x=1):
+        return {"failed": bool(x)}
+
+    found = tune(failing, {"x": [0]}, "failed", replications=3)
+    sure = 0.025 ** (1 / 3)  # the least chance at which three in three is not a surprise
+    assert found.gain == pytest.approx((1, sure - (1 - sure), 1))
+    assert "no clear gain" in found._finding()
+
+
+def test_a_winner_that_always_scores_alike_does_not_mean_that_seeds_are_idle():
+    found = tune(lambda seed, x: {"cost": x * seed}, {"x": [0, 1]}, "cost", replications=3)
+    assert "no new data" not in str(found)
+    assert "no new data" in str(least(lambda x: x, {"x": [0, 1]}))
+
+
+def test_any_value_of_a_range_can_win():
+    assert least(lambda x: abs(x - 33_333), {"x": range(100_000)}).best == {"x": 33_333}
+    assert repr(least(lambda x: abs(x), {"x": (-1, 2)}).best["x"]) == "0.0"
