@@ -7,10 +7,12 @@ import os
 import re
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Any, TypeAlias
 
 #: By absolute path, a file's `fingerprint` or one of the marks below.
@@ -21,13 +23,19 @@ NO_INPUT = "no input"
 WRITTEN = "written"
 #: Comes before the fingerprint of a file that a run only read.
 READ = "read "
+#: Stands for both a path and its mark, if the user's own code started a process. That may read any.
+PROCESS = "a process"
 
 _PRODUCT = __name__.partition(".")[0]
 #: The parts of bestreply that a row can depend on.
 _PARTS = ("support", "games", "agents", "sim", "tables", "audits", "scenarios")
 #: A larger file is known by its size and time, and is not read.
 _MOST_BYTES = 200_000_000
-_EVENTS = frozenset(("open", "os.listdir", "os.scandir", "os.rename", "sqlite3.connect"))
+_EVENTS = frozenset(
+    ("open", "os.listdir", "os.scandir", "os.mkdir", "os.rename", "sqlite3.connect")
+)
+_STARTS = frozenset(("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.fork"))
+_STAT = os.stat
 #: For each run under way in this process: each path that it has touched, whether to write it, and
 #: the `_version` that it found there.
 _touched: dict[object, list[tuple[str, bool, object]]] = {}
@@ -38,14 +46,19 @@ def watching(inputs: Inputs) -> Iterator[None]:
     """If the block does not raise, put the user's files that it touched into `inputs`."""
     _listen()
     _touched[run := object()] = []
+    os.stat = _noted_stat
     try:
         yield
     finally:
         touched = _touched.pop(run)
+        if not _touched:
+            os.stat = _STAT
     for path, written, version in touched:
-        if inputs.get(path) == WRITTEN or not is_users_file(path):
+        if path == PROCESS:
+            inputs[PROCESS] = PROCESS
+        elif inputs.get(path) == WRITTEN or not is_users_file(path):
             continue
-        if written:
+        elif written:
             inputs[path] = WRITTEN
         elif version != _version(path):
             inputs[path] = "edited during a run"
@@ -56,16 +69,52 @@ def watching(inputs: Inputs) -> Iterator[None]:
 @cache
 def _listen() -> None:
     sys.addaudithook(_note)  # Python has no way to take it off again
+    for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+        if _STAT in able:
+            able.add(_noted_stat)
 
 
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
+    if _touched and event in _STARTS and _asked_by_user():
+        for touched in [*_touched.values()]:
+            touched.append((PROCESS, False, None))
     if not _touched or event not in _EVENTS:
         return
     if event in ("os.listdir", "os.scandir") and "importlib" in sys._getframe(1).f_code.co_filename:
         return  # it only looks for modules
-    renamed = event == "os.rename"
-    if isinstance(name := arguments[1 if renamed else 0] or ".", str | bytes | os.PathLike):
-        written = renamed or (event == "open" and bool(arguments[2] & (os.O_WRONLY | os.O_CREAT)))
+    if event == "os.rename":
+        _touch(arguments[1], True)
+    elif event == "open":
+        _touch(arguments[0], bool(arguments[2] & (os.O_WRONLY | os.O_CREAT)))
+    elif event != "os.mkdir":
+        _touch(arguments[0] or ".", False)
+    elif _version(arguments[0]) is None:  # a folder that was there may hold data
+        _touch(arguments[0], True)
+
+
+def _noted_stat(path: Any, **options: Any) -> os.stat_result:
+    """`os.stat`, which is behind every test for a file, and has no audit event."""
+    is_folder = False
+    try:
+        is_folder = S_ISDIR((status := _STAT(path, **options)).st_mode)
+        return status
+    finally:
+        if not is_folder and _asked_by_user():  # a folder's fingerprint would be all its names
+            _touch(path, False)
+
+
+def _asked_by_user() -> bool:
+    """Whether the nearest caller outside this module and the standard library is the user's."""
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        name = str(frame.f_globals.get("__name__"))
+        if name != __name__ and name.partition(".")[0] not in sys.stdlib_module_names:
+            file = frame.f_globals.get("__file__")
+            return not file or is_users_file(os.path.abspath(file))
+    return True
+
+
+def _touch(name: object, written: bool) -> None:
+    if isinstance(name, str | bytes | os.PathLike):
         path = os.path.abspath(os.fsdecode(name))
         with suppress(ValueError):  # unless it is bytecode, which stands for its source
             path, written = importlib.util.source_from_cache(path), False
@@ -95,7 +144,7 @@ def fingerprint(path: str) -> str:
 def _version(path: str) -> object:
     """What any edit of a file changes, and can be had without reading it."""
     try:
-        status = os.stat(path)
+        status = _STAT(path)
     except (OSError, ValueError):
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -11,7 +11,7 @@ from typing import Any
 from ...sim.results.statistics import ERROR, Row
 from ..keys import dotted
 from .identity import Digester
-from .inputs import Inputs, fingerprint, own_source
+from .inputs import PROCESS, Inputs, fingerprint, own_source
 from .rows import ABOUT, GAME, kind_of
 from .store import FORMAT_VERSION, Launch, Store, plain
 from .work import Work
@@ -128,6 +128,8 @@ def _change(
         name = next(edited, "")
         return f"`{name}` has changed" if name else "the code or data has changed"
     path = next((path for path, mark in inputs if fingerprint(os.path.abspath(path)) != mark), "")
+    if path == PROCESS:
+        return "the job starts a process, so it cannot be shown to be unchanged"
     return path and f"{path} has changed"
 
 

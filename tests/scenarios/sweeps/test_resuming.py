@@ -93,6 +93,12 @@ EDITS = {
     "def measure(seed): return row(seed, int(pa.OSFile('v.txt').read()))",
     "folder that Arrow opens": "import pyarrow as pa\n"
     "def measure(seed): return row(seed, int(pa.OSFile('data/' + str(0)).read()))",
+    "file tested for": "from os.path import exists\n"
+    "def measure(seed): return row(seed, 1 + exists('man' + str('y/1')))",
+    "path tested for": "from pathlib import Path\n"
+    "def measure(seed): return row(seed, 1 + (Path('man' + str('y')) / '1').is_file())",
+    "folder made if missing": "import os\ndef measure(seed):\n"
+    "  os.makedirs(d := 'MANY'.lower(), exist_ok=True)\n  return row(seed, len(os.listdir(d)))",
     "listing": "import os\ndef measure(seed): return row(seed, len(os.listdir('man' + str('y'))))",
 }
 
@@ -153,6 +159,32 @@ def test_a_file_that_one_run_wrote_and_others_read_is_an_input(define):
     assert [sweep(measure, replications=3, out="out").computed for _ in range(2)] == [3, 0]
     Path("memo").write_text("2")
     assert sweep(measure, replications=3, out="out").runs["v"].tolist() == [2, 0, 0]
+
+
+@pytest.mark.parametrize("call", ["subprocess.getoutput('cat v*')", "os.popen('cat v*').read()"])
+def test_no_row_is_reused_if_the_users_code_starts_a_process(define, call):
+    code = f"import os, subprocess\ndef measure(seed): return row(seed, int({call}))"
+    sweep(define(code, 1, "seed == 0"), replications=3, out="out")
+    edited = sweep(define(code, 2, "seed == 0"), replications=3, out="out")
+    assert edited.runs["v"].tolist() == [2, 0, 0]
+    assert "the job starts a process" in str(edited)
+
+
+def test_a_librarys_process_and_a_folder_that_runs_make_cost_no_rows(define):
+    library = {"__name__": "library", "__file__": "site-packages/library.py"}
+    exec("import os\ndef probe(): os.system('exit')", library)
+    probe = library["probe"]
+
+    def measure(seed):
+        probe()
+        if not os.path.isdir(logs := "LOGS".lower()):
+            os.makedirs(logs)
+        Path(logs, str(seed)).resolve().write_text("done")
+        return {"v": seed}
+
+    stat = os.stat
+    assert [sweep(measure, replications=n, out="out").computed for n in (3, 4, 4)] == [3, 1, 0]
+    assert os.stat is stat
 
 
 def test_a_saved_page_goes_when_its_tables_change(define):
