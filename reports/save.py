@@ -12,12 +12,15 @@ from ..audits import Audit
 from ..scenarios import Results, Scenario
 from ..sim import Card, Run
 from ..sim.results.profile import Profile
+from ..support.figures import capitalised
 from ..support.folder import Folder, refuse_other_file
 from ..support.printout import Printable
 from ..tables import Table, write_table
 from ..tables.write import replacing
 from .contents import contents_of
+from .latex import latex_table
 from .page import Picture, footer, page_text, picture
+from .plots.paper import write_figure
 from .plots.style import new_axes
 from .record import as_json, public_fields
 
@@ -58,7 +61,7 @@ class Report:
             file.write(text)
         return Path(path).expanduser()
 
-    def save(self, path: str | os.PathLike[str]) -> list[Path]:
+    def save(self, path: str | os.PathLike[str], paper: bool = False) -> list[Path]:
         """Write every file to a folder, in place of those of the last such result."""
         # The folder in which a result stores its runs is its own, and no other is saved over it.
         stored_in = getattr(self.result, "_stored_in", None)
@@ -67,13 +70,15 @@ class Report:
         with folder.drafts(whole=True) as drafts:
             for name, table in self._contents.tables().items():
                 write_table(table, drafts / f"{name}.csv")
-            page = self._page(self.draw(drafts))
+            page = self._page(self.draw(drafts, paper))
+            if paper and isinstance(self.result, Results):
+                (drafts / "summary-table.tex").write_text(latex_table(self.result), "utf-8")
             for suffix, text in ("html", page), ("json", as_json(self.record()) + "\n"):
                 with replacing(drafts / f"{self.name}.{suffix}") as file:
                     file.write(text)
         return folder.written
 
-    def draw(self, folder: Path | None = None) -> dict[str, Picture]:
+    def draw(self, folder: Path | None = None, paper: bool = False) -> dict[str, Picture]:
         """Draw each plot for the page, and save it to the `folder` too if one is given."""
         pictures, refused = {}, dict[str, list[str]]()
         for name, figure in self._contents.figures.items():
@@ -85,9 +90,17 @@ class Report:
             if folder:
                 ax.figure.figure.savefig(folder / f"{name}.png", dpi=_DOTS_AN_INCH)
             pictures[name] = picture(ax, figure.caption)
+            if folder and paper:  # afresh, since the page has taken the title
+                ax = figure.draw(ax=new_axes(_INCHES))
+                write_figure(ax, folder / f"{name}.pdf", notes=[figure.caption, *self._setting()])
         self.notes += self._contents.notes
         self.notes += [f"No plot of {', '.join(n)} was drawn: {why}." for why, n in refused.items()]
         return pictures
+
+    def _setting(self) -> list[str]:
+        """The rule, the population, the bounds and the notes, for a caption."""
+        about, axes = self.result._printout().about.pairs, getattr(self.result, "axes", ())
+        return [f"{capitalised(k)}: {text}." for k, text in about if k not in axes] + self.notes
 
     def _page(self, pictures: dict[str, Picture]) -> str:
         panels = self._contents.panels()
@@ -109,6 +122,7 @@ def save_results(
     notes: Iterable[str] = (),
     *,
     table: Table | None = None,
+    paper: bool = False,
 ) -> list[Path]:
     """Write a result's page, JSON, tables and plots to a folder, as `bestreply run --out` does.
 
@@ -122,6 +136,8 @@ def save_results(
         notes: Sentences for the page, such as where the data came from.
         table: The `Table` that a run's population came from. The page then says what was left
             out of it, and `rows.csv` gives each row's number in the file.
+        paper: Also write each plot as `save_for_paper` does, and a sweep's `latex_table` as
+            `summary-table.tex`.
 
     Returns:
         The paths of the files written.
@@ -138,7 +154,7 @@ def save_results(
         ['agents.csv', 'fit.png', 'rows.csv', 'run.html', 'run.json']
     """
     if table is None:
-        return Report(result, title, notes).save(folder)
+        return Report(result, title, notes).save(folder, paper)
     if not isinstance(result, Profile):
         raise ValueError("`table` is for one run. For other results, give notes=table.notes()")
     first = result.phases[0] if isinstance(result, Run) else result
@@ -146,7 +162,7 @@ def save_results(
         raise ValueError("`table` must be the Table that this run's population came from")
     report = Report(result, title, notes, table=table)
     report.notes += table.notes()
-    return report.save(folder)
+    return report.save(folder, paper)
 
 
 def save_run_plots(run: Profile, folder: str | os.PathLike[str]) -> list[Path]:

@@ -37,6 +37,6 @@ def plot_influence(found: Influence, ax: "Axes | None" = None) -> "Axes":
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     notes = [f"Bounds: {found.bounds_words.line}."]
     notes += ["Hollow marks come from a search, so liars may do more."] * bool(searched.any())
-    describe(ax, f"How far liars can move {found.words}", "liars", "value", notes)
+    describe(ax, f"How far liars can move {found.words}", "liars", found.words, notes)
     add_legend(ax, entries)
     return ax

@@ -19,7 +19,9 @@ _LEGEND_FONT = 9
 _AXIS_DEPTH, _LEAST_HEIGHT = 32, 200
 
 
-def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
+def add_legend(
+    ax: "Axes", entries: Sequence[tuple[Any, str]], points: float = _LEGEND_FONT
+) -> None:
     """Add (artist, name) pairs to the legend, which stands below the axes and covers no data."""
     from matplotlib.transforms import offset_copy
 
@@ -35,8 +37,8 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
         artist.set_label(name)
     if not named:
         return
-    _make_room(ax, -_legend_depth(ax))
-    texts, columns = _in_columns([*named], 1.05 * _points(ax, ax.bbox.width))
+    _make_room(ax, -legend_depth(ax))
+    texts, columns = _in_columns([*named], 1.05 * _points(ax, ax.bbox.width), points)
     axis = ax.xaxis.get_tightbbox() if ax.axison else None
     drop = max(_points(ax, ax.bbox.y0 - axis.y0), _AXIS_DEPTH) if axis else 0
     # Names are set afterwards, since Matplotlib drops one that starts with an underscore.
@@ -48,7 +50,7 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
         bbox_transform=offset_copy(ax.transAxes, ax.figure.figure, y=-drop, units="points"),
         ncols=columns,
         frameon=False,
-        fontsize=_LEGEND_FONT,
+        fontsize=points,
         columnspacing=1.2,
     )
     legend.set_gid("below")
@@ -57,17 +59,17 @@ def add_legend(ax: "Axes", entries: Sequence[tuple[Any, str]]) -> None:
     for key in legend.get_lines():
         key.set(alpha=1, markersize=min(max(key.get_markersize(), 5), 11))
         key.set_linewidth(min(key.get_linewidth(), 6))
-    depth = _legend_depth(ax)
+    depth = legend_depth(ax)
     _grow_figure(ax, depth)
     _make_room(ax, depth)
 
 
-def _in_columns(names: list[str], room: float) -> tuple[list[str], int]:
+def _in_columns(names: list[str], room: float, points: float) -> tuple[list[str], int]:
     """The names, wrapped to a width of `room` points, and how many columns of them fit in it."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    font, key = FontProperties(size=_LEGEND_FONT), 4 * _LEGEND_FONT  # a key, with its spaces
+    font, key = FontProperties(size=points), 4 * points  # a key, with its spaces
     widths = [text_to_path.get_text_width_height_descent(n, font, False)[0] for n in names]
     texts = [
         name if key + width <= room else textwrap.fill(name, max(int(len(name) * share), 12))
@@ -85,7 +87,7 @@ def _points(ax: "Axes", pixels: float) -> float:
     return pixels * 72 / ax.figure.dpi
 
 
-def _legend_depth(ax: "Axes") -> float:
+def legend_depth(ax: "Axes") -> float:
     """How many points a legend of ours adds below an ordinary axis."""
     if (legend := ax.get_legend()) is None or legend.get_gid() != "below":
         return 0

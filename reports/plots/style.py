@@ -1,7 +1,9 @@
 """What all plots share: axes, colours, and text that is never parsed as mathematics."""
 
+import re
 import textwrap
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -23,6 +25,27 @@ _DASHES = ("-", "--", "-.", ":")
 _SIZE = (6.4, 4.4)
 #: The least and the greatest area of a weighted mark, where that of a plain one is 1.
 _LEAST_AREA, _MOST_AREA = 0.15, 12
+#: The keys of a scenario and the measures of a sweep whose own names do not say what they are.
+_WORDS = {
+    "population.strategic": "strategic share",
+    "population.n": "agents, n",
+    "population.d": "features, d",
+    "population.held_out": "share of rows held out",
+    "population.preference.lie_cost": "cost of lying",
+    "game.p": "exponent p",
+    "game.gamma": "γ",
+    "game.tau": "quantile τ",
+    "game.max_lie": "largest lie allowed",
+    "game.regularizer.l1": "lasso penalty",
+    "game.regularizer.l2": "ridge penalty",
+    "play.q": "exponent q of the risk",
+    "play.tol": "tolerance",
+    "honest_loss": "honest agents' loss",
+    "strategic_gain": "strategic agents' gain",
+    "honest_ratio": "ratio if all are honest",
+    "held_out_risk": "held-out risk",
+}
+_SETTINGS_LOCK = threading.Lock()
 
 
 class Figure(NamedTuple):
@@ -79,6 +102,15 @@ def shown(value: object, most: int = 40) -> str:
     return clipped(f"{value:g}" if isinstance(value, float) else str(value), most)
 
 
+def in_words(key: object) -> str:
+    """What to call a swept key or a measure. A name that is not spelt as code is left as it is."""
+    if (name := str(key)) in _WORDS:
+        return _WORDS[name]
+    if re.fullmatch(r"[a-z]\w*([._]\w+)+", name):
+        name = re.sub("[._]", " ", re.sub(r"^(population|game|play)\.", "", name))
+    return shown(name)
+
+
 def describe(ax: "Axes", title: str, x: str, y: str, notes: Sequence[str] = ()) -> None:
     """Name the plot and its axes. `notes` go in small print under the title."""
     inches = ax.bbox.width / ax.figure.dpi
@@ -99,6 +131,19 @@ def retitle(ax: "Axes", title: str) -> None:
     lines = sum(1 + text.get_text().count("\n") for text in ax.texts if text.get_gid() == "notes")
     title = textwrap.fill(title, max(int(ax.bbox.width / ax.figure.dpi * 13), 20))
     ax.set_title(title, loc="left", fontsize=11, pad=7 + 11 * lines, parse_math=False)
+
+
+def save_with(ax: "Axes", settings: Mapping[Any, Any], file: Any, **options: Any) -> None:
+    """Save a plot under `settings` that Matplotlib takes only globally, and then put them back."""
+    from matplotlib import rcParams
+
+    with _SETTINGS_LOCK:  # `rc_context` would use `catch_warnings`, which is not safe in threads
+        before = {key: rcParams[key] for key in settings}
+        rcParams.update(settings)
+        try:
+            ax.figure.figure.savefig(file, **options)
+        finally:
+            rcParams.update(before)
 
 
 def plain_ticks(ax: "Axes", which: str) -> None:

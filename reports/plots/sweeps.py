@@ -14,7 +14,7 @@ from ...sim.results.statistics import STATUSES
 from ...support.arrays import Array, Mask
 from ...support.figures import capitalised
 from .legend import LONGEST_NAME, add_legend
-from .style import INK, axes_or_new, describe, plain_ticks, series, shown
+from .style import INK, axes_or_new, describe, in_words, plain_ticks, series, shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -174,7 +174,7 @@ def plot_chart(chart: Chart, ax: "Axes") -> "Axes":
     points = chart.points.rename(columns=lambda name: re.sub("^y", "ratio", name))
     _plot(points, "x", "ratio", "curve", ax, "mean", bounded="bound" in points)
     notes = [chart.caption, *[_STATISTICS["mean"][-1]] * ("ratio_low" in points)]
-    describe(ax, chart.title, chart.x, chart.y, notes + _run_notes(points))
+    describe(ax, chart.title, chart.x, chart.y, notes + notes_on_runs(points))
     return ax
 
 
@@ -196,7 +196,7 @@ def _plot(
     if (stem := str(measure).removesuffix("_median")) != measure and f"{stem}_q1" in table:
         measure, statistic = stem, "median"
     middle, lower, upper, band_note = _STATISTICS[statistic]
-    y, y_name = f"{measure}{middle}", "median " * bool(middle) + shown(measure)
+    y, y_name = f"{measure}{middle}", "median " * bool(middle) + in_words(measure)
     keys = [by] if isinstance(by, str) else list(by or ())
     for name in (x, y, *keys, *[f"bound{middle}"] * bounded):
         if name not in table:
@@ -237,12 +237,13 @@ def _plot(
     if spans_decades(centres, 100):
         ax.set_yscale("log")
     plain_ticks(ax, "xy" if numeric else "y")
-    describe(ax, f"{y_name} against {shown(x)}", shown(x), y_name, notes + _run_notes(table))
+    title = f"{y_name} against {in_words(x)}"
+    describe(ax, title, in_words(x), y_name, notes + notes_on_runs(table))
     add_legend(ax, entries + marks)
     return ax
 
 
-def _run_notes(table: "pd.DataFrame") -> list[str]:
+def notes_on_runs(table: "pd.DataFrame") -> list[str]:
     """What a reader must know of the runs behind a summary's means."""
     counts = {key: _counts(table, key).sum() for key in (*STATUSES, "withheld", "runs")}
     fates = {"error": "failed, and are left out", "withheld": "have no ratio"}
@@ -310,7 +311,7 @@ def _curves(table: "pd.DataFrame", x: str, keys: list[str], infer: bool) -> dict
 def _value_name(key: str, value: object) -> str:
     if isinstance(value, str):
         return shown(value, LONGEST_NAME)
-    return f"{shown(key)} = {shown(value)}"
+    return f"{in_words(key)} = {shown(value)}"
 
 
 def spans_decades(values: Array, factor: float) -> bool:

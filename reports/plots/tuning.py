@@ -6,7 +6,7 @@ import numpy as np
 
 from ...scenarios import Tuning
 from .legend import add_legend
-from .style import BLUE, GREY, RED, axes_or_new, describe, plain_ticks, shown
+from .style import BLUE, GREY, RED, axes_or_new, describe, in_words, plain_ticks
 from .sweeps import mark_irregular, numbers_in, places_of, scale_note, spans_decades
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def plot_tuning(found: Tuning, x: str | None = None, ax: "Axes | None" = None) -
     notes = scale_note(found.fresh.summary, found._column, [])
     notes.append("Means, with 95% intervals on fresh seeds.")
     notes += ["The other keys vary from dot to dot."] * (len(found.best) > 1)
-    name = shown(found.measure)
-    describe(ax, f"The search for the least {name}", shown(x), name, notes)
+    name = in_words(found.measure)
+    describe(ax, f"The search for the least {name}", in_words(x), name, notes)
     add_legend(ax, entries)
     return ax
