@@ -4,6 +4,7 @@ import inspect
 import re
 
 from docutils import nodes
+from docutils.utils.math.latex2mathml import tex2mathml
 from sphinx.transforms.post_transforms import SphinxPostTransform
 from sphinx.util.nodes import make_refnode
 
@@ -13,6 +14,7 @@ project = "bestreply"
 release = bestreply.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 
+myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 nb_execution_mode = "off"  # the notebooks hold their outputs, and the tests run them
 
@@ -28,7 +30,9 @@ toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"bestreply {release}"
+html_math_renderer = "mathml"
 html_show_copyright = False
+html_show_search_summary = False  # it fetches pages, which a browser refuses to do from disk
 html_sourcelink_suffix = ""  # so that a notebook's source is a file that Jupyter opens
 html_static_path = ["style"]
 html_css_files = ["outputs.css"]
@@ -70,6 +74,15 @@ def show_constants_by_value(app, what, name, thing, options, signature, returns)
     return signature and re.sub(r"(?<==)[A-Z_]{3,}(?=[,)])", value, signature), returns
 
 
+def write_mathml(translator, node):
+    """Typesets a formula as MathML, which a browser draws with no script and no network."""
+    apart = isinstance(node, nodes.math_block)
+    formula = tex2mathml(node.astext(), as_block=apart)
+    translator.body.append(f'<div class="formula">{formula}</div>' if apart else formula)
+    raise nodes.SkipNode
+
+
 def setup(app):
+    app.add_html_math_renderer("mathml", (write_mathml, None), (write_mathml, None))
     app.connect("autodoc-process-signature", show_constants_by_value)
     app.add_post_transform(LinkPublicNames)

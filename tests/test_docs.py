@@ -22,7 +22,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("docs/notebooks/*.ipynb"))
 #: The kinds of block that a page may hold. Only the first two may show output.
-KINDS = ("python", "console", "sh", "toml", "{eval-rst}", "{toctree}")
+KINDS = ("python", "console", "sh", "toml", "{eval-rst}", "{toctree}", "{literalinclude}")
 COMMAND = re.compile(r"(bestreply|pip|jupyter|make|python) ")
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?")
 
@@ -40,7 +40,7 @@ def name(page):
 def blocks(page):
     """The kind and the text of each block of code, and the number of lines above that text."""
     text = page.read_text(encoding="utf-8")
-    for block in re.finditer(r"^ *```(.*?)\n(.*?)^ *```", text, re.S | re.M):
+    for block in re.finditer(r"^ *```(\S*).*?\n(.*?)^ *```", text, re.S | re.M):
         yield block[1], block[2], text.count("\n", 0, block.start(2))
 
 
@@ -154,6 +154,14 @@ def test_links_lead_to_a_file_and_a_heading(page):
         assert not anchor or anchors(target).count(anchor) == 1, link
 
 
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs" / "index.md").read_text(encoding="utf-8")
+    for page in {*PAGES[1:], *NOTEBOOKS} - {ROOT / "docs" / "index.md"}:
+        place = page.relative_to(ROOT / "docs")
+        assert f"\n{place.with_suffix('').as_posix()}\n" in index
+        assert place.parts[0] == "reference" or f"({place.as_posix()})" in index
+
+
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_an_example_gives_the_answer_and_a_figure_as_in_the_gallery(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
@@ -163,6 +171,7 @@ def test_an_example_gives_the_answer_and_a_figure_as_in_the_gallery(script, caps
     assert f"> {answer}\n" in gallery
     assert Path(f"{script.stem}.png").exists()
     assert f"(images/gallery/{script.stem}.png)" in gallery
+    assert f"{{literalinclude}} ../examples/{script.name}\n" in gallery
 
 
 def results(notebook):
