@@ -202,6 +202,8 @@ def tuning_of(
     notes = [f"The scale of {measure}: {name}." for name in scale_names(scored, measure)]
     if len(trials) < space.size:
         notes.append("This is a search: a setting that it did not try may be better.")
+    if ties := int(np.isclose(trials[column], trials[column].min(), 1e-9, 0).sum()) - 1:
+        notes.append(f"{counted(ties, 'other setting')} did just as well in the search.")
     if ends := [key for key, span in space.ranges.items() if best[key] in (span.lo, span.hi)]:
         notes.append(f"The winner is at an end of the range of {', '.join(ends)}.")
     if same_rows or not any(_varies_by_seed(each, measure) for each in sweeps):

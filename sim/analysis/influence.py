@@ -11,7 +11,7 @@ import numpy as np
 from ...agents.population import People, Population
 from ...games.bounds_words import BoundsWords, bounds_words
 from ...games.game import AnyGame, Game
-from ...support.arrays import Array, Indices, MaybeNone
+from ...support.arrays import EPS, Array, Indices, MaybeNone
 from ...support.checks import require_number, whole_number
 from ...support.figures import capitalised, clipped, counted, figure, first_few
 from ...support.printout import Facts, Part, Printable, Printout, Table
@@ -164,9 +164,10 @@ class Influence(Printable):
         require_number(change, "change")
         if not change:
             return 0
+        rounding = 1e-12 * abs(change) + 8 * EPS * abs(self.honest)
 
         def enough(size: int) -> bool:
-            return self._best_lie(change, size).change >= abs(change) * (1 - 1e-12)
+            return self._best_lie(change, size).change > max(abs(change) - rounding, 0)
 
         few, many = 0, 1
         while not enough(many):

@@ -250,3 +250,8 @@ def test_a_winner_that_always_scores_alike_does_not_mean_that_seeds_are_idle():
 def test_any_value_of_a_range_can_win():
     assert least(lambda x: abs(x - 33_333), {"x": range(100_000)}).best == {"x": 33_333}
     assert repr(least(lambda x: abs(x), {"x": (-1, 2)}).best["x"]) == "0.0"
+
+
+def test_a_tie_for_the_win_is_told():
+    assert "2 other settings did just as well" in str(least(lambda x: max(x, 2), {"x": range(5)}))
+    assert "just as well" not in str(least(lambda x: x, {"x": range(5)}))

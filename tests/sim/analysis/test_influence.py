@@ -269,6 +269,12 @@ def test_vast_bounds_hide_no_mark():
     assert found.table.down.tolist() == found.by_item.down.tolist() == [-1, -2, -3]
 
 
+def test_fewest_is_not_misled_by_the_rounding_of_large_labels():
+    people = Population([9000.1, 9000.2, 9000.3, 9000.4, 9000.5])
+    found = influence(Game(GeneralizedMedian(), (0, 10_000)), people)
+    assert [*map(found.fewest, (-0.1, 0.1, -0.2, 0.2, -0.1001))] == [1, 1, 2, 2, 2]
+
+
 def test_fewest_in_a_crowd():
     people = Population(np.full(10_000, 0.25), strategy=Honest())
     assert influence(Game(TrimmedMean(0), UNIT), people).fewest(0.3) == 4000
