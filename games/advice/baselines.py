@@ -29,7 +29,7 @@ from .tallies import (
 )
 
 NAMED = ("constants", "slopes", "classes", "labelings")
-_EXACT_ROWS = 1000  # beyond it, sums of arbitrary floats as fractions can grow very long
+_EXACT_ROWS = 1000  # beyond it, an exact chance for every agent is slow to work out
 
 
 @dataclass(frozen=True, repr=False)

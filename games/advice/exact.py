@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Any, TypeAlias
@@ -18,6 +19,8 @@ Whole: TypeAlias = NDArray[np.int64]
 Exact: TypeAlias = NDArray[Any]
 
 _DENOMINATOR = 10**6
+#: Fewer different weights than this are always read as fractions.
+_FEW = 200
 
 
 def as_fraction(value: Number, name: str = "a value") -> Fraction:
@@ -47,13 +50,21 @@ def fractions(values: Array) -> Exact:
 
 
 def _proportional(values: Array) -> Exact:
-    """Exact numbers in the ratio of `values`: ints, unless the common denominator is unwieldy."""
+    """Whole numbers in the ratio of `values`.
+
+    Many values with no small common denominator were never fractions, and are read as decimals.
+    """
     distinct, place = np.unique(values, return_inverse=True)
-    exact, common = fractions(distinct), 1
-    for denominator in {value.denominator for value in exact}:
-        if (common := math.lcm(common, denominator)).bit_length() > 1024:
-            return exact[place]
-    return np.array([int(value * common) for value in exact], dtype=object)[place]
+    if len(distinct) < _FEW or _share_a_denominator(distinct[:: len(distinct) // 100]):
+        ratios = [value.as_integer_ratio() for value in fractions(distinct)]
+    else:
+        ratios = [Decimal(repr(value)).as_integer_ratio() for value in distinct.tolist()]
+    common = math.lcm(*{below for _, below in ratios})
+    return np.array([above * (common // below) for above, below in ratios], dtype=object)[place]
+
+
+def _share_a_denominator(values: Array) -> bool:
+    return math.lcm(*(value.denominator for value in fractions(values))) <= _DENOMINATOR
 
 
 def _whole_scale(values: Array) -> float:

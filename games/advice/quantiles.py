@@ -3,7 +3,6 @@
 import math
 from fractions import Fraction
 from heapq import heappop, heappush
-from typing import Any
 
 import numpy as np
 
@@ -56,11 +55,10 @@ class RunningQuantile:
         self._source, self._share = weights, share
         self._build(weights.units.tolist(), weights.slack)
 
-    def _build(self, weights: list[Any], slack: int) -> None:
+    def _build(self, weights: list[int], slack: int) -> None:
         values, total = self._values, sum(weights)
         self._weights, self._slack = weights, slack
-        need = self._share * total
-        self._surplus = -(math.ceil(need) if isinstance(total, int) else need)
+        self._surplus = -math.ceil(self._share * total)
         order = np.argsort(values).tolist()
         # An entry is (key, item, version), and is void once its item has a later version.
         self._versions, self._on_top = [0] * len(values), [False] * len(values)
