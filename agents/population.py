@@ -219,6 +219,8 @@ class Population(Displayable):
         new: dict[str, Any] = {}
         for key, value in changes.items():
             by_name = isinstance(value, Mapping)
+            if key in ("y", "weight"):
+                self._check_names_in_order(key, value)
             if key == "y":
                 labels = self._labels_with(value) if by_name else value
                 new["y"] = Population(labels, np.empty((len(self.y), 0))).y
@@ -234,6 +236,16 @@ class Population(Displayable):
             else:
                 raise ValueError(f"replace takes y, weight, strategy or preference, not {key}")
         return self._with(**new)
+
+    def _check_names_in_order(self, key: str, given: object) -> None:
+        """Refuse a pandas column by agent's name, if its positions would pair it otherwise."""
+        if not self.named or (index := pandas_index(given)) is None:
+            return
+        if set(index) == set(self.positions) and index.unique().tolist() != self.names.tolist():
+            raise ValueError(
+                f"{key} has a pandas index of the agents' names in another order: pass a dict to"
+                " pair by name, or a list to pair by position"
+            )
 
     def _weights_with(self, by_name: Mapping[Hashable, ArrayLike]) -> Array:
         weight = self.weight.copy()

@@ -8,7 +8,7 @@ from typing import Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..support.arrays import Array, Mask, common_index, training_data
+from ..support.arrays import Array, Mask, checked_weights, common_index, training_data
 from ..support.checks import signature_of
 from ..support.claims import Guarded, is_built_in
 from .board import Board, NoDirectMethod
@@ -279,12 +279,17 @@ def call_text(name: str, arguments: Mapping[str, object]) -> str:
 
 
 def fit_data(
-    mechanism: Mechanism, x: ArrayLike | None, y: ArrayLike | None, owner: ArrayLike | None = None
-) -> tuple[Array, Array]:
-    """The features and reports given to `fit`, checked. Pass `owner` if the fit depends on it."""
+    mechanism: Mechanism,
+    x: ArrayLike | None,
+    y: ArrayLike | None,
+    owner: ArrayLike | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> tuple[Array, Array, Array | None]:
+    """The features, reports and weights given to `fit`, checked. Pass `owner` if it matters."""
     check_items(mechanism, x)
-    common_index(y=y, x=x, owner=owner)
-    return training_data(x, y)
+    common_index(y=y, x=x, owner=owner, sample_weight=sample_weight)
+    design, reports = training_data(x, y)
+    return design, reports, checked_weights(sample_weight, len(reports))
 
 
 def check_items(mechanism: Mechanism, x: object) -> None:

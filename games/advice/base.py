@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import ALL, Array, Mask, Rows, Values, checked_weights, training_data
+from ...support.arrays import ALL, Array, Mask, Rows, Values, training_data
 from ...support.claims import keeps
 from ..board import NATIVE_TOL, Board, Prospect, Reply
 from ..costs import CostTerms
@@ -70,9 +70,8 @@ class TallyMechanism(Mechanism):
         owner: ArrayLike | None,
         sample_weight: ArrayLike | None,
     ) -> tuple[Any, Array]:
-        design, labels = fit_data(self, x, y, owner)
+        design, labels, weight = fit_data(self, x, y, owner, sample_weight)
         owners = Owners.named(owner, len(labels))
-        weight = checked_weights(sample_weight, len(labels))
         return self._space(design, owners, weight), checked_labels(self, labels)
 
     def _space_of(self, setting: Setting) -> Any:

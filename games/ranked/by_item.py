@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import ALL, EPS, Array, Indices, Mask, Rows, Values, checked_weights, frozen
+from ...support.arrays import ALL, EPS, Array, Indices, Mask, Rows, Values, frozen
 from ...support.claims import is_built_in
 from ..adapters import Wrapper
 from ..board import Board, NoFit, Prospect, Reply
@@ -65,11 +65,11 @@ class ByItem(Wrapper):
         owner: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Model:
-        marks = fit_data(self, x, y, owner)[1]
+        _, marks, weight = fit_data(self, x, y, owner, sample_weight)
         items = Items(x, len(marks))
         numbers = Owners.named(owner, len(marks)).owner
         owners = numbers if owner is None else np.asarray(owner)
-        weight, lotteries = checked_weights(sample_weight, len(marks)), []
+        lotteries = []
         if weight is not None:
             self.check_weights()
         for item, rows in enumerate(np.split(items.grouped, items.starts[1:])):

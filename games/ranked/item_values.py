@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, Values, checked_weights, frozen, training_data
+from ...support.arrays import Array, Mask, Values, frozen
 from ..board import Board, NoFit
 from ..items import Items, items_of
-from ..mechanism import LeastRisk, Mechanism
+from ..mechanism import LeastRisk, Mechanism, fit_data
 from ..models import LinearModel
 from ..setting import Setting
 from .board import board_of
@@ -75,8 +75,8 @@ class MiddleRule(Mechanism):
         owner: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> ItemValues | LinearModel:
-        marks = training_data(x, y)[1]
-        items, weight = Items(x, len(marks)), checked_weights(sample_weight, len(marks))
+        _, marks, weight = fit_data(self, x, y, sample_weight=sample_weight)
+        items = Items(x, len(marks))
         return model_of(self._middle(items, weight).values(marks), items)
 
     def board(self, setting: Setting, reports: Array) -> Board:

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Mask, checked_weights, common_index
+from ...support.arrays import Array, Mask
 from ...support.checks import require_flag, signature_of
 from ...support.claims import keeps
 from ..board import Board
@@ -131,9 +131,7 @@ class Regression(Mechanism):
             NoFit: If no fit exists, or if features are so nearly collinear that rounding error
                 would decide it.
         """
-        design, reports = fit_data(self, x, y)
-        common_index(y=y, x=x, sample_weight=sample_weight)
-        setting = lone_setting(design, reports, checked_weights(sample_weight, len(reports)))
+        setting = lone_setting(*fit_data(self, x, y, sample_weight=sample_weight))
         solver = self._solver(setting)
         return solver.model(solver.fit(solver.units.inward(setting.y)))
 

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import Array, Indices, Mask, checked_weights, common_index
+from ...support.arrays import Array, Indices, Mask
 from ...support.claims import keeps
 from ..adapters import Wrapper
 from ..board import Board, NoFit
@@ -78,9 +78,7 @@ class EquilibriumRule(Wrapper):
         owner: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> LinearModel:
-        design, peaks = fit_data(self, x, y)
-        common_index(y=y, x=x, sample_weight=sample_weight)
-        inner = self._inner(design, peaks, checked_weights(sample_weight, len(peaks)))
+        inner = self._inner(*fit_data(self, x, y, sample_weight=sample_weight))
         reports = self.mechanism.equilibrium(inner, np.ones(len(inner.y), dtype=bool))
         if reports is None:
             raise ValueError(f"mechanism must have a smooth loss, unlike {self.mechanism!r}")
@@ -162,7 +160,7 @@ class ResistantLine(Mechanism):
     def fit(
         self, x: ArrayLike | None = None, y: ArrayLike | None = None, owner: ArrayLike | None = None
     ) -> LinearModel:
-        design, reports = fit_data(self, x, y)
+        design, reports, _ = fit_data(self, x, y)
         row, slope = _line(design[:, 0], *self._sides(design), reports)
         return LinearModel(np.array([slope]), float(reports[row] - slope * design[row, 0]))
 

@@ -1,6 +1,7 @@
 """Populations built and changed an `Agent` at a time."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from bestreply import (
@@ -49,6 +50,15 @@ def test_replace_changes_agents_by_name():
     assert list(people.strategies) == [BestResponse(), Honest()]
     assert list(people.preferences) == [Absolute(), None]
     assert Population([[0, 1], [2, 3]]).replace(y={1: [4, 5]}).y.tolist() == [[0, 1], [4, 5]]
+
+
+@pytest.mark.parametrize("key", ["y", "weight"])
+def test_replace_does_not_pair_a_column_by_name_with_other_agents(key):
+    people, column = Population([1, 2], owner=["a", "b"]), pd.Series({"b": 5, "a": 3})
+    with pytest.raises(ValueError, match="names in another order"):
+        people.replace(**{key: column})
+    for given in column.to_dict(), column.sort_index(), pd.Series([3, 5], index=[7, 4]):
+        assert getattr(people.replace(**{key: given}), key).tolist() == [3, 5]
 
 
 def test_a_panel_survives_being_taken_apart():

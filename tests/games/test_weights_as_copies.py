@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,6 +23,7 @@ from bestreply.games import (
     GeometricMedian,
     LeftRightMiddle,
     MeanPoint,
+    MovingPhantoms,
     ProjectAndFit,
     RandomDictator,
     TrimmedMean,
@@ -196,3 +198,23 @@ def test_a_light_agent_pulls_the_geometric_median():
 def test_labellers_need_one_weight_each():
     with pytest.raises(ValueError, match=r"cannot take weights: .* row 1 has another"):
         ERM("labelings").fit(y=[0, 1, 1, 1], owner=list("aabb"), sample_weight=[1, 2, 3, 3])
+
+
+@pytest.mark.parametrize(
+    "rule", [TrimmedMean(0), ByItem(MeanPoint()), ERM(), MeanPoint(), MovingPhantoms()]
+)
+def test_weights_in_another_order_than_the_reports_are_refused(rule):
+    y = pd.DataFrame(np.eye(2)) if rule.dimensions else pd.Series([0, 1])
+    with pytest.raises(ValueError, match="y and sample_weight have unequal pandas indexes"):
+        rule.fit(y=y, sample_weight=pd.Series([9, 1], index=[1, 0]))
+
+
+def test_many_long_weights_are_added_as_the_decimals_that_they_are():
+    rng = np.random.default_rng(0)
+    stakes, y = rng.uniform(1e5, 1e6, 3000), rng.integers(0, 2, 3000)
+    exact = np.array([Fraction(repr(stake)) for stake in stakes.tolist()])
+    lottery = RandomDictator("classes").fit(y=y, sample_weight=stakes)
+    assert lottery.probabilities[1] == exact[y == 1].sum() / exact.sum()
+    sevenths = np.arange(1, 3001)
+    lottery = RandomDictator("classes").fit(y=y, sample_weight=sevenths / 7)
+    assert lottery.probabilities[1] == Fraction(int(sevenths @ y), int(sevenths.sum()))
