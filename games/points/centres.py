@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import EPS, Array, checked_weights, finite
+from ...support.arrays import EPS, Array, checked_weights, common_index, finite
 from ..advice.exact import Weights
 from ..advice.quantiles import upper_quantile
 from ..board import SolverError
@@ -44,6 +44,7 @@ def reported_points(
     y: ArrayLike | None, sample_weight: ArrayLike | None = None
 ) -> tuple[Array, tuple[int, ...], Array | None]:
     """The `y` given to `fit` as agents × coordinates, the shape of one entry, and the weights."""
+    common_index(y=y, sample_weight=sample_weight)
     given = np.empty(0) if y is None else finite(y, "y")
     if given.ndim not in (1, 2) or not given.size:
         raise ValueError(f"y must hold a point in each row, and at least one, not {given.shape}")
@@ -112,7 +113,11 @@ def geometric_median(points: Array, weight: Array | None = None) -> Array:
     for _ in range(_MOST_STEPS):
         offsets = place - centred
         distances = lengths(offsets)
-        if (nearest := int(distances.argmin())) not in tested:
+        nearest = int(distances.argmin())
+        if distances[nearest] < 1e-3 * np.abs(place).max():  # or the way to it would lose digits
+            origin, place = points[nearest], offsets[nearest]
+            centred = points - origin
+        if nearest not in tested:
             tested.add(nearest)
             if (away := _step_from_kink(centred[nearest] - centred, mass, near)) is None:
                 return np.array(points[nearest])
@@ -176,7 +181,8 @@ def _newton_step(offsets: Array, distances: Array, mass: Array) -> Array:
     for _ in range(80):
         if (rise := _rise(offsets, distances, mass, step)) <= 0.1 * (slope @ step):
             # Along a flat valley, rounding alone may seem to descend for ever.
-            return step * (-rise > EPS * len(pulls) * np.abs(step).max())
+            real = -rise > EPS * len(pulls) * np.abs(step).max()
+            return step if real else np.zeros_like(step)
         step = step / 2
     return np.zeros_like(slope)
 

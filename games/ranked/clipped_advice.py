@@ -126,12 +126,10 @@ class CoordinateMedian(_ClippedAdvice):
     def words(self) -> str:
         return "the median of each coordinate" + ", leaning towards advice" * bool(self.confidence)
 
-    def _copies(self, count: float) -> float:
-        copies = float(self.confidence * count)
-        return round(copies) if math.isclose(copies, round(copies), rel_tol=1e-12) else copies
-
     def _ranks(self, count: int) -> tuple[int, int]:
-        copies = self._copies(count)
+        copies = float(self.confidence * count)
+        if math.isclose(copies, round(copies), rel_tol=1e-12):
+            copies = round(copies)
         return int((count - copies) // 2), min(int((count + copies) // 2), count - 1)
 
     def _weighed(self, weight: Array, dimensions: int) -> WeighedMiddle:
@@ -143,9 +141,7 @@ class CoordinateMedian(_ClippedAdvice):
     def guarantees(self, setting: Setting) -> tuple[Guarantee, ...]:
         c, dimensions = float(self.confidence), setting.dimensions or 1
         where = "on a line" if dimensions == 1 else "in the plane"
-        where += ", with a whole number of copies of the advice" * bool(c)
-        total = len(setting.y) if setting.weight is None else setting.weight.sum()
-        applies = dimensions <= 2 and not self._copies(total / dimensions) % 1
+        applies = dimensions <= 2
         top = 1 + c if dimensions == 1 else math.sqrt(2 * c * c + 2)
         robust = Guarantee("robustness", f"any advice, {where}", applies, top / (1 - c))
         if self.advice is None:

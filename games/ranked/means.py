@@ -64,14 +64,24 @@ class _Trims(Mechanism):
         unsplit = (abs(marks - whole) <= 1e-15 * marks) & (2 * whole < counts)
         return whole if unsplit.all() else None
 
-    def _trimmed(self, items: Items, weight: Array | None) -> AnyMiddle:
+    def _middle(self, items: Items, weight: Array | None) -> AnyMiddle:
         if (low := self._dropped(items.counts, weight)) is None:
             return WeighedMiddle(items, weight, self._share or 0.0)
         self._check_counts(items, low)
         return Middle(items, low, items.counts - 2 * low)
 
     def _check_counts(self, items: Items, low: Indices) -> None:
-        raise NotImplementedError
+        if not (few := items.counts <= 2 * low).any():
+            return
+        item, rows, others = int(few.argmax()), np.arange(items.counts[0]), 0
+        if items.named:
+            rows, others = np.flatnonzero(items.codes == item), int(few.sum()) - 1
+        more = f" (and {others:,} more of the items have too few)" if others else ""
+        raise NoFit(
+            f"{self!r} trims {2 * low[item]} marks and needs one more to keep, but"
+            f" {items.name(item)} has only {items.counts[item]}{more}",
+            rows=rows.tolist(),
+        )
 
     def _in_words(self, mean: str) -> str:
         if callable(self.trim):
@@ -118,20 +128,6 @@ class TrimmedMean(_Trims, MiddleRule):
     @property
     def words(self) -> str:
         return self._in_words("the mean")
-
-    def _middle(self, items: Items, weight: Array | None) -> AnyMiddle:
-        return self._trimmed(items, weight)
-
-    def _check_counts(self, items: Items, low: Indices) -> None:
-        if (few := items.counts <= 2 * low).any():
-            item, others = int(few.argmax()), np.count_nonzero(few) - 1
-            raise NoFit(
-                f"{self!r} trims {2 * low[item]} marks and needs one more to keep, but"
-                f" {items.name(item)} has only {items.counts[item]}"
-                + f" (and {others:,} more of the items have too few)"
-                * bool(others),
-                rows=np.flatnonzero(items.codes == item).tolist(),
-            )
 
     def board(self, setting: Setting, reports: Array) -> Board:
         if self.trim or is_panel(setting.x) or setting.choices is not None:
@@ -200,10 +196,6 @@ class MeanPoint(_Trims, PointRule):
     def words(self) -> str:
         return self._in_words("the mean point")
 
-    def _check_counts(self, items: Items, low: Indices) -> None:
-        if items.counts[0] <= 2 * low[0]:
-            raise NoFit(f"a trim of {low[0]} from each end leaves none of {items.counts[0]} points")
-
     def fit(
         self,
         x: ArrayLike | None = None,
@@ -215,7 +207,7 @@ class MeanPoint(_Trims, PointRule):
         items = coordinates(points.size, points.shape[1])
         if (low := self._dropped(items.counts, weight)) is None:
             by_row = None if weight is None else weight.repeat(points.shape[1])
-            return Location(self._trimmed(items, by_row).values(points.ravel()).reshape(shape))
+            return Location(self._middle(items, by_row).values(points.ravel()).reshape(shape))
         self._check_counts(items, low)
         kept = np.sort(points, axis=0)[low[0] : len(points) - low[0]]
         return Location(kept.mean(axis=0).reshape(shape))
@@ -224,7 +216,7 @@ class MeanPoint(_Trims, PointRule):
         items = coordinates(len(setting.y), setting.dimensions or 1)
         if setting.weight is None:
             return _trimmed_coordinates(self, items, None)
-        return setting.remember((self, "middle"), lambda: self._trimmed(items, setting.weight))
+        return setting.remember((self, "middle"), lambda: self._middle(items, setting.weight))
 
     def board(self, setting: Setting, reports: Array) -> Board:
         if self.trim or setting.dimensions or setting.choices is not None:
@@ -241,7 +233,7 @@ class MeanPoint(_Trims, PointRule):
         return f"{type(self).__name__}({f'trim={self._shown}' if self.trim else ''})"
 
 
-_trimmed_coordinates = lru_cache(maxsize=4)(_Trims._trimmed)
+_trimmed_coordinates = lru_cache(maxsize=4)(_Trims._middle)
 
 
 def _mean_board(rule: Mechanism, setting: Setting, reports: Array) -> Board:

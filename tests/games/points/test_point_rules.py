@@ -97,7 +97,7 @@ def test_the_coordinate_median_is_the_weighted_upper_median():
 def test_no_ratio_exceeds_a_bound_that_applies():
     rng, bounded = np.random.default_rng(2), 0
     for points in clouds(120):
-        c = rng.integers(len(points)) / len(points)
+        c = rng.integers(2 * len(points)) / (2 * len(points))  # of whole copies or not
         for q, rule in (1, lambda advice, c=c: CoordinateMedian(advice, c)), (np.inf, BoundingBox):
             for advice in best_point(points, q), 3 * rng.normal(size=points.shape[1]):
                 outcome = evaluate(Game(rule(advice)), Population(points))
@@ -112,7 +112,12 @@ def test_the_medians_bounds_are_not_claimed_beyond_their_conditions():
     assert evaluate(Game(CoordinateMedian()), plane).bound == ROOT2
     assert evaluate(Game(CoordinateMedian()), plane, q=2).bound is None
     assert evaluate(Game(CoordinateMedian()), space).bound is None
-    assert evaluate(Game(CoordinateMedian((0, 0), 0.5)), plane).bound is None
+
+
+def test_the_medians_bounds_do_not_depend_on_the_unit_of_weight():
+    rule, points = CoordinateMedian((5, 5), 0.5), np.eye(3)[:, :2]
+    for unit in 1, 2, 0.1:
+        assert evaluate(rule, Population(points, weight=[unit] * 3)).bound == 2 * math.sqrt(2.5)
 
 
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
@@ -236,7 +241,7 @@ PLANE = Population([(0, 0), (1, 2), (3, 1)])
         (lambda: evaluate(Game(LpRegression(1)), PLANE), r"LpRegression\(p=1\) cannot take points"),
         (lambda: evaluate(Game(CFA(1, 0)), PLANE), "CFA.* cannot take points"),
         (lambda: evaluate(Game(lambda x, y: y.mean()), PLANE), "cannot take points.*dimension 2"),
-        (lambda: evaluate(Game(MeanPoint(2)), PLANE), "leaves none of 3"),
+        (lambda: evaluate(Game(MeanPoint(2)), PLANE), "trims 4 marks .* has only 3$"),
         (lambda: evaluate(Game(MeanPoint()), PLANE, PLANE.y.T), r"in shape \(3, 2\)"),
         (lambda: evaluate(Game(MeanPoint()), PLANE, PLANE.y + 1), "in row 1, coordinate 1, outs"),
         (lambda: evaluate(Game(MeanPoint(), (0, (9, 1))), PLANE), "2 of row 1, coordinate 1"),
@@ -272,3 +277,16 @@ def test_the_geometric_median_of_nearly_collinear_points_is_found():
         for a, b, c in ((1, 2, 3), (2, 1, 3), (3, 1, 2))
     )
     assert 4 * risk_at(points, best_point(points, 1), 1) == pytest.approx(least, rel=1e-14)
+
+
+def test_a_geometric_median_just_beside_a_heavy_point_is_found():
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        points, weight = rng.random((5, 2)), 10 ** rng.uniform(0, 4, 5)
+        offsets = points[1:] - points[0]
+        pull = weight[1:] @ (offsets / np.linalg.norm(offsets, axis=1, keepdims=True))
+        weight[0] = np.linalg.norm(pull) * (1 - 10 ** rng.uniform(-10, -6))  # it almost holds
+        found = GeometricMedian().fit(y=points, sample_weight=weight).point
+        risks = [weight @ np.linalg.norm(points - place, axis=1) for place in (found, *points)]
+        assert risks[0] <= min(risks) * (1 + 1e-14)
+        assert (found - points[0]) @ pull > 0
