@@ -103,6 +103,10 @@ class Game:
     ) -> None:
         if benchmark is not None and not (isinstance(benchmark, str) and benchmark in BENCHMARKS):
             raise ValueError(f'benchmark must be "constant", "linear" or None, not {benchmark!r}')
+        if isinstance(bounds, type):
+            raise ValueError(
+                f"bounds must be an instance: write {bounds.__name__}(), with brackets"
+            )
         if isinstance(bounds, Simplex) and choices is not None:
             raise ValueError(
                 "give a Simplex or choices, not both: a ballot's shares are continuous"

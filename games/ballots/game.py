@@ -2,7 +2,7 @@
 
 from ...support.arrays import Array
 from ...support.claims import is_built_in
-from ..adapters import BlackBox, for_points
+from ..adapters import BlackBox, Wrapper, for_points
 from ..game import Game
 from ..ranked import MeanPoint
 from ..simplex import Simplex, checked_ballots
@@ -12,7 +12,8 @@ from .rule import BallotRule
 
 def takes_ballots(game: Game) -> bool:
     """Whether its bounds are a `Simplex`, or its rule takes nothing else."""
-    return game.total is not None or isinstance(game.mechanism, BallotRule)
+    rule = game.mechanism.mechanism if isinstance(game.mechanism, Wrapper) else game.mechanism
+    return game.total is not None or isinstance(rule, BallotRule)
 
 
 def default_norm(game: Game) -> int:

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...support.arrays import EPS, Array, checked_weights, finite
+from ...support.arrays import EPS, Array, checked_weights, common_index, finite
 from ..board import NoFit
 from ..mechanism import Mechanism
 from ..models import Location
 from ..simplex import checked_ballots
+
+#: Weighted shares are ranked about this many at a time, so that they stay in the processor's cache.
+_CACHED = 30_000
 
 
 class BallotRule(Mechanism, claims={"on_points": ()}):
@@ -36,6 +39,7 @@ class BallotRule(Mechanism, claims={"on_points": ()}):
             owner: Not used.
             sample_weight: Each voter's weight. By default 1.
         """
+        common_index(y=y, sample_weight=sample_weight)
         ballots, total = checked_ballots(finite([] if y is None else y, "y"), None, "y")
         return Location(self._divide(ballots, checked_weights(sample_weight, len(ballots)), total))
 
@@ -78,9 +82,15 @@ def ranked(ballots: Array, weight: Array | None, total: float) -> tuple[Array, A
         shares.sort(axis=1)
         support = np.arange(len(ballots) + 1) / len(ballots)
         return shares[:, ::-1], np.broadcast_to(support, shares.shape)
-    order = shares.argsort(axis=1)[:, ::-1]
-    support = np.append(weight, 0.0)[order].cumsum(axis=1)
-    return np.take_along_axis(shares, order, axis=1), support / support[:, -1:]
+    support, weight = np.empty_like(shares), np.append(weight, 0.0)
+    step = 1 + _CACHED // len(weight)
+    for first in range(0, len(shares), step):
+        some, sums = shares[first : first + step], support[first : first + step]
+        order = some.argsort(axis=1)[:, ::-1]
+        some[:] = some.take(order + len(weight) * np.arange(len(some))[:, None])
+        weight.take(order).cumsum(axis=1, out=sums)
+        sums /= sums[:, -1:].copy()
+    return shares, support
 
 
 def tie_margin(voters: int) -> float:

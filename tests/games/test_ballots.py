@@ -15,6 +15,7 @@ from bestreply.agents import Absolute, BestResponse, Distance, Squared
 from bestreply.games import (
     CoordinateMedian,
     GeometricMedian,
+    Impartial,
     LpRegression,
     MeanPoint,
     MovingPhantoms,
@@ -206,6 +207,7 @@ def test_a_bad_ballot_is_refused_by_its_row(ballot, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: Game(MeanPoint(), Simplex), r"write Simplex\(\), with brackets"),
         (lambda: Simplex(0), "total must be above 0"),
         (lambda: Game(MeanPoint(), Simplex(), choices=[0, 1]), "Simplex or choices"),
         (lambda: evaluate(MEAN, Population(100 * THREE)), r"write Simplex\(100\)"),
@@ -235,3 +237,16 @@ def test_what_is_no_game_of_ballots_is_refused(call, message):
 def test_a_rule_whose_outcome_leaves_the_simplex_is_refused(rule):
     with pytest.raises(ValueError, match="leaves the simplex"):
         Simulator(Game(rule, Simplex()), Population(THREE)).run()
+
+
+def test_many_weighted_ballots_give_the_division_of_their_copies():
+    rng = np.random.default_rng(0)
+    ballots, weight = rng.dirichlet(np.ones(11), 7000), rng.integers(1, 4, 7000)
+    copies = MovingPhantoms().fit(y=ballots.repeat(weight, axis=0)).point
+    assert MovingPhantoms().fit(y=ballots, sample_weight=weight).point == pytest.approx(copies)
+
+
+def test_a_wrapped_rule_for_ballots_is_still_played_on_their_simplex():
+    rule, people = Impartial(MovingPhantoms()), Population(100 * np.array(THREE))
+    bare, bounded = evaluate(rule, people), evaluate(Game(rule, Simplex(100)), people)
+    assert (bare.risk_name, bare.ratio) == ("L1 distance", bounded.ratio)
