@@ -50,6 +50,15 @@ def _parser() -> argparse.ArgumentParser:
     replay.add_argument("at", nargs="*", metavar="KEY=VALUE", help="the row's swept values")
     replay.add_argument("--replication", type=int, default=0, metavar="K", help="by default 0")
 
+    explore = command("explore", "explore", "run", "drag agents about on a live page")
+    text = "the scenario to start from; by default, tug-of-war"
+    explore.add_argument(
+        "scenario", nargs="?", default="tug-of-war", metavar="NAME|FILE", help=text
+    )
+    text = "the port to listen on; by default, any that is free"
+    explore.add_argument("--port", type=int, default=0, metavar="N", help=text)
+    explore.add_argument("--no-browser", action="store_true", help="only print the address")
+
     study = command("study", "scenarios", "study", "run a built-in set of experiments")
     study.add_argument("name", metavar="NAME", help="hossain-shah, balkanski-zhu or open-questions")
     study.add_argument("--out", metavar="DIR", help="the folder for results; by default, NAME")

@@ -35,8 +35,14 @@ def _rows(
     x: list[float] | list[list[float]] | None = None,
     owner: list[str] | list[int] | None = None,
     item: list[str] | list[int] | None = None,
+    coordinates: list[str] | None = None,
 ) -> Population:
-    return Population(y, x, owner, item=item)
+    people = Population(y, x, owner, item=item)
+    if coordinates is None:
+        return people
+    if len(coordinates) != people.dimensions:
+        raise ValueError("coordinates must name each coordinate of the points in y")
+    return people._with(coordinates=tuple(coordinates))
 
 
 def _table(
