@@ -47,7 +47,10 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument(
             "--out", metavar="DIR", help="write a page, tables and plots to this folder"
         )
-    replay.add_argument("at", nargs="*", metavar="KEY=VALUE", help="the row's swept values")
+    text = "a key to change, such as game.p=1.5 or replications=20"
+    run.add_argument("at", nargs="*", metavar="KEY=VALUE", help=text)
+    text = "the row's swept values, and any keys that its run changed"
+    replay.add_argument("at", nargs="*", metavar="KEY=VALUE", help=text)
     replay.add_argument("--replication", type=int, default=0, metavar="K", help="by default 0")
 
     explore = command("explore", "explore", "run", "drag agents about on a live page")
@@ -80,6 +83,9 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler to sweep on")
     for sub in (listing, run, replay, study):
         sub.add_argument("--json", action="store_true", help="print one JSON object, and no more")
+    for sub in (run, replay, study):
+        text = "also write each plot as a PDF for a paper, with its caption in LaTeX"
+        sub.add_argument("--paper", action="store_true", help=text)
     return parser
 
 
@@ -98,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
-    if args.command == "replay" and not any(word.startswith("-") for word in rest):
+    if args.command in ("run", "replay") and not any(word.startswith("-") for word in rest):
         args.at = [*args.at, *rest]  # argparse takes no KEY=VALUE that comes after an option
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
