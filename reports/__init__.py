@@ -1,5 +1,6 @@
 """From a result to the reader: `contents` says what each kind has, and `save` writes it."""
 
+from .explorer.server import explore
 from .latex import latex_table
 from .plots.equilibria import plot_equilibria
 from .plots.evolution import plot_evolution
@@ -23,6 +24,7 @@ from .save import (
 )
 
 __all__ = [
+    "explore",
     "latex_table",
     "new_axes",
     "plot_advice_error",
