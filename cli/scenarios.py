@@ -13,7 +13,8 @@ from ..reports.record import as_json
 from ..reports.save import Report
 from ..scenarios import Scenario, evolve_scenario, sweep
 from ..scenarios.files import builtin_scenarios
-from ..scenarios.keys import nearest
+from ..scenarios.files.values import Place, with_value
+from ..scenarios.keys import nearest, spelling
 from ..scenarios.studies import STUDIES, balkanski_zhu, hossain_shah, open_questions
 from ..scenarios.sweeps.sweep import checked_jobs
 from ..support.figures import counted
@@ -23,6 +24,17 @@ from .output import FAILED, OK, present, working
 
 _RESUME = "The finished runs are stored. Run the same command again to go on."
 _NOT_STORED = "Nothing was stored. With --out DIR, a sweep can resume."
+#: The scenarios that `list` shows first, by heading. All others are the papers' examples.
+_FIRST = {
+    "Start with": (
+        *("tug-of-war", "honest-vs-strategic", "does-lying-win", "mean-cycle", "meeting-point"),
+        *("divide-a-fund", "stake-weighted-vote"),
+    ),
+    "Other rules and behaviours": (
+        *("huber-threshold", "logistic-shares", "advice-error", "imitators", "three-behaviours"),
+        "timed-events",
+    ),
+}
 
 
 def list_all(args: Namespace) -> int:
@@ -32,10 +44,12 @@ def list_all(args: Namespace) -> int:
         print(as_json({"scenarios": scenarios, "studies": STUDIES}))
         return OK
     width = max(map(len, scenarios))
-    print("Scenarios (bestreply run NAME, bestreply show NAME):")
-    print(*(f"  {name:<{width}}  {text}" for name, text in scenarios.items()), sep="\n")
-    print("\nStudies (bestreply study NAME):")
-    print(*(f"  {name:<{width}}  {text}" for name, text in STUDIES.items()), sep="\n")
+    groups = {title: {n: scenarios.pop(n) for n in names} for title, names in _FIRST.items()}
+    groups["The papers' theorems and small examples"] = scenarios
+    groups["Studies (bestreply study NAME)"] = STUDIES
+    print("Scenarios (bestreply run NAME [KEY=VALUE ...], bestreply show NAME)")
+    for title, group in groups.items():
+        print(f"\n{title}:", *(f"  {n:<{width}}  {text}" for n, text in group.items()), sep="\n")
     return OK
 
 
@@ -57,11 +71,17 @@ def _refuse_study(name: str) -> None:
         raise ValueError(f"{name} is a study of many scenarios. Run: bestreply study {name}")
 
 
+def _refuse_lone_paper(args: Namespace) -> None:
+    if args.paper and args.out is None:
+        raise ValueError("--paper writes files, so it needs --out DIR")
+
+
 def run(args: Namespace) -> int:
     """Run a scenario: one game, a sweep or a contest of strategies."""
     _refuse_study(args.scenario)
+    _refuse_lone_paper(args)
     checked_jobs(args.jobs, args.cluster)
-    scenario = Scenario.load(args.scenario)
+    scenario = _changed(Scenario.load(args.scenario), _pairs(args.at), args.scenario)
     if scenario.evolution or scenario.is_sweep:
         return _run_many(scenario, args)
     if args.cluster is not None:
@@ -72,12 +92,58 @@ def run(args: Namespace) -> int:
 def replay(args: Namespace) -> int:
     """Run one row of a sweep."""
     _refuse_study(args.scenario)
-    if odd := [pair for pair in args.at if "=" not in pair]:
-        raise ValueError(f"a swept value is written KEY=VALUE, as game.p=3 is; not {odd[0]!r}")
+    _refuse_lone_paper(args)
     if args.replication < 0:
         raise ValueError(f"--replication must be at least 0, not {args.replication}")
-    at = dict(pair.split("=", 1) for pair in args.at)
-    return _run_one(Scenario.load(args.scenario), at, args.replication, args)
+    scenario, pairs = Scenario.load(args.scenario), _pairs(args.at)
+    at = {
+        key: text for key, text in pairs.items() if key in scenario.axes or f"sweep.{key}" in pairs
+    }
+    changes = {key: text for key, text in pairs.items() if key not in at}
+    return _run_one(_changed(scenario, changes, args.scenario), at, args.replication, args)
+
+
+def _pairs(words: list[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for key, equals, text in (word.partition("=") for word in words):
+        if not (key and equals):
+            raise ValueError(f"a value is written KEY=VALUE, as game.p=3 is; not {key + text!r}")
+        if spelling(key) in pairs:
+            raise ValueError(f"{key} is given twice. To sweep it, write sweep.{key}=[1,2]")
+        pairs[spelling(key)] = text
+    return pairs
+
+
+def _changed(scenario: Scenario, changes: Mapping[str, str], source: str) -> Scenario:
+    """The scenario with new values for some keys. A key that is given one is no longer swept."""
+    if not changes:
+        return scenario
+    told = ", ".join(f"{key}={text}" for key, text in changes.items())
+    data = scenario.as_dict()
+    data["description"] = f"{Path(source).stem}, with {told}"
+    for key in sorted(changes):  # a table comes before the keys inside it
+        table, _, inner = key.partition(".")
+        if table not in (*data, "evolution"):
+            raise ValueError(
+                f"{key} must start with one of {', '.join(data)}, as game.p does."
+                + nearest(table, data)
+            )
+        data["sweep"] = {axis: values for axis, values in data["sweep"].items() if axis != key}
+        path = [table, inner] if table == "sweep" else key.split(".")
+        data = with_value(data, path, _value(changes[key]), Place())
+    for axis in data["sweep"]:
+        for key in changes:
+            if f"{key}.".startswith(f"{axis}."):
+                raise ValueError(f"{key} would be ignored, since {axis} is swept")
+    return Scenario(**data, folder=scenario._place.folder)
+
+
+def _value(text: str) -> Any:
+    """A value as a scenario file has it, but text needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
 
 
 def _run_one(scenario: Scenario, at: Mapping[str, str], replication: int, args: Namespace) -> int:
@@ -105,7 +171,7 @@ def _deliver(
 ) -> None:
     report = Report(result, scenario.description or Path(args.scenario).stem, notes, **origin)
     with redirect_stdout(sys.stderr):  # drawing may call solvers
-        written = [] if args.out is None else report.save(args.out)
+        written = [] if args.out is None else report.save(args.out, args.paper)
     if scenario.description and not args.json:
         print(scenario.description)
     present(report, args, written)
@@ -130,7 +196,8 @@ def study(args: Namespace) -> int:
             compute = balkanski_zhu if args.name == "balkanski-zhu" else open_questions
             found = compute(out, args.quick, **workers)
     report = Report(found, STUDIES[args.name])
-    present(report, args, report.save(out), study=args.name, out=str(Path(out).expanduser()))
+    written = report.save(out, args.paper)
+    present(report, args, written, study=args.name, out=str(Path(out).expanduser()))
     return _exit_code(found.errors)
 
 

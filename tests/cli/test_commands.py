@@ -288,3 +288,54 @@ def test_json_has_the_notes_on_stored_rows(cli, tmp_path):
     shutil.copytree(stores / "v1" / "scenario", tmp_path / "old")
     found = cli("run", "old/scenario.toml", "--out", "old/results", "--json")
     assert "another version of bestreply" in found["notes"][1]
+
+
+def test_list_leads_with_what_people_come_for_and_omits_nothing(cli):
+    names = [line.split()[0] for line in cli("list").splitlines() if line.startswith("  ")]
+    known = cli("list", "--json")
+    assert sorted(names) == sorted([*known["scenarios"], *known["studies"]])
+    assert names[0] == "tug-of-war"
+    assert names.index("divide-a-fund") < names.index("cfa-consistency")
+
+
+def test_a_key_on_the_command_line_is_that_key_in_the_file(cli):
+    file = "seed = 3\n[population]\nn = 9\nd = 1\nstrategic = 0.3\n[game]\nbounds = [-1, 2]\n"
+    file += '[play]\nscheduler = "random-order"'
+    changes = "seed=3", "population.n=9", "game.bounds=[-1,2]", "--json"
+    assert cli("run", "tug-of-war", *changes, "Play.Scheduler=random-order") == cli(
+        "run", "s.toml", "--json", toml=file
+    )
+    printed = cli("run", "tug-of-war", "population.n=9")
+    assert printed.startswith("tug-of-war, with population.n=9\n")  # and not "6 of 20 agents"
+
+
+def test_a_key_on_the_command_line_ends_or_starts_a_sweep_of_it(cli):
+    changes = "population.n=8", "sweep.population.d=[1,2]", "game.p=2", "replications=1"
+    found = cli("run", "s.toml", *changes, "--json", toml=SWEEP)
+    assert found["axes"] == ["population.strategic", "population.d"]
+    row = found["summary"][-1]
+    again = cli("replay", "s.toml", *changes, "population.strategic=1", "population.d=2", "--json")
+    assert (again["agents"], again["features"], again["ratio"]) == (8, 2, row["ratio"])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["game.p"], "is written KEY=VALUE"),
+        (["gaem.p=2"], "Did you mean game?"),
+        (["game.pp=2"], "game.pp"),
+        (["population.n=many"], "population.n must be a whole number"),
+        (["seed=1", "seed=2"], "given twice"),
+        (["sweep.game.mechanism=['lad']", "game.mechanism.p=3"], "would be ignored"),
+        (["sweep.game.p=[2,3]", "game.p=3"], "would be ignored"),
+        (["--paper"], "needs --out"),
+    ],
+)
+def test_a_bad_key_on_the_command_line_is_refused(cli, words, message):
+    assert message in cli("run", "tug-of-war", *words, code=2)
+
+
+def test_paper_adds_figures_and_a_table(cli):
+    cli("run", "tug-of-war", "sweep.population.n=[5,6]", "--out", "o", "--paper")
+    assert {"ratio.pdf", "ratio.tex", "summary-table.tex"} <= {*os.listdir("o")}
+    assert "Bounds: " in Path("o/ratio.tex").read_text("utf-8")
