@@ -47,7 +47,7 @@ def plot_tuning(found: Tuning, x: str | None = None, ax: "Axes | None" = None) -
     unsettled = (trials["cycle"] + trials["budget"]).to_numpy() > 0
     entries += mark_irregular(ax, places, means, unsettled, BLUE, "mean")
 
-    if spans_decades(means, 100):
+    if spans_decades(np.append(means, low), 100):
         ax.set_yscale("log")
     if trials[x].dtype.kind == "i" and ax.get_xscale() == "linear":
         ax.locator_params(axis="x", integer=True)

@@ -177,7 +177,7 @@ class Results(Printable):
             if labels[k] != label
         }
         table, kind, _ = self._rows
-        return self._with_axes(summarise(paired(table, baselines, kind), kind, signed=True))
+        return self._with_axes(summarise(paired(table, baselines, kind), kind, unpaired=table))
 
     def _label(self, axis: str, wanted: Any) -> Any:
         """The label on `axis` of a value, or of a label. An object comes before its equals."""

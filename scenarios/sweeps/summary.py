@@ -8,6 +8,7 @@ import numpy as np
 
 from ...sim import Status
 from ...sim.results.statistics import ERROR, STATUSES, share_interval, statistics
+from ...support.arrays import Array
 from .rows import DONE, FLAGS, GAME, POINT, RATIOS, RESULT, RISKS, SCALES
 
 if TYPE_CHECKING:
@@ -31,18 +32,20 @@ def measures_of(runs: "pd.DataFrame", kind: str) -> list[str]:
     return [name for name in numeric if name not in others]
 
 
-def summarise(runs: "pd.DataFrame", kind: str, signed: bool = False) -> "pd.DataFrame":
+def summarise(
+    runs: "pd.DataFrame", kind: str, unpaired: "pd.DataFrame | None" = None
+) -> "pd.DataFrame":
     """A row for each grid point: its runs by status, and each measure's statistics.
 
-    A measure whose scale differs between a point's runs has none. Unless the measures are
-    `signed`, as differences are, an interval stays within the values that its measure can take.
+    A measure whose scale differs between a point's runs has none. An interval stays within the
+    values that its measure can take, unless the `runs` are differences between `unpaired` ones.
     """
     import pandas as pd
 
-    status = runs["status"].to_numpy()
+    status, signed = runs["status"].to_numpy(), unpaired is not None
     numbers = {k: runs[k].to_numpy(dtype=float, na_value=np.nan) for k in measures_of(runs, kind)}
     limits = {k: (-math.inf, math.inf) if signed else _limits(runs, k, kind) for k in numbers}
-    flags = [] if signed else [name for name in numbers if runs[name].dtype.kind == "b"]
+    flags = [k for k in numbers if (runs if unpaired is None else unpaired)[k].dtype.kind == "b"]
     statuses = (*STATUSES, DONE) if (status == DONE).any() else STATUSES
     words = {k: runs[k].fillna("").to_numpy() for k in _WORDS if kind and k in runs}
     tallies = {name: marked.to_numpy() for name, marked in _tallies(runs, kind).items()}
@@ -59,10 +62,16 @@ def summarise(runs: "pd.DataFrame", kind: str, signed: bool = False) -> "pd.Data
             row |= statistics(name, values[good[:0] if mixed else good], limits[name])
         for name in flags:  # Student's interval has no width if no run differs
             if len(known := numbers[name][good][~np.isnan(numbers[name][good])]):
-                ends = share_interval(int(known.sum()), len(known))
+                ends = flag_interval(known, signed)
                 row[f"{name}_low"], row[f"{name}_high"] = ends
         table.append(row)
     return pd.DataFrame(table, columns=None if table else [POINT, "runs", *statuses])
+
+
+def flag_interval(values: Array, signed: bool) -> tuple[float, float]:
+    """The interval of a flag's mean or, if `signed`, of the mean of its differences."""
+    rose, fell = (share_interval(int(np.sum(values == way)), len(values)) for way in (1, -1))
+    return (rose[0] - fell[1], rose[1] - fell[0]) if signed else rose
 
 
 def _tallies(runs: "pd.DataFrame", kind: str) -> dict[str, "pd.Series[bool]"]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...sim import Status
-from ...sim.results.statistics import ERROR, share_interval, statistics
+from ...sim.results.statistics import ERROR, statistics
 from ...support.arrays import Array
 from ...support.figures import counted, figure, first_few
 from ...support.printout import Facts, Heading, Part, Printable, Printout, Table
@@ -17,7 +17,7 @@ from ..sweeps import Results
 from ..sweeps.printout import beside_axes, other_equilibria, run_notes, scale_names
 from ..sweeps.results import counts_of, failure_lines
 from ..sweeps.rows import DONE, GAME, POINT
-from ..sweeps.summary import measures_of
+from ..sweeps.summary import flag_interval, measures_of
 from .space import Space
 
 if TYPE_CHECKING:
@@ -165,8 +165,7 @@ def _gain(fresh: Results, measure: str) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan)
     if fresh._rows.table[measure].dtype.kind == "b":
         # Student's interval has no width if all pairs agree. This is a difference of two shares.
-        fell, rose = (share_interval(int(np.sum(falls == way)), len(falls)) for way in (1, -1))
-        return Estimate(float(falls.mean()), fell[0] - rose[1], fell[1] - rose[0])
+        return Estimate(float(falls.mean()), *flag_interval(falls, signed=True))
     known = statistics("gain", falls)
     return Estimate(*(known["gain" + end] for end in _ENDS))
 

@@ -333,3 +333,9 @@ def test_a_notebook_shows_a_scenario_and_its_results_as_tables():
     assert facts["events.0.kind"] == "leave"
     results = sweep(lambda seed, name: {"v": 2.5}, {"name": ["<b>"]})
     assert cells(results) == ["name", "runs", "done", "v", "&lt;b&gt;", "1", "1", "2.5"]
+
+
+def test_a_difference_of_flags_keeps_its_width_when_all_pairs_agree():
+    row = sweep(lambda seed, k: {"won": k == 1}, {"k": [0, 1]}, 3).differences("k", 0).iloc[0]
+    least = 0.025 ** (1 / 3)  # of a share, after 3 of 3
+    assert [row.won, row.won_low, row.won_high] == pytest.approx([1, least - (1 - least), 1])
