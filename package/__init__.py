@@ -18,7 +18,7 @@ if typing.TYPE_CHECKING:
     from . import agents, games, reports, scenarios, sim
     from .agents import Agent, BestResponse, Honest, Population, Strategy
     from .games import Game, LpRegression, Regression
-    from .reports import save_results
+    from .reports import explore, save_results
     from .scenarios import Scenario, audit, compare, evolve, read_table, sweep, synthetic, tune
     from .sim import (
         Simulator,
@@ -57,6 +57,7 @@ __all__ = [
     "evaluate",
     "evolve",
     "examine",
+    "explore",
     "games",
     "influence",
     "read_table",

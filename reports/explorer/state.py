@@ -54,7 +54,7 @@ class State:
         game = keys_of(match.game) | {"mechanism": as_table(given.mechanism, MECHANISMS, people)}
         if match.game.total:
             game["bounds"] = {"kind": "simplex", "total": match.game.total}
-        play = {key: vars(plan.play)[key] for key in ("tol", "start", "search_budget")}
+        play = {k: v for k, v in vars(plan.play).items() if k not in ("method", "max_seconds")}
         play |= {"q": given.q, "scheduler": plan.play.built_scheduler(seed, people)}
         drawing, window = _picture(match)
         rules = {(name := "As given"): game["mechanism"]} | menus.RULES[drawing]
