@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents import BestResponse, Exaggerate, Honest, Population
+from ...agents import BestResponse, Exaggerate, Population
 from ...games.mechanism import is_strategyproof
 from ...scenarios import Scenario
 from ...scenarios.files.timing import SCHEDULERS
@@ -126,7 +126,8 @@ class Frame:
         best, reports = respond(match, board, you), board.reports.copy()
         reports[match.players.rows(you)] = best.report
         self.marks["best"] = state.places(match.setting.shaped(reports))[people.rows(you)]
-        truthful = _result(state, people.replace(strategy={state.agent: Honest()}))[0]
+        # Played like the lie and not solved, since the two ways may pick different equilibria.
+        truthful = _result(state, people.replace(strategy={state.agent: Exaggerate()}))[0]
         cost, honest = result.costs[1][you], truthful.costs[1][you]
         doubt = result.cost_noise()[you] + truthful.cost_noise()[you]
         costs = {"your cost": cost, "with the truth": honest}

@@ -189,3 +189,9 @@ def test_what_is_not_on_offer_is_refused():
         state.removed().removed()
     with pytest.raises(ValueError, match=r"at most one feature.*not 3 agents"):
         opened(LpRegression(), Population([1, 2, 3], np.eye(3)[:, :2]))
+
+
+def test_a_lie_and_the_truth_are_answered_alike_where_equilibria_are_many():
+    state = opened(Game(TrimmedMean(1), (0, 1)), Population([0.4, 0.1, 0.1, 0.2, 0.1]))
+    figures = Frame(state.in_mode("liar")).figures  # the firm equilibrium would cost it 0.0711
+    assert figures["your cost"] == figures["with the truth"] == "0.04"
