@@ -155,9 +155,8 @@ class Mechanism(
                 For a panel, it is the population's own `x`, or some of its rows.
             y: A report for each row, or for points agents × coordinates.
             owner: The name of each row's agent. By default each row has its own.
-
-        A rule that can weigh its rows has one more parameter, `sample_weight`. It is given a weight
-        for each row or point, unless all are 1.
+            sample_weight: Only a rule that can weigh its rows has this parameter. It is given a
+                weight for each row or point, unless all are 1.
 
         Returns:
             A model, which has `predict(x)`, or a `Lottery` over models.

@@ -87,7 +87,7 @@ def checked_ballots(ballots: Array, total: float | None, name: str) -> tuple[Arr
         return ballots, total
     if (wrong := misses >= SLACK).any():
         first = sums[wrong.argmax()]
-        alike = wrong.all() and divides(ballots, first, SLACK).all()
+        alike = name == "y" and wrong.all() and divides(ballots, first, SLACK).all()
         raise ValueError(
             f"{name} has a ballot in row {wrong.argmax()} that adds up to {first:g}, not {total:g}"
             + f". If that is the total, write Simplex({first:.4g})" * bool(alike)

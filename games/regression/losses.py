@@ -122,12 +122,12 @@ class Loss(
         """The sum of the rows' losses, as a CVXPY expression. The default, None, gives none.
 
         It is needed with `solver="cvxpy"`, and with any penalty but ridge, lasso and elastic net.
-        Weighted rows are passed in groups of equal weight, or all at once if it has a parameter
-        `sample_weight`, which is quicker.
 
         Args:
             reports: The reports, as an array or a CVXPY vector.
             scores: The scores, likewise.
+            sample_weight: If it has this parameter, it is given the rows' weights. Otherwise
+                weighted rows are passed in groups of equal weight, which is slower.
         """
         return None
 
