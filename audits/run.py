@@ -1,31 +1,35 @@
-"""`audit`: from a table to what each rule makes of it."""
+"""`audit`: from a table and its options to what each rule makes of it."""
 
 from __future__ import annotations  # so that help shows `ArrayLike` by its name
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from inspect import signature
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..games import Game, LpRegression, Mechanism, Within
+from ..games import Game, LpRegression, Mechanism, NoFit, SolverError, Within
 from ..games.game import Bounds
-from ..support.arrays import Indices
+from ..sim import Run
+from ..support.arrays import Array, Indices, frozen
 from ..support.checks import require_number, whole_number
+from ..support.progress import Progress
 from ..tables import Table, TableSource, read_table
 from ..tables.cells import amount, lie_limit
-from ..tables.read import Codes
+from ..tables.read import Codes, Columns
 from ..tables.table import FrozenDict
-from .computed.allowed_reports import AllowedReports
-from .computed.candidates import Candidate, candidates_for, is_yes_no, own_candidate
-from .computed.evidence import Options
-from .computed.inquiry import Inquiry, huber_threshold
-from .computed.model_check import check_model
-from .computed.motives import MOTIVES
+from .games import ACCURATE, MOTIVES, PLAY
+from .inquiry import Assessment, Inquiry, outliers, reach
 from .result import Audit
-from .wording.allowed import allowed
-from .wording.no_fit import why_no_fit
+from .rules import Limits, Menu, Rule, check_model, is_yes_no
+
+#: The share of the labels' range by which agents who want lower or higher predictions may lie.
+_SMALL_LIE = 0.1
+#: The baseline gets so many times the effort, and less on a table of more rows than this.
+_BASELINE, _LARGE_BASELINE, _LARGE = 6.0, 2.5, 200_000
 
 
 def audit(
@@ -44,7 +48,11 @@ def audit(
     holdout: str | float | None = None,
     seed: int = 0,
     effort: float = 1.0,
-    item: str | None = None,
+    item: Columns = None,
+    weight: str | None = None,
+    agent_columns: Columns = None,
+    item_columns: Columns = None,
+    ballot_columns: Columns = None,
     exclude: Iterable[str] | None = (),
     sheet: str | None = None,
     decimal: str | None = None,
@@ -68,9 +76,9 @@ def audit(
             or an amount in the label's units, so 0.1 is not 10%. It replaces the default bounds,
             and applies together with given ones. Yes/No labels take only an amount, and only with
             features.
-        motive: What agents want in the headline and the advice: "accurate", "lower" or "higher"
-            predictions. All three are always shown. The last two have a `max_lie` of "10%" unless
-            you give one, or the labels are Yes/No.
+        motive: What agents want: "accurate", "lower" or "higher" predictions. Every rule is judged
+            by it, and the baseline by all three. Unless you give a `max_lie`, the last two lie by
+            at most a tenth of the labels' range, inside the bounds.
         mechanism: Your own rule: anything that `Game` takes. It becomes the baseline, under the key
             "own". By default the baseline is the usual rule for such a table. A whole `Game` also
             gives its bounds to every rule, in place of `bounds`, or for `Within` of `max_lie`.
@@ -82,9 +90,9 @@ def audit(
             and scored on them. By default there is no second game.
         seed: Decides the random groups of agents, the samples and the held-out rows.
         effort: Multiplies every budget. At 10, games and searches may go on ten times as long.
-        item: The column of shared items, such as the dives that several judges mark.
-        exclude: Columns not to use as features.
-        sheet, decimal, drop_incomplete, missing, keep, encoding: As for `read_table`.
+        item: The column or columns of shared items, such as the dives that several judges mark.
+        weight, agent_columns, item_columns, ballot_columns: As for `read_table`.
+        exclude, sheet, decimal, drop_incomplete, missing, keep, encoding: As for `read_table`.
 
     Returns:
         An `Audit`.
@@ -99,64 +107,122 @@ def audit(
         >>> round(found.mechanisms["ols"].honest_rmse, 2), round(found.worst.rmse, 2)
         (5.0, 7.07)
     """
+    given = locals().copy()
     seed = whole_number(seed, "`seed`", 0)
     require_number(effort, "`effort`", 0, open_=True)
     if motive not in MOTIVES:
         raise ValueError(f'`motive` must be "accurate", "lower" or "higher", not {motive!r}')
     lie = None if max_lie is None else lie_limit(max_lie, "`max_lie`")
     share = None if holdout is None else amount(holdout, "`holdout`")[0]
-    table = _as_table(
-        source,
-        label=label,
-        features=features,
-        agent=agent,
-        item=item,
-        exclude=exclude,
-        sheet=sheet,
-        decimal=decimal,
-        drop_incomplete=drop_incomplete,
-        missing=missing,
-        keep=keep,
-        encoding=encoding,
-    )
+    table = _as_table(**{name: given[name] for name in signature(read_table).parameters})
     ends: Bounds | None = bounds
     if isinstance(mechanism, Game):
-        mechanism, ends, lie = _parts_of(mechanism, bounds, lie)
+        mechanism, ends, lie = _parts_of(mechanism, table, bounds, lie)
+    if table.total and (ends is not None or lie or share is not None or motive != ACCURATE):
+        raise ValueError(
+            "ballots take no `bounds`, `max_lie`, `motive` or `holdout`: a voter may cast any"
+            " ballot, and wants the result near its own"
+        )
     table.check(Game(LpRegression(2, None, fit_intercept), ends))
-    limits = AllowedReports(None if ends is None else _by_row(ends, table), lie)
+    limits = small = Limits(None if ends is None else _by_row(ends, table), lie, total=table.total)
+    if not (lie or table.total or is_yes_no(table.people.y)):
+        small = replace(limits, share=_SMALL_LIE)
     held = None if share is None else _held_rows(table, share, seed)
-    inquiry = Inquiry(table, limits, held, effort, seed, why_no_fit)
+    menu = Menu(table, limits if motive == ACCURATE else small, fit_intercept, advice, gamma)
     with table.naming_causes():
-        candidates = candidates_for(table, limits, fit_intercept, advice, gamma)
+        rules = menu.rules()
         if mechanism is None:
             check_model(table, fit_intercept)
         else:
             table.check(Game(mechanism))
-            candidates.insert(0, own_candidate(mechanism, table.people, limits))
+            rules.insert(0, menu.own(mechanism))
         if lie is not None and is_yes_no(table.people.y):
-            _check_lie_on_yes_no(lie, candidates)
-        usual = features is None and fit_intercept and candidates[0].key in ("ols", "logistic")
+            _check_lie_on_yes_no(lie, rules)
+        usual = features is None and fit_intercept and rules[0].key in ("ols", "logistic")
         several_rows_each = 1 < len(table.people) <= len(table.rows) / 2
         has_levels = table.agent in (*table.features, *table.baselines)
-        facts = inquiry.evidence(candidates, levels=usual and several_rows_each and not has_levels)
-    base = next(candidate for candidate in candidates if candidate.key == facts["baseline"])
-    by_motive = inquiry.small_lies(base)
-    options = Options(
+        inquiry = Inquiry(table, seed)
+        facts = _compare(inquiry, rules, motive, effort, held)
+        base = inquiry.base
+        if base and base.arena and base.worst:
+            facts |= _look_closer(inquiry, base, small, effort)
+            if usual and several_rows_each and not has_levels:
+                inquiry.with_levels(replace(base.arena.rule, limits=limits), effort)
+    return Audit(
+        table=table,
         motive=motive,
-        prose=FrozenDict({candidate.name: candidate.prose for candidate in candidates}),
-        limited=lie is not None,
-        allowed=allowed(base, limits),
-        allowed_by_motive=allowed(base, by_motive),
-        small_lies=by_motive is not limits,
-        scaled=base.scaled,
-        held_out=0 if held is None else len(held),
-        seed=seed,
-        intercept=fit_intercept,
-        advice=advice,
-        gamma=gamma,
-        huber_threshold=huber_threshold(candidates),
+        menu=menu,
+        rules=FrozenDict({rule.key: rule for rule in rules}),
+        small=small,
+        held_rows=0 if held is None else len(held),
+        _games=tuple(inquiry.games),
+        **facts,
     )
-    return Audit(table=table, options=options, **facts)
+
+
+def _compare(
+    inquiry: Inquiry, rules: list[Rule], motive: str, effort: float, held: Indices | None
+) -> dict[str, Any]:
+    """Assess every rule. The baseline is the first that has a fit."""
+    table, baseline, reaches = inquiry.table, rules[0].key, []
+    unknown = np.full(len(table.people), np.nan)
+    by_agent: dict[str, Array] = {}
+    most = effort * (_BASELINE if len(table.rows) <= _LARGE else _LARGE_BASELINE)
+    with Progress("rules", len(rules)) as progress:
+        for count, rule in enumerate(rules, 1):
+            own_effort = effort if inquiry.base else most
+            found = inquiry.assess(rule, motive, own_effort, "main")
+            if rule.key == "own" and not found.worst and "reason" in found.row:
+                raise ValueError(f"`mechanism` cannot be audited: {found.row['reason']}")
+            if held is not None:
+                inquiry.held_out(rule, motive, own_effort, held)
+            if not inquiry.base and (found.worst or "error" in found.row):
+                inquiry.base, baseline = found, rule.key
+            by_agent[f"gain_alone_{rule.key}"] = found.alone.gains if found.alone else unknown
+            by_item = table.item and rule.mechanism.separable
+            if found.arena and found.worst and (by_item or found is inquiry.base):
+                reaches += reach(table, found.arena, found.worst)
+            progress.show(count)
+    own = dict.fromkeys(("honest_error", "error", "gain", "gain_alone", "harm_alone"), unknown)
+    own["gain_alone"] = by_agent.pop(f"gain_alone_{baseline}")
+    if (base := inquiry.base) and (arena := base.arena) and base.alone:
+        honest = arena.honest.errors.each(arena.power)
+        own |= {"honest_error": honest, "harm_alone": base.alone.harms}
+        if everyone := base.everyone:
+            error = everyone.errors.each(arena.power)
+            gain = arena.gains(everyone.errors, everyone.predictions)
+            own["error"] = np.where(np.abs(error - honest) > arena.tolerance, error, honest)
+            own["gain"] = np.where(np.abs(gain) > arena.tolerance, gain, 0.0)
+    columns = {name: frozen(column) for name, column in (own | by_agent).items()}
+    return {"baseline": baseline, "_influence": tuple(reaches), "_by_agent": columns}
+
+
+def _look_closer(
+    inquiry: Inquiry, base: Assessment, small: Limits, effort: float
+) -> dict[str, Any]:
+    """The baseline under each motive, without its outliers, and in play to look at."""
+    arena, everyone, worst = base.arena, base.everyone, base.worst
+    assert arena is not None
+    assert worst is not None
+    rule = arena.rule
+    for motive in [ACCURATE] if small.total else MOTIVES:
+        if motive != arena.motive or small is not rule.limits:
+            inquiry.assess(replace(rule, limits=small), motive, effort, "motives")
+    facts: dict[str, Any] = {"tolerance": arena.tolerance, "worst_result": worst.result}
+    if len(far := outliers(arena)):
+        facts["far_rows"] = tuple(far.tolist())
+        rest = rule.on_rows(np.delete(np.arange(len(rule.people.y)), far))
+        inquiry.assess(rest, arena.motive, arena.effort, "without_outliers")
+    if everyone:
+        facts |= {"result": everyone.result, "sample": everyone.sample}
+        budget = effort * PLAY / 2
+        quick = 2 * len(arena.everyone) * arena.plan(0, budget)[1] <= PLAY + budget
+        if isinstance(everyone.result, Run):
+            facts["play"] = everyone.result
+        elif quick and not (arena.sign or base.row["strategyproof"]):
+            with suppress(NoFit, SolverError):
+                facts["play"] = arena.play(arena.everyone, budget)[0]
+    return facts
 
 
 def _as_table(source: TableSource | Table, **options: Any) -> Table:
@@ -166,22 +232,20 @@ def _as_table(source: TableSource | Table, **options: Any) -> Table:
     for name, value in options.items():
         if value is not signature(audit).parameters[name].default:
             raise ValueError(f"a Table has been read already, so give `{name}` to read_table")
-    if source.total or source.people.sample_weight is not None:
-        raise ValueError(
-            "an audit cannot take weights or ballots: give `table.people` to `equilibrium`"
-        )
     return source
 
 
 def _parts_of(
-    game: Game, bounds: Bounds | None, lie: Within | None
+    game: Game, table: Table, bounds: Bounds | None, lie: Within | None
 ) -> tuple[Mechanism, Bounds | None, Within | None]:
     """The game's rule, then the bounds and the largest lie, whether its own or the audit's."""
     for name in ("choices", "benchmark", "q"):
         if getattr(game, name) is not None:
             raise ValueError(f"an audit sets each game's `{name}` itself: give a Game without it")
     if game.total:
-        raise ValueError("an audit cannot take ballots: give a Game without a Simplex")
+        if game.total != table.total:
+            raise ValueError(f"the Game divides {game.total:g}, but the table has no such ballots")
+        return game.mechanism, bounds, lie
     if isinstance(game.bounds, Within):
         if lie is not None:
             raise ValueError("the Game limits lies already, so leave out `max_lie`")
@@ -191,9 +255,9 @@ def _parts_of(
     return game.mechanism, bounds if game.bounds is None else game.bounds, lie
 
 
-def _check_lie_on_yes_no(lie: Within, candidates: list[Candidate]) -> None:
+def _check_lie_on_yes_no(lie: Within, rules: list[Rule]) -> None:
     """Refuse a limit that would forbid the lies on Yes/No labels, and so give an all-clear."""
-    if any(candidate.game.choices is not None for candidate in candidates):
+    if any(rule.choices for rule in rules):
         raise ValueError(
             "`max_lie` cannot apply where a report is Yes or No, since every lie is the same size."
             " Leave it out."
@@ -205,7 +269,7 @@ def _check_lie_on_yes_no(lie: Within, candidates: list[Candidate]) -> None:
         )
 
 
-def _by_row(bounds: Bounds, table: Table) -> Sequence[ArrayLike]:
+def _by_row(bounds: Bounds, table: Table) -> tuple[Array, Array]:
     """The bounds on each row, once they are known to hold every true value."""
     people = table.people
     setting = Game(Mechanism(), bounds).setting(people.x, people.y, people.owner, people.y)

@@ -17,6 +17,7 @@ TABLES = [
     ("california-housing.csv", "median_house_value", {}),
     ("bluebirds.csv", "answer", {"agent": "worker", "item": "question"}),
     ("skating-marks.csv", "mark", {"agent": "judge", "item": "item"}),
+    ("retro-funding-ballots.csv", None, {"agent": "voter", "ballot_columns": "*"}),
 ]
 
 

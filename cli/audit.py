@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from pathlib import Path
 
 from .output import FAILED, OK, check_writable, present
@@ -13,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "table", metavar="TABLE", help="a CSV, workbook, Parquet, Stata or JSON file"
     )
     add = parser.add_argument_group("columns").add_argument
-    add("--label", required=True, metavar="COL", help="the column that agents report")
+    add("--label", metavar="COL", help="the column that agents report")
     add("--agent", metavar="COL", help="whose row it is (default: each row is an agent)")
     add(
         "--features",
@@ -23,7 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='columns to predict from (default: the numeric ones; "" for none)',
     )
     add("--exclude", type=_names, action="extend", metavar="A,B", help="columns not to use")
-    add("--item", metavar="COL", help="shared items that agents mark, or label 0 or 1")
+    add("--item", metavar="A,B", help="the shared items that agents mark, in one column or more")
+    add("--weight", metavar="COL", help="how much each row counts, such as a voter's stake")
+    for kind, meaning in (("agent", "agent's marks"), ("item", "item"), ("ballot", "project")):
+        text = f"in place of --label, a column for each {meaning}: names, or a pattern with *"
+        add(f"--{kind}-columns", metavar="A,B", help=text)
     add("--sheet", metavar="NAME", help="the workbook's sheet")
     add("--decimal", metavar="MARK", help='"." or "," (default: what the numbers show)')
     add("--drop-incomplete", action="store_true", help="leave out rows with blanks, however many")
@@ -49,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--motive",
         choices=("accurate", "lower", "higher"),
         default="accurate",
-        help="the predictions that agents want in the headline (default: accurate)",
+        help="the predictions that agents want (default: accurate)",
     )
     add("--no-intercept", action="store_true", help="fit through the origin")
     add("--advice", type=float, metavar="VALUE", help="a guess at the constant, slope or choice")
@@ -60,6 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("output").add_argument
     add("--out", metavar="FILE.html", help="write a page that works offline")
+    add("--anonymous", action="store_true", help="print and write no names and no rows")
     add("--agents-out", metavar="FILE.csv", help="write every agent's errors and gains")
     add("--json", action="store_true", help="print one JSON object and nothing else")
 
@@ -77,19 +83,21 @@ def run(args: argparse.Namespace) -> int:
 
     from ..audits import audit
     from ..reports.save import Report, check_page
-    from ..support.folder import refuse_other_file
     from ..tables import write_table
 
     if args.out is not None:
         _check_target(args.out, "--out", (".html", ".htm"), args.table)
         check_page(args.out, "audit")
     if args.agents_out is not None:
+        if args.anonymous:
+            raise ValueError("--agents-out lists the agents, so it cannot go with --anonymous")
         _check_target(args.agents_out, "--agents-out", (".csv",), args.table)
-        refuse_other_file(args.agents_out, "table of an audit's agents", "harm_alone")
+        _check_agents_file(args.agents_out)
     keywords = inspect.signature(audit).parameters
     options = {name: value for name, value in vars(args).items() if name in keywords}
     found = audit(args.table, fit_intercept=not args.no_intercept, **options)
-    report = Report(found, f"Audit of {Path(args.table).name}")
+    title = "Audit" if args.anonymous else f"Audit of {Path(args.table).name}"
+    report = Report(found.anonymous() if args.anonymous else found, title)
     written = [report.write_page(args.out)] if args.out else []
     if args.agents_out:
         write_table(found.agents, args.agents_out)
@@ -106,3 +114,15 @@ def _check_target(given: str, option: str, suffixes: tuple[str, ...], table: str
     if Path(given).suffix.lower() not in suffixes:
         raise ValueError(f"{option} must name a file that ends in {suffixes[0]}, not {given!r}")
     check_writable(given)
+
+
+def _check_agents_file(given: str) -> None:
+    """Refuse to replace what is no audit's table of agents, or has gained a column or a note."""
+    from ..support.folder import refuse_other_file
+
+    refuse_other_file(given, "table of an audit's agents", "harm_alone")
+    if (file := Path(given).expanduser()).is_file() and (held := file.read_bytes()):
+        columns = rb"rows,honest_error,error,gain,gain_alone,harm_alone(,gain_alone_[\w.%]+)*"
+        line = rb'("([^"]|"")*"|[^,"\r\n]*),\d+(,(-?[\d.]+(e[-+]\d+)?)?)+'
+        if not re.fullmatch(rb"(agent|row),%b\r\n(%b\r\n)*+" % (columns, line), held):
+            raise ValueError(f"{given} has been edited. Move it, or name another file.")

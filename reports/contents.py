@@ -30,8 +30,8 @@ from ..sim.results.profile import Profile
 from ..support.figures import figure
 from ..tables import Table
 from .page import Panels
-from .panels import audit as audit_panels
 from .panels.agents import agents_of
+from .panels.audit import audit_panels
 from .panels.columns import long_table
 from .panels.replay import replay
 from .plots.audit import audit_figures
@@ -149,16 +149,13 @@ def _card(card: Card) -> Contents:
 
 @contents_of.register
 def _audit(audit: Audit) -> Contents:
-    def panels() -> Panels:
-        return Panels(
-            audit_panels.introduction(audit),
-            audit_panels.small_print(audit),
-            agents=audit_panels.agents(audit),
-            replay=audit_panels.play(audit),
-        )
+    def tables() -> dict[str, "pd.DataFrame"]:
+        return {"agents": audit.agents} if audit.named else {}
 
-    figures = audit_figures(audit)
-    return Contents("audit", figures, lambda: {"agents": audit.agents}, panels, audit.as_dict)
+    def panels() -> Panels:
+        return Panels(**audit_panels(audit))
+
+    return Contents("audit", audit_figures(audit), tables, panels, audit.as_dict)
 
 
 @contents_of.register

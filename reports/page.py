@@ -1,7 +1,9 @@
 """A result's page: one HTML file that needs nothing else."""
 
 import base64
+import hashlib
 import io
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,6 +25,7 @@ _MOST_POINTS = 1500
 #: Text stays text, and one plot always gives the same file. Matplotlib takes these only globally.
 _SVG: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "bestreply"}
 _SVG_LOCK = threading.Lock()
+_SEAL = "<!-- SHA-256 of the above: "
 
 
 class Panels(NamedTuple):
@@ -80,7 +83,7 @@ def page_text(printout: Printout, panels: Panels, **content: Any) -> str:
     sections = [section for section in sections if section not in answers]
     # A list that closes a printout is its small print, and comes last.
     closing = [sections.pop()] if sections and isinstance(sections[-1][1][0], Bullets) else []
-    return environment.get_template("page.html").render(
+    text = environment.get_template("page.html").render(
         content | panels._asdict(),
         finding=printout.finding,
         rest=printout.title.partition(printout.finding)[2].strip(),
@@ -89,6 +92,17 @@ def page_text(printout: Printout, panels: Panels, **content: Any) -> str:
         sections=sections,
         closing=closing,
     )
+    return (
+        f"{text}{_SEAL}{hashlib.sha256(text.encode(errors='backslashreplace')).hexdigest()} -->\n"
+    )
+
+
+def refuse_edited(path: str | os.PathLike[str]) -> None:
+    """Refuse to replace a page that no longer ends in its own digest. 0.2.0's have none."""
+    if (file := Path(path).expanduser()).is_file():
+        text, sealed, digest = file.read_bytes().rpartition(_SEAL.encode())
+        if sealed and digest != f"{hashlib.sha256(text).hexdigest()} -->\n".encode():
+            raise ValueError(f"{path} has been edited. Move it, or name another file.")
 
 
 def _sections(printout: Printout) -> list[tuple[str, list[Part]]]:

@@ -19,7 +19,7 @@ from ..tables import Table, write_table
 from ..tables.write import replacing
 from .contents import contents_of
 from .latex import latex_table
-from .page import Picture, footer, page_text, picture
+from .page import Picture, footer, page_text, picture, refuse_edited
 from .plots.paper import write_figure
 from .plots.style import new_axes
 from .record import as_json, public_fields
@@ -113,6 +113,7 @@ def check_page(path: str | os.PathLike[str], kind: str) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"a page's name must end in .html, not {os.fspath(path)!r}")
     refuse_other_file(path, f"{kind} page", footer(kind), footer())
+    refuse_edited(path)
 
 
 def save_results(

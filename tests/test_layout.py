@@ -73,10 +73,10 @@ def test_no_two_sub_folders_import_each_other():
 
 def test_what_an_audit_computes_knows_nothing_of_its_wording():
     graph = imports()
-    computed = [name for name in graph if name.startswith("bestreply.audits.computed.")]
+    computed = "bestreply.audits.inquiry", "bestreply.audits.evidence"
     used = {name for user in computed for name in nx.descendants(graph, user)}
-    assert "bestreply.audits.computed.trial" in used
-    assert [name for name in used if name.startswith("bestreply.audits.wording")] == []
+    assert "bestreply.audits.games" in used
+    assert "bestreply.audits.words" not in used
 
 
 def test_play_loads_no_analysis():

@@ -1,14 +1,14 @@
 """The table of agents, and the rows that are drawn when a reader picks one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ...sim.results.profile import Profile
 from ...support.arrays import Indices
-from ..plots.style import Marks
-from .columns import long_table, packed
+from ..plots.style import Marks, shown
+from .columns import long_table, packed, packed_texts
 from .harm import harm_alone, resolved_error
 from .scene import scene_of
 
@@ -42,7 +42,7 @@ class Subject(NamedTuple):
     """The `result` in which a picked agent is drawn, its `harm`, and the names of the axes.
 
     `names` are those by which the result knows the table's agents, if not the table's own.
-    `caption` goes under the drawing.
+    `caption` goes under the drawing. `known` says which row each is, in columns by heading.
     """
 
     result: Profile
@@ -51,6 +51,7 @@ class Subject(NamedTuple):
     features: Sequence[str] = ()
     names: np.ndarray | None = None
     caption: str = ""
+    known: Mapping[str, np.ndarray] = {}
 
 
 def agents_of(run: Profile) -> dict[str, Any]:
@@ -105,11 +106,13 @@ def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict
     import pandas as pd
 
     result, people = subject.result, subject.result.people
-    known = called if subject.names is None else subject.names
-    own, listed = (pd.Index(names, tupleize_cols=False) for names in (people.names, known))
+    inside = called if subject.names is None else subject.names
+    own, listed = (pd.Index(names, tupleize_cols=False) for names in (people.names, inside))
     position = listed.get_indexer(own)
     scene = scene_of(result, subject.label, subject.features, called[position])
-    columns = scene.every_row()
+    columns, known = scene.every_row(), dict(subject.known)
+    if people.items is not None:
+        known["Item"] = people.items[people.x[:, 0].astype(int)]
     if len(columns["x"]) > len(people.y):  # a row for each project
         people = people.split_points()
     rank = np.full(len(called), len(order))
@@ -133,4 +136,8 @@ def _rows_by_agent(subject: Subject, called: np.ndarray, order: Indices) -> dict
         "sizes": packed(sizes),
         "most": most,
         "rows": {name: packed(column[rows]) for name, column in columns.items()},
+        "known": [
+            [shown(name), (packed if column.dtype.kind in "if" else packed_texts)(column[rows])]
+            for name, column in known.items()
+        ],
     }

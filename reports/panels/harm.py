@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...audits.computed.projection import added_squares, is_projection
+from ...audits.games import is_projection
 from ...games import NoFit, SolverError
 from ...sim import Outcome
 from ...sim.core.match import Match
@@ -51,7 +51,7 @@ def harm_alone(result: Profile) -> Array:
         added = np.bincount(people.owner, people.weight * linear.slopes * lies**2)
         for agent in liars[people.sizes[liars] > 1].tolist():
             rows = people.rows(agent)
-            added[agent] = added_squares(board, rows, lies[rows])
+            added[agent] = people.weight[rows] * lies[rows] @ linear.shift(rows, lies[rows])
         risks, liars = honest.risk + added / people.weight.sum(), liars[:0]
     deadline = time.monotonic() + _SECONDS
     for tried, agent in enumerate(liars.tolist(), 1):

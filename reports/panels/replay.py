@@ -1,6 +1,6 @@
 """The frames of a page's replay: states that really occurred, each visibly unlike the last."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,8 @@ from .scene import Scene, scene_of
 MOST_FRAMES, MOST_PHASES = 80, 12
 #: Each frame costs a fresh fit, so large tables get fewer: about this many rows in all.
 _FITTED_ROWS = 15_000_000
-#: A move of less than this share of the picture, about a pixel, cannot be seen.
-_PIXEL = 1 / 300
+#: A move of less than this share of the picture, a few pixels, cannot be seen.
+_PIXEL = 1 / 100
 _MOST_NAMED = 3
 
 
@@ -75,7 +75,7 @@ class _Film:
             spans = [np.ptp(scene.still.get("corners", [0, *scene.still["truth"]]))]
         self._pixel = _PIXEL * float(max(spans))
 
-    def frames(self, most: int) -> Iterator[dict[str, Any]]:
+    def frames(self, most: int) -> list[dict[str, Any]]:
         """The start, up to about `most` states on the way, and the end."""
         phase, reports = self._phase, self._phase.start.copy()
         liars = phase.liars(reports)
@@ -83,13 +83,13 @@ class _Film:
             f"The start: {liars:,} of {counted(len(phase.people), 'agent')} away from the truth."
         )
         last = self._frame(reports)
-        yield last | {"caption": start if liars else "The start: everyone tells the truth."}
+        frames = [last | {"caption": start if liars else "The start: everyone tells the truth."}]
         applied = seen = 0
         for end in self._cuts(most).tolist():
             apply_changes(reports, self._rows[applied:end], self._after[applied:end])
             applied = end
             if self._apart(last, frame := self._frame(reports)):
-                yield frame | {"caption": self._caption(seen, end)}
+                frames.append(frame | {"caption": self._caption(seen, end)})
                 last, seen = frame, end
         frame = self._frame(phase.reports)
         caption = f"The end, round {phase.ended:,}: {state_of(phase)}"
@@ -97,7 +97,9 @@ class _Film:
             largest = np.abs(self._after[seen:] - self._before[seen:]).max(initial=0)
             unseen = " too small to see" * bool(phase.trace_complete and largest <= 2 * self._pixel)
             caption += f", after {counted(left, 'more move')}{unseen}"
-        yield frame | {"caption": caption + "."}
+        if seen and not self._apart(last, frame):  # a step of its own would move nothing
+            caption = f"{frames.pop()['caption']} {caption}"
+        return [*frames, frame | {"caption": caption + "."}]
 
     def _frame(self, reports: Array) -> dict[str, Any]:
         outcome = evaluate(self._phase.game, self._phase.people, reports)

@@ -4,9 +4,10 @@
   const [title, facts, svg, table] = ["h3", "dl", "svg", "table"].map((part) => panel.querySelector(part));
   const show = drawn && stageOn(svg);
   let columns = null;
+  const known = drawn?.known.map(([heading, column], k) => [`known${k}`, heading, column]) ?? [];
 
   const rowsAt = (position, owner) => {
-    columns ??= Object.entries(drawn.rows).map(([key, column]) => [key, unpacked(column)]);
+    columns ??= [...Object.entries(drawn.rows), ...known].map((parts) => [parts[0], unpacked(parts.at(-1))]);
     const sizes = unpacked(drawn.sizes), kept = (size) => Math.min(size, drawn.most);
     const first = sizes.slice(0, position).reduce((sum, size) => sum + kept(size), 0);
     const rows = Array.from({ length: kept(sizes[position]) }, (_, k) => {
@@ -53,7 +54,10 @@
     if (corners) headings = { truth: "Truth", report: "Report" };
     if (projects) headings = { x: "Project", ...headings };
     if (drawn.rows.weight) headings.weight = "Weight";
+    if (known.some(([, heading]) => heading === name)) delete headings.x;
+    headings = { ...Object.fromEntries(known), ...headings };
     const write = (key) => {
+      if (key.startsWith("known")) return (value) => (value.toPrecision ? String(Number(value.toPrecision(10))) : short(value));
       if (key === "x" && projects) return (place) => projects[place - 1];
       if (key === "weight") return (value) => written(value);
       const [lo, hi] = key.endsWith("x") ? reach.across : reach.up;
@@ -67,10 +71,12 @@
   };
 
   const lies = byId("lies");
-  whenTold("picked", ({ row, name, kind, facts: figures, values }) => {
+  byId("unpick").addEventListener("click", () => announce("pick", null));
+  whenTold("picked", ({ row, name, kind, facts: figures, values, inTable }) => {
+    panel.hidden = row === null;
+    if (panel.hidden) return byId("large").querySelector("#lies") && byId("large").close();
     title.textContent = `${kind}: ${short(name)}`;
     facts.replaceChildren(...figures.map(([term, text]) => made("div", {}, made("dt", {}, term), made("dd", {}, text))));
-    panel.hidden = false;
     if (drawn) {
       const [own, size] = rowsAt(row, name), reach = reachOf([drawn.scene], [drawn.frame]);
       const [listed, count] = drawn.scene.corners ? [byProject(own), 3] : [own, size];
@@ -78,6 +84,6 @@
       show({ scene: drawn.scene, frame: drawn.frame, reach, own });
       list(listed, reach);
     }
-    if (document.activeElement.closest(".long")) panel.scrollIntoView({ block: "nearest" });
+    if (inTable) panel.scrollIntoView({ block: "nearest" });
   });
 }

@@ -162,7 +162,10 @@ const stageOn = (svg) => {
   hoverable(svg, inWindow);
   svg.addEventListener("click", (event) => {
     const owner = nearest(inWindow(), event)?.owner;
-    if (owner !== undefined) announce("pick", owner);
+    if (owner === undefined) return;
+    const { top } = svg.getBoundingClientRect();
+    announce("pick", owner);
+    scrollBy(0, svg.getBoundingClientRect().top - top); // the agent's panel may have grown above it
   });
   new ResizeObserver(draw).observe(svg);
   return (wanted) => {

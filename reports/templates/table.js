@@ -9,17 +9,19 @@ for (const root of document.querySelectorAll(".long")) {
 
   const text = (c, row) =>
     data.columns[c].texts ? short(columns[c][row]) : written(columns[c][row], data.digits);
-  const pick = (row) => {
+  // A row of null undoes the pick, as does a second click.
+  const pick = (row, inTable = true) => {
     picked = row;
-    const facts = headings.map((heading, c) => [heading, text(c, row)]).slice(1);
     for (const line of body.rows) mark(line);
-    announce("picked", { row, name: columns[0][row], kind: headings[0], facts, values: columns.map((column) => column[row]) });
+    if (row === null) return announce("picked", { row, name: null });
+    const facts = headings.map((heading, c) => [heading, text(c, row)]).slice(1);
+    announce("picked", { row, name: columns[0][row], kind: headings[0], facts, values: columns.map((column) => column[row]), inTable });
   };
   const mark = (line) =>
     line.row === picked ? line.setAttribute("aria-current", "true") : line.removeAttribute("aria-current");
   const lineOf = (row) => {
     const line = made("tr", { row }, ...columns.map((_, c) => made("td", {}, text(c, row))));
-    const name = line.cells[0], onclick = () => pick(row);
+    const name = line.cells[0], onclick = () => pick(row === picked ? null : row);
     if (pickable) name.replaceChildren(made("button", { type: "button", onclick }, name.textContent));
     if (data.keys > 1) name.dataset.rest = columns.slice(1, data.keys).map((key) => short(key[row])).join(" · ");
     mark(line);
@@ -52,7 +54,8 @@ for (const root of document.querySelectorAll(".long")) {
     limit += 5 * data.page;
     show();
   });
-  if (pickable) whenTold("pick", (name) => columns[0].includes(name) && pick(columns[0].indexOf(name)));
+  const pickName = (name, row = columns[0].indexOf(name)) => pick(row < 0 || row === picked ? null : row, false);
+  if (pickable) whenTold("pick", pickName);
 
   cells.forEach((cell, c) =>
     cell.addEventListener("click", () => {
@@ -86,4 +89,16 @@ for (const root of document.querySelectorAll(".long")) {
   });
   if (data.keys > 1) cells[0].dataset.rest = headings.slice(1, data.keys).join(" · ");
   show();
+}
+
+// A table that is wider or taller than its box says so.
+for (const box of document.querySelectorAll(".scroll, .stacking")) {
+  const hint = made("p", { className: "small hint", hidden: true });
+  const look = () => {
+    const ways = [box.scrollWidth > box.clientWidth + 1 && "sideways →", box.scrollHeight > box.clientHeight + 1 && "down ↓"].filter(Boolean);
+    [hint.hidden, hint.textContent] = [!ways.length, `This table scrolls ${ways.join(" and ")}`];
+  };
+  box.before(hint);
+  const observer = new ResizeObserver(() => requestAnimationFrame(look));
+  for (const part of [box, box.firstElementChild]) observer.observe(part);
 }

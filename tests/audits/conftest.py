@@ -1,16 +1,14 @@
 import pytest
 
-from bestreply.audits import run
+from bestreply.audits.rules import Menu
 
 
 @pytest.fixture
 def only(monkeypatch):
     """Keeps a test's audits to the rules that it looks at, since each rule takes time."""
-    every = run.candidates_for
+    every = Menu.rules
 
     def keep(*keys):
-        monkeypatch.setattr(
-            run, "candidates_for", lambda *given: [r for r in every(*given) if r.key in keys]
-        )
+        monkeypatch.setattr(Menu, "rules", lambda menu: [r for r in every(menu) if r.key in keys])
 
     return keep

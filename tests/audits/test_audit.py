@@ -77,8 +77,9 @@ def test_errors_are_those_of_a_certified_equilibrium(grouped):
 
 def test_lad_is_recommended_only_with_one_row_each(single, grouped):
     assert single.mechanisms["lad"].strategyproof
-    assert "Least absolute deviations, if agents want accuracy" in single.findings()[REMEDY]
-    assert "impartial least squares, which predicts" in grouped.findings()[REMEDY].lower()
+    assert single.findings()[REMEDY].startswith("Least absolute deviations has the least worst")
+    assert "It is proved" in single.findings()[REMEDY]
+    assert "take impartial least squares" in grouped.findings()[REMEDY]
     lad = grouped.mechanisms["lad"]
     assert (lad.exact, lad.strategyproof) == (False, False)
     assert lad.ratio == pytest.approx((lad.rmse / grouped.mechanisms["ols"].honest_rmse) ** 2)
@@ -98,9 +99,11 @@ def test_a_simple_lie_is_found_and_is_really_available():
 def test_each_point_of_the_lie_curve_is_an_audit_with_that_limit(grouped, only):
     only("ols")
     point = grouped.by_lie.query("mechanism == 'ols' and max_lie == 0.1").iloc[0]
+    y = grouped.table.people.y
+    limits = {"bounds": (y.min(), y.max()), "max_lie": 0.1 * np.ptp(y)}
+    narrow = audit(stores(), "sales", agent="store", effort=0.05, **limits)
+    assert point["ratio"] == narrow.mechanisms["ols"].ratio
     capped = audit(stores(), "sales", agent="store", max_lie="10%", effort=0.05)
-    assert point["ratio"] == capped.mechanisms["ols"].ratio
-    y = capped.table.people.y
     assert np.max(np.abs(capped.result.reports - y) / y) == pytest.approx(0.1)
     assert "within 10% of its true value" in " ".join(capped.assumptions())
 
@@ -108,21 +111,21 @@ def test_each_point_of_the_lie_curve_is_an_audit_with_that_limit(grouped, only):
 def test_a_plain_max_lie_is_an_amount():
     found = audit(stores(), "sales", max_lie=0.5, effort=QUICK)
     assert np.abs(found.result.reports - found.table.people.y).max() == pytest.approx(0.5)
-    assert "each report is within 0.5 of its true value" in found.headline()
+    assert "by at most 0.5," in found.headline()
 
 
 @pytest.mark.parametrize(
     ("bounds", "words"),
     [
-        ((0, np.inf), "value, and from 0 up, the typical"),
-        ((-np.inf, np.inf), "value, the typical"),
-        (([0, 1], 99), "value, and within its own bounds, from 0 to 99, the typical"),
+        ((0, np.inf), "value, and from 0 up."),
+        ((-np.inf, np.inf), "value."),
+        (([0, 1], 99), "value, and within its own bounds, from 0 to 99."),
     ],
 )
-def test_the_headline_states_both_limits(bounds, words, only):
+def test_both_limits_are_stated(bounds, words, only):
     only("ols")
     found = audit(pd.DataFrame({"y": [40, 50]}), "y", bounds=bounds, max_lie=3, effort=QUICK)
-    assert f"within 3 of its true {words}" in found.headline()
+    assert f"Bounds: each report is within 3 of its true {words}" in found.assumptions()
 
 
 def test_every_option_of_the_reader_is_an_audits_own_keyword():
@@ -161,13 +164,14 @@ def test_a_game_gives_its_rule_and_its_bounds(bounds, options, only):
 
 
 @pytest.mark.parametrize(
-    ("motive", "bounds"), [("accurate", "anything from 0 to 100"), ("lower", "within 10%")]
+    ("motive", "bounds"), [("accurate", "anything from 0 to 100"), ("lower", "within 1 of")]
 )
 def test_a_page_opens_with_the_finding_and_the_bounds_that_it_obeys(motive, bounds, only):
     only("ols")
     found = audit(pd.DataFrame({"y": [40, 50]}), "y", bounds=(0, 100), motive=motive, effort=QUICK)
     printout = found._printout()
-    assert found.headline().startswith(f"{printout.finding} That is the worst that a search")
+    assert found.headline().startswith(f"{printout.finding} ")
+    assert found.headline().endswith("every group was tried.")
     about = dict(printout.about.pairs)
     assert about["rule"] == "least squares"
     assert about["population"] == f"2 agents wanting {motive} predictions"
@@ -207,8 +211,8 @@ def test_held_out_rows_take_no_part_in_the_fit(single):
 def test_play_that_runs_out_is_shown_as_that():
     found = audit(stores(), "sales", agent="store", effort=1e-6)
     assert found.mechanisms["ols"].status == "budget"
-    assert "had not settled after 2 rounds" in found.headline()
-    assert "With everyone strategic" not in " ".join(found.findings().values())
+    assert "play had not settled" in found.headline()
+    assert "play had not settled" in found.findings()["Who would pay?"]
     assert "* Play did not settle" in " ".join(str(found).split())
     assert found.agents["gain_alone"].isna().sum() == 4
     assert found.mechanisms["ols"].gain_is_lower_bound
@@ -300,7 +304,7 @@ def test_bad_input_is_named(options, message):
 def test_lies_that_cancel_are_not_called_harmless():
     found = audit(pd.DataFrame({"y": [0.4, 0.6]}), "y", bounds=(0, 1), effort=QUICK)
     assert (found.worst.who, found.worst.rmse) == ("one", pytest.approx(0.02**0.5))
-    assert "If both agents did, their lies would cancel" in found.headline()
+    assert "All lying does less harm, as opposite lies cancel" in found.headline()
 
 
 def test_a_remedy_is_offered_only_if_needed_and_with_its_price():
@@ -308,8 +312,8 @@ def test_a_remedy_is_offered_only_if_needed_and_with_its_price():
         found = audit(pd.DataFrame({"y": y}), "y", effort=QUICK)
         return found.findings()["Which rule would stop it?"]
 
-    assert remedy([0, 2]).startswith("None is needed if agents want accuracy, for these values")
-    assert remedy([0, 0, 1, 9, 9.5, 10]).startswith("Only at too high a price")
+    assert remedy([0, 2]).startswith("None is needed if agents want accurate predictions")
+    assert remedy([0, 0, 1, 9, 9.5, 10]).startswith("No rule here has a worst case clearly below")
 
 
 def test_a_fit_through_the_origin_is_stated_and_takes_no_categories():

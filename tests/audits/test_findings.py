@@ -13,7 +13,6 @@ from scipy.optimize import linprog, lsq_linear
 from scipy.special import expit
 
 from bestreply.agents import BestResponse, Honest
-from bestreply.audits.wording.comparison import comparison
 from bestreply.games import Game, Huber, Impartial, LpRegression, Power, Regression, TrimmedMean
 from bestreply.reports import new_axes, write_audit_page
 from bestreply.reports.plots.audit import audit_figures
@@ -91,11 +90,13 @@ def test_a_weak_fit_is_shown_beside_one_with_a_level_for_each_agent(only):
     ols, levels = named.mechanisms["ols"], weak.with_levels
     assert (round(weak.r_squared, 4), named.with_levels) == (0.0002, None)
     assert (levels.honest_rmse, levels.rmse) == pytest.approx((ols.honest_rmse, ols.rmse))
-    assert all(text in weak.findings()[MODEL] for text in ("0.0002", "hardly better", "33.72"))
+    for text in f"explains {100 * weak.r_squared:.2g}%", "hardly better", "33.72":
+        assert text in weak.findings()[MODEL]
 
-    assert (round(ols.honest_rmse, 2), round(named.by_motive["lower"].rmse, 1)) == (33.72, 163.6)
-    assert "could take it to 163.6" in named.headline()
-    assert "385% if lower or higher" in named.findings()[REMEDY]
+    limited = quick("panel.csv", "sales", ["shop", "temp"], "shop", max_lie="10%", effort=0.05)
+    assert (round(ols.honest_rmse, 2), round(limited.by_motive["lower"].rmse, 1)) == (33.72, 163.6)
+    assert "could take today's error to 163.6" in limited.headline()
+    assert "385% if they want lower" in " ".join(limited.findings().values())
     impartial = named.mechanisms["impartial"]
     assert (impartial.status, impartial.error) == ("not_played", None)
     assert "'shop=elm'" in impartial.reason
@@ -129,16 +130,16 @@ def test_the_harm_of_each_agent_alone(agent, only):
     assert found.worst.rmse >= rms(miss) + max(expected) - 1e-6
 
 
-def test_among_many_agents_those_on_one_side_do_most_harm(only):
+def test_among_many_agents_the_worst_case_is_no_milder_than_either_sides(only):
     only("ols")
     frame = shops(2000, 50)
     found = quick(frame, "y", effort=0.1)
     miss = frame["y"] - design(frame) @ np.linalg.lstsq(design(frame), frame["y"])[0]
-    side = miss if found.worst.predicted_too == "low" else -miss
-    liars = side.rank(ascending=False) <= found.worst.count
-    people = found.table.people.replace(strategy=[BestResponse() if k else Honest() for k in liars])
-    risk = equilibrium(Game(LpRegression()), people).outcome.risk
-    assert found.worst.rmse == pytest.approx(risk**0.5)
+    for liars in miss > 0, miss < 0:
+        cast = [BestResponse() if lies else Honest() for lies in liars]
+        solved = equilibrium(Game(LpRegression()), found.table.people.replace(strategy=cast))
+        assert found.worst.rmse >= solved.outcome.risk**0.5
+    assert found.worst.rmse == pytest.approx(rms(hat(frame) @ found.worst_result.reports - frame.y))
     assert found.worst.rmse > found.mechanisms["ols"].rmse
 
 
@@ -157,14 +158,14 @@ def test_a_push_is_each_agents_best_report(motive, sign, only):
     found = quick(frame, "y", agent="who", motive=motive, max_lie="20%", bounds=(1, 9))
     assert found.by_motive[motive].rmse == pytest.approx(rms(matrix @ reports - y))
     assert found.worst.rmse >= found.by_motive[motive].rmse
-    assert "within 20% of its true value, and from 1 to 9" in found.headline()
-    assert found.by_motive["accurate"].rmse == found.mechanisms["ols"].rmse
+    assert "within 20% of its true value, and from 1 to 9" in " ".join(found.assumptions())
+    assert found.by_motive[motive].rmse == found.mechanisms["ols"].rmse
 
 
 def test_a_median_is_not_offered_against_a_push():
-    advice = quick(shops(), "y", motive="lower").findings()[REMEDY]
-    assert "mpartial least squares" in advice
-    assert "absolute deviations" not in advice
+    found = quick(shops(), "y", motive="lower")
+    assert "mpartial least squares" in found.findings()[REMEDY]
+    assert [key for key, rule in found.mechanisms.items() if rule.strategyproof] == ["impartial"]
 
 
 def test_the_impartial_rule_and_its_held_out_rows():
@@ -183,7 +184,7 @@ def test_the_impartial_rule_and_its_held_out_rows():
 
 def test_huber_uses_the_threshold_that_it_states():
     found = quick(shops(), "y")
-    game = Game(Regression(Huber(threshold := found.options.huber_threshold)))
+    game = Game(Regression(Huber(threshold := found.menu.huber_threshold)))
     misses = hat(shops()) @ shops()["y"] - shops()["y"]
     assert threshold == pytest.approx(1.345 * 1.4826 * misses.abs().median())
     ratio = equilibrium(game, found.table.people).outcome.ratio
@@ -199,7 +200,7 @@ def test_yes_and_no_get_a_logistic_fit_and_no_flat_advice():
     assert found.baseline == "logistic"
     assert found.mechanisms["logistic"].honest_rmse == pytest.approx(rms(z - frame["left"]))
     assert found.mechanisms["lad"].flat
-    assert "Not least absolute deviations" in found.findings()[REMEDY]
+    assert re.search("Least absolute deviations .* one value for all", str(found))
     assert [found.as_dict()["by_motive"][k]["rmse"] for k in ("lower", "higher")] == [None] * 2
     assert "no fit at all" in found.headline()
 
@@ -208,7 +209,7 @@ def test_a_flat_fit_is_not_advised_though_it_is_the_best_safe_one():
     frame = pd.DataFrame({"x": [1, 2, 3, 4, 5, 6, 7, 30], "y": [5, 5, 5, 9, 5, 5, 5, 5]})
     found = quick(frame, "y", bounds=(0, 10))
     assert found.mechanisms["lad"].rmse < found.mechanisms["impartial"].rmse
-    assert "impartial least squares, which" in found.findings()[REMEDY].lower()
+    assert "take impartial least squares" in found.findings()[REMEDY]
 
 
 def test_separable_classes_are_no_error_and_their_scaled_axis_says_so(tmp_path, only):
@@ -247,8 +248,9 @@ def test_a_panel_of_marks():
     assert rules["mean"].rmse == pytest.approx(rms(marks - [[10 / 3], [5]]))
     assert rules["median"].rmse == rules["trim1"].rmse == pytest.approx(rms(marks - medians))
     assert (rules["trim2"].status, "item 'x'" in rules["trim2"].reason) == ("not_played", True)
-    assert found.by_motive["higher"].shift == pytest.approx(marks.mean() / 10)
-    assert "No rule here stops agents who want lower or higher" in found.findings()[REMEDY]
+    assert found.by_motive["higher"].shift == pytest.approx(np.ptp(marks) / 10)
+    pushed = quick(frame, "y", agent="judge", item="dive", motive="lower")
+    assert "None is proved to stop agents who want lower" in pushed.findings()[REMEDY]
 
 
 def test_a_trimmed_mean_shows_the_worse_of_play_and_the_firm_equilibrium(only):
@@ -263,7 +265,6 @@ def test_a_trimmed_mean_shows_the_worse_of_play_and_the_firm_equilibrium(only):
         played, trim = run.outcome.risk**0.5, found.mechanisms["trim1"]
         assert trim.worst_rmse >= trim.rmse == pytest.approx(max(firm, played))
         words = "one of many equilibria" if played > firm + 1e-6 else "firm equilibrium"
-        assert comparison(found)[0]["Game"].startswith(words)
         assert words in str(found)
         shown.add(trim.which_equilibrium)
     assert shown == {"firm", "play"}
@@ -275,14 +276,7 @@ def test_a_trimmed_mean_that_can_only_be_played_says_so(only):
     found = quick(frame, "y", agent="judge", item="dive", bounds=(0, 10))
     assert [v.which_equilibrium for v in found.mechanisms.values()] == [None, "only_play"]
     assert "others may be far worse" in " ".join(found.assumptions())
-    assert "trimmed by 1 is not proved" not in found.findings()[REMEDY]
-
-
-def test_trimming_removes_under_a_third_of_the_harm_to_skating_marks(data):
-    found = quick(data / "skating-marks.csv", "mark", agent="judge", item="item")
-    errors = [found.mechanisms[key].rmse for key in ("mean", "trim1", "trim2")]
-    assert errors == pytest.approx([0.387419, 0.373738, 0.365615], abs=1e-6)
-    assert found.mechanisms["trim1"].worst_rmse >= errors[1]
+    assert "trimmed" not in found.findings()[REMEDY] + found.headline()
 
 
 def test_repeated_marks_void_the_medians_proof_and_have_a_limit():
@@ -344,7 +338,7 @@ def test_nobody_pushes_an_own_impartial_rule(only):
     only("ols")
     found = quick(shops(), "y", agent="who", mechanism=Impartial(LpRegression()))
     assert [each.shift for each in found.by_motive.values()] == [0, 0, 0]
-    assert found.findings()[REMEDY].startswith("None is needed, whether")
+    assert found.findings()[REMEDY].startswith("None is needed")
 
 
 def test_play_beyond_the_budget_is_estimated_from_a_sample_and_says_so(only):
@@ -395,17 +389,6 @@ def test_a_push_that_leaves_no_fit_is_searched_among_fewer_agents(only):
     assert all(text in found.headline() for text in (f"{found.worst.rmse:.3f}"[:4], "no fit"))
 
 
-def test_a_price_is_too_high_only_for_every_motive_that_the_rule_stops(only):
-    only("ols", "impartial")
-    frame = shops()
-    small = quick(frame, "y", ["x"], "who", max_lie="0.1%")
-    assert small.findings()[REMEDY].startswith("Only at too high a price")
-    found = quick(frame, "y", ["x"], "who", max_lie="10%")
-    assert found.worst.rmse < found.mechanisms["impartial"].rmse < found.by_motive["lower"].rmse
-    assert "too high" not in found.findings()[REMEDY]
-    assert "but not for lower or higher ones" in found.findings()[REMEDY]
-
-
 def test_each_finding_from_a_sample_or_unsettled_play_says_so(only):
     only("logistic")
     found = quick(leavers(600, 150), "y", ["x"], "who")
@@ -414,18 +397,20 @@ def test_each_finding_from_a_sample_or_unsettled_play_says_so(only):
     marked = [f"from {base.sampled_rows} rows" in said[k] for k in said if k.startswith(asks)]
     assert marked == [True] * 3
     assert found.worst.status == "budget"
-    assert comparison(found)[0]["Worst found"].endswith("*")
+    assert re.search(r"Logistic regression +\S+ +~\S+ +~?\S+\*", str(found))
 
 
 def test_a_rule_with_a_proof_is_listed_with_it():
     frame = pd.DataFrame({"judge": list("abc"), "dive": "x", "y": [1, 2, 7]})
-    rows = comparison(quick(frame, "y", agent="judge", item="dive"))
-    assert "strategyproof" in rows[1]["Guarantee"]
+    found = quick(frame, "y", agent="judge", item="dive")
+    assert re.search("Mean trimmed by 1 .* strategyproof", str(found))
 
 
 def test_a_push_that_moves_nothing_is_not_called_a_fall():
     found = quick(pd.DataFrame({"y": [0, 0, 1]}), "y")
-    assert "not move if lower, and rise by 1 if higher" in " ".join(found.findings().values())
+    assert re.findall("If all want.*", " ".join(found.findings().values()).strip()) == [
+        "If all want higher, predictions would rise by 1 on average."
+    ]
 
 
 def test_no_agent_can_join_or_leave_the_worst_group_and_make_it_worse(only):

@@ -59,15 +59,18 @@ def test_grunfeld(audited, data):
 
 def test_grunfeld_with_its_default_features(audited, data):
     found = audited(data / "grunfeld.csv", "invest", "--agent=firm")
+    limited = audited(
+        data / "grunfeld.csv", "invest", "--agent=firm", "--max-lie=10%", "--effort=.01"
+    )
     worst, rules = found["worst"], found["mechanisms"]
     assert (round(worst["rmse"], 1), worst["who"], worst["agents"]) == (137.9, "one", ["US Steel"])
     assert worst["rmse"] >= 137.88
     assert "“US Steel” alone" in found["headline"]
     for motive, sign in ("lower", -1), ("higher", 1):
-        pushed = found["by_motive"][motive]
+        pushed = limited["by_motive"][motive]
         assert (round(pushed["rmse"], 3), round(pushed["shift"], 3)) == (92.541, sign * 13.331)
     assert round(rules["impartial"]["rmse"], 3) == 114.767
-    assert "114.8, against an honest 89.58" in found["findings"]["Which rule would stop it?"]
+    assert "least squares, at an error of 114.8" in found["findings"]["Which rule would stop it?"]
     assert not {"not_played", "error"} & {rule["status"] for rule in rules.values()}
 
 
@@ -118,7 +121,7 @@ def test_the_printout_and_the_files(table, capsys):
     options = ["--agent", "store", "--out", str(page), "--agents-out", str(agents), "--effort=.05"]
     assert main(["audit", str(table), "--label", "sales", *options]) == 0
     printed = capsys.readouterr().out
-    assert "the worst that a search found" in " ".join(printed.split("\n\n")[0].split())
+    assert "(by " in " ".join(printed.split("\n\n")[0].split())
     assert max(len(line) for line in printed.splitlines() if "Wrote" not in line) <= 100
     assert "Audit of t.csv" in page.read_text(encoding="utf-8")
     assert list(pd.read_csv(agents)["agent"]) == ["'=1+1", "b", "c"]
@@ -129,8 +132,18 @@ def test_an_audit_replaces_its_own_output_and_no_other_file(table, option, name)
     file = table.with_name(name)
     words = ["audit", str(table), "--label", "sales", "--effort=.01", option, str(file)]
     assert [main(words), main(words)] == [0, 0]
-    file.write_text("mine")
-    assert (main(words), file.read_text()) == (2, "mine")
+    for mine in file.read_bytes().replace(b"rows", b"note,rows", 1), b"mine":
+        file.write_bytes(mine)
+        assert (main(words), file.read_bytes()) == (2, mine)
+
+
+def test_an_anonymous_page_names_neither_agents_nor_the_file(table, capsys):
+    page = table.with_name("a.html")
+    words = ["audit", str(table), "--label=sales", "--agent=store", "--effort=.01", "--anonymous"]
+    assert main([*words, "--out", str(page)]) == 0
+    text = page.read_text(encoding="utf-8") + capsys.readouterr().out
+    assert [name for name in ("=1+1", "t.csv", "1,200.5") if name in text] == []
+    assert main([*words, "--agents-out", str(table.with_name("a.csv"))]) == 2
 
 
 @pytest.mark.parametrize("option", ["--out", "--agents-out"])

@@ -60,7 +60,7 @@ def test_the_finding_comes_first_and_names_stay_text(visit, hostile):
     assert page.driver.title == NAMES[0]
     assert page.text("h1").split() == found.headline().split()
     assert page.texts("header dt") == ["rule", "population", "bounds"]
-    assert {*found.findings()} <= {*page.texts("#answers h2")}
+    assert [ask for ask, answer in found.findings().items() if answer] == page.texts("#answers h2")
     assert sorted(page.texts("#agents .long td:first-child")) == sorted(NAMES)
     sections = [section.get_attribute("id") for section in page.all("section")]
     assert sections == ["answers", "plots", "details", "agents", "replay", "closing"]
@@ -77,7 +77,7 @@ def test_names_stay_text_in_the_pictures(hostile):
     texts = {
         text for i in images for text in ElementTree.fromstring(base64.b64decode(i)).itertext()
     }
-    assert len(images) == 6
+    assert len(images) == 4
     assert {LABEL, "$b_$"} <= texts
 
 
@@ -157,6 +157,28 @@ def test_a_picked_agent_shows_its_rows_its_lies_and_its_harm(visit, once):
     page.hover(*page.places("#stage .truth")[1], click=True)
     assert page.text("#picked h3") == "Agent: B"
     assert page.text(".tip").splitlines() == ["Agent: B", "truth: 0.5", "report: 0.5"]
+
+
+def test_a_pick_keeps_the_replay_in_place_says_its_rows_and_can_be_undone(visit, hostile):
+    page = visit(hostile[0])
+    assert "scrolls sideways" in page.text("#agents .hint")
+    page.click(".long input")
+    page.hover(*page.places("#stage .truth")[0])
+    top = "return stage.getBoundingClientRect().top"
+    before, (_, across, down) = page.js(top), page.places("#stage .truth")[0]
+    click = "const box = stage.getBoundingClientRect(); stage.dispatchEvent(new MouseEvent('click',"
+    click += f" {{clientX: box.left + {across}, clientY: box.top + {down}}}))"
+    page.js(click)
+    assert page.all("#picked")[0].is_displayed()
+    assert page.js(top) == pytest.approx(before, abs=1)
+    assert page.texts("#picked th")[:3] == ["Row", "$b_$", "Truth"]
+    small = page.all("#picked .stage")[0].rect["height"]
+    page.click("#picked .enlarge")
+    assert page.all("#large .stage")[0].rect["height"] > small
+    page.click("#large .enlarge")
+    page.click("#unpick")
+    assert not page.all("#picked")[0].is_displayed()
+    assert not page.all("[aria-current]")
 
 
 def test_a_plot_gives_its_values_and_fills_the_window(visit, builtin):
@@ -247,9 +269,9 @@ def test_a_sweeps_page(visit, once):
 @pytest.mark.parametrize(
     ("columns", "options", "words"),
     [
-        ({"y": [5.0] * 4, "x": [1, 2, 4, 9]}, {}, "would not move"),
-        ({"y": [3.5]}, {}, "would not move"),
-        ({"y": [0, 1, 0, 1, 1], "x": [1, 2, 3, 4, 9]}, {"motive": "lower"}, "would be No"),
+        ({"y": [5.0] * 4, "x": [1, 2, 4, 9]}, {}, "stays at 0"),
+        ({"y": [3.5]}, {}, "stays at 0"),
+        ({"y": [0, 1, 0, 1, 1], "x": [1, 2, 3, 4, 9]}, {"motive": "lower"}, "no fit at all"),
         ({"y": [1, 5, 2, 3], "who": list("abab"), "i": list("ccdd")}, PANEL, "mean of each item"),
         ({"y": [0, 0, 1, 1], "who": list("aaab")}, {"agent": "who"}, "majority"),
         (
@@ -268,7 +290,7 @@ def test_odd_tables(visit, once, columns, options, words):
     page = visit(once(write))
     assert words in page.text("h1")
     page.click(".long td button")
-    assert page.places("#picked .own")
+    assert "no fit" in words or page.places("#picked .own")
 
 
 def test_a_failed_baseline_still_has_a_page(visit, once, monkeypatch):

@@ -62,7 +62,7 @@ def test_moves_too_small_to_see_are_one_last_step():
     run = Scenario.load("timed-events").run().phases[1]
     frames = replay(run)["frames"]
     drawn = [np.append(frame["reports"], frame["fit"]) for frame in frames]
-    assert min(np.abs(b - a).max() for a, b in pairwise(drawn[:-1])) > 1 / 400
+    assert min(np.abs(b - a).max() for a, b in pairwise(drawn)) > 1 / 150
     assert "too small to see" in frames[-1]["caption"]
     np.testing.assert_allclose(sorted(frames[-1]["reports"]), np.sort(run.reports), atol=1e-6)
 

@@ -3,10 +3,9 @@
 from itertools import product
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from bestreply import Game, LpRegression, Population, audit, read_table, sweep
+from bestreply import Game, LpRegression, Population, sweep
 from bestreply.agents import Prior
 from bestreply.games import LinearMap, MeanPoint, Simplex
 from bestreply.sim import bayes_nash, improvement_graph, linear_equilibria, stability
@@ -52,10 +51,3 @@ def test_ballots_are_refused_by_name(analysis, given):
 def test_a_linear_map_has_no_weights():
     with pytest.raises(ValueError, match=r"LinearMap.* cannot take weights"):
         linear_equilibria(LinearMap(np.eye(2)), Population([0, 1], weight=[1, 2]))
-
-
-@pytest.mark.parametrize("options", [{"label": "a", "weight": "b"}, {"ballot_columns": "*"}])
-def test_an_audit_refuses_both(options):
-    table = read_table(pd.DataFrame({"a": [0.2, 0.5, 0.9], "b": [0.8, 0.5, 0.1]}), **options)
-    with pytest.raises(ValueError, match="an audit cannot take weights or ballots"):
-        audit(table)

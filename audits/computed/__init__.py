@@ -1,1 +1,0 @@
-"""What an audit computes. None of it is worded for a reader."""
