@@ -16,10 +16,13 @@ from ..games.costs import default_power
 from ..games.linear.basis import root_weights, shared_basis
 from ..games.models import FixedPredictions
 from ..games.regression.mechanism import is_least_squares
-from ..sim import NoDirectMethod, Run, Simulator, Status, equilibrium
+from ..sim import NoDirectMethod, Run, Simulator, Status
+from ..sim.analysis.equilibria import worse_end
 from ..sim.core.match import Match
+from ..sim.core.outcome import exponent
 from ..sim.core.responses import respond
 from ..sim.core.search import BUDGETED_ROWS, ENUMERATION_LIMIT
+from ..sim.direct import solve
 from ..sim.results.profile import Profile
 from ..sim.results.statistics import Row
 from ..support.arrays import ALL, Array, Indices, Mask, Values
@@ -38,6 +41,8 @@ _SEARCH_BUDGET = 16
 _FITS = {Method.DESCENT: 6, Method.SEARCH: 9}
 #: The least work of a round in which all agents search: their lies make fits tie, which is slow.
 _LEAST_SEARCH = 0.3
+#: Agents search only if the budget buys this many rounds of it.
+_ROUNDS_OF_SEARCH = 10
 #: A table is sampled if the budget buys fewer rounds than this.
 _FEWEST_ROUNDS = 4
 #: No sample has fewer agents, rows an agent, rows a weight or rows than these.
@@ -156,25 +161,26 @@ class Arena:
         return Trial(strategic, errors, z.ravel(), result, work, str(result.status), which)
 
     def _solve_or_play(self, strategic: Mask, budget: float) -> tuple[Profile, float, str | None]:
-        """The equilibrium if it can be solved directly, or else the end of play, with its work.
-
-        Under a rule with many equilibria it is the worse of the two, and the last part says which.
-        """
+        """The game's `worse_end`, its work, and which of many equilibria that is."""
+        match = Match(self.rule.game, self._cast(strategic, BestResponse()))
         work = 1e-3 + 3 * self.rule.fit_work + 4e-7 * self.people.y.size
-        many = self.match.game.mechanism.many_equilibria
+
+        def play() -> Run:
+            nonlocal work
+            run, played = self.play(strategic, budget)
+            work += played
+            return run
+
+        end = worse_end(match, play, exponent(match.game))
+        if not match.game.mechanism.many_equilibria:
+            return end, work, None
+        if not isinstance(end, Run):
+            return end, work, "firm"
         try:
-            solved = equilibrium(self.rule.game, self._cast(strategic, BestResponse()))
+            solve(match)
         except NoDirectMethod:
-            solved = None
-        if solved is not None and not many:
-            return solved, work, None
-        run, played = self.play(strategic, budget)
-        if solved is None:
-            return run, work + played, "only_play" if many else None
-        ended = run.status is not Status.BUDGET  # the first rounds overshoot where play will end
-        if ended and run.average.risk > solved.outcome.risk * (1 + 1e-9):
-            return run, work + played, "play"
-        return solved, work + played, "firm"
+            return end, work, "only_play"
+        return end, work, "play"
 
     def _cast(self, strategic: Mask, strategy: Strategy) -> Population:
         cast = Shared((Honest(), strategy), strategic.astype(np.intp))
@@ -182,7 +188,7 @@ class Arena:
 
     def play(self, strategic: Mask, budget: float) -> tuple[Run, float]:
         """Play in turn from the truth, for the rounds that `budget` buys, and their work."""
-        strategy, turn_work = self.plan(6 * len(strategic), budget)
+        strategy, turn_work = self.plan(_ROUNDS_OF_SEARCH * len(strategic), budget)
         count = int(strategic.sum())
         round_work = 1e-4 * min(count + 1, 12) + turn_work * count
         if self.rule.method is Method.SEARCH:
@@ -282,7 +288,7 @@ class Arena:
     def cells(self, trial: Trial) -> Row:
         """What the table of games says of a trial."""
         group, result, power, people = trial.strategic, trial.result, self.power, self.people
-        moved = trial.predictions - self.honest.predictions
+        moved = self.match.setting.shaped(trial.predictions - self.honest.predictions)
         moved[np.abs(moved) <= self.tolerance] = 0.0
         played = people.owner if trial.sample is None else people.owner[trial.sample]
         lies = np.abs(result.reports - result.people.y)[group[played]]

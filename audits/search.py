@@ -12,7 +12,6 @@ from ..games.linear.basis import shared_basis
 from ..sim.results.statistics import Row
 from ..support.arrays import Array, Indices, Mask
 from .games import Allowance, Arena, Errors, Trial, is_projection
-from .rules import Method
 
 #: The most agents that a result names, and that a pass of the search adds or drops.
 MOST_NAMED = 100
@@ -124,8 +123,7 @@ class GroupSearch:
                 self._try((bits >> np.arange(agents)) & 1 == 1)
             return
         level = np.full(len(self._misses), _SIZES[0] * _size(self._misses))
-        sides = [] if arena.rule.method is Method.SEARCH else [level, -level]
-        for group in *hints, *map(self._helpers, sides):
+        for group in *hints, self._helpers(level), self._helpers(-level):
             self._try(group, always=True)
         self._try(culprit)
         starts = [(self._try(self._helpers(tilt)), tilt) for tilt in self._first_tilts(alone)]

@@ -214,6 +214,15 @@ def test_retro_funding_ballots(data):
     assert "The utilitarian rule would stop any lone liar" in found.headline()
 
 
+def test_weighted_ballots_in_closed_form():
+    # The heavy voter gets its 0.6 by reporting 0.8, against the light one's 0.
+    ballots = pd.DataFrame({"a": [0.6, 0.2], "b": [0.4, 0.8], "stake": [3, 1]})
+    found = audit(ballots, ballot_columns="a,b", weight="stake", effort=0.02)
+    mean = found.mechanisms["mean"]
+    assert (mean.honest_mae, mean.mae) == pytest.approx((0.3, 0.2))
+    assert found.influence["up"][0] == pytest.approx(0.3)
+
+
 @pytest.mark.parametrize("option", [{"motive": "higher"}, {"max_lie": 1}, {"holdout": 0.5}])
 def test_ballots_refuse_what_has_no_meaning_for_them(option):
     with pytest.raises(ValueError, match="ballots take no"):
