@@ -27,7 +27,7 @@ from types import (
     MethodType,
     ModuleType,
 )
-from typing import Any
+from typing import Any, ForwardRef
 
 import numpy as np
 
@@ -38,7 +38,7 @@ _LOCKS = type(threading.Lock()), type(threading.RLock())
 #: What a class or a module holds that no run depends on, or that Python fills in when asked.
 _IDLE = re.compile(
     r"_abc_impl|__(dict|weakref|doc|module|firstlineno|slotnames|annotat\w+|builtins|cached|file"
-    r"|loader|spec|path|warningregistry)__"
+    r"|classdictcell|loader|spec|path|warningregistry)__"
 )
 _HEAP_TYPE = 1 << 9
 
@@ -151,6 +151,8 @@ class Digester:
                 return [of(value.fget), of(value.fset)]
             case GetSetDescriptorType():
                 return [value.__name__]
+            case ForwardRef():  # an annotation that names something undefined
+                return [value.__forward_arg__]
             case _:
                 return self._object(value)
 

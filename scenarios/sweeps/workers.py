@@ -25,7 +25,8 @@ CONNECT_SECONDS = 10
 _DESCRIBED = 20
 _UNSENDABLE = (
     "the scenario or function holds something that cannot be sent to a worker, such as an open"
-    " file or a lock. Take that out, or use one job."
+    " file, a lock, or an annotation that names something undefined and is not in quotes. Take"
+    " that out, or use one job."
 )
 #: For new workers. Apple's BLAS can be limited in no other way.
 _ONE_THREAD = dict.fromkeys(

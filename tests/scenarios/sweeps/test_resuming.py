@@ -1,5 +1,6 @@
 """A rerun never serves stale rows, and never recomputes a sweep that is the same."""
 
+import dataclasses
 import json
 import os
 import runpy
@@ -264,6 +265,24 @@ def test_a_script_in_new_processes(tmp_path):
     copy = shutil.copytree(first, tmp_path / "copy")
     (copy / "v.txt").write_text("2")
     assert run(copy, "[1, 2]", "4") == ["8", "6.0"]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are not yet lazy")
+def test_annotations_that_name_something_undefined(tmp_path):
+    def measure(size):
+        @dataclasses.dataclass
+        class Box:
+            value: Undefined = size  # noqa: F821
+
+        def read(seed: Undefined):  # noqa: F821
+            return {"v": Box().value}
+
+        return read
+
+    computed = [sweep(measure(k), replications=2, out=tmp_path).computed for k in (1, 1, 2)]
+    assert computed == [2, 0, 2]
+    with pytest.raises(ValueError, match="annotation that names something undefined"):
+        sweep(measure(1), replications=4, jobs=2)
 
 
 def test_a_file_that_only_workers_open(define):
