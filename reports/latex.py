@@ -11,7 +11,7 @@ from ..scenarios.sweeps.printout import other_equilibria, scales_of, shown_measu
 from ..scenarios.sweeps.rows import GAME, RESULT
 from ..support.figures import capitalised
 from .plots.style import in_words
-from .plots.sweeps import notes_on_runs
+from .plots.sweeps import measure_words, notes_on_runs, summary_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,8 +58,12 @@ def latex_table(summary: "pd.DataFrame | Results", measures: str | Sequence[str]
     Returns:
         The text of a `table` environment.
     """
-    table = summary.summary if isinstance(summary, Results) else summary
-    if not ({"runs", "error"} <= {*getattr(table, "columns", ())} and len(table)):
+    import pandas as pd
+
+    table = (
+        summary_table(summary) if isinstance(summary, Results | pd.DataFrame) else pd.DataFrame()
+    )
+    if not ({"runs", "error"} <= {*table} and len(table)):
         raise ValueError("give a sweep's Results, or some rows of its summary with all the columns")
     kind = GAME if "searched" in table else RESULT if "risk_name" in table else ""
     names = [measures] if isinstance(measures, str) else [*measures]
@@ -81,7 +85,7 @@ def latex_table(summary: "pd.DataFrame | Results", measures: str | Sequence[str]
     columns += [(words, [f"{count:,}" for count in table[key]]) for key, words in counts.items()]
     for name in names:
         ends = (table[name + end] for end in ("", "_low", "_high"))
-        columns.append((in_words(name), [*map(_cell, *ends)]))
+        columns.append((measure_words(table, name), [*map(_cell, *ends)]))
     notes += notes_on_runs(table)
     if kind == GAME and table["searched"].any():
         notes.append(f"Of the equilibria, {table['searched'].sum():,} rest on a search: no proof.")

@@ -191,12 +191,11 @@ def _plot(
 
     if statistic not in _STATISTICS:
         raise ValueError(f'`statistic` must be "mean" or "median", not {statistic!r}')
-    summary = summary.summary if isinstance(summary, Results) else summary
-    table = summary.reset_index(drop=all(name is None for name in summary.index.names))
+    table = summary_table(summary)
     if (stem := str(measure).removesuffix("_median")) != measure and f"{stem}_q1" in table:
         measure, statistic = stem, "median"
     middle, lower, upper, band_note = _STATISTICS[statistic]
-    y, y_name = f"{measure}{middle}", "median " * bool(middle) + in_words(measure)
+    y, y_name = f"{measure}{middle}", "median " * bool(middle) + measure_words(table, measure)
     keys = [by] if isinstance(by, str) else list(by or ())
     for name in (x, y, *keys, *[f"bound{middle}"] * bounded):
         if name not in table:
@@ -243,11 +242,26 @@ def _plot(
     return ax
 
 
+def summary_table(summary: "pd.DataFrame | Results") -> "pd.DataFrame":
+    """A summary with all its keys as columns, even those that were made its index."""
+    table = summary.summary if isinstance(summary, Results) else summary
+    return table.reset_index(drop=all(name is None for name in table.index.names))
+
+
+def measure_words(table: "pd.DataFrame", measure: str) -> str:
+    """The name of a measure in a summary, or in a table of differences."""
+    return "difference in " * ("baseline" in table.attrs) + in_words(measure)
+
+
 def notes_on_runs(table: "pd.DataFrame") -> list[str]:
     """What a reader must know of the runs behind a summary's means."""
     counts = {key: _counts(table, key).sum() for key in (*STATUSES, "withheld", "runs")}
     fates = {"error": "failed, and are left out", "withheld": "have no ratio"}
-    return run_notes(counts, counts["runs"], fates)
+    notes = run_notes(counts, counts["runs"], fates)
+    if "baseline" in table.attrs:
+        axis, label = table.attrs["baseline"]
+        notes.append(f"Each run is less its pair with {in_words(axis)} = {shown(label, 120)}.")
+    return notes
 
 
 def scale_note(table: "pd.DataFrame", y: str, asked: list[str]) -> list[str]:

@@ -165,7 +165,7 @@ class Results(Printable):
 
         Returns:
             A DataFrame like `summary`, of each run less its baseline run. A measure is blank where
-            the two are on different scales.
+            the two are on different scales. Its `attrs` name the baseline, for plots and tables.
         """
         if axis not in self.axes:
             raise ValueError(f"{axis!r} is not swept; the axes are {list(self.axes)}")
@@ -177,7 +177,9 @@ class Results(Printable):
             if labels[k] != label
         }
         table, kind, _ = self._rows
-        return self._with_axes(summarise(paired(table, baselines, kind), kind, unpaired=table))
+        found = self._with_axes(summarise(paired(table, baselines, kind), kind, unpaired=table))
+        found.attrs["baseline"] = axis, str(label)
+        return found
 
     def _label(self, axis: str, wanted: Any) -> Any:
         """The label on `axis` of a value, or of a label. An object comes before its equals."""

@@ -67,6 +67,17 @@ def test_a_cell_has_students_interval_and_failed_runs_are_counted():
         latex_table(found.share("error"))
 
 
+def test_differences_say_that_they_are_in_a_table_and_a_plot():
+    found = sweep(lambda seed, k, n: {"v": n * len(k)}, {"k": ["a", "b&b"], "n": [1, 2]}, 2)
+    less = found.differences("k", "b&b").query("n == 2")
+    table = latex_table(less.set_index("n"))
+    assert r"n & k & runs & difference in v \\" in table
+    assert r"2 & a & 2 & $-4.000 \pm 0$ \\" in table
+    assert r"less its pair with k = b\&b." in table
+    assert plot_sweep(less, "n", "v", ax=new_axes()).get_ylabel() == "difference in v"
+    assert "difference" not in latex_table(found)
+
+
 def test_a_table_tells_scales_and_bounds_apart(short):
     assert "runs & cut short & ratio" in latex_table(short)
     scenario = Scenario({"n": 6, "d": 1}, play={"method": "direct"})
