@@ -177,6 +177,7 @@ def risk_name(q: float, points: bool = False, norm: int = 2) -> str:
 
 def risk_words(name: str) -> str:
     """The risk that goes with a `risk_name`: the mean of that, unless it is a largest."""
+    name = name.replace("Logistic deviance", "logistic deviance")  # stored rows have the capital
     return name if name.startswith("largest ") else f"mean {name}"
 
 

@@ -330,7 +330,7 @@ def test_a_page_is_not_written_over_a_table(hostile, tmp_path):
 
 def test_a_logistic_run_names_its_deviance_and_replays_its_curve(visit, builtin):
     page = visit(builtin("logistic-shares"))
-    assert "the mean Logistic deviance rise" in page.text("main")
+    assert "the mean logistic deviance rise" in page.text("main")
     for curve in "honest", "fit":
         path = page.all(f"#stage path.{curve}")[0].get_attribute("d")
         assert (path.count("L"), "NaN" in path) == (120, False)

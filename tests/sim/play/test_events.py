@@ -116,5 +116,5 @@ def test_a_bad_event_is_named_and_loses_nothing(event, message):
 def test_phases_on_different_scales_name_them(rule, named):
     people = Population([0.2, 0.7, 0.6], [0, 1, 3])
     text = str(Simulator(Game(LpRegression()), people, events=[ChangeGame(rule)]).run())
-    for risk, fit in ("squared error", "linear"), ("Logistic deviance", "generalised linear"):
+    for risk, fit in ("squared error", "linear"), ("logistic deviance", "generalised linear"):
         assert text.count(f"(in mean {risk}, against the best {fit} fit)") == named
