@@ -22,9 +22,7 @@ try:
     from gymnasium import spaces
     from pettingzoo import ParallelEnv
 except ImportError as error:
-    raise ImportError(
-        "the environment needs PettingZoo: pip install 'bestreply[pettingzoo]'"
-    ) from error
+    raise ImportError("the environment needs PettingZoo: pip install pettingzoo") from error
 
 _ByAgent = dict[Hashable, Any]
 

@@ -66,7 +66,7 @@ def explore(game: AnyGame | Scenario, people: People | None = None, port: int = 
         The running explorer. It serves its `url` until `stop()`, or until Python exits.
     """
     if find_spec("bokeh") is None:
-        raise ImportError("the explorer needs Bokeh: pip install 'bestreply[explore]'")
+        raise ImportError("the explorer needs Bokeh: pip install bokeh")
     if not isinstance(game, Scenario):
         game = Scenario(as_population(people), as_game(game))
     elif people is not None:

@@ -101,4 +101,4 @@ def test_without_bokeh_reports_import_and_the_command_says_what_to_install():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert done.returncode == 2
-    assert "pip install 'bestreply[explore]'" in done.stderr
+    assert "pip install bokeh" in done.stderr
