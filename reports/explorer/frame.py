@@ -133,7 +133,7 @@ class Frame:
         costs = {"your cost": cost, "with the truth": honest}
         name = "best response" if best.exact else "best found by search"
         costs[name] = match.costs.of_player(board, you, best.report)
-        self.figures = {key: figure(value * (value > doubt), 3) for key, value in costs.items()}
+        self.figures = {key: figure(c if abs(c) > doubt else 0, 3) for key, c in costs.items()}
         self.words[0] = "Your lie pays." if cost < honest else "Your lie backfires."
         if not (self.settled and truthful.status in _SETTLED):
             self.words[0] = "The others did not settle, so these costs are not final."

@@ -105,11 +105,12 @@ class State:
         return replace(self, people=self.people.replace(y=y)._with(x=x))
 
     def added(self) -> Self:
-        """With one more best responder, selected, somewhere near the middle."""
+        """With one more best responder of the median weight, selected, near the middle."""
         count = len(self.people.y)
         shares = np.random.default_rng(count).uniform(0.3, 0.7, 2)
         place = self.window[0] + shares * np.ptp(self.window, axis=0)
-        one = Population([self._value(place)], place[:1] if self.drawing == "line" else None)
+        x = place[:1] if self.drawing == "line" else None
+        one = Population([self._value(place)], x, weight=[np.median(self.people.weight)])
         return self._afresh(people=self.people.joined(one), row=count)
 
     def removed(self) -> Self:

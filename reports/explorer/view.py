@@ -129,10 +129,8 @@ class View:
 
     def _save(self) -> None:
         if self.frame and self.frame.result:
-            self.save.tags = [
-                text := self.frame.scenario(),
-                self.save.tags[1:] != [True],
-            ]  # a change
+            text = self.frame.scenario()
+            self.save.tags = [text, self.save.tags[1:] != [True]]  # only a change downloads
             self.message.text = "Saved in part: see the file's first lines." * text.startswith("#")
 
     def _solve(self) -> None:

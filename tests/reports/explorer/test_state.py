@@ -63,7 +63,7 @@ def test_every_rule_mode_and_change_of_agents_saves_to_what_is_shown(name):
     state = state.selected(2).removed().added().dragged(state.window.mean(axis=0))
     assert len(state.people) == len(opened(name).people)
     if name == "stake-weighted-vote":
-        assert saved(Frame(state)).people.weight.tolist() == [45, 15, 10, 8, 5, 3, 2, 1]
+        assert saved(Frame(state)).people.weight.tolist() == [45, 15, 10, 8, 5, 3, 2, 8]
     for rule in state.rules.keys() - {"Geometric median", "Normalised median"}:  # searched, slowly
         changed = state.with_rule(rule)
         for key, (_, lo, _, step) in changed.settings().items():
@@ -160,6 +160,16 @@ def test_no_liar_wins_under_a_strategyproof_rule(name, rule):
         Frame(state.selected(row).dragged(rng.uniform(*state.window))).words[0] for row in range(12)
     }
     assert verdicts == {"Your lie gains you nothing.", "Your lie backfires."}
+
+
+def test_the_liar_sees_a_cost_below_zero():
+    class Paid:
+        def cost(self, predictions, reports, labels):
+            return -predictions
+
+    people = Population([0.4, 0.6], strategy=Honest(), preference=Paid())
+    figures = Frame(opened(Game(LpRegression(), (0, 1)), people).in_mode("liar")).figures
+    assert [*figures.values()] == ["-0.5", "-0.5", "-0.8"]
 
 
 def test_bounds_are_widened_to_hold_every_truth():
