@@ -71,17 +71,18 @@ def _refuse_study(name: str) -> None:
         raise ValueError(f"{name} is a study of many scenarios. Run: bestreply study {name}")
 
 
-def _refuse_lone_paper(args: Namespace) -> None:
+def _loaded(args: Namespace) -> Scenario:
+    """The scenario that `run` or `replay` was given."""
+    _refuse_study(args.scenario)
     if args.paper and args.out is None:
         raise ValueError("--paper writes files, so it needs --out DIR")
+    return Scenario.load(args.scenario)
 
 
 def run(args: Namespace) -> int:
     """Run a scenario: one game, a sweep or a contest of strategies."""
-    _refuse_study(args.scenario)
-    _refuse_lone_paper(args)
     checked_jobs(args.jobs, args.cluster)
-    scenario = _changed(Scenario.load(args.scenario), _pairs(args.at), args.scenario)
+    scenario = _changed(_loaded(args), _pairs(args.at), args.scenario)
     if scenario.evolution or scenario.is_sweep:
         return _run_many(scenario, args)
     if args.cluster is not None:
@@ -91,11 +92,9 @@ def run(args: Namespace) -> int:
 
 def replay(args: Namespace) -> int:
     """Run one row of a sweep."""
-    _refuse_study(args.scenario)
-    _refuse_lone_paper(args)
     if args.replication < 0:
         raise ValueError(f"--replication must be at least 0, not {args.replication}")
-    scenario, pairs = Scenario.load(args.scenario), _pairs(args.at)
+    scenario, pairs = _loaded(args), _pairs(args.at)
     at = {
         key: text for key, text in pairs.items() if key in scenario.axes or f"sweep.{key}" in pairs
     }
