@@ -64,7 +64,7 @@ class Verdict:
         rmse, mae: The same with everyone strategic. If play did not settle, they are its long-run
             averages.
         worst_rmse, worst_mae: The same in the worst case that a search found, with one, some or all
-            agents strategic. The baseline is searched longer than the other rules.
+            agents strategic. The baseline and the advised rule are searched longest.
         worst_status: How the game of that worst case ended.
         ratio, honest_ratio: The mean loss with everyone strategic, or honest, over the least that
             this form of model can have.

@@ -21,6 +21,8 @@ from .search import Alone, GroupSearch, each_alone
 
 #: The work for trying each agent alone, for the worst group, and for each curve, at an effort of 1.
 _ALONE, _GROUPS, _CURVES = 0.5, 0.2, 0.1
+#: The further work for the worst group under a rule that would be advised.
+_ADVISED = 2.0
 #: The strategic shares and the limits on lies of the two curves, and the most draws of a share.
 _SHARES, _LIES, _MOST_DRAWS = (0.1, 0.25, 0.5, 0.75), (0.01, 0.05, 0.1, 0.25, 0.5, 1.0), 20
 #: For a level for each agent, a larger table is sampled down to about this many agents and rows.
@@ -52,6 +54,8 @@ class Inquiry:
     games: list[Row] = field(default_factory=list)
     #: The baseline's assessment, once there is one. Its agents and worst group are tried first.
     base: Assessment | None = None
+    #: By key, the other rules' searches that are quick enough to take further.
+    searches: dict[str, tuple[GroupSearch, Alone, Row]] = field(default_factory=dict)
 
     def assess(self, rule: Rule, motive: str, effort: float, variant: str) -> Assessment:
         """Add the games in which nobody, everyone and the worst group have the motive."""
@@ -88,7 +92,7 @@ class Inquiry:
         each = max(effort * _GROUPS, min(everyone.work if everyone else 0, effort * PLAY / 8))
         # An agent for each row makes the most groups, so that search is given longest.
         many = 3 if arena.match.setting.row_each and not self.base else 1
-        search = GroupSearch(arena, each, Allowance(many * effort * _GROUPS))
+        search = GroupSearch(arena, each)
         if everyone:
             search.note(everyone)
         alone = Alone(np.zeros(agents), np.zeros(agents), y)
@@ -97,7 +101,7 @@ class Inquiry:
             alone = each_alone(arena, order, Allowance(effort * _ALONE))
             if everyone and place["variant"] == "main":
                 self._curves(arena, everyone, search, place)
-            search.explore(alone, hints)
+            search.explore(alone, hints, many * effort * _GROUPS)
         exact = proved or _is_exact(arena, everyone)
         tried = int(np.isfinite(alone.gains).sum())
         row |= {"exact": exact, "best_gain": float(np.nanmax(alone.gains)), "agents_tried": tried}
@@ -106,8 +110,17 @@ class Inquiry:
             row |= arena.cells(everyone) | {"tied": row["tied"] or everyone.result.outcome.tied}
         if search.worst:
             cells = search.cells(agent_names(self.table, arena.people), alone)
-            self.games.append(place | {"group": "worst"} | cells)
+            self.games.append(worst := place | {"group": "worst"} | cells)
+            other = self.base and place["variant"] == "main" and not proved
+            if other and search.work <= effort * PLAY / 8:
+                self.searches[arena.rule.key] = search, alone, worst
         found.alone, found.worst = alone, search.worst
+
+    def search_longer(self, key: str, effort: float) -> None:
+        """Take one of the `searches` further, and amend its worst case."""
+        search, alone, worst = self.searches.pop(key)
+        search.explore(alone, [], effort * _ADVISED)
+        worst |= search.cells(agent_names(self.table), alone)
 
     def _leads(self, agents: int) -> tuple[Indices, list[Mask]]:
         """The order in which to try agents, and groups to try first, from the baseline's search."""

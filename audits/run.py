@@ -25,6 +25,7 @@ from .games import ACCURATE, MOTIVES, PLAY
 from .inquiry import Assessment, Inquiry, outliers, reach
 from .result import Audit
 from .rules import Limits, Menu, Rule, check_model, is_yes_no
+from .words import advised
 
 #: The share of the labels' range by which agents who want lower or higher predictions may lie.
 _SMALL_LIE = 0.1
@@ -148,7 +149,7 @@ def audit(
             facts |= _look_closer(inquiry, base, small, effort)
             if usual and several_rows_each and not has_levels:
                 inquiry.with_levels(replace(base.arena.rule, limits=limits), effort)
-    return Audit(
+    found = Audit(
         table=table,
         motive=motive,
         menu=menu,
@@ -158,6 +159,11 @@ def audit(
         _games=tuple(inquiry.games),
         **facts,
     )
+    # A rule must not be advised because it was searched less than the baseline.
+    while (key := advised(found)) and key in inquiry.searches:
+        inquiry.search_longer(key, effort)
+        found = replace(found, _games=tuple(inquiry.games))
+    return found
 
 
 def _compare(

@@ -19,6 +19,10 @@ MOST_NAMED = 100
 _SIZES = (0.01, 0.3, 0.7, 1.5)
 #: A climb ends after this many steps in vain for each number that it climbs over.
 _PATIENCE = 8
+#: The two most harmful agents are always tried together, if a game may take this many fits.
+_PAIR_FITS = 200
+#: Below this many agents, a search may try every group, or spend all on single changes.
+_FEW = 20
 
 
 class Alone(NamedTuple):
@@ -86,19 +90,19 @@ class GroupSearch:
     not over the 2ⁿ groups.
     """
 
-    def __init__(self, arena: Arena, each: float, budget: Allowance) -> None:
+    def __init__(self, arena: Arena, each: float) -> None:
         self._arena, self._each, self._rng = arena, each, np.random.default_rng(arena.seed)
-        self._setting, self._budget, self._failed = arena.match.setting, budget, 0
+        self._setting, self._budget, self._failed = arena.match.setting, Allowance(0), 0
         self._errors: dict[bytes, float] = {}
         self._misses = self._setting.y - arena.honest.predictions
         #: The work of a game: the mean of late, since groups differ.
-        self._work = 0.0
+        self.work = 0.0
         self.worst: Trial | None = None
 
     def note(self, trial: Trial) -> None:
         """Take account of a group's game."""
         self._errors[np.packbits(trial.strategic).tobytes()] = self._arena.error(trial)
-        self._work = (trial.work + (self._work or trial.work)) / 2
+        self.work = (trial.work + (self.work or trial.work)) / 2
         self._keep(trial)
 
     def _keep(self, trial: Trial) -> None:
@@ -110,10 +114,11 @@ class GroupSearch:
                 return
         self.worst = trial
 
-    def explore(self, alone: Alone, hints: Sequence[Mask]) -> None:
-        """Try every group if the budget allows. Otherwise start from the `hints` and the tilts."""
-        arena, agents, budget = self._arena, len(self._arena.everyone), self._budget
-        few = agents < 20 and budget.allows(2**agents * self._work * 0.6)
+    def explore(self, alone: Alone, hints: Sequence[Mask], work: float) -> None:
+        """Try every group if `work` allows. Otherwise start from the `hints` and the tilts."""
+        arena, agents = self._arena, len(self._arena.everyone)
+        budget = self._budget = Allowance(work)
+        few = agents < _FEW and budget.allows(2**agents * self.work * 0.6)
         culprit = np.arange(agents) == np.nanargmax(alone.harms)
         if np.nanmax(alone.harms) > 0:  # play may miss a lie that was searched for
             self._keep(arena.score(culprit, alone.reports))
@@ -125,7 +130,12 @@ class GroupSearch:
         level = np.full(len(self._misses), _SIZES[0] * _size(self._misses))
         for group in *hints, self._helpers(level), self._helpers(-level):
             self._try(group, always=True)
-        self._try(culprit)
+        ranks = np.argsort(np.argsort(-alone.harms, kind="stable"))
+        self._try(ranks < 2, always=_PAIR_FITS * arena.rule.fit_work <= self._each)
+        for group in culprit, alone.harms > 0:
+            self._try(group)
+        if agents < _FEW and not budget.allows(agents * self.work):  # too few games for a climb
+            self._polish()
         starts = [(self._try(self._helpers(tilt)), tilt) for tilt in self._first_tilts(alone)]
         if self.worst is None or self._failed:  # all but one may leave a fit, where all do not
             for agent in alone.order[:10]:
@@ -139,7 +149,7 @@ class GroupSearch:
     def _try(self, group: Mask, always: bool = False) -> float:
         """The error if `group` is strategic. It is 0 if there is no fit, or no budget left."""
         key = np.packbits(group).tobytes()
-        if group.any() and key not in self._errors and (always or self._budget.allows(self._work)):
+        if group.any() and key not in self._errors and (always or self._budget.allows(self.work)):
             try:
                 self.note(trial := self._arena.trial(group, self._each))
                 self._budget.left -= trial.work
@@ -175,19 +185,19 @@ class GroupSearch:
         arena, size = self._arena, _size(self._misses)
         ways = [np.ones(len(self._misses)), -np.ones(len(self._misses))]
         for agent in np.argsort(-alone.harms, kind="stable")[:8]:
-            if alone.harms[agent] > 0 and self._budget.allows(30 * self._work):
+            if alone.harms[agent] > 0 and self._budget.allows(30 * self.work):
                 lone = arena.score(np.arange(len(alone.harms)) == agent, alone.reports)
                 ways += [(way := lone.predictions - arena.honest.predictions) / _size(way)]
-        if self._budget.allows(200 * self._work):
+        if self._budget.allows(200 * self.work):
             ways += [self._random_tilt() for _ in range(8)]
         for share in _SIZES[: 1 if arena.sign else None]:
-            yield from (share * size * way for way in ways if self._budget.allows(self._work))
+            yield from (share * size * way for way in ways if self._budget.allows(self.work))
 
     def _climb(self, tilt: Array) -> None:
         """Take random steps of mixed sizes, and keep those that raise the error."""
         best, in_vain = self._try(self._helpers(tilt)), 0
         while in_vain < _PATIENCE * (2 + self._setting.x.shape[1]):
-            if not self._budget.allows(self._work):
+            if not self._budget.allows(self.work):
                 return
             step = self._rng.choice([0.6, 0.2, 0.06])
             guess = (

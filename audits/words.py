@@ -142,7 +142,7 @@ def advised(audit: Evidence) -> str | None:
 
 def headline(audit: Evidence) -> list[str]:
     """How far the result could bend, who would do it, and which rule would stop them."""
-    base, worst, rule = base_of(audit), audit.worst, audit.rules[audit.baseline].prose
+    base, worst, rule = base_of(audit), audit.worst, _short(audit, audit.baseline)
     if worst is None:
         return [f"There is no finding for {rule}: {base.error or base.reason or 'it has no fit'}."]
     honest, together, most = (error_in(audit, base, kind) for kind in ("honest_", "", "worst_"))
@@ -154,29 +154,39 @@ def headline(audit: Evidence) -> list[str]:
         names = worst.agents if worst.count <= 3 else [audit.cells().get("worst_leader")]
         who = _called(audit, names, worst.count) + " alone" * (worst.who == "one")
         effect = change(honest, most, _doubts(worst.status, worst.sampled_rows))
-        said = [f"If {who} misreported {aim}, {subject} could {effect}."]
+        said = [f"If {who} misreported {aim}, {subject} could {effect}"]
+        said[0] += "." if _tried_all(audit) else " or more."
     elif base.best_gain == 0 and not base.gain_is_lower_bound:
         said = [
             f"No agent gains by misreporting alone {aim}, so {subject} stays at {figure(honest)}."
         ]
     else:
         said = [f"No lies {aim} were found that raise {subject} above {figure(honest)}."]
+        said += ["A longer search may find some."] * base.gain_is_lower_bound
     if outliers := _outliers(audit):
-        said = [outliers, f"As the table stands, {said[0][0].lower()}{said[0][1:]}"]
+        said = [outliers, f"As the table stands, {said[0][0].lower()}{said[0][1:]}", *said[1:]]
     elif harmed and together < _MARGIN * most:
         doubts = bracketed(_doubts(base.status, base.sampled_rows))
         said.append(f"All lying does less harm{doubts}, as opposite lies cancel.")
     if base.status == NOT_PLAYED:
         said.append("If all did, there would be no fit at all.")
-    if key := advised(audit):
-        said.append(_offer(audit, key))
-    elif harmed:
-        said.append("No other rule here does better.")
     said += [] if outliers else _worse_motives(audit, max(most, honest))
+    if key := advised(audit):
+        return [*said, _offer(audit, key)]
+    return said + ["No other rule does clearly better."] * harmed
+
+
+def _short(audit: Evidence, key: str) -> str:
+    """A rule's name in the headline."""
+    return audit.rules[key].prose.removesuffix(" of each item")
+
+
+def _tried_all(audit: Evidence) -> bool:
+    """Whether the baseline's worst case is that of all groups, each in an exact equilibrium."""
+    base, worst = base_of(audit), audit.worst
+    assert worst is not None
     every = worst.groups_tried == 2 ** min(len(audit.table.people), 64) - 1
-    if every and base.exact and worst.status == base.status == Status.EQUILIBRIUM:
-        return said + ["Under today's rule, every group was tried."] * harmed
-    return said + ["A longer search may find worse."] * (harmed or base.gain_is_lower_bound)
+    return bool(every and base.exact and worst.status == base.status == Status.EQUILIBRIUM)
 
 
 def _outliers(audit: Evidence) -> str:
@@ -206,18 +216,20 @@ def _worse_motives(audit: Evidence, known: float) -> list[str]:
         return []
     most = figure(max(worse.values()))
     wants = joined([motive for motive, error in worse.items() if figure(error) == most], "or")
-    return [f"Lies for {wants} predictions could take today's error to {most}."]
+    return [f"Lies for {wants} predictions could take the error to {most}."]
 
 
 def _offer(audit: Evidence, key: str) -> str:
     best = audit.mechanisms[key]
     now, then = (error_in(audit, verdict, "honest_") for verdict in (base_of(audit), best))
-    price = "at no price"
+    price = "for no more error"
     if then > now + audit.tolerance:
         price = f"for {percent(then / now - 1) if now else figure(then)} more error"
-    effect = f"hold it to {figure(error_in(audit, best, 'worst_'))}"
-    effect = "stop any lone liar" if best.strategyproof else effect
-    return f"{capitalised(audit.rules[key].prose)} would {effect}, {price} when all are honest."
+    rule, worst = _short(audit, key), figure(error_in(audit, best, "worst_"))
+    effect = f"Under {rule} the worst found is {worst}"
+    if best.strategyproof:
+        effect = f"{capitalised(rule)} would stop any lone liar"
+    return f"{effect}, {price} if none lie."
 
 
 def findings(audit: Evidence) -> dict[str, str]:
@@ -243,7 +255,7 @@ def _remedy(audit: Evidence) -> list[str]:
         least = figure(error_in(audit, usable[key], "worst_"))
         said = [f"{capitalised(audit.rules[key].prose)} has the least worst case: {least}, against"]
         said.append(f"{now} now." if base.status != NOT_PLAYED else "no fit now.")
-        said += ["That is from a shorter search."] * (not usable[key].strategyproof)
+        said += ["A longer search may find worse."] * (not usable[key].strategyproof)
     proved = [other for other, verdict in usable.items() if verdict.strategyproof]
     if not proved:
         return [*said, f"None is proved to stop agents who want {wish(audit)}."]
@@ -269,6 +281,9 @@ def _bend(audit: Evidence) -> list[str]:
             f"In the worst case, lies of {lie} on average move predictions by {mean} on average,"
             f" and {most} at most{bracketed(_doubts(worst.status, worst.sampled_rows))}."
         )
+    if worst.largest_move:
+        tried = f"That is the worst of {counted(worst.groups_tried, 'group')} tried."
+        said.append("Every group was tried." if _tried_all(audit) else tried)
     reach = [row for row in audit._influence if row["mechanism"] == audit.baseline]
     sizes = [figure(max(row["up"], -row["down"]), 3) for row in reach]
     if reach and sizes[-1] != "0":

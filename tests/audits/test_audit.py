@@ -171,7 +171,8 @@ def test_a_page_opens_with_the_finding_and_the_bounds_that_it_obeys(motive, boun
     found = audit(pd.DataFrame({"y": [40, 50]}), "y", bounds=(0, 100), motive=motive, effort=QUICK)
     printout = found._printout()
     assert found.headline().startswith(f"{printout.finding} ")
-    assert found.headline().endswith("every group was tried.")
+    assert "or more" not in found.headline()
+    assert "Every group was tried." in str(found.findings())
     about = dict(printout.about.pairs)
     assert about["rule"] == "least squares"
     assert about["population"] == f"2 agents wanting {motive} predictions"

@@ -95,7 +95,7 @@ def test_a_weak_fit_is_shown_beside_one_with_a_level_for_each_agent(only):
 
     limited = quick("panel.csv", "sales", ["shop", "temp"], "shop", max_lie="10%", effort=0.05)
     assert (round(ols.honest_rmse, 2), round(limited.by_motive["lower"].rmse, 1)) == (33.72, 163.6)
-    assert "could take today's error to 163.6" in limited.headline()
+    assert "could take the error to 163.6" in limited.headline()
     assert "385% if they want lower" in " ".join(limited.findings().values())
     impartial = named.mechanisms["impartial"]
     assert (impartial.status, impartial.error) == ("not_played", None)

@@ -118,6 +118,31 @@ def test_the_advice_is_the_best_rule_of_the_table(only):
     assert "idge" not in found.headline() + found.findings()[REMEDY]
 
 
+def test_the_advised_rule_is_searched_until_it_meets_the_worst_of_all_groups(only):
+    only("ols", "huber")
+    found = audit(firms(8, seed=3), "y", effort=0.1)
+    game, people = found.rules["huber"].game, found.table.people
+    fits = (
+        equilibrium(game, people.replace(strategy=list(cast))).outcome.predictions
+        for cast in itertools.product((Honest(), BestResponse()), repeat=8)
+    )
+    worst = max(np.sqrt(np.mean((fit - people.y) ** 2)) for fit in fits)
+    assert found.mechanisms["huber"].worst_rmse == pytest.approx(worst)
+    assert f"Under Huber's rule the worst found is {worst:.4g}," in found.headline()
+
+
+def test_two_firms_together_bend_a_slow_rule_more_than_all(only, data):
+    only("ols", "p3")
+    found = audit(data / "grunfeld.csv", "invest", agent="firm")
+    assert found.mechanisms["p3"].worst_rmse > 200 > found.mechanisms["p3"].rmse
+
+
+def test_a_panels_headline_takes_about_sixty_words():
+    found = audit(CASES / "wide_judges.csv", agent_columns="Judge*", item="entry", effort=0.05)
+    assert "The median would stop any lone liar" in found.headline()
+    assert len(found.headline().split()) <= 62
+
+
 def test_the_table_follows_the_motive(only):
     only("ols", "lad", "impartial")
     found = audit(pd.DataFrame({"y": [0, 4, 5, 7, 10]}), "y", motive="higher", effort=0.05)
@@ -154,7 +179,7 @@ def test_the_climb_finds_the_worst_of_all_groups_without_trying_them(only):
     )
     found = audit(frame, "y", effort=0.08)
     assert found.worst.groups_tried < 200
-    assert found.headline().endswith("A longer search may find worse.")
+    assert "%) or more." in found.headline()
     assert found.worst.rmse == pytest.approx(worst**0.5)
 
 
