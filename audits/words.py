@@ -127,10 +127,15 @@ def _usable(audit: Evidence) -> dict[str, Verdict]:
     }
 
 
+def _at_worst(audit: Evidence, verdict: Verdict) -> float:
+    """A rule's largest error. That is the honest one, if all the lies found happen to help."""
+    return max(error_in(audit, verdict, "worst_"), error_in(audit, verdict, "honest_"))
+
+
 def advised(audit: Evidence) -> str | None:
     """The key of the rule with the least worst case, if that beats the baseline's."""
     usable, base = _usable(audit), base_of(audit)
-    worst = {key: error_in(audit, verdict, "worst_") for key, verdict in usable.items()}
+    worst = {key: _at_worst(audit, verdict) for key, verdict in usable.items()}
     least = min(worst.values(), default=math.inf)
     tied = [key for key in usable if worst[key] <= least + audit.tolerance]
     now = math.inf if base.status == NOT_PLAYED else error_in(audit, base, "worst_")
@@ -225,7 +230,7 @@ def _offer(audit: Evidence, key: str) -> str:
     price = "for no more error"
     if then > now + audit.tolerance:
         price = f"for {percent(then / now - 1) if now else figure(then)} more error"
-    rule, worst = _short(audit, key), figure(error_in(audit, best, "worst_"))
+    rule, worst = _short(audit, key), figure(_at_worst(audit, best))
     effect = f"Under {rule} the worst found is {worst}"
     if best.strategyproof:
         effect = f"{capitalised(rule)} would stop any lone liar"
@@ -247,12 +252,12 @@ def findings(audit: Evidence) -> dict[str, str]:
 
 def _remedy(audit: Evidence) -> list[str]:
     base, key, usable = base_of(audit), advised(audit), _usable(audit)
-    now = figure(error_in(audit, base, "worst_"))
+    now = figure(_at_worst(audit, base))
     if key is None and base.best_gain == 0 and not base.gain_is_lower_bound:
         return [f"None is needed if agents want {wish(audit)}, within these bounds."]
     said = [f"No rule here has a worst case clearly below today's {now}."]
     if key:
-        least = figure(error_in(audit, usable[key], "worst_"))
+        least = figure(_at_worst(audit, usable[key]))
         said = [f"{capitalised(audit.rules[key].prose)} has the least worst case: {least}, against"]
         said.append(f"{now} now." if base.status != NOT_PLAYED else "no fit now.")
         said += ["A longer search may find worse."] * (not usable[key].strategyproof)

@@ -4,6 +4,7 @@ import base64
 import itertools
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -129,6 +130,18 @@ def test_the_advised_rule_is_searched_until_it_meets_the_worst_of_all_groups(onl
     worst = max(np.sqrt(np.mean((fit - people.y) ** 2)) for fit in fits)
     assert found.mechanisms["huber"].worst_rmse == pytest.approx(worst)
     assert f"Under Huber's rule the worst found is {worst:.4g}," in found.headline()
+
+
+def test_no_rule_is_advised_for_an_error_that_only_lies_would_give_it(only):
+    only("ols", "huber")
+    found = audit(firms(8, seed=3), "y", effort=0.02)
+    assert found.as_dict()["advised"] == "huber"
+    poor = {"rmse": 2 * found.worst.rmse}
+    games = [
+        row | poor if (row["mechanism"], row["group"]) == ("huber", "honest") else row
+        for row in found._games
+    ]
+    assert replace(found, _games=tuple(games)).as_dict()["advised"] is None
 
 
 def test_two_firms_together_bend_a_slow_rule_more_than_all(only, data):
