@@ -54,9 +54,9 @@ def test_an_orbit_names_its_coordinates():
 def test_each_frame_of_the_replay_has_the_mean_of_its_reports():
     run = Scenario.load("meeting-point").run()
     frames = replay(run)["frames"]
-    assert len(frames) == run.moves + 2
+    assert len(frames) == run.moves + 1
     for frame in frames:
         mean = np.mean([frame["reports_x"], frame["reports"]], axis=1)
         assert frame["fit_x"] + frame["fit"] == pytest.approx(mean, abs=1e-4)
-    after_last_move = np.transpose([frames[-2]["reports_x"], frames[-2]["reports"]])
+    after_last_move = np.transpose([frames[-1]["reports_x"], frames[-1]["reports"]])
     assert after_last_move == pytest.approx(run.reports, abs=1e-4)

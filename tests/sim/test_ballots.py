@@ -331,7 +331,7 @@ def test_a_card_with_weights_leaves_out_the_rules_that_refuse_them():
         (lambda: examine(Game(CoordinateMedian(), Simplex())), "leaves the simplex"),
         (lambda: examine(ResistantLine(), max_weight=2), "cannot take weights"),
         (lambda: find_manipulation(lambda x, y: y.mean(), max_weight=2), "cannot take weights"),
-        (lambda: bayes_nash(MEAN, Prior([[0, 1], [0, 1]])), "a Simplex bounds ballots"),
+        (lambda: bayes_nash(MEAN, Prior([[0, 1], [0, 1]])), "bayes_nash cannot take ballots"),
         (lambda: worst_case(MEAN, 3, q=2), "only at q = 1"),
         (lambda: worst_case(MEAN, 3, dimensions=1), "dimensions must be .* at least 2"),
         (lambda: worst_case(MEAN, 3, max_weight=0.5), "max_weight must be a whole number"),

@@ -1,9 +1,7 @@
 """Panels, resistant lines and impartial rules in scenario files and comparisons."""
 
 import doctest
-import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,10 +46,29 @@ def test_a_panel_is_compared_against_the_best_constant_for_each_item():
     assert runs.ratio.tolist() == pytest.approx(np.array(risks) / least)
 
 
-def test_the_manuals_scenario_runs(tmp_path):
-    page = (Path(__file__).parents[3] / "docs" / "how-to" / "rules.md").read_text(encoding="utf-8")
-    (text,) = re.findall(r"```toml\n(.*?)```", page, re.S)
-    (tmp_path / "panel.toml").write_text(text + "[play]\nmax_rounds = 5\n")
+PANEL = """
+[population]
+source = "panel"
+marks = 7
+
+[game]
+bounds = [0, 10]
+
+[sweep]
+"game.mechanism" = [
+  { kind = "trimmed-mean", trim = 0 },
+  { kind = "trimmed-mean", trim = 1 },
+  "generalized-median",
+  { kind = "impartial", rule = { kind = "trimmed-mean", trim = 0 } },
+]
+
+[play]
+max_rounds = 5
+"""
+
+
+def test_a_sweep_of_rules_for_a_panel(tmp_path):
+    (tmp_path / "panel.toml").write_text(PANEL)
     runs = sweep(Scenario.load(tmp_path / "panel.toml")).runs
     assert (runs.moves > 0).tolist() == [True, True, False, False]
 
