@@ -275,14 +275,23 @@ def take_sides(
     item's value meets its peak, unless the value is above that already.
     """
     order = items.order(-peaks)
-    rank = items.ranks(order)
+    reports, pushed = lo.copy(), np.zeros_like(items.counts)
+
+    def push(counts: Indices) -> Array:
+        """Put that many of each item's first rows at `hi`. It touches only those that change."""
+        first, sizes = items.starts + np.minimum(counts, pushed), np.abs(counts - pushed)
+        rows = order[np.repeat(first + sizes - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
+        reports[rows] = np.where(np.repeat(counts > pushed, sizes), hi[rows], lo[rows])
+        pushed[:] = counts
+        return reports
+
     # Bisect every item at once, for how many can push up and not pass the last one's peak.
     least, most = np.zeros_like(items.counts), items.counts
     while (undecided := least < most).any():
         pushing = (least + most + 1) // 2
-        reached = values(np.where(rank < pushing[items.codes], hi, lo))
+        reached = values(push(pushing))
         short = reached <= peaks[order[items.starts + pushing - 1]]
         least = np.where(undecided & short, pushing, least)
         most = np.where(undecided & ~short, pushing - 1, most)
     pivots = order[(items.starts + least)[least < items.counts]]
-    return np.where(rank < least[items.codes], hi, lo), pivots
+    return push(least), pivots

@@ -46,7 +46,7 @@ def test_a_panel_is_compared_against_the_best_constant_for_each_item():
     assert runs.ratio.tolist() == pytest.approx(np.array(risks) / least)
 
 
-PANEL = """
+PANEL_FILE = """
 [population]
 source = "panel"
 marks = 7
@@ -68,7 +68,7 @@ max_rounds = 5
 
 
 def test_a_sweep_of_rules_for_a_panel(tmp_path):
-    (tmp_path / "panel.toml").write_text(PANEL)
+    (tmp_path / "panel.toml").write_text(PANEL_FILE)
     runs = sweep(Scenario.load(tmp_path / "panel.toml")).runs
     assert (runs.moves > 0).tolist() == [True, True, False, False]
 
