@@ -272,7 +272,7 @@ def test_a_sweeps_page(visit, once):
         ({"y": [5.0] * 4, "x": [1, 2, 4, 9]}, {}, "stays at 0"),
         ({"y": [3.5]}, {}, "stays at 0"),
         ({"y": [0, 1, 0, 1, 1], "x": [1, 2, 3, 4, 9]}, {"motive": "lower"}, "no fit at all"),
-        ({"y": [1, 5, 2, 3], "who": list("abab"), "i": list("ccdd")}, PANEL, "mean of each item"),
+        ({"y": [1, 5, 2, 3], "who": list("abab"), "i": list("ccdd")}, PANEL, "under the mean"),
         ({"y": [0, 0, 1, 1], "who": list("aaab")}, {"agent": "who"}, "majority"),
         (
             {"y": [1, 2, 9, 4, 3, 8], "x": [1, 5, 2, 7, 3, 9], "who": list("aabbcc")},
