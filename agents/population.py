@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -496,6 +496,11 @@ class Population(Displayable):
 
 #: What stands for a population wherever one is wanted.
 People: TypeAlias = Population | Sequence[Agent]
+
+
+def is_people(given: object) -> TypeGuard[People]:
+    """Whether `as_population` takes `given`."""
+    return isinstance(given, Population) or holds_agents(given)
 
 
 def as_population(given: object, name: str = "people") -> Population:

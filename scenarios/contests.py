@@ -7,8 +7,7 @@ from functools import partial
 from typing import Any
 
 from ..agents import Population
-from ..agents.agent import holds_agents
-from ..agents.population import People, as_population
+from ..agents.population import People, as_population, is_people
 from ..games import Game, Mechanism
 from ..games.game import as_game
 from ..support.checks import signature_of, whole_number
@@ -74,7 +73,7 @@ def evolve(
         >>> round(found.least_fee().value, 6)
         0.0025
     """
-    fixed = isinstance(people, Population) or holds_agents(people)
+    fixed = is_people(people)
     if isinstance(people, type) or not (fixed or callable(people)):
         raise ValueError(
             "people must be a Population, a list of Agent or a function from a seed to one,"

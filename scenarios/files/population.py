@@ -9,7 +9,7 @@ import numpy as np
 
 from ...agents import BestResponse, Honest, Population
 from ...agents.agent import holds_agents
-from ...agents.population import as_population
+from ...agents.population import as_population, is_people
 from ...games import Game
 from ...support.checks import require_number, signature_of
 from ...tables import Table, read_table
@@ -169,7 +169,7 @@ class PopulationSection:
     @classmethod
     def check(cls, value: Any, where: Place) -> "PopulationSection":
         """Check the table, and read the file that it names."""
-        ready = isinstance(value, Population) or holds_agents(value)
+        ready = is_people(value)
         section = {"source": value} if ready else keyed(value, where)
         if holds_agents(section.get("source")):
             section["source"] = as_population(section["source"])
@@ -216,7 +216,7 @@ class PopulationSection:
         """
         found = built(self.source, seed=seed)
         game, people = found if self.brings_game else (None, getattr(found, "people", found))
-        if not (isinstance(people, Population) or holds_agents(people)):
+        if not is_people(people):
             raise ValueError(f"{self.where}.source must give a Population, not {found!r}")
         people, held = as_population(people), None
         weight = built(self.weight, seed=seed, people=people)

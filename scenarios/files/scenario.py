@@ -11,9 +11,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from ...agents import Population
-from ...agents.agent import holds_agents
-from ...agents.population import People
+from ...agents.population import People, is_people
 from ...games import Game, Mechanism
 from ...games.game import as_game
 from ...sim import Run, Solution
@@ -97,7 +95,7 @@ class Scenario(Printable):
         folder: str | os.PathLike[str] = ".",
     ) -> None:
         place = Place(folder=Path(folder))
-        if isinstance(population, Population) or holds_agents(population) or callable(population):
+        if is_people(population) or callable(population):
             population = {"source": population}
         if isinstance(game, Game) or hasattr(game, "fit") or callable(game):
             ready = as_game(game)

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....agents import Coalition, Honest, Population
-from ....agents.agent import holds_agents
-from ....agents.population import People, as_population
+from ....agents.population import People, as_population, is_people
 from ....games import Board, Game, Mechanism, NoFit
 from ....games.adapters import BlackBox, Wrapper
 from ....games.board import SOLVER_TOL, Prospect
@@ -221,9 +220,9 @@ def _is_users(rule: Mechanism) -> bool:
 
 
 def _each_population(people: Any) -> Iterator[Population]:
-    one = isinstance(people, Population) or holds_agents(people) or not isinstance(people, Iterable)
+    one = is_people(people) or not isinstance(people, Iterable)
     for each in [people] if one else people:
-        if not (isinstance(each, Population) or holds_agents(each)):
+        if not is_people(each):
             raise ValueError(f"people must be one Population or many, not {each!r}")
         yield as_population(each)
 
