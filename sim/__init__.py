@@ -1,5 +1,6 @@
 """The event loop, schedulers, events, certificates, and the search for manipulations."""
 
+from ..games.board import NoDirectMethod
 from ..support.progress import show_progress
 from .analysis.bayes.solve import BayesNash, bayes_nash
 from .analysis.equilibria import Equilibria, equilibria
@@ -13,7 +14,7 @@ from .analysis.linear_equilibria import LinearEquilibria, linear_equilibria
 from .analysis.stability import Stability, stability
 from .core.certificate import Certificate, Witness, certify
 from .core.outcome import Outcome, evaluate
-from .direct import NoDirectMethod, Solution, equilibrium
+from .direct import Solution, equilibrium
 from .play.events import ChangeAdvice, ChangeGame, Join, Leave, ShiftLabels, Stage, Switch
 from .play.referee import Cycle, Status
 from .play.schedulers import (

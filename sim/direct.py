@@ -7,8 +7,7 @@ from typing import Any, cast
 from ..agents.population import People
 from ..agents.strategy import declared, reaches_equilibrium, strategy_name
 from ..games import SolverError
-from ..games.board import NoDirectMethod as NoDirectMethod
-from ..games.board import SolvesCosts
+from ..games.board import NoDirectMethod, SolvesCosts
 from ..games.game import AnyGame
 from ..games.mechanism import is_strategyproof
 from ..support.arrays import ALL, Array, Mask, frozen

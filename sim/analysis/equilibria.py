@@ -13,6 +13,7 @@ from ...agents.population import People
 from ...agents.strategy import is_honest, reaches_equilibrium
 from ...games import NoFit, Regression, SolverError
 from ...games.ballots.mean import UNIQUE_OUTCOME
+from ...games.board import NoDirectMethod
 from ...games.game import AnyGame
 from ...games.saturating import SaturatingBoard
 from ...support.arrays import MaybeNone
@@ -24,7 +25,7 @@ from ..core.certificate import certificate_of
 from ..core.match import Match
 from ..core.outcome import resolved_risk, risk_of
 from ..core.precision import typical_error
-from ..direct import NoDirectMethod, Solution, solve
+from ..direct import Solution, solve
 from ..play.referee import Status
 from ..play.schedulers import AnyScheduler, RoundRobin
 from ..results.profile import Profile

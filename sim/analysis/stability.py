@@ -11,7 +11,7 @@ from ...agents import Damped
 from ...agents.population import People
 from ...agents.strategy import is_best_responder, is_honest
 from ...games import SolverError
-from ...games.board import Derivative, NoDerivative
+from ...games.board import Derivative, NoDerivative, NoDirectMethod
 from ...games.game import AnyGame
 from ...games.linear.adequacy import SINGULAR, has_one_outcome
 from ...games.linear.path import linear_equilibrium
@@ -21,7 +21,7 @@ from ...support.figures import counted, first_few
 from ...support.printout import Facts, Printable, Printout
 from ..core.certificate import certificate_of
 from ..core.match import Match
-from ..direct import NoDirectMethod, solve
+from ..direct import solve
 from ..results.run import Phase
 from .linear_equilibria import MOST_LISTED, listed_equilibria, matrix_of
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ...agents import Population
+from ...games.board import NoDirectMethod
 from ...support.arrays import Array, Indices
 from ...support.progress import Progress
 from ..core.match import Match
 from ..core.outcome import exponent, risk_of
 from ..core.responses import gaps
-from ..direct import NoDirectMethod, solve
+from ..direct import solve
 from ..play.records import Trace
 
 MEASURES = ("gap", "potential", "distance", "at_bound", "at_peak", "risk")
